@@ -1,0 +1,51 @@
+//! `allow`.
+
+use crate::cli::Exit;
+use crate::protocol::text;
+use crate::workflow::allow;
+
+/// Lift a hard or soft rule for one role, until its task ends or you revoke it
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  swarmctl allow coder writes --path Cargo.toml --reason \"needs a new crate\"
+  swarmctl allow coder writes --revoke")]
+pub(super) struct Allow {
+    /// The role
+    role: String,
+    /// The rule, as the block names it
+    rule: String,
+    /// Only while it works on this task
+    #[arg(long)]
+    task: Option<String>,
+    /// Only for these paths (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    path: Vec<String>,
+    /// Why, for the journal
+    #[arg(long, value_name = "TEXT", required_unless_present = "revoke", allow_hyphen_values = true, value_parser = super::words)]
+    reason: Option<String>,
+    /// End the role's allowances for this rule
+    #[arg(long, conflicts_with_all = ["task", "path"])]
+    revoke: bool,
+}
+
+impl Allow {
+    pub(super) fn run(self) -> Exit {
+        let project = super::operators_project("allow")?;
+        let Some(reason) = self.reason.filter(|_| !self.revoke) else {
+            return super::done([format!(
+                "Revoked {}.",
+                text::count(allow::revoke(&project, &self.role, &self.rule)?, "allowance")
+            )]);
+        };
+        let given =
+            allow::allow(&project, &self.role, &self.rule, self.task.as_deref(), super::globs(self.path)?, &reason)?;
+        let paths = Some(format!(" in {}", given.paths)).filter(|_| !given.paths.is_empty()).unwrap_or_default();
+        let task = given.task.map(|task| format!(" during {}", task.name)).unwrap_or_default();
+        let (role, rule) = (given.role, given.rule);
+        super::done([
+            format!("Lifted {rule} for {role}{paths}{task}."),
+            format!("To end it: swarmctl allow {role} {rule} --revoke"),
+        ])
+    }
+}

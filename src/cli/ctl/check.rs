@@ -1,0 +1,70 @@
+//! `check` and `verify`.
+
+use std::path::PathBuf;
+
+use super::Format;
+use crate::cli::{Exit, out};
+use crate::protocol::text;
+use crate::workflow::checks;
+use crate::workflow::edit::{self, Intent};
+
+/// Ask whether files may be edited. Exits 2, with the remedies, if a rule blocks it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl check src/main.rs\n  swarmctl check --role coordinator src/")]
+pub(super) struct Check {
+    /// The files; they need not exist
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Ask for this role [default: whoever acts here]
+    #[arg(long)]
+    role: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Check {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project()?;
+        let (seat, count) = (super::actor(&project, self.role.as_deref())?, self.paths.len());
+        let result = edit::check(&project, seat, &Intent { paths: self.paths, ..Intent::default() }, &out::note);
+        if self.format.json {
+            out::json(
+                &serde_json::json!({ "allowed": result.is_ok(), "reason": result.as_ref().err().map(|error| &error.message) }),
+            );
+        } else if result.is_ok() {
+            out::say(&format!(
+                "OK: {} may edit {}.",
+                seat.map_or("the operator", |seat| seat.role.as_str()),
+                text::count(count, "path")
+            ));
+        }
+        result.map(|()| 0)
+    }
+}
+
+/// Run the checks of the settings here. A send reuses a pass on the same files
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl verify\n  swarmctl verify tests")]
+pub(super) struct Verify {
+    /// One check [default: all that apply]
+    name: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Verify {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project()?;
+        let runs = checks::verify(&project, super::actor(&project, None)?, self.name.as_deref(), &out::note)?;
+        if self.format.json {
+            out::json(&runs);
+        } else if runs.is_empty() {
+            out::say("No checks are set. Add a [[check]] to .swarmforge/config.toml.");
+        }
+        for run in runs.iter().filter(|_| !self.format.json) {
+            out::styled(if run.passed { out::GOOD } else { out::BAD }, &run.summary());
+            Some(run.tail()).filter(|tail| !run.passed && !tail.is_empty()).inspect(|tail| out::say(tail));
+        }
+        Ok(u8::from(runs.iter().any(|run| !run.passed)))
+    }
+}

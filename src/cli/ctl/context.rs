@@ -1,0 +1,31 @@
+//! `context`.
+
+use super::Format;
+use crate::cli::{Exit, out};
+use crate::facts::context;
+
+/// Print where a role stands: its place, permissions, tasks, delegations, anchors and last actions
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl context\n  swarmctl context coder --json")]
+pub(super) struct Context {
+    /// The role [default: whoever acts here; for the operator, the master]
+    role: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Context {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project()?;
+        let context = context::Context::of(
+            &project,
+            super::actor(&project, self.role.as_deref())?.unwrap_or(project.roster.master()),
+        )?;
+        if self.format.json {
+            out::json(&context)
+        } else {
+            out::say(context.render().trim_end())
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,89 @@
+//! `approve`, `retry`, `skip`, `answer` and `say`.
+
+use super::{done, operators_project};
+use crate::cli::{Exit, out};
+use crate::workflow::{decide, requests};
+
+/// Release a held handoff, or accept what an Attention item reports
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl approve 50_20260101T120000Z_000007")]
+pub(super) struct Approve {
+    /// The item's id, or a unique prefix
+    id: String,
+}
+
+impl Approve {
+    pub(super) fn run(self) -> Exit {
+        done([decide::approve(&operators_project("approve")?, &self.id)?])
+    }
+}
+
+/// Send a held handoff back, requeue failed mail or a stranded card, or tell a stuck role to carry on
+///
+/// No branch moves. The role reads the comment from `ready_for_next`.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl retry 50_20260101T120000Z_000007 --comment \"Cover the empty case\"")]
+pub(super) struct Retry {
+    /// The item's id or a message's id, or a unique prefix
+    id: String,
+    /// What the role should do differently
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    comment: Option<String>,
+}
+
+impl Retry {
+    pub(super) fn run(self) -> Exit {
+        done([decide::retry(&operators_project("retry")?, &self.id, self.comment.as_deref())?])
+    }
+}
+
+/// Move a claimed or waiting message to failed/, or failed mail to withdrawn/
+///
+/// The worktree of a role that had claimed it is saved under a ref first.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl skip 50_20260101T120000Z_000007")]
+pub(super) struct Skip {
+    /// The item's id or a message's id, or a unique prefix
+    id: String,
+}
+
+impl Skip {
+    pub(super) fn run(self) -> Exit {
+        done([decide::skip(&operators_project("skip")?, &self.id, &out::say)?])
+    }
+}
+
+/// Answer an agent's question
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl answer clar-2026 \"Use UTC\"")]
+pub(super) struct Answer {
+    /// The question's id, or a unique prefix
+    id: String,
+    /// The answer
+    #[arg(required = true, allow_hyphen_values = true)]
+    text: Vec<String>,
+}
+
+impl Answer {
+    pub(super) fn run(self) -> Exit {
+        let request = requests::answer(&operators_project("answer")?, &self.id, &self.text.join(" "))?;
+        done([format!("Answered {}; {} reads it next.", request.id, request.role.as_deref().unwrap_or("the master"))])
+    }
+}
+
+/// Write to the master
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl say \"Keep the old flag working\"")]
+pub(super) struct Say {
+    /// The message
+    #[arg(required = true, allow_hyphen_values = true)]
+    text: Vec<String>,
+}
+
+impl Say {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project()?;
+        let id = requests::say(&project, &self.text.join(" "))?;
+        done([format!("Sent to {}. To read its reply: swarmctl show {id}", project.roster.master().role)])
+    }
+}

@@ -1,0 +1,49 @@
+//! `recall` and `hotfix`.
+
+use std::path::PathBuf;
+
+use crate::cli::{Exit, out};
+use crate::workflow::{delegation, recall};
+
+/// Take a delegated task back. The delegates' work is saved under refs
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl recall login\n  swarmctl recall login --force")]
+pub(super) struct Recall {
+    /// The task's name or id
+    task: String,
+    /// Recall it although work has begun
+    #[arg(long)]
+    force: bool,
+}
+
+impl Recall {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project()?;
+        super::done(recall::recall(&project, super::actor(&project, None)?, &self.task, self.force, &out::say)?)
+    }
+}
+
+/// Let an orchestrator commit delegated files once, and raise Attention
+///
+/// A role may do this only while the delegate is stalled or dead.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl hotfix --reason \"production is down\" src/server.rs")]
+pub(super) struct Hotfix {
+    /// Why it cannot wait
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = super::words)]
+    reason: String,
+    /// The files
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+impl Hotfix {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project()?;
+        let (role, paths) = delegation::hotfix(&project, super::actor(&project, None)?, &self.paths, &self.reason)?;
+        super::done([format!(
+            "{role} may change {} in its next commit of them. The operator is told.",
+            paths.join(", ")
+        )])
+    }
+}

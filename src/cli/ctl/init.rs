@@ -1,0 +1,52 @@
+//! `init` and `uninstall`.
+
+use crate::cli::{Exit, out};
+use crate::facts::Project;
+use crate::protocol::{packs, text};
+use crate::workflow::{init, uninstall};
+
+/// Set up a swarm in this repository: roster, prompts, worktrees and git hooks
+///
+/// It writes only what is missing, so it is safe to repeat. An existing roster is adopted, and a SwarmForge project is converted.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl init\n  swarmctl init --pack six --agent codex,architect=claude")]
+pub(super) struct Init {
+    /// The team to start from [default: four]
+    #[arg(long, value_parser = packs::ALL.map(|pack| pack.name))]
+    pack: Option<String>,
+    /// The agent client of every role, then of single roles [default: claude]
+    #[arg(long, value_name = "NAME[,ROLE=NAME...]")]
+    agent: Option<String>,
+}
+
+impl Init {
+    pub(super) fn run(self) -> Exit {
+        let pack = packs::ALL.into_iter().find(|pack| Some(pack.name) == self.pack.as_deref());
+        let project = init::init(&Project::current_dir()?, pack.as_ref(), self.agent.as_deref(), &out::say)?;
+        super::warn(&project);
+        out::wrapped(out::GOOD, 0, 2, &format!("Ready: {}", text::join(project.roster.names(), " > ")));
+        out::say("\nNext: commit the roster, settings and prompts, give the swarm a task, start it:");
+        let commands = [
+            "git add roles.tsv .swarmforge/config.toml swarmforge && git commit",
+            "swarmctl task new NAME --text \"what you want\"",
+            "swarmctl up",
+        ];
+        commands.iter().for_each(|command| out::styled(out::COMMAND, &format!("  {command}")));
+        Ok(0)
+    }
+}
+
+/// Stop the swarm, put hooks, git config and excludes back, and list what has not landed
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl uninstall\n  swarmctl uninstall --purge")]
+pub(super) struct Uninstall {
+    /// Also remove the worktrees and the runtime state, after saving their work under refs
+    #[arg(long)]
+    purge: bool,
+}
+
+impl Uninstall {
+    pub(super) fn run(self) -> Exit {
+        uninstall::uninstall(&super::operators_project("uninstall")?, self.purge, &out::say).map(|()| 0)
+    }
+}

@@ -1,0 +1,50 @@
+//! `completions` and `man`.
+
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+
+use crate::cli::{Exit, out, programs};
+use crate::error::IoContext;
+
+/// Print shell completions
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  source <(swarmctl completions bash)
+  swarmctl completions fish > ~/.config/fish/completions/swarmctl.fish")]
+pub(super) struct Completions {
+    /// The shell
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub(super) fn run(self) -> Exit {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut super::Args::command(), "swarmctl", &mut script);
+        out::raw(script);
+        Ok(0)
+    }
+}
+
+/// Write a man page for every program and command
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl man ~/.local/share/man/man1\n  swarmctl man | man -l -")]
+pub(super) struct Man {
+    /// The folder for the pages [default: print the page of swarmctl]
+    dir: Option<PathBuf>,
+}
+
+impl Man {
+    pub(super) fn run(self) -> Exit {
+        let Some(dir) = self.dir else {
+            let mut page = Vec::new();
+            clap_mangen::Man::new(super::Args::command()).render(&mut page).on("render", "swarmctl.1".as_ref())?;
+            out::raw(page);
+            return Ok(0);
+        };
+        std::fs::create_dir_all(&dir).on("create", &dir)?;
+        programs().into_iter().try_for_each(|program| clap_mangen::generate_to(program, &dir)).on("write in", &dir)?;
+        super::done([format!("Wrote the man pages to {}", dir.display())])
+    }
+}

@@ -1,0 +1,43 @@
+//! `swarmctl demo`: scripted agents drive the real helpers and hooks in a scratch repository.
+
+mod hierarchy;
+mod pipeline;
+mod stage;
+
+use super::{Exit, out};
+use stage::Stage;
+
+/// Watch scripted agents take a task through a swarm, in a scratch repository. It needs only git
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl demo\n  swarmctl demo --pack hierarchy --keep")]
+pub(super) struct Demo {
+    /// The team to show
+    #[arg(long, default_value = "four", value_parser = ["four", "hierarchy"])]
+    pack: String,
+    /// Leave the scratch repository in place, to look around in
+    #[arg(long)]
+    keep: bool,
+}
+
+impl Demo {
+    pub(super) fn run(self) -> Exit {
+        let mut stage = Stage::new(self.keep)?;
+        let (set_up, play): (stage::Script, stage::Script) = match self.pack.as_str() {
+            "hierarchy" => (hierarchy::set_up, hierarchy::play),
+            _ => (pipeline::set_up, pipeline::play),
+        };
+        set_up(&mut stage)?;
+        play(&mut stage)?;
+        out::say("");
+        if self.keep {
+            out::say(&format!("The repository is in {}", stage.root().display()));
+        }
+        out::wrapped(
+            out::GOOD,
+            0,
+            0,
+            "Every command above was real. To set up a swarm in a repository of your own: swarmctl init",
+        );
+        Ok(0)
+    }
+}

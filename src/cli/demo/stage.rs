@@ -1,0 +1,153 @@
+//! The demo's scratch repository, and running a command in it as a role or as the operator.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::cli::out;
+use crate::error::{Error, IoContext, Result};
+use crate::protocol::names::OPERATOR;
+use crate::protocol::text;
+use crate::workflow::programs;
+
+pub(super) type Script = fn(&mut Stage) -> Result<()>;
+
+pub(super) struct Stage {
+    _folder: tempfile::TempDir,
+    root: PathBuf,
+    scenes: usize,
+}
+
+impl Stage {
+    pub(super) fn new(keep: bool) -> Result<Self> {
+        let folder = tempfile::Builder::new()
+            .prefix("swarm-demo-")
+            .disable_cleanup(keep)
+            .tempdir()
+            .on("write in", &std::env::temp_dir())?;
+        let root = folder.path().canonicalize().on("read", folder.path())?.join("greeter");
+        std::fs::create_dir(&root).on("create", &root)?;
+        let stage = Self { _folder: folder, root, scenes: 0 };
+        stage.quietly(
+            OPERATOR,
+            "git init -q -b main && git config user.name Demo && git config user.email demo@example.invalid",
+        )?;
+        Ok(stage)
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn dir(&self, who: &str) -> PathBuf {
+        if who == OPERATOR { self.root.clone() } else { self.root.join(".worktrees").join(who) }
+    }
+
+    pub(super) fn scene(&mut self, title: &str, story: &str) {
+        self.scenes += 1;
+        out::styled(out::BOLD, &format!("\n{}. {title}", self.scenes));
+        out::wrapped(out::PLAIN, 3, 3, story);
+    }
+
+    pub(super) fn write(&self, who: &str, path: &str, contents: &str) -> Result<()> {
+        let file = self.dir(who).join(path);
+        std::fs::create_dir_all(file.parent().unwrap_or(&file))
+            .and_then(|()| std::fs::write(&file, contents))
+            .on("write", &file)
+    }
+
+    /// Adds lines to the settings, straight after the line `after`.
+    pub(super) fn configure(&self, after: &str, lines: &str) -> Result<()> {
+        let file = self.root.join(crate::store::sources::SETTINGS);
+        let settings = std::fs::read_to_string(&file).on("read", &file)?;
+        std::fs::write(&file, settings.replacen(&format!("\n{after}\n"), &format!("\n{after}\n{lines}\n"), 1))
+            .on("write", &file)
+    }
+
+    /// Runs a shell line, and returns its output. The demo stops if the exit code is not the one in the script.
+    fn execute(&self, who: &str, line: &str, code: i32) -> Result<String> {
+        let ours = [self.root.join(".swarmforge/bin"), programs::path("swarmctl").with_file_name("")];
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let path = std::env::join_paths(ours.into_iter().chain(std::env::split_paths(&inherited))).unwrap_or(inherited);
+        let mut command = Command::new("/bin/sh");
+        // Nothing of the user's git set-up applies: no identity is needed, and no hook or signing key is used.
+        command.args(["-c", &format!("exec 2>&1; {line}")]).current_dir(self.dir(who)).stdin(Stdio::null()).env_clear();
+        command
+            .env("PATH", path)
+            .env("HOME", &self.root)
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("COLUMNS", "75")
+            .env("SWARMFORGE_ROLE", who);
+        let output = command.output().on("run", Path::new("/bin/sh"))?;
+        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+        if output.status.code() != Some(code) {
+            return Err(Error::failed(format!("the demo stopped at `{line}` ({}):\n{printed}", output.status))
+                .hint("Check that `git --version` says 2.39 or later. `swarmctl demo --keep` leaves the repository to look at."));
+        }
+        Ok(printed)
+    }
+
+    pub(super) fn quietly(&self, who: &str, line: &str) -> Result<String> {
+        self.execute(who, line, 0)
+    }
+
+    /// Runs a line in view. Of its output it shows the lines that start with one of `shown`, or all for none.
+    pub(super) fn expect(&self, who: &str, line: &str, code: i32, shown: &[&str]) -> Result<String> {
+        let shorten =
+            |text: &str| text.replace(&format!("git -C {}", text::quote(&self.dir(who).to_string_lossy())), "git");
+        out::styled(out::COMMAND, &format!("   {who}$ {}", shorten(line)));
+        let printed = self.execute(who, line, code)?;
+        let wanted = |line: &&str| {
+            !line.trim().is_empty() && (shown.is_empty() || shown.iter().any(|start| line.starts_with(start)))
+        };
+        for line in shorten(&printed).lines().filter(wanted) {
+            // A message's path says little more than its folder does.
+            let line = match line
+                .split_once(&*self.root.to_string_lossy())
+                .and_then(|(start, path)| Some((start, path.split_once("/handoffs/")?.1)))
+            {
+                Some((start, path)) => format!("{start}…/{}", crate::facts::attention::short_id(path)),
+                None => line.to_owned(),
+            };
+            let (indent, style) =
+                (5 + line.len() - line.trim_start().len(), if code == 0 { out::DIM } else { out::WARN });
+            if line.chars().count() + 5 <= out::width() {
+                out::styled(style, &format!("     {line}"))
+            } else {
+                out::wrapped(style, indent, indent + 2, &line)
+            }
+        }
+        Ok(printed)
+    }
+
+    pub(super) fn run(&self, who: &str, line: &str, shown: &[&str]) -> Result<String> {
+        self.expect(who, line, 0, shown)
+    }
+
+    pub(super) fn commit(&self, who: &str, subject: &str) -> Result<()> {
+        self.run(who, &format!("git add -A && git commit -qm {}", text::quote(subject)), &[]).map(drop)
+    }
+
+    pub(super) fn claim(&self, who: &str) -> Result<()> {
+        self.run(who, "ready_for_next.sh", &["FROM", "TASK_NAME", "NEXT_ROLE", "MERGE_ONLY", "DEPTH", "COUNT"])
+            .map(drop)
+    }
+
+    pub(super) fn hand_on(&self, who: &str, to: &str, task: &str, options: &str) -> Result<()> {
+        self.write(who, "tmp/handoff.txt", &format!("type: git_handoff\nto: {to}\npriority: 50\ntask: {task}\n"))?;
+        self.run(
+            who,
+            format!("swarm_handoff.sh ./tmp/handoff.txt {options}").trim_end(),
+            &["HANDOFF", "HELD", "Running"],
+        )
+        .map(drop)
+    }
+
+    /// The first line of some output that is a command starting so.
+    pub(super) fn printed_command<'o>(output: &'o str, start: &str) -> Result<&'o str> {
+        let found = output.lines().map(str::trim).find(|line| line.starts_with(start));
+        found.ok_or_else(|| {
+            Error::failed(format!("the demo expected a `{start}` command in:\n{output}"))
+                .hint("Run `swarmctl demo --keep`, and look around.")
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! One run of a git hook: our part, and the user's own hook of the same name.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::{Exit, out};
+use crate::error::Result;
+use crate::facts::Project;
+use crate::git::{Checkout, forward, hooks};
+use crate::workflow::commit::Committing;
+use crate::workflow::programs;
+
+pub(super) fn is_known(name: &str) -> bool {
+    hooks::ALWAYS.contains(&name) || hooks::ON_DEMAND.contains(&name)
+}
+
+pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
+    let dir = Project::current_dir()?;
+    let is_nested = std::env::var(forward::FORWARDING_VARIABLE).is_ok_and(|outer| outer == name) && !forwards;
+    let Some(checkout) = Checkout::around(&dir).next().filter(|_| !is_nested) else { return Ok(0) };
+    let is_ours = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-merge"].contains(&name);
+    // With the project gone there is nothing to enforce, and the user's hooks must still run.
+    let project = Project::root_around(&dir).filter(|_| is_ours).map(|root| Project::open(&root)).transpose()?;
+    let commit = project.as_ref().map(|project| Committing::new(project, &checkout)).transpose()?;
+
+    let theirs = || -> Result<u8> {
+        let Some(code) = (if forwards { forward::run(&checkout, name, args)? } else { None }) else { return Ok(0) };
+        // lefthook installs itself anew from inside a hook, and would displace the shims that this commit still needs.
+        project.as_ref().inspect(|project| drop(programs::hooks_in(project, &checkout.top, false)));
+        Ok(code)
+    };
+    let (Some(commit), message) = (commit, args.first().map(Path::new)) else { return theirs() };
+    match (name, message) {
+        ("pre-commit", _) => commit.judge_early()?,
+        ("prepare-commit-msg", Some(message)) => {
+            let forced = commit.judge_finally(&out::note)?;
+            let code = theirs()?;
+            // Git aborts on a template that was not edited, and a byline would count as an edit.
+            if code == 0 && args.get(1).is_none_or(|source| source != "template") {
+                commit.sign(message, forced)?;
+            }
+            return Ok(code);
+        }
+        ("commit-msg", Some(message)) => commit.sign_edited(message)?,
+        ("post-commit" | "post-merge", _) => {
+            // The commit exists, so all that a failure here costs is that the next send judges it again.
+            if let Err(error) = commit.record(name == "post-merge") {
+                out::note(&format!("NOTICE: this commit could not be recorded: {}", error.message));
+            }
+        }
+        _ => {}
+    }
+    theirs()
+}

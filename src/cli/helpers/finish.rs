@@ -1,0 +1,44 @@
+//! `done_with_current`.
+
+use crate::cli::{Exit, out};
+use crate::facts::identity;
+use crate::facts::mailbox::Misfit;
+use crate::protocol::roster::Receive;
+use crate::workflow::finish::{self, Outcome};
+
+/// Finish the current task or batch, and say whether mail waits
+#[derive(clap::Parser)]
+#[command(name = "done_with_current", version, after_help = "Examples:\n  done_with_current.sh")]
+pub(crate) struct Args {
+    /// Override soft rules, for this reason
+    #[arg(long, value_name = "REASON", allow_hyphen_values = true)]
+    force: Option<String>,
+}
+
+pub(crate) fn run(args: Args) -> Exit {
+    let project = super::project()?;
+    let seat = identity::role(&project)?;
+    if seat.receive == Receive::Invalid {
+        return super::receive::invalid_mode();
+    }
+    match finish::done(&project, seat, args.force.as_deref(), &out::note)? {
+        Outcome::Closed(closed) => super::print_closed(&closed),
+        Outcome::AlreadyCompleted(how, outlook) => {
+            out::say(&format!("ALREADY_COMPLETED: {how}. Follow the next line."));
+            super::print_outlook(&outlook);
+        }
+        Outcome::NothingCurrent => {
+            let token = if seat.receive == Receive::Batch { "NO_CURRENT_BATCH" } else { "NO_CURRENT_TASK" };
+            return super::stop(1, token, &[], "nothing is in process", "Run ready_for_next.sh.");
+        }
+        Outcome::Misfit(misfit, paths) => {
+            let token = match misfit {
+                Misfit::BatchInTaskMode => "CURRENT_WORK_IS_BATCH",
+                Misfit::SingleInBatchMode => "CURRENT_WORK_IS_SINGLE_TASK",
+                Misfit::Ambiguous(_) => "AMBIGUOUS_TASK_STATE",
+            };
+            return super::stop(2, token, &paths, misfit.describe(), super::MEND);
+        }
+    }
+    Ok(0)
+}

@@ -1,0 +1,111 @@
+//! `swarm_handoff`.
+
+use std::path::PathBuf;
+
+use clap::{CommandFactory, Parser};
+
+use crate::cli::{Exit, out};
+use crate::error::Error;
+use crate::facts::identity;
+use crate::protocol::globs::Globs;
+use crate::protocol::message::Status;
+use crate::workflow::send::{self, Options, Outcome};
+
+const DRAFTS: &str = "\
+A draft lies under ./tmp/ in your worktree and holds only these lines. Commit
+first: the helper adds the commit and the evidence.
+
+type: git_handoff
+to: <role>[,<role>...]
+priority: NN
+task: <short-stable-task-name>
+
+or:
+
+type: note
+to: <role>[,<role>...]
+priority: NN
+message: <one line, max 80 chars>";
+
+const EXAMPLES: &str = "\
+Examples:
+  swarm_handoff.sh ./tmp/handoff.txt
+  swarm_handoff.sh ./tmp/handoff.txt --status fail --reason \"the build breaks\"";
+
+/// Validate, audit and queue a handoff, and finish the current work with it
+#[derive(Parser)]
+#[command(name = "swarm_handoff", version, after_help = format!("{DRAFTS}\n\n{EXAMPLES}"))]
+pub(crate) struct Args {
+    /// The draft file, under ./tmp/
+    draft: PathBuf,
+    /// The result. `fail` to an earlier role sends the task back for rework
+    #[arg(long, default_value = "pass", ignore_case = true, value_parser = ["pass", "fail", "partial"])]
+    status: String,
+    /// Why the result is `fail` or `partial`
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
+    /// A file of instructions for the recipient
+    #[arg(long, value_name = "FILE")]
+    brief: Option<PathBuf>,
+    /// Narrow a delegation to these paths (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    scope: Vec<String>,
+    /// Override soft rules, for this reason
+    #[arg(long, value_name = "REASON", allow_hyphen_values = true)]
+    force: Option<String>,
+}
+
+pub(crate) fn main() -> Exit {
+    if std::env::args_os().skip(1).any(|arg| arg == "--help" || arg == "-h") {
+        out::note(Args::command().render_help().to_string().trim_end());
+        return Ok(0);
+    }
+    Args::try_parse().map_or_else(|error| Ok(out::usage(&error, 1)), run)
+}
+
+fn run(args: Args) -> Exit {
+    let project = super::project()?;
+    let seat = identity::role(&project)?;
+    let scope = Globs::try_from(args.scope)
+        .map_err(|fault| Error::refused(format!("--scope: {fault}")).hint("Write it as in .gitignore: --scope src/"))?;
+    let status = Status::parse(&args.status.to_lowercase()).unwrap_or(Status::Pass);
+    let options =
+        Options { draft: args.draft, status, reason: args.reason, brief: args.brief, scope, force: args.force };
+    match send::send(&project, seat, &options, &out::note)? {
+        Outcome::Invalid(faults) => {
+            let errors: String = faults.iter().map(|fault| format!("- {fault}\n")).collect();
+            let usage = format!(
+                "Usage: swarm_handoff.sh <draft-file>\n\n{DRAFTS}\n\nNext: correct the draft and run the same command again."
+            );
+            out::note(&format!("HANDOFF INVALID: {}\n\nErrors:\n{errors}\n{usage}", options.draft.display()));
+            return Ok(2);
+        }
+        Outcome::AuditRequired { task, commit } => out::say(&format!(
+            "AUDIT_REQUIRED\nHANDOFF_NOT_QUEUED\nTASK_ID: {}\nCOMMIT: {}\n\n\
+             Nothing is sent yet. Check your work against every requirement of the task, and fix and commit what is missing. \
+             Then run the same command again.",
+            task.id,
+            commit.short()
+        )),
+        Outcome::AlreadyQueued { id, holds_work } => {
+            let instruction = match holds_work {
+                true => {
+                    "That was your earlier work. To hand on your current task, write the draft anew and run this again."
+                }
+                false => "This was sent before and is not sent twice. Run ready_for_next.sh.",
+            };
+            out::say(&format!("ALREADY_QUEUED: {id}\n{instruction}"));
+        }
+        Outcome::Queued { files, held, closed } => {
+            files.iter().for_each(|file| out::say(&format!("HANDOFF QUEUED: {}", file.display())));
+            if let Some((hold, why)) = held {
+                out::say(&format!(
+                    "HELD {}: {why}\nEnd your turn; you will be woken once the operator has decided.",
+                    hold.word()
+                ));
+            }
+            closed.inspect(super::print_closed);
+        }
+    }
+    Ok(0)
+}

@@ -1,0 +1,110 @@
+//! Saving a worktree under a ref and bringing it back. Both use a private index, and neither uses the stash.
+
+use std::fs;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Checkout, Repo};
+use crate::error::{Error, IoContext, Result};
+use crate::protocol::names::CommitId;
+use crate::protocol::{text, time};
+
+const CHECKPOINTS: &str = "refs/swarmforge/checkpoints/";
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Checkpoint {
+    #[serde(rename = "ref")]
+    pub(crate) name: String,
+    pub(crate) role: String,
+    pub(crate) commit: CommitId,
+    pub(crate) at: Timestamp,
+    pub(crate) reason: String,
+}
+
+impl Repo {
+    pub(crate) fn checkout(&self) -> Result<Checkout> {
+        Checkout::at(&self.dir).ok_or_else(|| {
+            Error::failed(format!("{} is not a git worktree", self.dir.display()))
+                .hint("Run `swarmctl init` to create it.")
+        })
+    }
+
+    /// The same worktree with a copy of its index, which lives as long as the folder does.
+    fn with_private_index(&self) -> Result<(Repo, tempfile::TempDir)> {
+        let git_dir = self.checkout()?.git_dir;
+        let folder = tempfile::Builder::new().prefix("swarmforge-").tempdir_in(&git_dir).on("write in", &git_dir)?;
+        let (index, copy) = (git_dir.join("index"), folder.path().join("index"));
+        if let Ok(modified) = fs::metadata(&index).and_then(|meta| meta.modified()) {
+            fs::copy(&index, &copy).on("write", &copy)?;
+            // Git distrusts entries as new as the index. A newer copy would make it trust them.
+            fs::File::options()
+                .write(true)
+                .open(&copy)
+                .and_then(|file| file.set_modified(modified))
+                .on("write", &copy)?;
+        }
+        Ok((Repo { index: Some(copy), ..Repo::at(&self.dir) }, folder))
+    }
+
+    fn commit_tree(&self, tree: &str, parents: &[CommitId], message: &str) -> Result<Vec<CommitId>> {
+        let mut git = self.git(["commit-tree", "--no-gpg-sign", "-m", message, tree]);
+        for who in ["AUTHOR", "COMMITTER"] {
+            git = git.env(&format!("GIT_{who}_NAME"), "swarm-handoff").env(&format!("GIT_{who}_EMAIL"), "");
+        }
+        git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()])).commits()
+    }
+
+    /// Stages every file that git does not ignore, and returns the tree. Only for a private index.
+    fn stage_everything(&self) -> Result<String> {
+        self.git_quietly(["add", "--all", "--sparse", "--ignore-errors"]).answer()?;
+        let runtime = ["--", ".worktrees", ".swarmforge", ":(exclude).swarmforge/config.toml"];
+        self.git_quietly(["rm", "-r", "-f", "--cached", "--sparse", "--quiet", "--ignore-unmatch"])
+            .args(runtime)
+            .run()?;
+        self.git_quietly(["write-tree"]).text()
+    }
+
+    /// Saves the commits, the staged and unstaged changes and the untracked files, and returns the ref.
+    pub(crate) fn checkpoint(&self, owner: &str, reason: &str) -> Result<String> {
+        let (private, _folder) = self.with_private_index()?;
+        let head = Vec::from_iter(self.head()?);
+        let mut parents = head.clone();
+        // An index with conflicts has no tree; its versions are all in commits.
+        let staged = private.git_quietly(["write-tree"]).text().ok();
+        let tree = private.stage_everything()?;
+        let committed = head.first().map(|head| self.commit(head)).transpose()?.map(|commit| commit.tree);
+        if let Some(staged) = staged.filter(|staged| *staged != tree && Some(staged) != committed.as_ref()) {
+            parents.extend(self.commit_tree(&staged, &head, "What was staged")?);
+        }
+        let commit = self.commit_tree(&tree, &parents, &text::excerpt(reason, 200))?;
+        let commit = commit.first().ok_or_else(|| Error::failed("git made no commit for the checkpoint"))?;
+        self.keep(&format!("checkpoints/{owner}/{}", time::fine(Timestamp::now())), commit)
+    }
+
+    /// Oldest first.
+    pub(crate) fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
+        let format = "--format=%(refname) %(objectname) %(committerdate:unix) %(subject)";
+        let checkpoint = |line: &str| {
+            let [name, commit, at, reason] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else { return None };
+            Some(Checkpoint {
+                name: name.into(),
+                role: name.strip_prefix(CHECKPOINTS)?.split('/').next()?.into(),
+                commit: CommitId::parse(commit)?,
+                at: Timestamp::from_second(at.parse().ok()?).ok()?,
+                reason: reason.into(),
+            })
+        };
+        let mut all: Vec<_> =
+            self.git(["for-each-ref", format, CHECKPOINTS]).text()?.lines().filter_map(checkpoint).collect();
+        all.sort_by(|a, b| a.name.rsplit('/').next().cmp(&b.name.rsplit('/').next()));
+        Ok(all)
+    }
+
+    /// Makes the files those of the checkpoint. HEAD, the index and ignored files stay as they are.
+    pub(crate) fn restore_files(&self, checkpoint: &CommitId) -> Result<()> {
+        let (private, _folder) = self.with_private_index()?;
+        let now = private.stage_everything()?;
+        private.git_quietly(["read-tree", "-m", "-u", &now, checkpoint.as_str()]).run()
+    }
+}

@@ -1,0 +1,66 @@
+//! What is in a worktree and in no commit.
+
+use super::{Repo, path_bytes};
+use crate::error::Result;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Dirty {
+    pub(crate) path: String,
+    pub(crate) untracked: bool,
+    pub(crate) staged: bool,
+    pub(crate) unmerged: bool,
+}
+
+impl Repo {
+    fn status(&self, untracked: &str, paths: &[&str]) -> Result<Vec<Dirty>> {
+        let options = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", untracked];
+        let dirty = |line: &String| {
+            let (code, path) = (line.get(..2)?, line.get(3..)?);
+            Some(Dirty {
+                path: path.to_owned(),
+                untracked: code == "??",
+                staged: !code.starts_with([' ', '?']),
+                unmerged: code.contains('U') || code == "AA" || code == "DD",
+            })
+        };
+        Ok(self.git(options).paths(paths).fields()?.iter().filter_map(dirty).collect())
+    }
+
+    /// Tracked files with changes, staged or not.
+    pub(crate) fn modified(&self) -> Result<Vec<Dirty>> {
+        self.status("-uno", &[])
+    }
+
+    /// The same, looking at least at these paths.
+    pub(crate) fn modified_among(&self, paths: &[&str]) -> Result<Vec<Dirty>> {
+        self.status("-uno", if paths.len() > 100 { &[] } else { paths })
+    }
+
+    /// Tracked files with changes, and untracked files that git does not ignore.
+    pub(crate) fn dirty(&self) -> Result<Vec<Dirty>> {
+        self.status("-uall", &[])
+    }
+
+    /// Tracked files, and untracked ones that git does not ignore.
+    pub(crate) fn files(&self) -> Result<Vec<String>> {
+        self.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).fields()
+    }
+
+    /// The untracked files that a gitignore pattern matches.
+    pub(crate) fn untracked_matching(&self, pattern: &str) -> Result<Vec<String>> {
+        self.git(["ls-files", "-z", "--others", "--ignored", &format!("--exclude={pattern}")]).fields()
+    }
+
+    /// Whether the path is untracked and ignored.
+    pub(crate) fn ignores(&self, path: &str) -> Result<bool> {
+        let output = self.git(["check-ignore", "--quiet", "--"]).args([path_bytes(&format!("./{path}"))]).output()?;
+        Ok(output.status.success())
+    }
+
+    /// A digest of the file as it is on disk; `None` if there is no such file.
+    pub(crate) fn hash_file(&self, path: &str) -> Option<String> {
+        let file = self.file(path);
+        let bytes = std::fs::read_link(&file).map(|target| target.into_os_string().into_encoded_bytes());
+        bytes.or_else(|_| std::fs::read(&file)).ok().map(crate::protocol::text::digest)
+    }
+}

@@ -1,0 +1,142 @@
+//! Finding the commands in a shell line. It reads what an agent would plainly write; it expands nothing.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+const MAX_NESTING: usize = 32;
+const KEYWORDS: [&str; 10] = ["if", "then", "elif", "else", "while", "until", "do", "!", "{", "}"];
+/// Programs that run their arguments, each with its options that take a value.
+const WRAPPERS: [(&str, &[&str]); 11] = [
+    ("builtin", &[]),
+    ("command", &[]),
+    ("env", &["-u", "-C"]),
+    ("exec", &["-a"]),
+    ("nice", &["-n"]),
+    ("nohup", &[]),
+    ("setsid", &[]),
+    ("sudo", &["-u", "-g"]),
+    ("time", &[]),
+    ("timeout", &["-s", "-k"]),
+    ("xargs", &["-I", "-n", "-P"]),
+];
+const GIT_OPTIONS_WITH_VALUE: [&str; 5] = ["-C", "-c", "--git-dir", "--work-tree", "--namespace"];
+
+/// Each command as its words, never empty: the program without its folder, then its arguments. Assignments, wrappers
+/// and git's global options are left out, so `X=1 env /bin/git -C . push` reads as `git push`.
+pub(super) fn commands(line: &str) -> Vec<Vec<String>> {
+    let mut found = Vec::new();
+    Reader { chars: line.chars().peekable(), found: &mut found, depth: 0 }.list(None);
+    found
+}
+
+struct Reader<'a> {
+    chars: Peekable<Chars<'a>>,
+    found: &'a mut Vec<Vec<String>>,
+    depth: usize,
+}
+
+fn skip_options<'w>(mut words: &'w [String], with_value: &[&str]) -> &'w [String] {
+    while let Some(option) = words.first().filter(|word| word.starts_with('-')) {
+        words = words.get(1 + usize::from(with_value.contains(&option.as_str()))..).unwrap_or_default();
+    }
+    words
+}
+
+impl Reader<'_> {
+    /// Reads commands up to the closing character.
+    fn list(&mut self, close: Option<char>) {
+        if self.depth == MAX_NESTING {
+            return;
+        }
+        self.depth += 1;
+        let mut words = Vec::new();
+        let mut documents = Vec::new();
+        while let Some(c) = self.chars.next_if(|c| " \t\n;&|()<>#".contains(*c) || Some(*c) == close).or_else(|| {
+            let word = self.word(close)?;
+            // A number straight before a redirection is a file descriptor.
+            let is_descriptor = word.parse::<u8>().is_ok() && matches!(self.chars.peek(), Some('<' | '>'));
+            if !is_descriptor && !word.is_empty() {
+                words.push(word);
+            }
+            Some(' ')
+        }) {
+            match c {
+                _ if Some(c) == close => break,
+                ' ' | '\t' => {}
+                '#' => while self.chars.next_if(|c| *c != '\n').is_some() {},
+                '<' | '>' => documents.extend(self.redirection(c, close)),
+                _ => {
+                    self.command(&std::mem::take(&mut words));
+                    if c == '(' {
+                        self.list(Some(')'));
+                    } else if c == '\n' {
+                        documents.drain(..).for_each(|end| self.skip_document(&end));
+                    }
+                }
+            }
+        }
+        self.command(&words);
+        self.depth -= 1;
+    }
+
+    /// Reads a redirection's target. Returns the word that ends a here-document.
+    fn redirection(&mut self, first: char, close: Option<char>) -> Option<String> {
+        let mut operator = String::from(first);
+        operator.extend(std::iter::from_fn(|| self.chars.next_if(|c| "<>&-".contains(*c))));
+        while self.chars.next_if(|c| *c == ' ').is_some() {}
+        self.word(close).filter(|_| operator == "<<" || operator == "<<-")
+    }
+
+    fn skip_document(&mut self, end: &str) {
+        while self.chars.peek().is_some()
+            && self.chars.by_ref().take_while(|c| *c != '\n').collect::<String>().trim() != end
+        {}
+    }
+
+    /// `None` at the end of the line.
+    fn word(&mut self, close: Option<char>) -> Option<String> {
+        self.chars.peek()?;
+        let mut word = String::new();
+        let mut quoted = false;
+        while let Some(c) = self.chars.next_if(|c| quoted || !(" \t\n;&|()<>".contains(*c) || Some(*c) == close)) {
+            match c {
+                '"' => quoted = !quoted,
+                '\'' if !quoted => word.extend(self.chars.by_ref().take_while(|c| *c != '\'')),
+                '\\' => word.extend(self.chars.next().filter(|c| *c != '\n')),
+                '`' => self.list(Some('`')),
+                '$' if self.chars.next_if_eq(&'(').is_some() => self.list(Some(')')),
+                _ => word.push(c),
+            }
+        }
+        Some(word)
+    }
+
+    fn command(&mut self, mut words: &[String]) {
+        while let [first, rest @ ..] = words {
+            let program = first.rsplit('/').next().unwrap_or(first);
+            let assigns =
+                first.split_once('=').is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'));
+            if assigns || KEYWORDS.contains(&first.as_str()) {
+                words = rest;
+                continue;
+            }
+            let arguments = if program == "git" { skip_options(rest, &GIT_OPTIONS_WITH_VALUE) } else { rest };
+            // A wrapper counts as a command too, but a long chain of them is cut short.
+            self.found.push([program.to_owned()].into_iter().chain(arguments.iter().take(64).cloned()).collect());
+            let script = match program {
+                "eval" => Some(rest.join(" ")),
+                "sh" | "bash" | "zsh" | "dash" | "ksh" => {
+                    let runs_text =
+                        |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+                    rest.iter().skip_while(|word| !runs_text(word)).nth(1).cloned()
+                }
+                _ => None,
+            };
+            if let Some(script) = script {
+                Reader { chars: script.chars().peekable(), found: self.found, depth: self.depth }.list(None);
+            }
+            let Some((_, with_value)) = WRAPPERS.iter().find(|(name, _)| *name == program) else { return };
+            words = skip_options(rest, with_value).get(usize::from(program == "timeout")..).unwrap_or_default();
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The formats: text in, typed values out. Nothing here touches a file or starts a process.
+
+pub(crate) mod board;
+pub(crate) mod byline;
+pub(crate) mod conf;
+pub(crate) mod draft;
+pub(crate) mod globs;
+pub(crate) mod message;
+pub(crate) mod names;
+pub(crate) mod packs;
+pub(crate) mod payload;
+pub(crate) mod profile;
+pub(crate) mod request;
+pub(crate) mod roster;
+pub(crate) mod rule;
+pub(crate) mod settings;
+mod table;
+pub(crate) mod text;
+pub(crate) mod time;
+
+/// Something wrong in a file, with its line when it has one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Fault {
+    pub(crate) line: Option<usize>,
+    pub(crate) text: String,
+}
+
+impl Fault {
+    pub(crate) fn at(line: usize, text: impl Into<String>) -> Self {
+        Self { line: Some(line), text: text.into() }
+    }
+
+    pub(crate) fn new(text: impl Into<String>) -> Self {
+        Self { line: None, text: text.into() }
+    }
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "line {line}: {}", self.text),
+            None => f.write_str(&self.text),
+        }
+    }
+}

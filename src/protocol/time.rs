@@ -1,0 +1,59 @@
+//! Instants and durations, in the spellings that the files and the settings use.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+/// `2026-08-26T22:45:36.178441Z`
+pub(crate) fn iso(at: Timestamp) -> String {
+    format!("{at:.6}")
+}
+
+/// `20260826T224536Z`
+pub(crate) fn stamp(at: Timestamp) -> String {
+    without_punctuation(&format!("{at:.0}"))
+}
+
+/// `20260826T224536178441Z`
+pub(crate) fn fine(at: Timestamp) -> String {
+    without_punctuation(&iso(at))
+}
+
+fn without_punctuation(text: &str) -> String {
+    text.chars().filter(char::is_ascii_alphanumeric).collect()
+}
+
+/// The time from `then` to `now`; zero if the clock went back.
+pub(crate) fn since(then: Timestamp, now: Timestamp) -> Duration {
+    now.duration_since(then).try_into().unwrap_or_default()
+}
+
+pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
+    text.trim().to_lowercase().parse::<SignedDuration>().ok()?.try_into().ok()
+}
+
+/// A duration in its largest unit: `45s`, `12m`, `3h`, `9d`.
+pub(crate) fn age(duration: Duration) -> String {
+    match duration.as_secs() {
+        s @ 0..60 => format!("{s}s"),
+        s @ 60..3600 => format!("{}m", s / 60),
+        s @ 3600..172_800 => format!("{}h", s / 3600),
+        s => format!("{}d", s / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings() {
+        let at: Timestamp = "2026-08-26T22:45:36.178441999Z".parse().unwrap();
+        assert_eq!(iso(at), "2026-08-26T22:45:36.178441Z");
+        assert_eq!(stamp(at), "20260826T224536Z");
+        assert_eq!(fine(at), "20260826T224536178441Z");
+        assert_eq!(parse_duration("1h30m"), Some(Duration::from_secs(5400)));
+        assert_eq!(parse_duration("168h").map(age).unwrap(), "7d");
+        assert_eq!([parse_duration("10"), parse_duration("-1s"), parse_duration("soon")], [None; 3]);
+    }
+}

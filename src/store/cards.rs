@@ -1,0 +1,136 @@
+//! The board, each card's text, and what we remember about each task.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::tx::Loaded;
+use super::{Store, Tx, files};
+use crate::error::Result;
+use crate::protocol::board::Board;
+use crate::protocol::globs::Globs;
+use crate::protocol::names::{self, CommitId, Priority, Role, Task, TaskName};
+use crate::protocol::text::{self, MIB};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TaskRecord {
+    pub(crate) lineage: Vec<String>,
+    pub(crate) scope: Globs,
+    pub(crate) priority: Option<Priority>,
+    /// How often the task went from one role to another, by `from>to`.
+    pub(crate) hops: BTreeMap<String, u32>,
+    pub(crate) handoffs: u32,
+    /// How often it was sent back.
+    pub(crate) setbacks: u32,
+    /// The last commits that were handed on with new work for this task.
+    pub(crate) work: Vec<CommitId>,
+    /// The commit with which it finished.
+    pub(crate) commit: Option<CommitId>,
+    pub(crate) landed_at: Option<Timestamp>,
+    pub(crate) cancelled_at: Option<Timestamp>,
+}
+
+impl TaskRecord {
+    pub(crate) fn hops(&self, from: &Role, to: &Role) -> u32 {
+        self.hops.get(&format!("{from}>{to}")).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn count_hop(&mut self, from: &Role, to: &Role) {
+        *self.hops.entry(format!("{from}>{to}")).or_default() += 1;
+    }
+}
+
+/// The card's text as the master's worktree gets it.
+fn document(name: &str, text: &str) -> String {
+    format!("# {name}\n\n{}\n", text.trim_end_matches('\n'))
+}
+
+impl Store {
+    pub(super) fn board_path(&self) -> PathBuf {
+        self.path("board/tasks.tsv")
+    }
+
+    pub(crate) fn board(&self) -> Result<Board> {
+        Ok(Board::parse(&files::read_text(&self.board_path(), 256 * MIB)?.unwrap_or_default()))
+    }
+
+    fn task_path(&self, task: &Task) -> PathBuf {
+        self.path(format!("state/tasks/{}.json", names::file_key(&task.id)))
+    }
+
+    pub(crate) fn task(&self, task: &Task) -> Result<TaskRecord> {
+        Ok(files::read_json(&self.task_path(task))?.unwrap_or_default())
+    }
+
+    /// The file with a card's text, if it has one. SwarmForge took any name, so this one may be no file name.
+    pub(crate) fn task_file(&self, name: &str) -> Option<PathBuf> {
+        let name = Some(name).filter(|name| !name.contains('/'))?;
+        [self.path(format!("board/{name}.txt")), self.root.join(format!("tasks/{name}.md"))]
+            .into_iter()
+            .find(|file| file.is_file())
+    }
+
+    pub(crate) fn task_text(&self, name: &str) -> Option<String> {
+        files::read_text(&self.task_file(name)?, 8 * MIB).ok()?
+    }
+
+    /// What `task new` wrote to this path of a worktree, if it is such a path.
+    pub(crate) fn task_document(&self, path: &str) -> Option<String> {
+        let name = path.strip_prefix("tasks/")?.strip_suffix(".md").filter(|name| !name.contains('/'))?;
+        let stored = [format!("board/{name}.txt"), format!("board/cancelled/{name}.txt")];
+        stored
+            .iter()
+            .find_map(|file| files::read_text(&self.path(file), 8 * MIB).ok()?)
+            .map(|text| document(name, &text))
+    }
+
+    /// SwarmForge's mark on a card that may not be sent on.
+    pub(crate) fn rejection(&self, name: &str) -> Option<PathBuf> {
+        Some(self.path(format!("notify/reject-{name}"))).filter(|mark| mark.is_file())
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn board(&mut self) -> Result<&mut Board> {
+        let loaded = match self.board.take() {
+            Some(loaded) => loaded,
+            None => Loaded::new(self.store.board()?),
+        };
+        Ok(&mut self.board.insert(loaded).value)
+    }
+
+    pub(crate) fn task(&mut self, task: &Task) -> Result<&mut TaskRecord> {
+        let loaded = match self.tasks.entry(self.store.task_path(task)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(Loaded::new(self.store.task(task)?)),
+        };
+        Ok(&mut loaded.value)
+    }
+
+    /// Stores a card's text, and gives the master a copy to commit. Returns the file that was in that copy's way.
+    pub(crate) fn write_task_text(&mut self, name: &TaskName, body: &str, master: &Path) -> Option<PathBuf> {
+        let path = format!("tasks/{name}.md");
+        let (copy, contents) = (master.join(&path), document(name.as_str(), body));
+        let found = std::fs::read(&copy).ok().map(|bytes| text::decode(&bytes));
+        let is_users = found.is_some_and(|found| found != contents && Some(found) != self.store.task_document(&path));
+        self.write(self.store.path(format!("board/{name}.txt")), body);
+        if is_users {
+            return Some(copy);
+        }
+        self.write(copy, contents);
+        None
+    }
+
+    /// Takes a card off the board and keeps its text.
+    pub(crate) fn remove_card(&mut self, task: &Task) -> Result<()> {
+        self.board()?.cards.retain(|card| card.task.id != task.id);
+        if let Some(file) = self.store.task_file(&task.name).filter(|file| file.starts_with(self.store.path(""))) {
+            self.rename(&file, self.store.path(format!("board/cancelled/{}.txt", task.name)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! Who made which commit, as the hooks saw it, and which commits are older than the swarm.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Store, Tx, files};
+use crate::error::{IoContext, Result};
+use crate::protocol::names::CommitId;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Made {
+    /// A role, or `operator`.
+    pub(crate) by: String,
+    /// The commit gate judged it, as it does all but what a rebase replays.
+    pub(crate) judged: bool,
+    /// The helper's own merge, in which nobody changed anything.
+    pub(crate) clean_merge: bool,
+    /// Paths that a hotfix lifted.
+    pub(crate) hotfix: BTreeSet<String>,
+}
+
+impl Store {
+    fn made_path(&self, commit: &CommitId) -> PathBuf {
+        let (folder, rest) = commit.as_str().split_at_checked(2).unwrap_or_default();
+        self.path("state/commits").join(folder).join(rest)
+    }
+
+    pub(crate) fn made(&self, commit: &CommitId) -> Option<Made> {
+        files::read_json(&self.made_path(commit)).ok()?
+    }
+
+    pub(crate) fn made_at(&self, commit: &CommitId) -> Option<jiff::Timestamp> {
+        files::modified(&self.made_path(commit))
+    }
+
+    /// This runs on every commit, so it takes no lock and waits for no disk. It needs neither: the file has one
+    /// writer, and a commit whose record is torn or missing is simply judged at the next send.
+    pub(crate) fn record_commit(&self, commit: &CommitId, made: &Made) -> Result<()> {
+        let path = self.made_path(commit);
+        fs::create_dir_all(path.parent().unwrap_or(&path))
+            .and_then(|()| fs::write(&path, files::to_json(made)))
+            .on("write", &path)
+    }
+
+    pub(super) fn baseline_path(&self) -> PathBuf {
+        self.path("state/baseline.json")
+    }
+
+    /// What the refs pointed to at `init`. `None` if that never ran.
+    pub(crate) fn baseline(&self) -> Result<Option<Vec<CommitId>>> {
+        files::read_json(&self.baseline_path())
+    }
+}
+
+impl Tx<'_> {
+    /// Without hooks nobody records commits, so a later `init` must start its history anew.
+    pub(crate) fn forget_baseline(&mut self) {
+        self.remove_current(&self.store.baseline_path());
+    }
+
+    pub(crate) fn write_baseline(&mut self, commits: &[CommitId]) {
+        self.write(self.store.baseline_path(), files::to_json(&commits));
+    }
+}

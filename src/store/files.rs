@@ -1,0 +1,114 @@
+//! Reading files within a limit, and listing folders.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, IoContext, Result};
+use crate::protocol::text::{self, MIB};
+
+/// `None` if the file does not exist. A file over the limit is refused without being read whole.
+pub(crate) fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    let file = match File::open(path) {
+        Err(error) if is_absent(&error) => return Ok(None),
+        file => file.on("read", path)?,
+    };
+    let size = file.metadata().on("read", path)?.len();
+    let mut bytes = Vec::new();
+    if size <= limit {
+        bytes.reserve(size as usize + 1);
+        file.take(limit + 1).read_to_end(&mut bytes).on("read", path)?;
+    }
+    if size.max(bytes.len() as u64) > limit {
+        let limit = if limit >= MIB { format!("{} MiB", limit / MIB) } else { format!("{limit} bytes") };
+        return Err(Error::refused(format!("{} is over the limit of {limit}", path.display()))
+            .hint("Shorten it (long material can go into a committed file), then run the command again."));
+    }
+    Ok(Some(bytes))
+}
+
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    Ok(read(path, limit)?.map(|bytes| text::decode(&bytes)))
+}
+
+/// A file that the user named. `what` says what it is for.
+pub(crate) fn read_input(path: &Path, what: &str, limit: u64) -> Result<String> {
+    let shown = path.display();
+    let text = read_text(path, limit)?.ok_or_else(|| {
+        Error::failed(format!("{what} file not found: {shown}")).hint("Write the file, then run the command again.")
+    })?;
+    if text.trim().is_empty() || text.contains('\0') {
+        return Err(Error::failed(format!("{what} file {shown} holds no text"))
+            .hint("Write the text into it, then run the command again."));
+    }
+    Ok(text)
+}
+
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let damaged = |cause| {
+        Error::failed(format!("{} is damaged: {cause}", path.display()))
+            .hint("Run `swarmctl doctor --fix`, which sets it aside. No message is stored in it.")
+    };
+    read(path, 256 * MIB)?.map(|bytes| serde_json::from_slice(&bytes).map_err(damaged)).transpose()
+}
+
+pub(super) fn to_json(value: &impl serde::Serialize) -> Vec<u8> {
+    // Our types hold only strings, numbers and string-keyed maps, which always serialise.
+    let mut json = serde_json::to_vec(value).unwrap_or_default();
+    json.push(b'\n');
+    json
+}
+
+pub(super) fn is_absent(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// A folder's entries, sorted by name. A folder that does not exist is empty.
+pub(super) fn list(dir: &Path) -> Result<Vec<(PathBuf, fs::FileType)>> {
+    let entries = match fs::read_dir(dir) {
+        Err(error) if is_absent(&error) => return Ok(Vec::new()),
+        entries => entries.on("read", dir)?,
+    };
+    let typed = entries.map(|entry| entry.and_then(|entry| Ok((entry.path(), entry.file_type()?))));
+    let mut entries: Vec<_> = typed.collect::<Result<_, _>>().on("read", dir)?;
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(entries)
+}
+
+/// The regular files with this extension, sorted by name.
+pub(super) fn list_files(dir: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let wanted =
+        |(path, kind): &(PathBuf, fs::FileType)| kind.is_file() && path.extension().is_some_and(|e| e == extension);
+    Ok(list(dir)?.into_iter().filter(wanted).map(|(path, _)| path).collect())
+}
+
+pub(crate) fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub(crate) fn modified(path: &Path) -> Option<jiff::Timestamp> {
+    path.symlink_metadata().ok()?.modified().ok()?.try_into().ok()
+}
+
+/// Resolves symlinks and `..` as far as the path exists.
+pub(crate) fn canonical(path: &Path) -> PathBuf {
+    if let Ok(real) = path.canonicalize() {
+        return real;
+    }
+    let mut real = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if part == std::path::Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(part);
+        // A dangling symlink still decides where a write lands.
+        let target = || fs::read_link(&real).map(|target| real.with_file_name("").join(target));
+        if let Ok(resolved) = real.canonicalize().or_else(|_| target()) {
+            real = resolved;
+        }
+    }
+    real
+}

@@ -1,0 +1,180 @@
+//! The commit gate: what our git hooks do.
+
+use std::fs;
+use std::path::Path;
+
+use super::Sink;
+use super::gate::Case;
+use crate::error::{IoContext, Result};
+use crate::facts::mailbox::{self, Work};
+use crate::facts::own::Pending;
+use crate::facts::{Project, identity};
+use crate::git::{Checkout, MERGE_VARIABLE, Repo};
+use crate::policy::{Gate, Outcome, Verdict};
+use crate::protocol::byline;
+use crate::protocol::names::OPERATOR;
+use crate::protocol::roster::Seat;
+use crate::protocol::settings::Before;
+use crate::store::commits::Made;
+use crate::store::journal::Event;
+
+const FORCE_VARIABLE: &str = "SWARMFORGE_FORCE";
+
+/// A commit in the making, seen from one of its hooks.
+pub(crate) struct Committing<'a> {
+    project: &'a Project,
+    checkout: &'a Checkout,
+    repo: Repo,
+    /// `None` is the operator.
+    seat: Option<&'a Seat>,
+    force: Option<String>,
+}
+
+impl<'a> Committing<'a> {
+    pub(crate) fn new(project: &'a Project, checkout: &'a Checkout) -> Result<Self> {
+        let force = std::env::var(FORCE_VARIABLE).ok().filter(|reason| !reason.trim().is_empty());
+        Ok(Self {
+            project,
+            checkout,
+            repo: Repo::in_hook(&checkout.top),
+            seat: identity::actor(project, &checkout.top)?,
+            force,
+        })
+    }
+
+    /// Judges the index, and hands the verdicts to `then`.
+    fn judge<T: Default>(&self, then: impl FnOnce(&Case, &[Verdict]) -> Result<T>) -> Result<T> {
+        let merging = self.repo.merge_heads()?;
+        let by_helper =
+            std::env::var(MERGE_VARIABLE).is_ok_and(|commit| merging.iter().any(|head| head.as_str() == commit));
+        // A veto would leave a rebase half done, and the send gate sees those commits anyway.
+        if by_helper || self.checkout.is_rebasing() {
+            return Ok(T::default());
+        }
+        let (state, work) = match self.seat {
+            Some(seat) => (self.project.store.state()?, mailbox::work(self.project, seat)?),
+            None => Default::default(),
+        };
+        let mut case =
+            Case::open(self.project, &self.repo, self.seat.map(|seat| &seat.role), &state, &work, Gate::Commit)?;
+        case.judge.force = self.force.as_deref();
+
+        let concludes_inbound =
+            !merging.is_empty() && work.inbound(&self.repo)?.iter().any(|(_, commit)| merging.contains(commit));
+        let mut findings = if concludes_inbound { Vec::new() } else { case.requirements(Before::Commit, &state)? };
+        let staged = self.repo.staged()?;
+        let is_plain = merging.is_empty()
+            && staged.resolved.is_empty()
+            && !staged.changes.iter().any(|change| case.is_suspect(&change.path));
+        if !is_plain || !findings.is_empty() {
+            let stages_something = merging.is_empty() && !staged.changes.is_empty();
+            let pending = Pending {
+                merging,
+                picked: self.repo.cherry_picked()?,
+                staged: staged.changes,
+                resolved: staged.resolved,
+            };
+            let own = case.own(Some(pending))?;
+            // Putting a path back has no prerequisites.
+            if stages_something && !findings.is_empty() && own.changes(|_| true)?.is_empty() {
+                findings.clear();
+            }
+            findings.extend(case.audit(&own)?);
+        }
+        then(&case, &case.judge.decide(findings))
+    }
+
+    /// `pre-commit`: stops a doomed commit before the user's slower hooks run. It leaves warnings to the next hook.
+    pub(crate) fn judge_early(&self) -> Result<()> {
+        self.judge(|case, verdicts| case.refuse_if_blocked(verdicts))
+    }
+
+    /// `prepare-commit-msg`, which `--no-verify` does not skip. Returns whether force was used.
+    pub(crate) fn judge_finally(&self, sink: Sink) -> Result<bool> {
+        self.judge(|case, verdicts| {
+            case.record(case.enforce(verdicts, sink)?);
+            Ok(is_forced(verdicts))
+        })
+    }
+
+    /// `commit-msg`: signs a message that was still empty when the commit was judged. Only an editor can have filled it.
+    pub(crate) fn sign_edited(&self, file: &Path) -> Result<()> {
+        if !has_editor() {
+            return Ok(());
+        }
+        self.sign(file, self.force.is_some() && self.judge(|_, verdicts| Ok(is_forced(verdicts)))?)
+    }
+
+    /// Adds the byline, and the `Override:` trailer if the commit is `forced`.
+    pub(crate) fn sign(&self, file: &Path, forced: bool) -> Result<()> {
+        let Some(seat) = self.seat else { return Ok(()) };
+        let is_replay = self.checkout.is_rebasing() || self.repo.cherry_picked()?.is_some();
+        if is_replay && !forced {
+            return Ok(());
+        }
+        // A message need not be UTF-8, so each byte is taken as one character and written back as it was.
+        let widen = |bytes: &[u8]| bytes.iter().map(|byte| char::from(*byte)).collect::<String>();
+        let message = widen(&fs::read(file).on("read", file)?);
+        let comment =
+            has_editor().then(|| self.repo.comment_prefix()).transpose()?.map(|prefix| widen(prefix.as_bytes()));
+        let reason = self
+            .force
+            .as_ref()
+            .filter(|_| forced)
+            .map(|reason| widen(crate::protocol::text::excerpt(reason, 500).as_bytes()));
+        let signed =
+            byline::sign(&message, &widen(seat.role.as_str().as_bytes()), reason.as_deref(), comment.as_deref());
+        if signed == message {
+            return Ok(());
+        }
+        fs::write(file, signed.chars().map(|c| c as u8).collect::<Vec<_>>()).on("write", file)
+    }
+
+    /// `post-commit` and `post-merge`: notes who made HEAD.
+    pub(crate) fn record(&self, after_merge: bool) -> Result<()> {
+        let (store, head) = (&self.project.store, self.repo.require_head()?);
+        if after_merge {
+            // A fast-forward runs this hook too, and makes no commit.
+            let parents = self.repo.commit(&head)?.parents;
+            if parents.len() < 2
+                || store.made(&head).is_some()
+                || self.repo.revision("ORIG_HEAD")?.as_ref() != parents.first()
+            {
+                return Ok(());
+            }
+        }
+        let by = self.seat.map_or(OPERATOR, |seat| seat.role.as_str()).to_owned();
+        let mut made = Made { by, judged: !self.checkout.is_rebasing(), ..Made::default() };
+        let Some(seat) = self.seat.filter(|_| made.judged && !after_merge) else {
+            return store.record_commit(&head, &made);
+        };
+        let lifted = store.state()?.role(&seat.role).hotfix.clone();
+        if !lifted.is_empty() {
+            let changes = self.repo.diff(self.repo.first_parent(&head)?.as_ref(), &head)?;
+            made.hotfix = changes.into_iter().map(|change| change.path).filter(|path| lifted.contains(path)).collect();
+        }
+        store.record_commit(&head, &made)?;
+        if made.hotfix.is_empty() {
+            return Ok(());
+        }
+        let tasks = mailbox::work(self.project, seat).as_ref().map(Work::tasks).unwrap_or_default();
+        super::change(self.project, |tx| {
+            tx.log(
+                Event::new("hotfix_used", &seat.role)
+                    .tasks(&tasks)
+                    .commit(&head)
+                    .detail(crate::protocol::text::join(&made.hotfix, " ")),
+            );
+            tx.role(&seat.role).map(|state| state.hotfix.retain(|path| !made.hotfix.contains(path)))
+        })
+    }
+}
+
+fn is_forced(verdicts: &[Verdict]) -> bool {
+    verdicts.iter().any(|verdict| matches!(verdict.outcome, Outcome::Forced(_)))
+}
+
+/// Git tells its hooks that no editor will open by setting this variable so.
+fn has_editor() -> bool {
+    std::env::var_os("GIT_EDITOR").is_none_or(|editor| editor != ":")
+}

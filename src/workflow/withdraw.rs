@@ -1,0 +1,152 @@
+//! Taking a task's mail out of circulation, and giving a task back to a role.
+
+use super::{Sink, finish, post};
+use crate::error::Result;
+use crate::facts::Project;
+use crate::facts::mailbox::{self, Work};
+use crate::facts::messages::Located;
+use crate::git::Repo;
+use crate::protocol::message::Message;
+use crate::protocol::names::{self, Task};
+use crate::protocol::roster::{Receive, Seat};
+use crate::protocol::time;
+use crate::store::Tx;
+use crate::store::journal::Event;
+use crate::store::queue::{self, Folder, Mail};
+use crate::store::state::NoticeKind;
+
+/// Keeps the commit of mail that will not be merged, and returns the ref.
+pub(super) fn keep_commit(project: &Project, mail: &Mail) -> Result<Option<String>> {
+    let repo = project.repo();
+    let Some(commit) = mail.message.commit().map(|name| repo.resolve(name)).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    let task = mail.message.task().map_or("no-task".into(), |task| names::slug(&task.name));
+    let saved = repo.keep(&format!("withdrawn/{task}/{commit}"), &commit)?;
+    let roles =
+        [post::roles_in(project, &mail.message, "to"), post::roles_in(project, &mail.message, post::COPIES)].concat();
+    repo.unpin(&commit, &roles).map(|()| Some(saved))
+}
+
+/// Moves a message to ROOT's `withdrawn/`, where it stays for the record.
+pub(super) fn file_away(tx: &mut Tx, project: &Project, mail: &Mail) {
+    tx.move_to(mail, &Folder::Withdrawn.of(project.root()));
+    tx.clear_sidecars(mail);
+}
+
+/// Takes the task out of each message, in a transaction each. A role that had claimed it is told `why`.
+pub(super) fn task(tx: &mut Tx, project: &Project, task: &Task, mail: &[Located], why: &str, sink: Sink) -> Result<()> {
+    let mut kept = std::collections::BTreeSet::new();
+    for Located { folder, holder, mail } in mail {
+        let seat = holder.as_ref().and_then(|role| project.roster.find(role));
+        let others: Vec<_> = mail.message.tasks().into_iter().filter(|other| !other.is(task)).collect();
+        let claimer = seat.filter(|_| *folder == Folder::InProcess);
+        if !others.is_empty() {
+            let mut message = mail.message.clone();
+            tx.rewrite(mail, message.set_tasks(&others));
+        } else if let Some(seat) = claimer {
+            let rest = mailbox::work(project, seat)?.items.len().saturating_sub(1);
+            let batches = Vec::from_iter(mail.batch().filter(|_| rest == 0).map(Into::into));
+            finish::close(
+                tx,
+                seat,
+                &Work { items: vec![mail.clone()], batches },
+                (rest == 0).then_some("it was taken from you"),
+            )?;
+        } else {
+            kept.extend(keep_commit(project, mail)?);
+            file_away(tx, project, mail);
+            seat.inspect(|seat| tx.close_receipt(&seat.role, mail));
+        }
+        if let Some(seat) = seat {
+            tx.role(&seat.role)?.notices.retain(|notice| !notice.task.as_ref().is_some_and(|about| about.is(task)));
+        }
+        if let Some(seat) = claimer {
+            let notice = format!("{}: {why}. Stop working on it, and do not hand it on.", task.name);
+            tx.tell(&seat.role, NoticeKind::Cancelled, notice, Some(task))?;
+        }
+        tx.log(
+            Event::new("withdrawn", holder.as_deref().unwrap_or(mail.message.sender()))
+                .tasks([task])
+                .id(mail.id())
+                .detail(why),
+        );
+        tx.commit()?;
+    }
+    kept.iter().for_each(|saved| sink(&format!("NOTICE: a withdrawn handoff's commit is saved as {saved}")));
+    Ok(())
+}
+
+/// Whether the merge that is under way in the role's worktree is for work that it no longer has.
+pub(super) fn is_merge_orphaned(project: &Project, seat: &Seat) -> bool {
+    let repo = Repo::at(&seat.path);
+    let is_wanted = || {
+        let (heads, work) = (repo.merge_heads()?, mailbox::work(project, seat)?);
+        work.inbound(&repo).map(|inbound| inbound.iter().any(|(_, commit)| heads.contains(commit)))
+    };
+    is_wanted().is_ok_and(|wanted| !wanted)
+}
+
+/// Makes tasks the role's current work again, by reopening the mail with which it last had them. If the role is busy
+/// with something else, they wait in its inbox. No branch moves.
+pub(super) fn give_back(tx: &mut Tx, project: &Project, seat: &Seat, tasks: &[Task], base: Option<&str>) -> Result<()> {
+    let (now, work) = (tx.now, mailbox::work(project, seat)?);
+    let tasks: Vec<_> = tasks.iter().filter(|task| !work.holds(task)).cloned().collect();
+    let mut past = queue::list_deep(&Folder::Completed.of(&seat.path))?;
+    past.retain(|mail| {
+        !mail.message.is_merge_only() && mail.message.get("recipient").is_none_or(|name| name == seat.role.as_str())
+    });
+    past.sort_by_cached_key(|mail| mail.time("completed_at"));
+    let batch = (seat.receive == Receive::Batch).then(|| tx.new_batch(&seat.path));
+    let mut is_free = work.is_empty();
+    let mut covered: Vec<Task> = Vec::new();
+    for task in &tasks {
+        if let Some(card) = tx.board()?.find_mut(task) {
+            card.move_to(seat.role.as_str(), now);
+        }
+        if covered.iter().any(|known| known.is(task)) {
+            continue;
+        }
+        let last = past.iter().rfind(|mail| mail.message.carries(task));
+        let mut message = last.map_or_else(|| fresh(project, seat, task, base), |mail| mail.message.clone());
+        let carried: Vec<_> = tasks.iter().filter(|task| message.carries(task)).cloned().collect();
+        message.set_tasks(&carried).unset(&["completed_at", "dequeued_at"]);
+        covered.extend(carried);
+        let dir = match &batch {
+            _ if !is_free => Folder::New.of(&seat.path),
+            Some(batch) => batch.clone(),
+            None => Folder::InProcess.of(&seat.path),
+        };
+        if is_free {
+            message.set("dequeued_at", time::iso(now));
+        }
+        let reopened = match last {
+            Some(mail) => tx.move_as(mail, &dir, &message),
+            None => {
+                post::stamp(tx, &mut message);
+                tx.put(
+                    &dir,
+                    &queue::file_name(&format!("50_retry_{}", names::slug(&task.id).replace('-', "_"))),
+                    &message,
+                )
+            }
+        };
+        last.and_then(Mail::batch).inspect(|old| tx.remove_dir(old));
+        tx.open_receipt(&seat.role, &reopened);
+        is_free &= batch.is_some();
+    }
+    let own = tx.role(&seat.role)?;
+    (own.closed, own.last_send, own.audit) = (None, None, None);
+    Ok(())
+}
+
+/// The task as a note, for a role that has no mail to reopen.
+pub(super) fn fresh(project: &Project, seat: &Seat, task: &Task, base: Option<&str>) -> Message {
+    let text = project.store.task_text(&task.name).unwrap_or_else(|| task.name.clone());
+    let priority = project.store.task(task).ok().and_then(|record| record.priority).unwrap_or_default();
+    let mut note = post::assignment("(Retry)", &seat.role, priority, task, &text);
+    if let Some(base) = base {
+        note.set("task_base_commit", base);
+    }
+    note
+}

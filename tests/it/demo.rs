@@ -1,0 +1,24 @@
+//! `swarmctl demo`.
+
+use crate::fixture::{OP, Swarm};
+
+/// With no git identity, no repository and no terminal.
+fn demo(args: &str) -> crate::fixture::Ran {
+    let place = Swarm::folder("anywhere");
+    std::fs::remove_file(place.home().join(".gitconfig")).unwrap();
+    let ran = place.sh(OP, &format!("TMPDIR=$PWD swarmctl demo {args}")).ok();
+    assert_eq!(std::fs::read_dir(&place.root).unwrap().count(), 0, "the scratch repository is removed");
+    ran
+}
+
+#[test]
+fn the_pipeline_demo_shows_every_step_and_lands() {
+    let ran = demo("").prints("BLOCKED writes").prints("HELD approval").prints("Approved").prints("MERGE_CONFLICT");
+    ran.prints("MERGE_ONLY: true").prints("Landed greet-by-name").prints("     Hello, Ada\n");
+}
+
+#[test]
+fn the_hierarchy_demo_stops_the_coordinator_with_evidence() {
+    let ran = demo("--pack hierarchy").prints("BLOCKED delegated").prints("builder is working: 1 commit");
+    ran.prints("- tests: pass").prints("- src/greet.sh").prints("Landed fix-greeting").prints("     Hello, Ada\n");
+}
