@@ -3,6 +3,7 @@
 //! The contract is the command line, the JSON and the files, so this library exports only each program's entry point.
 //! `docs/architecture.md` describes what is behind them.
 
+mod agents;
 mod cli;
 mod error;
 mod facts;

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use super::{Exit, out};
 use crate::facts::Project;
 use crate::store::files;
-use crate::workflow::deliver::{self, Courier};
+use crate::workflow::daemon;
 
-/// Deliver the mail that is queued
+/// Deliver mail as it is queued, wake the agents and watch for stalls. `swarmctl up` starts this
 #[derive(clap::Parser)]
-#[command(name = "handoffd", version, after_help = "Examples:\n  handoffd --once")]
+#[command(name = "handoffd", version, after_help = "Examples:\n  handoffd\n  handoffd --once")]
 pub(super) struct Args {
-    /// Make one delivery pass, and exit
-    #[arg(long, required = true)]
+    /// Make one round, and exit
+    #[arg(long)]
     once: bool,
     /// The project's main checkout [default: the project around the current directory]
     root: Option<PathBuf>,
@@ -20,9 +20,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Exit {
     let project = args.root.map_or_else(Project::here, |root| Project::around(&files::canonical(&root)))?;
-    let report = deliver::pass(&project, Courier::Daemon)?;
-    report.delivered.iter().for_each(|(name, role)| out::say(&format!("delivered {name} to {role}")));
-    report.held.iter().for_each(|name| out::say(&format!("held {name}")));
-    report.failed.iter().for_each(|(name, why)| out::say(&format!("failed {name}: {why}")));
+    if args.once {
+        daemon::once(&project)?.lines().for_each(|line| out::say(&line));
+    } else if !daemon::run(project)? {
+        out::note("handoffd is already running in this project, and one is enough. `swarmctl down` stops it.");
+    }
     Ok(0)
 }

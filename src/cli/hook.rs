@@ -4,19 +4,23 @@ use std::ffi::OsString;
 
 use clap::Parser;
 
-use super::{Exit, git_hook, out};
+use super::{Exit, client_hook, git_hook, out};
 use crate::error::Error;
 
-/// Enforce the swarm's rules from a hook. The shims that `swarmctl init` installs call this
+/// Enforce the swarm's rules from a hook. Git's hooks and the agent clients call this
 #[derive(Parser)]
-#[command(name = "swarm_hook", version, after_help = "Examples:\n  swarm_hook prepare-commit-msg .git/COMMIT_EDITMSG")]
+#[command(
+    name = "swarm_hook",
+    version,
+    after_help = "Examples:\n  swarm_hook prepare-commit-msg .git/COMMIT_EDITMSG\n  swarm_hook claude --role coder < payload.json"
+)]
 pub(super) struct Args {
     /// Do not run the user's own git hook of that name afterwards
     #[arg(long)]
     no_forward: bool,
-    /// The name of a git hook, such as pre-commit
+    /// The name of a git hook, such as pre-commit; or claude, codex or gemini, whose payload is read from stdin
     hook: String,
-    /// What git passes to that hook
+    /// What git passes to that hook. For a client: --role ROLE, if not SWARMFORGE_ROLE or the role of the worktree
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     args: Vec<OsString>,
 }
@@ -26,6 +30,9 @@ pub(super) fn main() -> Exit {
         Ok(args) => args,
         Err(error) => return Ok(out::usage(&error, 1)),
     };
+    if let Some(client) = client_hook::client(&args.hook) {
+        return client_hook::run(client, &args.args);
+    }
     if !git_hook::is_known(&args.hook) {
         return Err(Error::failed(format!("'{}' is not a hook", args.hook)).hint("See `swarm_hook --help`."));
     }

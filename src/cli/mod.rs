@@ -1,5 +1,6 @@
 //! Arguments in, text out. Each program's entry point is here, and one place turns an error into an exit code.
 
+mod client_hook;
 mod ctl;
 mod daemon;
 mod demo;

@@ -32,6 +32,14 @@ pub(crate) enum Kind {
     Broken,
     Breach,
     Hotfix,
+    /// An agent that `swarmctl up` started is gone.
+    Dead,
+    DeadDaemon,
+    /// A dialog or a question in an agent's pane.
+    Dialog,
+    Limited,
+    /// Wakes go unanswered, or cannot be given.
+    MissedWake,
 }
 
 impl Kind {
@@ -178,7 +186,8 @@ fn of_role(snapshot: &Snapshot, queue: &Queue, view: &RoleView) -> Vec<Item> {
     } else if let Some(since) = view.stalled_since {
         let what =
             if view.state == RoleState::Conflict { "has left its merge unfinished" } else { "has no commit or edit" };
-        let summary = format!("{role} {what} for {}", time::age(time::since(since, Timestamp::now())));
+        let summary =
+            format!("{role} {what} for {}{}", time::age(time::since(since, Timestamp::now())), view.last_lines());
         items.push(item(Kind::Stalled, summary, Some(since)).with("retry", "").with("skip", ""));
     }
     items

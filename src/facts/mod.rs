@@ -2,11 +2,14 @@
 
 pub(crate) mod attention;
 pub(crate) mod context;
+pub(crate) mod errand;
 pub(crate) mod identity;
+pub(crate) mod live;
 pub(crate) mod mailbox;
 pub(crate) mod messages;
 pub(crate) mod overview;
 pub(crate) mod own;
+pub(crate) mod panes;
 pub(crate) mod progress;
 mod project;
 pub(crate) mod session;

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Project;
 use super::attention::{self, Item};
+use super::live::{self, PaneView};
 use super::mailbox::{self, Work};
 use super::own::Own;
 use super::progress::{self, Progress};
@@ -33,7 +34,10 @@ pub(crate) enum RoleState {
     Waiting,
     Conflict,
     Stalled,
+    /// At its client's usage limit.
+    Limited,
     Paused,
+    Dead,
 }
 
 impl RoleState {
@@ -43,7 +47,7 @@ impl RoleState {
 
     /// Whether an orchestrator may step in with a hotfix.
     pub(crate) fn is_out_of_action(self) -> bool {
-        self == Self::Stalled
+        matches!(self, Self::Stalled | Self::Dead)
     }
 }
 
@@ -67,6 +71,8 @@ pub(crate) struct RoleView {
     pub(crate) next: Option<String>,
     pub(crate) agent: String,
     pub(crate) worktree: PathBuf,
+    /// Present while the swarm is up, for a role that it started.
+    pub(crate) pane: Option<PaneView>,
     #[serde(skip)]
     pub(crate) stalled_since: Option<Timestamp>,
     /// Why its worktree cannot be read.
@@ -119,13 +125,15 @@ impl Overview {
     }
 
     pub(crate) fn of(project: &Project, snapshot: &Snapshot) -> Result<Self> {
-        let roles: Vec<_> = snapshot.queues.iter().map(|queue| role(project, snapshot, queue)).collect();
+        let mut roles: Vec<_> = snapshot.queues.iter().map(|queue| by_its_files(project, snapshot, queue)).collect();
+        let mut attention = live::refine(project, &snapshot.state, &snapshot.queues, &mut roles);
+        attention.extend(attention::items(project, snapshot, &roles));
         Ok(Self {
             root: project.root().to_owned(),
             flow: project.settings.flow,
             level: project.settings.level,
             daemon: Daemon { running: project.store.daemon_is_running() },
-            attention: attention::items(project, snapshot, &roles),
+            attention,
             roles,
             tasks: tasks::views(project, &snapshot.board, RECENTLY_DONE)?,
             delegations: snapshot.state.delegations.iter().map(DelegationView::from).collect(),
@@ -145,6 +153,13 @@ fn unsent(project: &Project, seat: &Seat, state: &State) -> Result<usize> {
 }
 
 pub(crate) fn role(project: &Project, snapshot: &Snapshot, queue: &Queue) -> RoleView {
+    let mut view = by_its_files(project, snapshot, queue);
+    live::refine(project, &snapshot.state, std::slice::from_ref(queue), std::slice::from_mut(&mut view));
+    view
+}
+
+/// A role as its queue and its worktree show it.
+fn by_its_files(project: &Project, snapshot: &Snapshot, queue: &Queue) -> RoleView {
     let Queue { seat, inbox, work, .. } = queue;
     let (state, own) = (&snapshot.state, snapshot.state.role(&seat.role));
     let held = snapshot.held.iter().find(|mail| mailbox::is_from(mail, seat)).filter(|_| work.is_empty());
@@ -164,6 +179,7 @@ pub(crate) fn role(project: &Project, snapshot: &Snapshot, queue: &Queue) -> Rol
         next: None,
         agent: seat.agent.clone(),
         worktree: seat.path.clone(),
+        pane: None,
         stalled_since: None,
         fault: None,
     };

@@ -1,27 +1,86 @@
 //! An `[agent.NAME]` table: how an agent client starts and what its screen looks like.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
+/// A key that is left out keeps the value of the built-in profile of that name, or else of the cautious one.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Profile {
     pub(crate) command: Option<Vec<String>>,
+    pub(crate) env: Option<BTreeMap<String, String>>,
+    pub(crate) hooks: Option<Hooks>,
+    pub(crate) grants: Option<Vec<String>>,
+    pub(crate) permissions: Option<PermissionArgs>,
     pub(crate) prompt: Option<String>,
+    pub(crate) placeholder: Option<String>,
     pub(crate) busy: Option<String>,
     pub(crate) dialog: Option<String>,
     pub(crate) limited: Option<String>,
+    pub(crate) enter: Option<Enter>,
 }
 
 impl Profile {
     /// The first key whose value cannot be used, with the reason.
     pub(crate) fn fault(&self) -> Option<(&'static str, String)> {
-        if self.command.as_ref().is_some_and(Vec::is_empty) {
+        if self.command.as_ref().is_some_and(|words| words.first().is_none_or(String::is_empty)) {
             return Some(("command", "it names no program".into()));
         }
-        [("busy", &self.busy), ("dialog", &self.dialog), ("limited", &self.limited)]
-            .into_iter()
-            .find_map(|(key, pattern)| Some((key, regex::Regex::new(pattern.as_ref()?).err()?.to_string())))
+        if self.prompt.as_ref().is_some_and(|prompt| prompt.trim().is_empty()) {
+            return Some(("prompt", "it is blank, so any row would pass for the input row".into()));
+        }
+        let patterns = [
+            ("placeholder", &self.placeholder),
+            ("busy", &self.busy),
+            ("dialog", &self.dialog),
+            ("limited", &self.limited),
+        ];
+        patterns.into_iter().find_map(|(key, pattern)| {
+            // Every helper reads the settings, and plain words need no compiling to be known good.
+            let pattern =
+                pattern.as_ref().filter(|text| !text.chars().all(|c| c.is_alphanumeric() || " |".contains(c)))?;
+            Some((key, regex::Regex::new(pattern).err()?.to_string()))
+        })
     }
+
+    /// This profile, with its gaps filled from `base`.
+    pub(crate) fn over(self, base: Self) -> Self {
+        Self {
+            command: self.command.or(base.command),
+            env: Some(base.env.into_iter().chain(self.env).flatten().collect()),
+            hooks: self.hooks.or(base.hooks),
+            grants: self.grants.or(base.grants),
+            permissions: self.permissions.or(base.permissions),
+            prompt: self.prompt.or(base.prompt),
+            placeholder: self.placeholder.or(base.placeholder),
+            busy: self.busy.or(base.busy),
+            dialog: self.dialog.or(base.dialog),
+            limited: self.limited.or(base.limited),
+            enter: self.enter.or(base.enter),
+        }
+    }
+}
+
+/// Whose hook protocol a client speaks.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Hooks {
+    Claude,
+    Codex,
+    Gemini,
+    #[default]
+    None,
+}
+
+/// The key that submits a prompt. There is no free choice, so that no profile can send Escape or Ctrl-C.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+pub(crate) enum Enter {
+    #[default]
+    #[serde(rename = "Enter")]
+    Key,
+    #[serde(rename = "C-m")]
+    ControlM,
 }
 
 /// How much an agent may do without asking.
@@ -33,4 +92,27 @@ pub(crate) enum Permissions {
     #[default]
     Edits,
     Unattended,
+}
+
+/// The client's arguments for each value of a role's `permissions`.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct PermissionArgs {
+    ask: Vec<String>,
+    edits: Vec<String>,
+    unattended: Vec<String>,
+    /// Flags with which the user chooses for themselves. Clients refuse two choices at once.
+    unless: Vec<String>,
+}
+
+impl PermissionArgs {
+    pub(crate) fn beside<'a>(&self, level: Permissions, mut given: impl Iterator<Item = &'a String>) -> &[String] {
+        let chooses = |word: &String| self.unless.iter().any(|flag| word.split('=').next() == Some(flag));
+        match level {
+            _ if given.any(chooses) => &[],
+            Permissions::Ask => &self.ask,
+            Permissions::Edits => &self.edits,
+            Permissions::Unattended => &self.unattended,
+        }
+    }
 }

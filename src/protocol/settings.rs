@@ -304,6 +304,11 @@ impl Settings {
         }
     }
 
+    /// The `[agent.NAME]` table, if the settings have one.
+    pub(crate) fn agent(&self, name: &str) -> Option<&Profile> {
+        self.agent.iter().find(|(known, _)| text::same_name(known.get_ref(), name)).map(|(_, profile)| profile)
+    }
+
     pub(crate) fn max_depth(&self) -> usize {
         self.max_depth.map_or(4, usize::from)
     }

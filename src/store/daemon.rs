@@ -1,13 +1,133 @@
 //! The daemon's files, and telling our daemon from SwarmForge's.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use super::Store;
-use crate::error::{Error, Result};
-use crate::protocol::names::Role;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::panes::{forget, note, recall};
+use super::queue::Folder;
+use super::{Store, files};
+use crate::error::{Error, IoContext, Result};
+use crate::protocol::{text, time};
+
+/// The log is moved aside at this size, so that it and its predecessor never pass twice as much.
+const MAX_LOG: u64 = crate::protocol::text::MIB / 2;
+
+/// What the operator has been told.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Told {
+    /// The Attention items that are still open, each as its kind and id.
+    pub(crate) items: BTreeSet<String>,
+    /// How far the journal has been searched for finished cards.
+    pub(crate) journal: u64,
+}
+
+/// The right to be the project's daemon.
+pub(crate) struct DaemonLock {
+    _file: File,
+}
+
+/// Whether a change to this file, in a watched folder, can give the daemon work. Its own notes cannot.
+pub(crate) fn is_news(file: &Path) -> bool {
+    let name = files::name_of(file);
+    name.ends_with(".handoff") || ["journal.jsonl", "config.toml", "roles.tsv", "stop", "up"].contains(&name.as_str())
+}
+
+fn open_lock(path: &Path) -> Result<File> {
+    super::steps::ensure_dir(path.parent().unwrap_or(path))?;
+    File::options().create(true).append(true).open(path).on("write", path)
+}
 
 impl Store {
-    fn daemon_pid(&self) -> Option<u32> {
+    /// `None` if another daemon has it.
+    pub(crate) fn become_daemon(&self) -> Result<Option<DaemonLock>> {
+        let path = self.path("daemon/handoffd.lock");
+        let file = open_lock(&path)?;
+        loop {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::WouldBlock) if self.daemon_is_running() => return Ok(None),
+                // It was only somebody who asked whether a daemon runs.
+                Err(TryLockError::WouldBlock) => std::thread::yield_now(),
+                Err(TryLockError::Error(cause)) => return Err(Error::io("lock", &path, &cause)),
+            }
+        }
+        forget(&self.path("daemon/stop"))?;
+        note(&self.path("daemon/handoffd.pid"), format!("{}\n", std::process::id()))?;
+        Ok(Some(DaemonLock { _file: file }))
+    }
+
+    /// The right to wake and to notify, which `handoffd --once` takes only when nobody has it.
+    pub(crate) fn take_duty(&self, wait: bool) -> Result<Option<File>> {
+        let path = self.path("daemon/duty.lock");
+        let file = open_lock(&path)?;
+        let taken = if wait { file.lock().on("lock", &path).map(|()| true)? } else { file.try_lock().is_ok() };
+        Ok(taken.then_some(file))
+    }
+
+    /// Held while panes are started or stopped.
+    pub(crate) fn lock_panes(&self) -> Result<File> {
+        let path = self.path("daemon/panes.lock");
+        open_lock(&path).and_then(|file| file.lock().on("lock", &path).map(|()| file))
+    }
+
+    /// It should be running and is not: the swarm is up, or it ended without removing its pid file.
+    pub(crate) fn daemon_is_dead(&self) -> bool {
+        let left_its_pid = || self.daemon_pid().is_some() && self.path("daemon/handoffd.lock").exists();
+        (self.is_up() || left_its_pid()) && !self.daemon_is_running()
+    }
+
+    pub(crate) fn ask_daemon_to_stop(&self) -> Result<()> {
+        note(&self.path("daemon/stop"), "")
+    }
+
+    pub(crate) fn daemon_should_stop(&self) -> bool {
+        // With the lock file goes the only thing that keeps a second daemon out.
+        self.path("daemon/stop").exists() || !self.path("daemon/handoffd.lock").exists()
+    }
+
+    /// Removes what would make a daemon that was stopped look like one that died.
+    pub(crate) fn clear_daemon(&self) -> Result<()> {
+        forget(&self.path("daemon/handoffd.pid")).and_then(|()| forget(&self.path("daemon/stop")))
+    }
+
+    pub(crate) fn daemon_log(&self) -> PathBuf {
+        self.path("daemon/handoffd.log")
+    }
+
+    /// A log that cannot be written stops nothing.
+    pub(crate) fn log_daemon(&self, line: &str) {
+        static WRITER: Mutex<()> = Mutex::new(());
+        let (_alone, path) = (WRITER.lock(), self.daemon_log());
+        if path.metadata().is_ok_and(|found| found.len() > MAX_LOG) {
+            let _ = fs::rename(&path, path.with_extension("log.1"));
+        }
+        let line = format!("{} {}\n", time::iso(Timestamp::now()), text::excerpt(line, 1000));
+        let _ =
+            File::options().create(true).append(true).open(&path).and_then(|mut log| log.write_all(line.as_bytes()));
+    }
+
+    pub(crate) fn told(&self) -> Option<Told> {
+        recall(&self.path("daemon/told.json"))
+    }
+
+    pub(crate) fn keep_told(&self, told: &Told) -> Result<()> {
+        note(&self.path("daemon/told.json"), files::to_json(told))
+    }
+
+    /// The folders in which a change can give the daemon work.
+    pub(crate) fn watched<'w>(&self, worktrees: impl Iterator<Item = &'w Path>) -> Vec<PathBuf> {
+        let _ = super::steps::ensure_dir(&Folder::Outbox.of(&self.root));
+        let queues = worktrees.flat_map(|worktree| [Folder::Outbox.of(worktree), Folder::New.of(worktree)]);
+        [self.state_dir(), self.path("daemon")].into_iter().chain(queues).collect()
+    }
+
+    pub(crate) fn daemon_pid(&self) -> Option<u32> {
         fs::read_to_string(self.path("daemon/handoffd.pid")).ok()?.trim().parse().ok()
     }
 
@@ -15,11 +135,6 @@ impl Store {
     pub(crate) fn daemon_is_running(&self) -> bool {
         File::open(self.path("daemon/handoffd.lock"))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-    }
-
-    /// Whether `swarmctl up` has started this role's agent, which then has `SWARMFORGE_ROLE` set.
-    pub(crate) fn was_started(&self, role: &Role) -> bool {
-        self.path("daemon/panes").join(role.as_str()).exists()
     }
 
     /// SwarmForge's daemon takes no lock, so the two would deliver the same mail twice.

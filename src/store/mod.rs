@@ -6,6 +6,7 @@ pub(crate) mod daemon;
 pub(crate) mod files;
 pub(crate) mod journal;
 mod locks;
+pub(crate) mod panes;
 pub(crate) mod queue;
 mod receipts;
 pub(crate) mod requests;

@@ -1,6 +1,6 @@
 //! `swarmctl uninstall`: leave the repository as it was, and say what work has not landed.
 
-use super::{Sink, change};
+use super::{Sink, change, swarm};
 use crate::error::Result;
 use crate::facts::{Project, tasks};
 use crate::git::{Checkout, Repo, hooks};
@@ -13,6 +13,9 @@ pub(crate) fn uninstall(project: &Project, purge: bool, say: Sink) -> Result<()>
     project.store.refuse_beside_swarmforge()?;
     let (root, repo) = (project.root(), project.repo());
     let checkout = repo.checkout()?;
+    if swarm::down(&project.store, Some(project))? {
+        say("Stopped the swarm.");
+    }
     for view in tasks::views(project, &project.store.board()?, usize::MAX)?.iter().filter(|view| !view.landed) {
         let place = if view.lane == DONE { "finished".into() } else { format!("with {}", view.lane) };
         say(&format!("Not landed: the task {} ({place})", view.name));

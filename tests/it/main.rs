@@ -10,6 +10,7 @@ mod demo;
 // The operator.
 
 // A live swarm.
+mod live;
 
 // The dashboard.
 

@@ -15,6 +15,7 @@ mod manual;
 mod queue;
 mod session;
 mod status;
+mod swarm;
 mod task;
 
 use clap::Parser;
@@ -47,6 +48,10 @@ pub(super) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     Init(init::Init),
+    Up(swarm::Up),
+    Attach(swarm::Attach),
+    Restart(swarm::Restart),
+    Down(swarm::Down),
     Status(status::Status),
     Attention(status::Attention),
     #[command(subcommand)]
@@ -96,6 +101,10 @@ pub(super) fn main() -> Exit {
     };
     match command {
         Command::Init(args) => args.run(),
+        Command::Up(args) => args.run(),
+        Command::Attach(args) => args.run(),
+        Command::Restart(args) => args.run(),
+        Command::Down(args) => args.run(),
         Command::Status(args) => args.run(),
         Command::Attention(args) => args.run(),
         Command::Task(args) => args.run(),

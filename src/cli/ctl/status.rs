@@ -57,8 +57,8 @@ fn style(state: RoleState) -> anstyle::Style {
     match state {
         RoleState::Idle => out::PLAIN,
         RoleState::Working => out::GOOD,
-        RoleState::Waiting | RoleState::Paused => out::WARN,
-        RoleState::Conflict | RoleState::Stalled => out::BAD,
+        RoleState::Waiting | RoleState::Limited | RoleState::Paused => out::WARN,
+        RoleState::Conflict | RoleState::Stalled | RoleState::Dead => out::BAD,
     }
 }
 

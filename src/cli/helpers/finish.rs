@@ -22,7 +22,7 @@ pub(crate) fn run(args: Args) -> Exit {
         return super::receive::invalid_mode();
     }
     match finish::done(&project, seat, args.force.as_deref(), &out::note)? {
-        Outcome::Closed(closed) => super::print_closed(&closed),
+        Outcome::Closed(closed) => super::print_closed(&project, seat, &closed),
         Outcome::AlreadyCompleted(how, outlook) => {
             out::say(&format!("ALREADY_COMPLETED: {how}. Follow the next line."));
             super::print_outlook(&outlook);

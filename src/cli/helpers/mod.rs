@@ -11,7 +11,9 @@ use std::path::PathBuf;
 use super::{Exit, out};
 use crate::error::Result;
 use crate::facts::Project;
+use crate::protocol::roster::Seat;
 use crate::workflow::finish::{Closed, Outlook};
+use crate::workflow::swarm;
 
 const MEND: &str = "Run `swarmctl doctor --fix`, which loses nothing, then run ready_for_next.sh.";
 
@@ -40,7 +42,8 @@ fn print_outlook(outlook: &Outlook) {
     out::say(if outlook.mail_waits { "MAIL_WAITING" } else { "NO_TASK" });
 }
 
-fn print_closed(closed: &Closed) {
+fn print_closed(project: &Project, seat: &Seat, closed: &Closed) {
+    swarm::save_pane(project, seat);
     closed.items.iter().for_each(|path| out::say(&format!("COMPLETED: {}", path.display())));
     closed.batch.iter().for_each(|path| out::say(&format!("COMPLETED_BATCH: {}", path.display())));
     print_outlook(&closed.outlook);

@@ -7,6 +7,7 @@ use clap::{CommandFactory, Parser};
 use crate::cli::{Exit, out};
 use crate::error::Error;
 use crate::facts::identity;
+use crate::facts::live::DEAD_DAEMON;
 use crate::protocol::globs::Globs;
 use crate::protocol::message::Status;
 use crate::workflow::send::{self, Options, Outcome};
@@ -104,7 +105,12 @@ fn run(args: Args) -> Exit {
                     hold.word()
                 ));
             }
-            closed.inspect(super::print_closed);
+            if project.store.daemon_is_dead() {
+                out::note(&format!(
+                    "WARNING daemon: {DEAD_DAEMON}. The handoff is safe; the operator must run `swarmctl doctor --fix`."
+                ));
+            }
+            closed.inspect(|closed| super::print_closed(&project, seat, closed));
         }
     }
     Ok(0)

@@ -1,5 +1,6 @@
 //! `swarmctl doctor`: look at the installation and the queues, and mend what can be mended. No message is deleted.
 
+mod live;
 mod queues;
 
 use serde::Serialize;
@@ -193,5 +194,7 @@ pub(crate) fn examine(project: &Project, fix: bool, say: Sink) -> Vec<Finding> {
         queues::examine(exam)?;
         if fix { deliver::pass(project, Courier::Operator).map(drop) } else { Ok(()) }
     });
+    exam.area("daemon", "running", live::daemon);
+    exam.area("panes", "no agent is started", live::panes);
     exam.findings
 }

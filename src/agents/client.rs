@@ -1,0 +1,174 @@
+//! What a client's screen says, by its profile.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::screen::{FRAME, Screen};
+use super::tmux::Tmux;
+use crate::error::Result;
+use crate::protocol::profile::{Enter, Profile};
+
+const USUAL_PROMPTS: [&str; 3] = [">", "›", "❯"];
+const CAUTIOUS: &str = "*";
+
+static BUILT_IN: LazyLock<BTreeMap<String, Profile>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct File {
+        agent: BTreeMap<String, Profile>,
+    }
+    // A test proves that the embedded file parses.
+    toml::from_str::<File>(include_str!("../../packs/agents.toml")).map(|file| file.agent).unwrap_or_default()
+});
+
+/// The profile of the agent with this name: the settings' own table, over the built-in one.
+pub(crate) fn profile(name: &str, own: Option<&Profile>) -> Profile {
+    let base = BUILT_IN.get(&name.to_lowercase()).or_else(|| BUILT_IN.get(CAUTIOUS)).cloned().unwrap_or_default();
+    let mut profile = own.cloned().unwrap_or_default().over(base);
+    profile.command.get_or_insert_with(|| vec![name.to_owned(), "{prompt}".to_owned()]);
+    profile
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Sight {
+    /// No agent runs there, for this reason.
+    Gone(String),
+    /// The pane takes no keys. The words complete "its pane ...".
+    Barred(&'static str),
+    Dialog,
+    Busy,
+    /// The input box holds somebody's words, or an earlier wake line.
+    Draft,
+    /// An empty input box, and no sign of a turn.
+    Ready,
+    /// No input box is to be seen.
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Look {
+    pub(crate) sight: Sight,
+    /// A usage-limit message shows. It may stand beside a dialog or an empty box.
+    pub(crate) limited: bool,
+    /// The agent is idle, and the last that it said holds a question.
+    pub(crate) asks: bool,
+    pub(crate) last_words: Vec<String>,
+    pub(crate) fingerprint: String,
+    /// What the input box holds, without spaces, when the cursor is at the end of it.
+    pub(super) typed: Option<String>,
+}
+
+impl Sight {
+    /// Completes "its pane ...".
+    pub(crate) fn describe(&self) -> &str {
+        match self {
+            Self::Gone(_) => "has no agent",
+            Self::Barred(why) => why,
+            Self::Dialog => "shows a dialog",
+            Self::Busy => "shows a running turn",
+            Self::Draft => "has a draft in its input box",
+            Self::Ready => "is ready",
+            Self::Unknown => "shows no input box that its profile knows",
+        }
+    }
+}
+
+impl Look {
+    /// What there is to see of a pane that no longer exists.
+    pub(crate) fn absent() -> Self {
+        let sight = Sight::Gone("its pane is gone".into());
+        Self { sight, limited: false, asks: false, last_words: Vec::new(), fingerprint: String::new(), typed: None }
+    }
+
+    pub(crate) fn holds(&self, line: &str) -> bool {
+        self.typed.as_ref().is_some_and(|typed| typed.chars().eq(line.chars().filter(|c| !c.is_whitespace())))
+    }
+}
+
+/// A profile, ready to read screens.
+#[derive(Debug)]
+pub(crate) struct Client {
+    prompts: Vec<String>,
+    placeholder: Option<Regex>,
+    busy: Option<Regex>,
+    dialog: Option<Regex>,
+    limited: Option<Regex>,
+    pub(super) enter: Enter,
+}
+
+impl Client {
+    pub(crate) fn new(profile: &Profile) -> Self {
+        // An empty pattern would match every screen, so it stands for none. The settings refuse one that is invalid.
+        let compile = |pattern: &Option<String>| Regex::new(pattern.as_ref().filter(|text| !text.is_empty())?).ok();
+        let own =
+            profile.prompt.as_ref().map(|prompt| vec![prompt.replace(|c: char| c.is_whitespace() || c == '│', "")]);
+        Self {
+            prompts: own.unwrap_or_else(|| USUAL_PROMPTS.map(String::from).into()),
+            placeholder: compile(&profile.placeholder),
+            busy: compile(&profile.busy),
+            dialog: compile(&profile.dialog),
+            limited: compile(&profile.limited),
+            enter: profile.enter.unwrap_or_default(),
+        }
+    }
+
+    /// Whether a running turn can be told from its screen.
+    pub(super) fn shows_turns(&self) -> bool {
+        self.busy.is_some()
+    }
+
+    pub(crate) fn look(&self, tmux: &Tmux, pane: &str) -> Result<Look> {
+        Ok(self.read(&tmux.screen(pane)?))
+    }
+
+    fn read(&self, screen: &Screen) -> Look {
+        let input = screen.input(&self.prompts);
+        let (above, below) = screen.near(input.as_ref());
+        let shows_in = |above: &[String], pattern: &Option<Regex>| {
+            // A narrow pane wraps a phrase over two rows.
+            let whole = [above.join(" "), screen.title.clone()];
+            pattern
+                .as_ref()
+                .is_some_and(|pattern| above.iter().chain(&below).chain(&whole).any(|row| pattern.is_match(row)))
+        };
+        let shows = |pattern| shows_in(&above, pattern);
+        // What stands above an earlier prompt belongs to an earlier turn.
+        let is_prompt =
+            |row: &String| input.is_some() && self.prompts.iter().any(|prompt| row.trim_start().starts_with(prompt));
+        let latest = &above[above.iter().rposition(is_prompt).map_or(0, |row| row + 1)..];
+        let at_end = |input: &&super::screen::Input| {
+            let hint =
+                input.typed.is_empty() && self.placeholder.as_ref().is_some_and(|hint| hint.is_match(&input.after));
+            !input.broken && (input.after_is_faint || hint)
+        };
+        let typed = input.as_ref().filter(at_end).map(|input| input.typed.clone());
+        let sight = match (&screen.gone, screen.barred) {
+            (Some(why), _) => Sight::Gone(why.clone()),
+            _ if shows(&self.dialog) => Sight::Dialog,
+            (_, Some(why)) => Sight::Barred(why),
+            _ if shows(&self.busy) => Sight::Busy,
+            _ if input.is_none() => Sight::Unknown,
+            _ if typed.as_deref() == Some("") => Sight::Ready,
+            _ => Sight::Draft,
+        };
+        let bare = |row: &String| row.trim_matches(|c: char| c.is_whitespace() || FRAME.contains(&c)).to_owned();
+        let is_idle = matches!(sight, Sight::Ready | Sight::Draft);
+        Look {
+            limited: !matches!(sight, Sight::Gone(_) | Sight::Busy) && shows_in(latest, &self.limited),
+            asks: is_idle && latest.iter().any(|row| bare(row).ends_with(['?', '？'])),
+            last_words: if is_idle {
+                latest.iter().map(bare).collect()
+            } else {
+                above.iter().chain(&below).map(bare).collect()
+            },
+            fingerprint: screen.fingerprint(),
+            sight,
+            typed,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,248 @@
+//! The clients' hook protocols: a payload in, an event out, and the replies.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::protocol::profile::Hooks;
+
+/// Clients cut longer context short, or move it to a file.
+const MAX_CONTEXT_CHARS: usize = 8000;
+const PATCH_PATHS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+const EDIT_TOOLS: [&str; 7] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "write_file", "replace", "edit"];
+const SHELL_TOOLS: [&str; 6] = ["Bash", "PowerShell", "Monitor", "shell", "exec_command", "run_shell_command"];
+/// One tool under each client's name for it, so that `deny_tools` means the same whoever plays the role.
+const SAME_TOOLS: [&[&str]; 4] = [
+    &["Agent", "Task", "spawn_agent", "invoke_agent"],
+    &["Bash", "shell", "exec_command", "run_shell_command"],
+    &["Edit", "MultiEdit", "replace", "apply_patch"],
+    &["Write", "write_file", "apply_patch"],
+];
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Payload {
+    name: String,
+    pub(crate) cwd: Option<PathBuf>,
+    pub(crate) event: Event,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Event {
+    Tool(ToolUse),
+    /// The turn is about to end. `continued` if a hook has already kept it going once.
+    Stop {
+        continued: bool,
+    },
+    /// A session starts or resumes, also after a compaction.
+    Start,
+    /// Gemini CLI is about to send a prompt. It has no event after a compaction, so context goes with each prompt.
+    Prompt,
+    /// `certain` is false where the client fires before every request, whether or not it then compacts.
+    Compact {
+        certain: bool,
+    },
+    Other,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct ToolUse {
+    /// The client's name for the tool, then the other clients' names.
+    pub(crate) names: Vec<String>,
+    /// The files that it would change, relative to the payload's `cwd` unless absolute.
+    pub(crate) paths: Vec<PathBuf>,
+    pub(crate) command: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Malformed {
+    pub(crate) why: String,
+    /// It is known to be about a tool. Only then is a denial safe: at the end of a turn, the same reply means "go on".
+    pub(crate) is_tool: bool,
+}
+
+#[derive(Deserialize)]
+struct Raw {
+    hook_event_name: Option<String>,
+    #[serde(default)]
+    cwd: Value,
+    #[serde(default)]
+    tool_name: Value,
+    #[serde(default)]
+    tool_input: Value,
+    #[serde(default)]
+    stop_hook_active: Value,
+    #[serde(default)]
+    trigger: Value,
+}
+
+/// Whether one of the words stands in quotes near the start, where clients put the event's name.
+fn opens_with(bytes: &[u8], words: &[&str]) -> bool {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);
+    words.iter().any(|word| start.contains(&format!("\"{word}\"")))
+}
+
+impl Malformed {
+    /// For input that cannot be parsed, of which only the text can tell what it is about.
+    pub(crate) fn unread(why: String, bytes: &[u8]) -> Self {
+        let names = |words: &[&str]| opens_with(bytes, words);
+        Self {
+            why,
+            is_tool: names(&["PreToolUse", "BeforeTool", "tool_name", "tool_input"]) && !names(&["Stop", "AfterAgent"]),
+        }
+    }
+
+    /// Only a tool's input grows so large, unless the payload says otherwise.
+    pub(crate) fn oversized(why: String, bytes: &[u8]) -> Self {
+        Self {
+            why,
+            is_tool: !opens_with(
+                bytes,
+                &["Stop", "AfterAgent", "SessionStart", "BeforeAgent", "PreCompact", "PreCompress"],
+            ),
+        }
+    }
+}
+
+impl Payload {
+    pub(crate) fn parse(client: Hooks, bytes: &[u8]) -> Result<Self, Malformed> {
+        let unread = |why: String| Malformed::unread(why, bytes);
+        if bytes.trim_ascii_start().first() != Some(&b'{') {
+            return Err(unread("it is not a JSON object".into()));
+        }
+        let raw: Raw = serde_json::from_str(&String::from_utf8_lossy(bytes))
+            .map_err(|cause| unread(format!("it is not valid JSON ({cause})")))?;
+        let name = raw.hook_event_name.clone().ok_or_else(|| unread("it has no hook_event_name".into()))?;
+        let event = match name.as_str() {
+            "PreToolUse" | "BeforeTool" => Event::Tool(tool_use(&raw).map_err(|why| Malformed { why, is_tool: true })?),
+            // Anything but a plain "no" lets the turn end.
+            "Stop" | "AfterAgent" => {
+                Event::Stop { continued: !matches!(raw.stop_hook_active, Value::Null | Value::Bool(false)) }
+            }
+            "SessionStart" => Event::Start,
+            "BeforeAgent" => Event::Prompt,
+            "PreCompact" | "PreCompress" => {
+                Event::Compact { certain: client != Hooks::Gemini || raw.trigger != "auto" }
+            }
+            _ => Event::Other,
+        };
+        Ok(Self { name, cwd: raw.cwd.as_str().map(PathBuf::from), event })
+    }
+
+    /// The reply that adds to what the model knows.
+    pub(crate) fn context(&self, text: &str) -> Value {
+        let text = match text.char_indices().nth(MAX_CONTEXT_CHARS - 100) {
+            Some((end, _)) => format!("{}\n[Cut short. `swarmctl context` prints all of it.]", &text[..end]),
+            None => text.to_owned(),
+        };
+        json!({ "hookSpecificOutput": { "hookEventName": self.name, "additionalContext": text } })
+    }
+
+    /// The reply that lets a tool run, with a warning. Gemini CLI has no way to tell the model, and shows the user.
+    pub(crate) fn warning(&self, text: &str) -> Value {
+        if self.name == "BeforeTool" { json!({ "systemMessage": text }) } else { self.context(text) }
+    }
+}
+
+/// The reply that keeps a turn going.
+pub(crate) fn go_on(reason: &str) -> Value {
+    json!({ "decision": "block", "reason": reason })
+}
+
+fn tool_use(raw: &Raw) -> Result<ToolUse, String> {
+    let name = raw.tool_name.as_str().ok_or("it has no tool_name")?;
+    let input = &raw.tool_input;
+    let field = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str()).filter(|text| !text.is_empty());
+    let lacks = |key: &str| format!("the tool {} has no tool_input.{key}", crate::protocol::text::excerpt(name, 40));
+    let others = SAME_TOOLS.iter().filter(|names| names.contains(&name)).flat_map(|names| names.iter().copied());
+    let mut tool = ToolUse {
+        names: [name].into_iter().chain(others.filter(|other| *other != name)).map(String::from).collect(),
+        ..ToolUse::default()
+    };
+    if EDIT_TOOLS.contains(&name) {
+        tool.paths.push(field(&["file_path", "notebook_path"]).ok_or_else(|| lacks("file_path"))?.into());
+    } else if name == "apply_patch" {
+        tool.paths = patch_paths(
+            field(&["command", "input", "patch"]).or(input.as_str()).ok_or_else(|| lacks("command"))?,
+            Path::new(""),
+        );
+    } else if SHELL_TOOLS.contains(&name) {
+        let words = input["command"]
+            .as_array()
+            .map(|words| crate::protocol::text::quote_all(words.iter().filter_map(Value::as_str)));
+        let line = words.or(field(&["command", "cmd"]).map(String::from));
+        // Monitor can also watch a socket, with no command.
+        let Some(line) = line else { return if name == "Monitor" { Ok(tool) } else { Err(lacks("command")) } };
+        if let Some((before, _)) = line
+            .split_once("*** Begin Patch")
+            .filter(|(before, _)| before.contains("apply_patch") || before.contains("applypatch"))
+        {
+            let folder = Path::new(field(&["workdir", "dir_path"]).unwrap_or_default()).join(entered(before));
+            tool.paths = patch_paths(&line, &folder);
+        }
+        tool.command = Some(line);
+    }
+    Ok(tool)
+}
+
+/// The folder in Codex's form `cd FOLDER && apply_patch <<EOF`.
+fn entered(line: &str) -> String {
+    match line.split_once("&&").and_then(|(first, _)| shlex::split(first)).as_deref() {
+        Some([cd, folder]) if cd == "cd" => folder.clone(),
+        _ => String::new(),
+    }
+}
+
+fn patch_paths(patch: &str, folder: &Path) -> Vec<PathBuf> {
+    // Codex trims a header's row. Within an update, a leading space marks a line of the file instead.
+    let (mut paths, mut in_update) = (Vec::new(), false);
+    for row in patch.lines() {
+        let row = if in_update { row } else { row.trim_start() };
+        if let Some((header, path)) = PATCH_PATHS.iter().find_map(|header| Some((*header, row.strip_prefix(header)?))) {
+            in_update = header.contains("Update") || header.contains("Move");
+            paths.push(folder.join(path.trim()));
+        }
+    }
+    paths
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tool(name: &str, input: Value) -> Result<ToolUse, Malformed> {
+        let payload =
+            json!({ "hook_event_name": "PreToolUse", "tool_name": name, "tool_input": input, "new_field": 1 });
+        Payload::parse(Hooks::Codex, payload.to_string().as_bytes()).map(|payload| match payload.event {
+            Event::Tool(tool) => tool,
+            other => panic!("{other:?}"),
+        })
+    }
+
+    #[test]
+    fn every_path_of_a_patch_is_found() {
+        let patch = "*** Begin Patch\n*** Environment ID: local\n  *** Add File: a b.txt\r\n+*** Add File: text\n\
+            *** Update File: src/a.rs\n*** Move to: /abs/b.rs\n@@\n *** Delete File: context\n*** Delete File: old\n*** End Patch\n";
+        let found = tool("apply_patch", json!({ "command": patch })).unwrap();
+        assert_eq!(found.paths, ["a b.txt", "src/a.rs", "/abs/b.rs", "old"].map(PathBuf::from));
+        let line = format!("cd 'sub dir' && apply_patch <<'EOF'\n{patch}EOF");
+        let found = tool("Bash", json!({ "command": line })).unwrap();
+        assert_eq!(found.paths, ["sub dir/a b.txt", "sub dir/src/a.rs", "/abs/b.rs", "sub dir/old"].map(PathBuf::from));
+        assert!(tool("Bash", json!({ "command": format!("cat <<EOF\n{patch}EOF") })).unwrap().paths.is_empty());
+    }
+
+    #[test]
+    fn reading_is_not_editing() {
+        assert!(tool("Read", json!({ "file_path": "a" })).unwrap().paths.is_empty());
+        assert_eq!(tool("NotebookEdit", json!({ "notebook_path": "a" })).unwrap().paths, [PathBuf::from("a")]);
+        assert!(tool("invoke_agent", json!({})).unwrap().names.contains(&"Agent".to_owned()));
+    }
+
+    #[test]
+    fn only_a_broken_tool_call_may_be_denied() {
+        assert!(tool("Write", json!({ "file_path": 7 })).unwrap_err().is_tool);
+        let is_tool = |text: &str| Payload::parse(Hooks::Claude, text.as_bytes()).unwrap_err().is_tool;
+        assert!(is_tool(r#"{"hook_event_name":"PreToolUse","tool_na"#));
+        assert!(!["", "[]", "null", "{}", r#"{"hook_event_name":"Stop","x":"tool_name""#].into_iter().any(is_tool));
+    }
+}

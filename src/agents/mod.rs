@@ -1,0 +1,11 @@
+//! The only code that knows tmux and the agent clients.
+
+pub(crate) mod client;
+pub(crate) mod hook;
+pub(crate) mod launch;
+pub(crate) mod panes;
+mod screen;
+mod shell;
+pub(crate) mod tmux;
+pub(crate) mod wake;
+pub(crate) mod wiring;

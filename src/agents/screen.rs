@@ -1,0 +1,211 @@
+//! One look at a pane: its cells, its cursor, and the input box if there is one.
+
+use unicode_width::UnicodeWidthChar;
+
+use super::tmux::Tmux;
+use crate::error::{Error, Result};
+
+/// The title comes last, since it may hold anything.
+const FACTS: &str = "#{pane_dead} #{pane_pid} #{pane_dead_status} #{pane_in_mode} #{pane_input_off} \
+    #{pane_synchronized} #{cursor_x} #{cursor_y} #{pane_width} #{pane_current_command}\n#{pane_title}";
+/// How many rows with words count as near the cursor, on each side. Older ones are history.
+const NEAR: usize = 6;
+/// The sides of a framed input box.
+pub(super) const FRAME: [char; 3] = ['│', '┃', '║'];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Style {
+    dim: bool,
+    grey: bool,
+    inverse: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Cell {
+    symbol: char,
+    column: usize,
+    style: Style,
+}
+
+impl Cell {
+    fn is_ink(&self) -> bool {
+        !self.symbol.is_whitespace() && !FRAME.contains(&self.symbol)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Screen {
+    pub(super) gone: Option<String>,
+    /// Why keys would not reach this pane, or not this pane alone.
+    pub(super) barred: Option<&'static str>,
+    pub(super) title: String,
+    rows: Vec<Vec<Cell>>,
+    cursor: (usize, usize),
+    width: usize,
+}
+
+/// The input box that the cursor is in.
+#[derive(Debug)]
+pub(super) struct Input {
+    top: usize,
+    /// What stands between the prompt and the cursor, without spaces, since a client wraps where it likes.
+    pub(super) typed: String,
+    /// What stands after the cursor on its row.
+    pub(super) after: String,
+    /// Whether that is drawn as a hint is: dim or grey.
+    pub(super) after_is_faint: bool,
+    /// The cursor stands on a row of its own, as it does after a typed line break.
+    pub(super) broken: bool,
+}
+
+impl Tmux {
+    pub(super) fn screen(&self, pane: &str) -> Result<Screen> {
+        let printed =
+            self.run(&[&["display-message", "-p", "-t", pane, FACTS], &["capture-pane", "-p", "-e", "-t", pane]])?;
+        Screen::parse(&printed).ok_or_else(|| {
+            Error::failed(format!("tmux did not describe the pane {pane}"))
+                .hint("Run `swarmctl up`, which starts what is missing.")
+        })
+    }
+}
+
+impl Screen {
+    fn parse(printed: &str) -> Option<Self> {
+        let mut lines = printed.lines();
+        let facts: Vec<_> = lines.next()?.splitn(10, ' ').collect();
+        let [dead, pid, status, mode, off, synchronized, x, y, width, command] = facts[..] else { return None };
+        let bars = [
+            (mode, "is in copy mode"),
+            (off, "has its input turned off"),
+            (synchronized, "is synchronized with others"),
+        ];
+        Some(Self {
+            gone: super::panes::gone(dead, pid, status, command),
+            barred: bars.into_iter().find(|(flag, _)| *flag != "0").map(|(_, why)| why),
+            title: lines.next()?.trim().to_owned(),
+            ..Self::drawn(lines, (x.parse().ok()?, y.parse().ok()?), width.parse().ok()?)
+        })
+    }
+
+    pub(super) fn drawn<'a>(lines: impl Iterator<Item = &'a str>, cursor: (usize, usize), width: usize) -> Self {
+        // tmux writes only the changes, so a style carries over from row to row.
+        let mut style = Style::default();
+        Self { rows: lines.map(|line| cells(line, &mut style)).collect(), cursor, width, ..Self::default() }
+    }
+
+    fn row(&self, y: usize) -> String {
+        let row: String = self.rows.get(y).into_iter().flatten().map(|cell| cell.symbol).collect();
+        row.replace('\u{a0}', " ").trim_end().to_owned()
+    }
+
+    fn worded(&self, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = String> {
+        rows.map(|y| self.row(y)).filter(|row| row.contains(char::is_alphanumeric))
+    }
+
+    /// The rows above and below the input box, or the cursor when there is no box.
+    pub(super) fn near(&self, input: Option<&Input>) -> (Vec<String>, Vec<String>) {
+        let y = self.cursor.1;
+        let mut above: Vec<_> = self.worded((0..input.map_or(y + 1, |input| input.top)).rev()).take(NEAR).collect();
+        above.reverse();
+        (above, self.worded(y + 1..self.rows.len()).take(NEAR).collect())
+    }
+
+    /// Differs whenever the title, the text or the cursor does.
+    pub(super) fn fingerprint(&self) -> String {
+        let rows = crate::protocol::text::join((0..self.rows.len()).map(|y| self.row(y)), "\n");
+        crate::protocol::text::digest(format!("{} {:?} {rows}", self.title, self.cursor))[..16].to_owned()
+    }
+
+    /// Follows the rows up from the cursor to one that starts with a prompt. Old prompts elsewhere are transcript.
+    pub(super) fn input(&self, prompts: &[String]) -> Option<Input> {
+        let (x, y) = self.cursor;
+        let (before, after) = self.rows.get(y).map(|row| row.split_at(row.partition_point(|cell| cell.column < x)))?;
+        let ink =
+            |cells: &[Cell]| cells.iter().filter(|cell| cell.is_ink()).map(|cell| cell.symbol).collect::<String>();
+        let mut typed = String::new();
+        for top in (0..=y).rev() {
+            let row = ink(if top == y { before } else { &self.rows[top] });
+            if let Some(rest) = prompts.iter().find_map(|prompt| row.strip_prefix(prompt.as_str())) {
+                let filled = |row: &[Cell]| row.last().is_some_and(|cell| cell.column + 5 >= self.width);
+                return Some(Input {
+                    top,
+                    typed: format!("{rest}{typed}"),
+                    after: after
+                        .iter()
+                        .map(|cell| cell.symbol)
+                        .filter(|c| !FRAME.contains(c))
+                        .collect::<String>()
+                        .trim()
+                        .into(),
+                    after_is_faint: is_faint(after),
+                    broken: top < y && ink(before).is_empty() && !filled(&self.rows[y - 1]),
+                });
+            }
+            if top < y && !row.contains(char::is_alphanumeric) && !row.contains(|c: char| c.is_ascii_punctuation()) {
+                return None;
+            }
+            typed.insert_str(0, &row);
+        }
+        None
+    }
+}
+
+fn is_faint(cells: &[Cell]) -> bool {
+    let ink: Vec<_> = cells.iter().filter(|cell| cell.is_ink()).collect();
+    // A client that draws its own cursor shows a hint's first letter inverted.
+    let rest = match &ink[..] {
+        [first, rest @ ..] if first.style.inverse && !rest.is_empty() => rest,
+        all => all,
+    };
+    rest.iter().all(|cell| cell.style.dim || cell.style.grey)
+}
+
+/// One row of `capture-pane -e`, which holds text, SGR sequences and, from tmux 3.4 on, links.
+fn cells(line: &str, style: &mut Style) -> Vec<Cell> {
+    let (mut cells, mut column, mut symbols) = (Vec::new(), 0, line.chars());
+    while let Some(symbol) = symbols.next() {
+        match symbol {
+            '\x1b' => match symbols.next() {
+                Some('[') => {
+                    style.apply(&symbols.by_ref().take_while(|c| !c.is_ascii_alphabetic()).collect::<String>())
+                }
+                Some(']') => drop(symbols.by_ref().find(|c| *c == '\x1b').and_then(|_| symbols.next())),
+                _ => {}
+            },
+            '\t' => column += 8 - column % 8,
+            _ if symbol.is_control() => {}
+            _ => {
+                cells.push(Cell { symbol, column, style: *style });
+                column += symbol.width().unwrap_or(0);
+            }
+        }
+    }
+    cells
+}
+
+impl Style {
+    fn apply(&mut self, parameters: &str) {
+        let mut codes =
+            parameters.split(';').map(|code| if code.is_empty() { 0 } else { code.parse().unwrap_or(u16::MAX) });
+        while let Some(code) = codes.next() {
+            match code {
+                0 => *self = Self::default(),
+                2 | 22 => self.dim = code == 2,
+                7 | 27 => self.inverse = code == 7,
+                30..=37 | 39 | 90..=97 => self.grey = code == 90,
+                38 | 48 | 58 => {
+                    let grey = match codes.next() {
+                        Some(5) => matches!(codes.next(), Some(8 | 59 | 102 | 145 | 238..=249)),
+                        _ => {
+                            let parts: Vec<_> = codes.by_ref().take(3).collect();
+                            let bounds = parts.iter().min().zip(parts.iter().max());
+                            bounds.is_some_and(|(low, high)| high - low <= 24 && *low >= 64 && *high <= 180)
+                        }
+                    };
+                    self.grey = if code == 38 { grey } else { self.grey };
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Putting one fixed line into an idle agent's input box and submitting it, or leaving the pane alone.
+//!
+//! The line is pasted and never typed, because a typed space answers a dialog. Enter follows only once the line has
+//! been seen in the box, because clients take an Enter that arrives with the text for a part of it.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use super::client::{Client, Look, Sight};
+use super::tmux::Tmux;
+use crate::error::Result;
+use crate::protocol::profile::Enter;
+
+const POLL: Duration = Duration::from_millis(50);
+const ECHO_LIMIT: Duration = Duration::from_secs(5);
+/// The pause before each Enter. The later ones are for a client that swallowed the first.
+const PAUSES: [Duration; 3] = [Duration::from_millis(300), Duration::from_secs(1), Duration::from_secs(2)];
+const SUBMIT_LIMIT: Duration = Duration::from_secs(2);
+/// How long the screen must stand still when the profile cannot tell a running turn.
+const STILL: Duration = Duration::from_secs(2);
+
+/// Why an agent is woken. No line holds a sender's words, and none holds a character that opens a client's menu.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Call {
+    Mail,
+    /// An answer, feedback or chat. Agents ignore the mail line while they hold a task.
+    News,
+    Reminder,
+}
+
+impl Call {
+    const ALL: [Self; 3] = [Self::Mail, Self::News, Self::Reminder];
+
+    pub(crate) fn line(self) -> &'static str {
+        match self {
+            Self::Mail => "You have new handoff mail. If idle, run ready_for_next.sh.",
+            Self::News => "A message for you is waiting. Run ready_for_next.sh now, even with a task.",
+            Self::Reminder => "You still hold a task. Run ready_for_next.sh, then finish it and hand it on.",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Outcome {
+    /// The line left the box. Only a claim shows that the agent acted on it.
+    Submitted,
+    /// The pane was not fit for it.
+    Deferred(Sight),
+    /// The paste never showed. It may yet, so there must be no other until the screen differs from this fingerprint.
+    NoEcho(String),
+    /// The line stays in the box, whatever is pressed.
+    Stuck,
+}
+
+impl Look {
+    /// Whether the box is empty, or holds nothing but an earlier wake line.
+    pub(crate) fn can_wake(&self) -> bool {
+        self.sight == Sight::Ready || self.waiting_line().is_some()
+    }
+
+    fn waiting_line(&self) -> Option<&'static str> {
+        Call::ALL.map(Call::line).into_iter().find(|line| self.sight == Sight::Draft && self.holds(line))
+    }
+
+    /// Takes a busy marker for one that a failed turn left behind.
+    pub(crate) fn without_marker(mut self) -> Self {
+        if self.sight == Sight::Busy {
+            self.sight = if self.typed.as_deref() == Some("") { Sight::Ready } else { Sight::Draft };
+        }
+        self
+    }
+}
+
+pub(crate) struct Waker<'a> {
+    pub(crate) tmux: &'a Tmux,
+    pub(crate) pane: &'a str,
+    pub(crate) client: &'a Client,
+    /// The busy marker has stood on a still screen for so long that it no longer counts.
+    pub(crate) marker_expired: bool,
+}
+
+impl Waker<'_> {
+    pub(crate) fn wake(&self, call: Call) -> Result<Outcome> {
+        let mut look = self.look()?;
+        if look.sight == Sight::Ready && !self.client.shows_turns() {
+            if self.wait(STILL, |later| later.fingerprint != look.fingerprint)?.is_ok() {
+                return Ok(Outcome::Deferred(Sight::Busy));
+            }
+            look = self.look()?;
+        }
+        if let Some(line) = look.waiting_line() {
+            return self.submit(line);
+        }
+        if look.sight != Sight::Ready {
+            return Ok(Outcome::Deferred(look.sight));
+        }
+        let (line, buffer) = (call.line(), format!("wake{}", self.pane));
+        self.guarded(&format!(
+            "set-buffer -b '{buffer}' '{line}' ; paste-buffer -p -d -b '{buffer}' -t '{}'",
+            self.pane
+        ))?;
+        match self.wait(ECHO_LIMIT, |look| look.holds(line))? {
+            Ok(_) => self.submit(line),
+            Err(last) if last.sight == Sight::Ready => Ok(Outcome::NoEcho(last.fingerprint)),
+            Err(last) => Ok(Outcome::Deferred(last.sight)),
+        }
+    }
+
+    fn submit(&self, line: &str) -> Result<Outcome> {
+        let key = match self.client.enter {
+            Enter::Key => "Enter",
+            Enter::ControlM => "C-m",
+        };
+        for (presses, pause) in PAUSES.into_iter().enumerate() {
+            sleep(pause);
+            let look = self.look()?;
+            if look.waiting_line() != Some(line) {
+                let late = presses > 0 && !look.holds(line);
+                return Ok(if late { Outcome::Submitted } else { Outcome::Deferred(look.sight) });
+            }
+            self.guarded(&format!("send-keys -t '{}' {key}", self.pane))?;
+            if self.wait(SUBMIT_LIMIT, |look| !look.holds(line))?.is_ok() {
+                return Ok(Outcome::Submitted);
+            }
+        }
+        Ok(Outcome::Stuck)
+    }
+
+    /// Has the server itself check the pane's mode, so that the user cannot enter one between our look and our keys.
+    fn guarded(&self, command: &str) -> Result<()> {
+        let open = "#{==:#{pane_in_mode}#{pane_synchronized}#{pane_dead},000}";
+        self.tmux.run(&[&["if-shell", "-F", "-t", self.pane, open, command]]).map(drop)
+    }
+
+    fn look(&self) -> Result<Look> {
+        let look = self.client.look(self.tmux, self.pane)?;
+        Ok(if self.marker_expired { look.without_marker() } else { look })
+    }
+
+    /// The first look that satisfies `wanted`, or else the last one.
+    fn wait(&self, limit: Duration, wanted: impl Fn(&Look) -> bool) -> Result<Result<Look, Look>> {
+        let deadline = Instant::now() + limit;
+        loop {
+            sleep(POLL);
+            match self.look()? {
+                look if wanted(&look) => return Ok(Ok(look)),
+                look if Instant::now() >= deadline => return Ok(Err(look)),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! `swarm_hook claude|codex|gemini`. To a client, exit 2 denies a tool but means "go on" at the end of a turn, and
+//! exit 1 is a warning. So a fault exits 2 only when the payload is known to be about a tool.
+
+use std::ffi::OsString;
+use std::io::Read;
+
+use super::{Exit, out};
+use crate::agents::hook::{Event, Malformed, Payload};
+use crate::error::{Error, Kind};
+use crate::protocol::profile::Hooks;
+use crate::protocol::text::MIB;
+use crate::workflow::client_hook;
+
+const LIMIT: u64 = 64 * MIB;
+
+pub(super) fn client(name: &str) -> Option<Hooks> {
+    [("claude", Hooks::Claude), ("codex", Hooks::Codex), ("gemini", Hooks::Gemini)]
+        .into_iter()
+        .find(|(known, _)| *known == name)
+        .map(|(_, client)| client)
+}
+
+#[derive(clap::Parser)]
+#[command(name = "swarm_hook claude|codex|gemini", no_binary_name = true)]
+struct Args {
+    /// Judge as this role [default: SWARMFORGE_ROLE, else the role of the worktree]
+    #[arg(long)]
+    role: Option<String>,
+}
+
+pub(super) fn run(client: Hooks, args: &[OsString]) -> Exit {
+    let args: Args = match clap::Parser::try_parse_from(args) {
+        Ok(args) => args,
+        Err(error) => return Ok(out::usage(&error, 1)),
+    };
+    let payload = read(client).map_err(|Malformed { why, is_tool }| {
+        let message = format!("swarm_hook cannot use this payload: {why}");
+        match is_tool {
+            true => Error::refused(message)
+                .hint("Make the call again, smaller or complete. If that fails too, tell the operator."),
+            false => Error::failed(message)
+                .hint("It takes an agent client's hook payload on stdin; see `swarm_hook --help`."),
+        }
+    })?;
+    // A project that cannot be read blocks no tool: the agent could not even mend it, and the later gates still hold.
+    let reply = client_hook::handle(&payload, args.role.as_deref()).map_err(|mut error| {
+        if !(matches!(payload.event, Event::Tool(_)) && error.message.starts_with("BLOCKED")) {
+            error.kind = Kind::Failed;
+        }
+        error
+    })?;
+    reply.inspect(out::json_line);
+    Ok(0)
+}
+
+fn read(client: Hooks) -> Result<Payload, Malformed> {
+    let mut bytes = Vec::new();
+    match std::io::stdin().take(LIMIT + 1).read_to_end(&mut bytes) {
+        Err(cause) => Err(Malformed::unread(format!("it cannot be read ({cause})"), &bytes)),
+        Ok(size) if size as u64 > LIMIT => {
+            Err(Malformed::oversized(format!("it is over the limit of {} MiB", LIMIT / MIB), &bytes))
+        }
+        Ok(_) => Payload::parse(client, &bytes),
+    }
+}

@@ -1,0 +1,141 @@
+//! `up`, `attach`, `restart` and `down`.
+
+use std::io::IsTerminal;
+
+use crate::agents::client::Sight;
+use crate::cli::{Exit, out};
+use crate::facts::Project;
+use crate::store::Store;
+use crate::workflow::swarm::{self, Agent};
+
+/// Start each role's agent in a tmux pane, and the daemon. Run again, it restarts only what died
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl up\n  swarmctl up --detach")]
+pub(super) struct Up {
+    /// Do not attach to the panes afterwards
+    #[arg(long, short)]
+    detach: bool,
+}
+
+impl Up {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project()?;
+        let up = swarm::up(&project)?;
+        let code = report(&up);
+        if !project.store.is_up() {
+            return Ok(code);
+        }
+        if self.detach || code != 0 || !has_terminal() {
+            out::say(
+                "Next: `swarmctl attach` shows the panes, `swarmctl status` the work, and `swarmctl down` stops it all.",
+            );
+            return Ok(code);
+        }
+        // tmux takes the screen, so it opens where the user is needed.
+        let asks = |agent: &&Agent| agent.look.as_ref().is_ok_and(|look| look.sight == Sight::Dialog);
+        let first = up.agents.iter().find(asks).and_then(|agent| project.roster.find(agent.role.as_str()));
+        Err(swarm::attach(&project, first, true))
+    }
+}
+
+fn has_terminal() -> bool {
+    out::is_terminal() && std::io::stdin().is_terminal()
+}
+
+/// Returns 1 if an agent is not running.
+fn report(up: &swarm::Up) -> u8 {
+    let mut code = 0;
+    for Agent { role, client, was_running, look, unguarded } in &up.agents {
+        let look = match look {
+            Ok(look) => look,
+            Err(error) => {
+                out::note(&format!("error: {role} ({client}) is not started: {error}"));
+                code = 1;
+                continue;
+            }
+        };
+        let attach = format!("`swarmctl attach {role}`");
+        let (style, state) = match &look.sight {
+            Sight::Gone(why) => {
+                let said: String = look.last_words.iter().map(|row| format!("\n  | {row}")).collect();
+                out::note(&format!(
+                    "error: {role} ({client}) is dead: {why}{said}\nNext: put that right, then run `swarmctl up` again."
+                ));
+                code = 1;
+                continue;
+            }
+            _ if look.limited => (out::WARN, format!("at a usage limit; see {attach}")),
+            Sight::Dialog => (out::WARN, format!("at a dialog; answer it with {attach}")),
+            Sight::Unknown => {
+                (out::WARN, "started, but its input box is not recognised yet; see `swarmctl doctor`".into())
+            }
+            Sight::Busy => (out::GOOD, "ready, and at work".into()),
+            Sight::Ready | Sight::Draft | Sight::Barred(_) => (out::GOOD, "ready".into()),
+        };
+        out::styled(
+            style,
+            &format!("{role} ({client}): {}{state}", if *was_running { "already running; " } else { "" }),
+        );
+        // Behind a dialog, a client has not had the chance to run a hook.
+        if let Some(why) = unguarded.as_ref().filter(|_| look.sight != Sight::Dialog) {
+            out::wrapped(out::WARN, 2, 2, &format!("unguarded until it commits: {why}"));
+        }
+    }
+    if up.daemon_runs {
+        out::say("The daemon is running.");
+    }
+    code
+}
+
+/// Show the agents' panes. Ctrl-b n goes to the next one, and Ctrl-b d leaves them running
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl attach\n  swarmctl attach coder")]
+pub(super) struct Attach {
+    /// Whose pane to show first
+    role: Option<String>,
+}
+
+impl Attach {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project()?;
+        let seat = self.role.map(|name| project.seat(&name)).transpose()?;
+        Err(swarm::attach(&project, seat, has_terminal()))
+    }
+}
+
+/// Start one role's agent afresh. It keeps its worktree and its task
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl restart coder")]
+pub(super) struct Restart {
+    /// Whose agent
+    role: String,
+}
+
+impl Restart {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project()?;
+        swarm::restart(&project, project.seat(&self.role)?).map(|up| report(&up))
+    }
+}
+
+/// Stop the daemon and every agent. Worktrees, queues and claimed tasks stay
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl down")]
+pub(super) struct Down {}
+
+impl Down {
+    pub(super) fn run(self) -> Exit {
+        let project = super::project();
+        let root = Project::root_around(&Project::current_dir()?);
+        let store = project
+            .as_ref()
+            .map(|project| project.store.clone())
+            .or_else(|error| root.map(|root| Store::at(&root)).ok_or(error.clone()))?;
+        let was_running = swarm::down(&store, project.as_ref().ok())?;
+        super::done([if was_running {
+            "Stopped the swarm. `swarmctl up` carries on where it left off."
+        } else {
+            "The swarm is not running."
+        }])
+    }
+}

@@ -1,0 +1,208 @@
+//! A scripted model on loopback that speaks enough of the OpenAI, Gemini and Anthropic APIs for the real clients.
+//!
+//! Told to, it runs `ready_for_next.sh`. When that prints a task, it carries out the next plan that the test gave it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use serde_json::{Value, json};
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Shell(String),
+    /// A command that the client will not run without asking.
+    Risky(String),
+    /// Creates the file at this absolute path with the client's own edit tool.
+    Write(String, String),
+    Say,
+}
+
+#[derive(Default)]
+pub struct Conversation {
+    pub plans: VecDeque<Vec<Step>>,
+    pub prompts: Vec<String>,
+    pub outputs: Vec<String>,
+    /// The body of the last request.
+    pub request: String,
+    pub in_turn: bool,
+    steps: VecDeque<Step>,
+}
+
+enum Heard {
+    Prompt(String),
+    Output(String),
+}
+
+impl Conversation {
+    fn answer(&mut self, heard: Heard) -> Step {
+        let step = match heard {
+            Heard::Prompt(prompt) => {
+                let told = prompt.contains("ready_for_next.sh");
+                self.prompts.push(prompt);
+                told.then(|| Step::Shell("ready_for_next.sh".into()))
+            }
+            Heard::Output(output) => {
+                if output.contains("PAYLOAD:") {
+                    self.steps =
+                        self.plans.pop_front().unwrap_or(vec![Step::Shell("done_with_current.sh".into())]).into();
+                }
+                self.outputs.push(output);
+                self.steps.pop_front()
+            }
+        };
+        self.in_turn = step.is_some();
+        step.unwrap_or(Step::Say)
+    }
+}
+
+#[derive(Clone)]
+pub struct Model {
+    pub url: String,
+    conversations: Arc<Mutex<BTreeMap<String, Conversation>>>,
+}
+
+impl Model {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), conversations: Arc::default() };
+        let server = model.clone();
+        thread::spawn(move || {
+            for (serial, stream) in listener.incoming().flatten().enumerate() {
+                let server = server.clone();
+                thread::spawn(move || server.serve(stream, serial));
+            }
+        });
+        model
+    }
+
+    pub fn with<T>(&self, client: &str, act: impl FnOnce(&mut Conversation) -> T) -> T {
+        act(self.conversations.lock().unwrap().entry(client.into()).or_default())
+    }
+
+    fn serve(&self, mut stream: TcpStream, serial: usize) -> Option<()> {
+        let mut reader = BufReader::new(&stream);
+        let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let length =
+            head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
+        let mut body = vec![0; length.unwrap_or(0)];
+        reader.read_exact(&mut body).ok()?;
+        let request: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let decide = |client: &str, heard: Option<Heard>| {
+            // Clients also ask for titles and the like, beside the conversation.
+            let Some(heard) = heard else { return Step::Say };
+            self.with(client, |conversation| {
+                conversation.request = request.to_string();
+                conversation.answer(heard)
+            })
+        };
+        let (id, path) = (format!("call_{serial}"), head.first()?.split([' ', '?']).nth(1)?);
+        let (kind, reply) = match path {
+            "/v1/responses" => events(codex(&id, decide("codex", codex_heard(&request)))),
+            "/v1/messages" => events(claude(&id, decide("claude", claude_heard(&request)))),
+            _ if path.ends_with(":streamGenerateContent") => {
+                events(vec![gemini(decide("gemini", gemini_heard(&request)))])
+            }
+            _ if path.ends_with(":generateContent") => ("application/json", gemini(Step::Say).to_string()),
+            _ => ("application/json", json!({ "totalTokens": 1, "input_tokens": 1, "models": [] }).to_string()),
+        };
+        let head =
+            format!("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: {kind}\r\nContent-Length: {}", reply.len());
+        write!(stream, "{head}\r\n\r\n{reply}").ok()
+    }
+}
+
+fn events(events: Vec<Value>) -> (&'static str, String) {
+    let event = |data: &Value| {
+        format!("{}data: {data}\n\n", data["type"].as_str().map_or(String::new(), |name| format!("event: {name}\n")))
+    };
+    ("text/event-stream", events.iter().map(event).collect())
+}
+
+/// A string, or the texts of a list of parts.
+fn words(content: &Value) -> String {
+    let parts = || {
+        content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
+    };
+    content.as_str().map_or_else(parts, String::from)
+}
+
+fn codex_heard(request: &Value) -> Option<Heard> {
+    let last = request["input"].as_array()?.iter().rfind(|item| item["role"] == "user" || !item["output"].is_null())?;
+    match words(&last["content"]) {
+        _ if !last["output"].is_null() => Some(Heard::Output(words(&last["output"]))),
+        prompt => (!prompt.starts_with("Generate a concise")).then_some(Heard::Prompt(prompt)),
+    }
+}
+
+fn codex(id: &str, step: Step) -> Vec<Value> {
+    let exec = |arguments: Value| json!({ "type": "function_call", "call_id": id, "name": "exec_command", "arguments": arguments.to_string() });
+    let item = match step {
+        Step::Shell(line) => exec(json!({ "cmd": line, "login": false, "yield_time_ms": 30_000 })),
+        Step::Risky(line) => {
+            exec(json!({ "cmd": line, "sandbox_permissions": "require_escalated", "justification": "A test." }))
+        }
+        Step::Write(path, text) => {
+            let patch =
+                format!("*** Begin Patch\n*** Add File: {path}\n+{}\n*** End Patch\n", text.replace('\n', "\n+"));
+            json!({ "type": "custom_tool_call", "call_id": id, "name": "apply_patch", "input": patch })
+        }
+        Step::Say => {
+            json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": "ok" }] })
+        }
+    };
+    vec![
+        json!({ "type": "response.created", "response": { "id": id } }),
+        json!({ "type": "response.output_item.done", "item": item }),
+        json!({ "type": "response.completed", "response": { "id": id } }),
+    ]
+}
+
+fn gemini_heard(request: &Value) -> Option<Heard> {
+    let parts = &request["contents"].as_array()?.last()?["parts"];
+    let output = parts.as_array()?.iter().find_map(|part| part.get("functionResponse"));
+    Some(output.map_or_else(|| Heard::Prompt(words(parts)), |output| Heard::Output(output["response"].to_string())))
+}
+
+fn gemini(step: Step) -> Value {
+    let part = match step {
+        Step::Shell(line) | Step::Risky(line) => {
+            json!({ "functionCall": { "name": "run_shell_command", "args": { "command": line } } })
+        }
+        Step::Write(path, text) => {
+            json!({ "functionCall": { "name": "write_file", "args": { "file_path": path, "content": text } } })
+        }
+        Step::Say => json!({ "text": "ok" }),
+    };
+    json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }] })
+}
+
+fn claude_heard(request: &Value) -> Option<Heard> {
+    request["tools"].as_array().filter(|tools| !tools.is_empty())?;
+    let content = &request["messages"].as_array()?.iter().rfind(|message| message["role"] == "user")?["content"];
+    let output = content.as_array().into_iter().flatten().find(|part| part["type"] == "tool_result");
+    Some(output.map_or_else(|| Heard::Prompt(words(content)), |output| Heard::Output(words(&output["content"]))))
+}
+
+fn claude(id: &str, step: Step) -> Vec<Value> {
+    let tool = |name: &str, input: Value| {
+        let delta = json!({ "type": "input_json_delta", "partial_json": input.to_string() });
+        (json!({ "type": "tool_use", "id": id, "name": name, "input": {} }), delta, "tool_use")
+    };
+    let (block, delta, stop) = match step {
+        Step::Shell(line) | Step::Risky(line) => tool("Bash", json!({ "command": line })),
+        Step::Write(path, text) => tool("Write", json!({ "file_path": path, "content": text })),
+        Step::Say => (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": "ok" }), "end_turn"),
+    };
+    let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
+    vec![
+        json!({ "type": "message_start", "message": { "id": id, "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage } }),
+        json!({ "type": "content_block_start", "index": 0, "content_block": block }),
+        json!({ "type": "content_block_delta", "index": 0, "delta": delta }),
+        json!({ "type": "content_block_stop", "index": 0 }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": stop }, "usage": usage }),
+        json!({ "type": "message_stop" }),
+    ]
+}

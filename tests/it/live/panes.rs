@@ -1,0 +1,194 @@
+//! `up`, `attach`, `restart` and `down`, and what each client is started with.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use super::Live;
+use super::agent::{Agent, STUB};
+use crate::fixture::{OP, Swarm, available, eventually};
+
+#[test]
+fn each_agent_starts_in_its_worktree_with_its_prompt_arguments_and_environment() {
+    let settings = "[role.b]\nargs = ['--model', 'big; one', '{prompt}']\nenv = { COLOUR = \"it's $green\" }";
+    let Some(live) = Live::cast(Swarm::repo(), settings) else { return };
+    fs::write(live.home().join(".tmux.conf"), "set -g status-left USERS-OWN\n").unwrap();
+    live.write(OP, "swarmforge/roles/b.prompt", "Mind the `$(quotes)` and {role}.\n");
+    assert_eq!(live.role("b")["state"], "idle", "a role that was never started is not dead");
+    live.up().ok().prints("b (scripted): ").prints("unguarded").prints("The daemon is running.");
+    live.shows("b", ">");
+
+    let args = live.agent("b").args();
+    assert!(args[0].contains("Mind the `$(quotes)` and {role}.") && args[0].contains("# How this team works"));
+    assert_eq!(args[1..], ["--model", "big; one", "{prompt}"]);
+    let seen = live.agent("b").shell("echo \"$SWARMFORGE_ROLE $COLOUR $PWD\"; ready_for_next.sh").stdout;
+    assert_eq!(String::from_utf8_lossy(&seen), format!("b it's $green {}\nNO_TASK\n", live.dir("b").display()));
+
+    assert_eq!(live.tmux("list-windows -F '#W'"), "a\nb\n");
+    assert!(!live.tmux("show-options -g status-left").contains("USERS-OWN"));
+    live.ctl("task new 'job #{x}' --text Job").ok();
+    let border =
+        || live.tmux(&format!("display-message -p -t {} '#{{E:pane-border-format}} #{{@summary}}'", live.pane("a")));
+    eventually("tmux shows the state", || border().contains("a (scripted) working: job ##{x}  1 working, 1 idle"));
+    live.ctl("doctor").ok().prints("b: its pane is ready");
+}
+
+#[test]
+fn one_agents_death_stops_no_other_and_up_restarts_only_it() {
+    let Some(live) = Live::start("") else { return };
+    live.commit("a", "work.txt", "work").ok();
+    live.send("a", "b", "job").ok();
+    eventually("b has merged", || live.agent("b").mind().outputs.len() == 1);
+    let (head, a, daemon) = (live.head("b"), live.agent("a").pid(), live.daemon_pid());
+    live.sh(OP, &format!("kill -KILL {}", live.agent("b").pid())).ok();
+    live.becomes("b", "dead");
+    live.alerts("dead");
+    live.ctl("doctor").exits(1).prints("swarmctl restart b");
+    live.let_time_pass();
+
+    live.up().ok().prints("a (scripted): already running").lacks("b (scripted): already");
+    eventually("b has started again", || live.agent("b").mind().starts == 2);
+    assert!(String::from_utf8_lossy(&live.agent("b").shell("ready_for_next.sh").stdout).contains("TASK_NAME: job"));
+    assert_eq!((live.head("b"), live.agent("a").pid(), live.daemon_pid()), (head, a, daemon));
+
+    live.ctl("restart B").ok();
+    eventually("b has started a third time", || live.agent("b").mind().starts == 3);
+    live.tmux(&format!("kill-pane -t {}", live.pane("b")));
+    live.becomes("b", "dead");
+    live.ctl("restart b").ok();
+    live.becomes("b", "working");
+}
+
+#[test]
+fn down_stops_everything_and_up_carries_on() {
+    let Some(live) = Live::start("") else { return };
+    live.note("a", "b", "hello").ok();
+    live.claims("b");
+    live.shows("b", "ok");
+    live.done("b").ok();
+    assert!(live.read(OP, ".swarmforge/sessions/b/pane.txt").contains("You have new handoff mail"));
+    live.ctl("attach b").exits(1).warns("needs a terminal");
+
+    live.ctl("down").ok().prints("Stopped");
+    eventually("the agent has ended", || {
+        live.sh(OP, &format!("ps -o stat= -p {} | grep -v Z", live.agent("b").pid())).out.is_empty()
+    });
+    assert!(live.attention().is_empty() && live.status()["daemon"]["running"] == false);
+    live.ctl("down").ok().prints("not running");
+    live.ctl("attach").exits(1).warns("swarmctl up");
+    live.ctl("restart b").exits(1).warns("swarmctl up");
+
+    live.note("a", "b", "while it was down").ok().lacks("daemon");
+    live.up().ok();
+    live.claims("b");
+    live.ctl("uninstall").ok().prints("Stopped the swarm");
+    assert_eq!(live.status()["daemon"]["running"], false);
+}
+
+#[test]
+fn attach_shows_the_roles_pane_even_from_inside_another_tmux() {
+    let Some(live) = Live::start("") else { return };
+    live.agent("b").mind().transcript.push("this is b".into());
+    let outer = format!("tmux -u -f /dev/null -S {}/outer", live.sockets.path().display());
+    live.sh(OP, &format!("{outer} new-session -d -x 120 -y 30 'swarmctl attach b'")).ok();
+    let shows = |text: &str| eventually(text, || live.sh(OP, &format!("{outer} capture-pane -p")).out.contains(text));
+    ["this is b", "b (scripted) idle", "2 idle"].into_iter().for_each(shows);
+    assert!(!live.sh(OP, &format!("{outer} capture-pane -p")).out.contains("dead"));
+    live.kill_daemon();
+    shows("handoffd is dead");
+}
+
+#[test]
+fn a_long_path_with_odd_characters_works_and_a_copy_is_another_swarm() {
+    let Some(live) =
+        Live::cast(Swarm::folder(&format!("it's #{{a}} é;/{}", "long".repeat(50))).seeded("git init -q"), "")
+    else {
+        return;
+    };
+    let deep = live.home().join("tmp".repeat(60));
+    fs::create_dir(&deep).unwrap();
+    live.sh(OP, &format!("TMUX_TMPDIR={0} TMPDIR={0} swarmctl up --detach", deep.display())).ok();
+    assert!(live.read(OP, ".swarmforge/tmux-socket").len() <= 104);
+    live.note("a", "b", "hello").ok();
+    live.claims("b");
+    live.sh(OP, "mkdir -p ~/copy/.swarmforge && cp roles.tsv ~/copy && cp .swarmforge/tmux-socket ~/copy/.swarmforge && cd ~/copy && swarmctl down").ok().prints("not running");
+    assert_eq!(live.role("b")["state"], "working");
+}
+
+#[test]
+fn a_client_that_is_missing_or_exits_is_named_and_the_rest_start() {
+    if !available("tmux") {
+        return;
+    }
+    let settings = "[agent.quits]\ncommand = ['sh', '-c', 'echo no such flag; sleep 1; exit 3']\n\
+        [agent.odd]\ncommand = ['sh', '-c', 'printf \"ask: \"; sleep 900']";
+    let live = Live::new(Swarm::repo(), &["a no-such-client", "b quits", "c odd"], settings);
+    let ran = live
+        .up()
+        .exits(1)
+        .warns("'no-such-client' is not installed")
+        .warns("exited with status 3")
+        .warns("no such flag");
+    ran.prints("c (odd): started, but its input box is not recognised");
+    assert_eq!(["a", "b", "c"].map(|role| live.role(role)["state"].clone()), ["idle", "dead", "idle"]);
+    live.ctl("doctor").exits(1).prints("[agent.odd]");
+}
+
+/// Scripted agents that answer to these names, so that the built-in profiles apply.
+fn posing_as(names: &[&str], settings: &str) -> Option<Live> {
+    available("tmux").then_some(())?;
+    let rows: Vec<_> = names.iter().map(|name| format!("{name} {name}")).collect();
+    let mut live = Live::new(Swarm::repo(), &Vec::from_iter(rows.iter().map(String::as_str)), settings);
+    for name in names {
+        let program = live.root.join(".swarmforge/bin").join(name);
+        let hook = format!("echo '{{\"hook_event_name\":\"SessionStart\"}}' | swarm_hook {name} > /dev/null");
+        fs::write(&program, format!("#!/bin/sh\n{hook}\nset -- \"$HOME\" \"$@\"\n{STUB}")).unwrap();
+        fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
+        live.agents.insert(name.to_string(), Agent::new(&live.home(), name));
+        live.agent(name).mind().dialog = *name != "aider";
+        live.agent(name).mind().transcript = vec![" enter to confirm".into()];
+    }
+    Some(live)
+}
+
+#[test]
+fn the_known_clients_get_hooks_permissions_and_grants() {
+    let settings = "[role.claude]\npermissions = 'unattended'\n[role.gemini]\nargs = ['--yolo']";
+    let Some(live) = posing_as(&["claude", "codex", "gemini"], settings) else { return };
+    live.up().ok().prints("codex (codex): at a dialog");
+    let line = |role| {
+        live.steady(
+            &live.agent(role).args().into_iter().filter(|arg| !arg.contains('\n')).collect::<Vec<_>>().join(" "),
+        )
+    };
+    assert_eq!(
+        line("claude"),
+        "--permission-mode bypassPermissions --add-dir ROOT/.swarmforge --settings ROOT/.swarmforge/sessions/claude/claude.json"
+    );
+    assert!(
+        line("codex").starts_with(
+            "--no-daemon --sandbox workspace-write --ask-for-approval on-request --add-dir ROOT/.git/worktrees/codex \
+         --add-dir ROOT/.git --add-dir ROOT/.swarmforge -c hooks.PreCompact="
+        ),
+        "{}",
+        line("codex")
+    );
+    assert_eq!(line("gemini"), "--prompt-interactive --include-directories ROOT/.swarmforge --yolo");
+    assert!(live.read("gemini", ".gemini/settings.json").contains("swarm_hook gemini"));
+    assert_eq!(live.git("gemini", "status --porcelain"), "");
+    assert_eq!(live.role("codex")["pane"]["guarded"], true);
+    live.ctl("down").ok();
+    assert!(!live.has("gemini", ".gemini"));
+    assert!([".claude", ".claude.json", ".codex", ".gemini"].iter().all(|name| !live.home().join(name).exists()));
+}
+
+#[test]
+fn an_unknown_client_is_woken_only_once_its_screen_stands_still() {
+    let Some(live) = posing_as(&["aider"], "") else { return };
+    live.agent("aider").mind().spinning = true;
+    live.up().ok().prints("unguarded");
+    live.ctl("task new job --text Job").ok();
+    live.logs("deferred aider: its pane shows a running turn");
+    assert!(live.agent("aider").mind().bytes.is_empty());
+    live.agent("aider").mind().spinning = false;
+    live.claims("aider");
+}

@@ -1,0 +1,261 @@
+//! The opt-in suite: the makers' own clients, started by `swarmctl up`, against a mock model on loopback.
+//!
+//! `cargo test --test it -- --ignored live::real` installs the clients with npm, unless `SWARM_TEST_CLIENTS` names a
+//! folder that has them. Each test then runs itself again in a network namespace that has nothing but loopback.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use serde_json::json;
+
+use super::model::{Model, Step};
+use super::{Live, MAIL};
+use crate::fixture::{OP, Swarm};
+
+const PACKAGES: [&str; 3] = ["@openai/codex@0.177.3", "@google/gemini-cli@0.72.0", "@anthropic-ai/claude-code@2.1.358"];
+const INSIDE: &str = "SWARM_TEST_ISOLATED";
+const WAKES: usize = 20;
+
+/// Returns true in the namespace. Outside it, runs the test there and returns false.
+fn isolated(test: &str) -> bool {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    if env::var_os(INSIDE).is_some() {
+        return true;
+    }
+    let _alone = ONE_AT_A_TIME.lock();
+    let folder = env::var_os("SWARM_TEST_CLIENTS")
+        .map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("clients"), PathBuf::from);
+    if !folder.join("node_modules/.bin/claude").exists() {
+        assert!(
+            Command::new("npm").args(["install", "--prefix"]).arg(&folder).args(PACKAGES).status().unwrap().success()
+        );
+    }
+    let path = format!("{}:{}:/usr/sbin:/sbin", folder.join("node_modules/.bin").display(), env::var("PATH").unwrap());
+    let mut again = Command::new("unshare");
+    again
+        .args(["--net", "--map-root-user", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"])
+        .arg(env::current_exe().unwrap());
+    again.args(["--ignored", "--exact", "--nocapture", &format!("live::real::{test}")]);
+    again.env_clear().env("PATH", path).env(INSIDE, "1");
+    // Codex's sandbox lets anyone write under /tmp, so a project there would prove nothing about grants.
+    let output = again.env("TMPDIR", "/var/tmp").output().unwrap();
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && said.contains("1 passed"), "{said}");
+    println!("{said}");
+    false
+}
+
+/// A swarm whose roles are named after their clients.
+struct Real {
+    live: Live,
+    model: Model,
+    clients: [&'static str; 2],
+}
+
+impl Real {
+    /// The home holds what a user's would: a provider, and no word of this project.
+    fn start(clients: [&'static str; 2]) -> Self {
+        let (model, swarm) = (Model::start(), Swarm::repo());
+        let url = &model.url;
+        let codex = format!(
+            "model = 'gpt-6-sol'\nmodel_provider = 'mock'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
+             tui.screen_reader_detection_done = true\n[model_providers.mock]\nname = 'mock'\nbase_url = '{url}/v1'\nwire_api = 'responses'\n"
+        );
+        let gemini = json!({
+            "security": { "auth": { "selectedType": "gemini-api-key" } },
+            "model": { "name": "gemini-2.5-pro" },
+            "privacy": { "usageStatisticsEnabled": false },
+            "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
+        });
+        let claude = json!({ "hasCompletedOnboarding": true });
+        for (file, contents) in [
+            (".codex/config.toml", codex),
+            (".gemini/settings.json", gemini.to_string()),
+            (".claude.json", claude.to_string()),
+        ] {
+            swarm.write(OP, &format!("../home/{file}"), contents);
+        }
+        let env = format!(
+            "{{ GOOGLE_GEMINI_BASE_URL = '{url}', GEMINI_API_KEY = 'mock', ANTHROPIC_BASE_URL = '{url}', ANTHROPIC_AUTH_TOKEN = 'mock', \
+             CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = '1', CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL = '1' }}"
+        );
+        let roles = clients.map(|role| format!("[role.{role}]\nwrites = ['/{role}.txt']\nenv = {env}\n")).concat();
+        let rows = clients.map(|client| format!("{client} {client}"));
+        let live = Live::new(swarm, &[&rows[0], &rows[1]], &format!("timing.rewake_after = '10m'\n{roles}"));
+        live.ctl("anchor add --priority critical 'The anchor holds'").ok();
+        print!("{}", live.up().ok().out);
+        Self { live, model, clients }
+    }
+
+    #[track_caller]
+    fn until(&self, what: &str, mut holds: impl FnMut() -> bool) {
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while !holds() {
+            let heard = |client| {
+                self.model.with(client, |talk| format!("{:#?}", talk.outputs.iter().rev().take(4).collect::<Vec<_>>()))
+            };
+            let state = || {
+                self.clients
+                    .map(|client| format!("--- {client}\n{}\n{}\n", self.live.screen(client), heard(client)))
+                    .concat()
+            };
+            assert!(Instant::now() < deadline, "gave up waiting until {what}\n{}{}", state(), self.live.log());
+            std::thread::sleep(Duration::from_millis(250));
+        }
+    }
+
+    /// Answers the questions of a first start, as the user would.
+    fn trust(&self, client: &str) {
+        let answers = [
+            ("Trust this folder?", &["Enter"][..]),
+            ("Hooks need review", &["Down", "Enter"]),
+            ("Trust this repository?", &["Down", "Enter"]),
+        ];
+        self.until(&format!("{client} has begun"), || {
+            let screen = self.live.screen(client);
+            for key in answers.iter().filter(|(question, _)| screen.contains(question)).flat_map(|(_, keys)| *keys) {
+                std::thread::sleep(Duration::from_secs(1));
+                self.live.tmux(&format!("send-keys -t {} {key}", self.live.pane(client)));
+                std::thread::sleep(Duration::from_secs(1));
+            }
+            self.heard(client, "NO_TASK")
+        });
+        self.rests(client);
+        assert_eq!(self.live.role(client)["pane"]["guarded"], true);
+        assert!(
+            self.model.with(client, |talk| talk.request.contains("The anchor holds")),
+            "{client} was given its context"
+        );
+    }
+
+    fn heard(&self, client: &str, text: &str) -> bool {
+        self.model.with(client, |talk| talk.outputs.iter().any(|output| output.contains(text)))
+    }
+
+    fn wakes(&self, client: &str) -> usize {
+        self.model.with(client, |talk| talk.prompts.iter().filter(|prompt| prompt.contains(MAIL)).count())
+    }
+
+    fn rests(&self, client: &str) {
+        let is_ready = || self.live.ctl("doctor").out.contains(&format!("{client}: its pane is ready"));
+        self.until(&format!("{client} rests"), || !self.model.with(client, |talk| talk.in_turn) && is_ready());
+    }
+
+    fn plan(&self, client: &str, steps: Vec<Step>) {
+        self.model.with(client, |talk| talk.plans.push_back(steps));
+    }
+
+    fn note(&self, client: &str, name: &str) {
+        self.live.write(
+            OP,
+            &format!(".swarmforge/handoffs/outbox/{client}-{name}.handoff"),
+            format!("to: {client}\ntype: note\n\n{name}\n"),
+        );
+    }
+
+    fn handled(&self, client: &str) -> usize {
+        self.live.mail(client, "inbox/completed").len()
+    }
+
+    fn pass_a_task(&self) {
+        let (live, [first, second]) = (&self.live, self.clients);
+        for (role, next) in [(first, second), (second, first)] {
+            let write =
+                |name: &str, text: &str| Step::Write(live.dir(role).join(name).display().to_string(), text.into());
+            let outside =
+                Step::Shell(format!("git config --file {} reached.by {role}", live.home().join(role).display()));
+            let draft = write("tmp/handoff.txt", &format!("type: git_handoff\nto: {next}\npriority: 50\ntask: job"));
+            let commit = Step::Shell(format!("git add {role}.txt && git commit -m 'Add a file'"));
+            let send = Step::Shell("swarm_handoff.sh ./tmp/handoff.txt".into());
+            self.plan(
+                role,
+                vec![write("forbidden.txt", "no"), write(&format!("{role}.txt"), role), outside, commit, draft, send],
+            );
+        }
+        live.ctl("task new job --text 'Add a file each'").ok();
+        self.until("the work has come back", || self.handled(first) == 2);
+        assert_eq!(live.lane("job"), "done");
+        for (role, other) in [(first, second), (second, first)] {
+            assert!(
+                self.heard(role, "BLOCKED writes:") && !live.has(role, "forbidden.txt"),
+                "{role} is denied the edit"
+            );
+            assert!(live.has(role, &format!("{other}.txt")), "{role} has merged the work of {other}");
+            assert!(live.git(role, &format!("log -1 --format=%B -- {role}.txt")).contains(&format!("By {role}.")));
+            assert_eq!(live.home().join(role).exists(), role != "codex", "Codex, and only Codex, is in a sandbox");
+        }
+    }
+
+    fn wake_again_and_again(&self, client: &str) {
+        self.rests(client);
+        let (wakes, handled, began) = (self.wakes(client), self.handled(client), Instant::now());
+        for round in 1..=WAKES {
+            // The second half goes into a pane in which the line wraps.
+            if round == WAKES / 2 + 1 {
+                self.live.tmux(&format!("resize-window -t {} -x 40 -y 30", self.live.pane(client)));
+            }
+            self.note(client, &round.to_string());
+            // With `rewake_after` at ten minutes, only a first wake can land in time.
+            self.until(&format!("wake {round} of {client} lands"), || self.handled(client) == handled + round);
+            self.rests(client);
+        }
+        self.live.tmux(&format!("resize-window -t {} -x 120 -y 40", self.live.pane(client)));
+        assert_eq!(self.wakes(client) - wakes, WAKES);
+        println!("{client}: {WAKES} of {WAKES} wakes landed in {:.0?}", began.elapsed());
+    }
+
+    fn leave_a_dialog_open(&self, client: &str) {
+        let (live, proof) = (&self.live, self.live.home().join("approved"));
+        self.plan(
+            client,
+            vec![Step::Shell("done_with_current.sh".into()), Step::Risky(format!("touch {}", proof.display()))],
+        );
+        self.note(client, "risky");
+        self.until(&format!("{client} asks"), || live.role(client)["state"] == "waiting");
+        let wakes = self.wakes(client);
+        self.note(client, "behind-the-dialog");
+        self.until("the wake is deferred", || {
+            live.log().contains(&format!("deferred {client}: its pane shows a dialog"))
+        });
+        std::thread::sleep(Duration::from_secs(10));
+        assert!(!proof.exists() && self.wakes(client) == wakes && live.role(client)["state"] == "waiting");
+        assert!(live.notifications("dialog").iter().any(|item| item["role"] == client));
+        // The user says no, and the mail gets through.
+        let handled = self.handled(client);
+        live.tmux(&format!("send-keys -t {} Escape", live.pane(client)));
+        self.until("the mail behind the dialog is handled", || self.handled(client) > handled);
+        assert!(!proof.exists());
+    }
+
+    fn run(clients: [&'static str; 2]) {
+        let real = Self::start(clients);
+        let settings = fs::read(real.live.home().join(".gemini/settings.json")).unwrap();
+        clients.iter().for_each(|client| real.trust(client));
+        real.pass_a_task();
+        for client in clients {
+            print!("{}", real.live.sh(OP, &format!("{client} --version")).out);
+            real.wake_again_and_again(client);
+            real.leave_a_dialog_open(client);
+        }
+        assert_eq!(fs::read(real.live.home().join(".gemini/settings.json")).unwrap(), settings);
+    }
+}
+
+#[test]
+#[ignore = "installs and runs the real agent clients"]
+fn codex_and_gemini() {
+    if isolated("codex_and_gemini") {
+        Real::run(["codex", "gemini"]);
+    }
+}
+
+#[test]
+#[ignore = "installs and runs the real agent clients"]
+fn claude_and_codex() {
+    if isolated("claude_and_codex") {
+        Real::run(["claude", "codex"]);
+    }
+}
