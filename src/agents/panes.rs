@@ -112,6 +112,16 @@ impl Tmux {
         Ok(self.output(tmux)?.trim().to_owned())
     }
 
+    /// Gathers every role's pane into one window.
+    pub(crate) fn tile(&self) -> Result<()> {
+        let panes = self.panes()?;
+        for pair in panes.windows(2) {
+            let (last, next) = (&pair[0].id, &pair[1].id);
+            self.run(&[&["join-pane", "-d", "-s", next, "-t", last], &["select-layout", "-t", last, "tiled"]])?;
+        }
+        panes.first().map_or(Ok(()), |first| self.run(&[&["rename-window", "-t", &first.id, "all"]]).map(drop))
+    }
+
     /// For the daemon: shows the swarm's summary in the status line, and each role's state above its pane.
     pub(crate) fn show_status(&self, summary: &str, states: &[(&Pane, String)]) -> Result<()> {
         let (summary, words) = (literal(summary), states.iter().map(|(_, state)| literal(state)).collect::<Vec<_>>());

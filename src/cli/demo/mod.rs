@@ -3,13 +3,14 @@
 mod hierarchy;
 mod pipeline;
 mod stage;
+mod tmux;
 
 use super::{Exit, out};
 use stage::Stage;
 
 /// Watch scripted agents take a task through a swarm, in a scratch repository. It needs only git
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  swarmctl demo\n  swarmctl demo --pack hierarchy --keep")]
+#[command(after_help = "Examples:\n  swarmctl demo\n  swarmctl demo --pack hierarchy --keep\n  swarmctl demo --tmux")]
 pub(super) struct Demo {
     /// The team to show
     #[arg(long, default_value = "four", value_parser = ["four", "hierarchy"])]
@@ -17,6 +18,9 @@ pub(super) struct Demo {
     /// Leave the scratch repository in place, to look around in
     #[arg(long)]
     keep: bool,
+    /// Play it live: a tmux pane for each role, woken by the real daemon
+    #[arg(long)]
+    tmux: bool,
 }
 
 impl Demo {
@@ -27,7 +31,11 @@ impl Demo {
             _ => (pipeline::set_up, pipeline::play),
         };
         set_up(&mut stage)?;
+        if self.tmux {
+            stage.go_live()?;
+        }
         play(&mut stage)?;
+        stage.curtain();
         out::say("");
         if self.keep {
             out::say(&format!("The repository is in {}", stage.root().display()));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::tmux::Theatre;
 use crate::cli::out;
 use crate::error::{Error, IoContext, Result};
 use crate::protocol::names::OPERATOR;
@@ -12,6 +13,8 @@ use crate::workflow::programs;
 pub(super) type Script = fn(&mut Stage) -> Result<()>;
 
 pub(super) struct Stage {
+    /// First, so that its swarm is stopped before the folder goes.
+    theatre: Option<Theatre>,
     _folder: tempfile::TempDir,
     root: PathBuf,
     scenes: usize,
@@ -26,7 +29,7 @@ impl Stage {
             .on("write in", &std::env::temp_dir())?;
         let root = folder.path().canonicalize().on("read", folder.path())?.join("greeter");
         std::fs::create_dir(&root).on("create", &root)?;
-        let stage = Self { _folder: folder, root, scenes: 0 };
+        let stage = Self { theatre: None, _folder: folder, root, scenes: 0 };
         stage.quietly(
             OPERATOR,
             "git init -q -b main && git config user.name Demo && git config user.email demo@example.invalid",
@@ -44,8 +47,42 @@ impl Stage {
 
     pub(super) fn scene(&mut self, title: &str, story: &str) {
         self.scenes += 1;
-        out::styled(out::BOLD, &format!("\n{}. {title}", self.scenes));
-        out::wrapped(out::PLAIN, 3, 3, story);
+        self.show(OPERATOR, out::BOLD, 0, 0, &format!("\n{}. {title}", self.scenes));
+        self.show(OPERATOR, out::PLAIN, 3, 3, story);
+    }
+
+    /// Starts the swarm, so that the rest of the script plays in its panes.
+    pub(super) fn go_live(&mut self) -> Result<()> {
+        Theatre::cast(&self.root)?;
+        self.quietly(OPERATOR, "git commit -qam 'Use scripted agents'")?;
+        self.theatre = Some(Theatre::open(&self.root, || self.run(OPERATOR, "swarmctl up --detach", &["The daemon"]))?);
+        Ok(())
+    }
+
+    pub(super) fn curtain(&mut self) {
+        if let Some(wakes) = self.theatre.take().map(Theatre::close) {
+            out::say(&format!("\nThe daemon woke an agent in its tmux pane {}.", text::count(wakes, "time")));
+        }
+    }
+
+    /// A line in the pane of `who`, and on stdout unless tmux has the terminal.
+    fn show(&self, who: &str, style: anstyle::Style, indent: usize, hang: usize, line: &str) {
+        self.theatre.iter().for_each(|theatre| theatre.show(who, style, line));
+        if self.theatre.as_ref().is_some_and(Theatre::is_watched) {
+            return;
+        }
+        if hang == 0 || indent + line.chars().count() <= out::width() {
+            out::styled(style, &format!("{:indent$}{line}", ""));
+        } else {
+            out::wrapped(style, indent + line.len() - line.trim_start().len(), hang, line);
+        }
+    }
+
+    fn in_turn<T>(&self, who: &str, line: &str, act: impl FnOnce() -> Result<T>) -> Result<T> {
+        match &self.theatre {
+            Some(theatre) => theatre.turn(who, line, act),
+            None => act(),
+        }
     }
 
     pub(super) fn write(&self, who: &str, path: &str, contents: &str) -> Result<()> {
@@ -76,7 +113,8 @@ impl Stage {
             .env("HOME", &self.root)
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("COLUMNS", "75")
-            .env("SWARMFORGE_ROLE", who);
+            .env("SWARMFORGE_ROLE", who)
+            .envs(std::env::var_os("TMUX_TMPDIR").map(|folder| ("TMUX_TMPDIR", folder)));
         let output = command.output().on("run", Path::new("/bin/sh"))?;
         let printed = String::from_utf8_lossy(&output.stdout).into_owned();
         if output.status.code() != Some(code) {
@@ -87,14 +125,18 @@ impl Stage {
     }
 
     pub(super) fn quietly(&self, who: &str, line: &str) -> Result<String> {
-        self.execute(who, line, 0)
+        self.in_turn(who, line, || self.execute(who, line, 0))
     }
 
     /// Runs a line in view. Of its output it shows the lines that start with one of `shown`, or all for none.
     pub(super) fn expect(&self, who: &str, line: &str, code: i32, shown: &[&str]) -> Result<String> {
+        self.in_turn(who, line, || self.perform(who, line, code, shown))
+    }
+
+    fn perform(&self, who: &str, line: &str, code: i32, shown: &[&str]) -> Result<String> {
         let shorten =
             |text: &str| text.replace(&format!("git -C {}", text::quote(&self.dir(who).to_string_lossy())), "git");
-        out::styled(out::COMMAND, &format!("   {who}$ {}", shorten(line)));
+        self.show(who, out::COMMAND, 3, 0, &format!("{who}$ {}", shorten(line)));
         let printed = self.execute(who, line, code)?;
         let wanted = |line: &&str| {
             !line.trim().is_empty() && (shown.is_empty() || shown.iter().any(|start| line.starts_with(start)))
@@ -108,13 +150,8 @@ impl Stage {
                 Some((start, path)) => format!("{start}…/{}", crate::facts::attention::short_id(path)),
                 None => line.to_owned(),
             };
-            let (indent, style) =
-                (5 + line.len() - line.trim_start().len(), if code == 0 { out::DIM } else { out::WARN });
-            if line.chars().count() + 5 <= out::width() {
-                out::styled(style, &format!("     {line}"))
-            } else {
-                out::wrapped(style, indent, indent + 2, &line)
-            }
+            let hang = 7 + line.len() - line.trim_start().len();
+            self.show(who, if code == 0 { out::DIM } else { out::WARN }, 5, hang, &line);
         }
         Ok(printed)
     }
