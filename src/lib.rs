@@ -11,6 +11,7 @@ mod git;
 mod policy;
 mod protocol;
 mod store;
+mod web;
 mod workflow;
 
 pub use cli::{

@@ -8,9 +8,11 @@ use serde::Serialize;
 use super::Project;
 use super::snapshot::Snapshot;
 use crate::error::Result;
-use crate::protocol::names::Task;
+use crate::protocol::names::{CommitId, Task};
+use crate::protocol::request::Request;
 use crate::protocol::text::{self, MIB};
 use crate::store::queue::{self, Folder, Mail};
+use crate::store::requests::Topic;
 
 /// The most of a diff that is shown.
 const MAX_DIFF: usize = 2 * MIB as usize;
@@ -109,30 +111,91 @@ impl Located {
         }
     }
 
-    pub(crate) fn detail(&self, project: &Project) -> Result<Detail> {
+    /// `None` for a note, or a commit that is gone.
+    pub(crate) fn range(&self, project: &Project) -> Result<Option<Range>> {
         let (repo, message) = (project.repo(), &self.mail.message);
-        let mut diff = None;
-        if let Some(commit) = message.commit().map(|name| repo.resolve(name)).transpose()?.flatten() {
-            // A claim replaces the sender's base with the receiver's HEAD, which may have gone another way.
-            let base = match message.get("task_base_commit").map(|base| repo.resolve(base)).transpose()?.flatten() {
-                Some(base) => repo.merge_base(&base, &commit)?,
-                None => repo.first_parent(&commit)?,
-            };
-            diff = Some(repo.patch(base.as_ref(), &commit, MAX_DIFF)?);
-        }
+        let Some(commit) = message.commit().map(|name| repo.resolve(name)).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        // A claim replaces the sender's base with the receiver's HEAD, which may have gone another way.
+        let base = match message.get("task_base_commit").map(|base| repo.resolve(base)).transpose()?.flatten() {
+            Some(base) => repo.merge_base(&base, &commit)?,
+            None => repo.first_parent(&commit)?,
+        };
+        Ok(Some(Range { base, commit }))
+    }
+
+    pub(crate) fn detail(&self, project: &Project) -> Result<Detail> {
+        let diff = self.range(project)?.map(|range| range.patch(project)).transpose()?;
+        let diff_is_cut = diff.as_ref().is_some_and(|(_, cut)| *cut);
+        Ok(Detail { diff: diff.map(|(patch, _)| patch), diff_is_cut, ..self.detail_without_diff(project) })
+    }
+
+    pub(crate) fn detail_without_diff(&self, project: &Project) -> Detail {
+        let message = &self.mail.message;
         let raw = || {
             String::from_utf8_lossy(&crate::store::files::read(&self.mail.path, MIB).ok().flatten().unwrap_or_default())
                 .into_owned()
         };
-        Ok(Detail {
+        Detail {
             view: self.view(),
             headers: message.headers().iter().cloned().collect(),
             body: if self.mail.broken.is_some() { raw() } else { message.body.clone() },
             task_text: message.task().and_then(|Task { name, .. }| project.store.task_text(&name)),
-            diff_is_cut: diff.as_ref().is_some_and(|(_, cut)| *cut),
-            diff: diff.map(|(patch, _)| patch),
-        })
+            diff: None,
+            diff_is_cut: false,
+        }
     }
+}
+
+/// The work that a handoff offers: from its task's base to its commit.
+pub(crate) struct Range {
+    pub(crate) base: Option<CommitId>,
+    pub(crate) commit: CommitId,
+}
+
+impl Range {
+    /// The unified diff, and whether it is cut.
+    pub(crate) fn patch(&self, project: &Project) -> Result<(String, bool)> {
+        project.repo().patch(self.base.as_ref(), &self.commit, MAX_DIFF)
+    }
+
+    /// Every changed path, whether or not a cut diff reaches it.
+    pub(crate) fn paths(&self, project: &Project) -> Result<Vec<String>> {
+        Ok(project.repo().diff(self.base.as_ref(), &self.commit)?.into_iter().map(|change| change.path).collect())
+    }
+
+    /// Newest first.
+    pub(crate) fn commits(&self, project: &Project) -> Result<Vec<CommitId>> {
+        let oldest_first = project.repo().commits_between(std::slice::from_ref(&self.commit), self.base.as_slice())?;
+        Ok(oldest_first.into_iter().rev().collect())
+    }
+
+    /// Prints the whole diff.
+    pub(crate) fn command(&self) -> String {
+        match &self.base {
+            Some(base) => format!("git diff {} {}", base.short(), self.commit.short()),
+            None => format!("git show {}", self.commit.short()),
+        }
+    }
+}
+
+/// The first line of a commit's message, unless the commit is gone.
+pub(crate) fn subject(project: &Project, commit: &str) -> Option<String> {
+    let repo = project.repo();
+    Some(repo.commit(&repo.resolve(commit).ok()??).ok()?.subject().to_owned())
+}
+
+/// The operator's last `most` messages to the master, each with its reply, oldest first.
+pub(crate) fn chat(project: &Project, most: usize) -> Result<Vec<Request>> {
+    let mut all = [project.store.requests(Topic::Chat, true)?, project.store.requests(Topic::Chat, false)?].concat();
+    all.sort_by_key(|request| request.created_at);
+    Ok(all.split_off(all.len().saturating_sub(most)))
+}
+
+/// An open question in full; Attention has only its start.
+pub(crate) fn question(project: &Project, id: &str) -> Option<Request> {
+    project.store.request(Topic::Question, false, id).ok()?
 }
 
 /// All that is not finished, what needs the operator first.

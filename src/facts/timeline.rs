@@ -60,8 +60,15 @@ pub(crate) fn events(project: &Project, task: &str) -> Result<Vec<Event>> {
 /// One task's events as spans. Merge-only copies have events of their own names, and take none of the task's time.
 pub(crate) fn spans(events: &[Event]) -> Vec<Span> {
     let mut spans: Vec<Span> = Vec::new();
+    // With no daemon, mail stays in the outbox until its recipient asks for it. That is time in the queue too.
+    let mut posted = None;
     for event in events {
         let role = event.role.as_deref().unwrap_or_default();
+        let from = match event.event.as_str() {
+            "delivered" => posted.take().unwrap_or(event.at),
+            "created" | "sent" | "approved" => *posted.insert(event.at),
+            _ => event.at,
+        };
         let (ends_all, begins) = match event.event.as_str() {
             "delivered" | "requeued" => (false, Some(Phase::Queued)),
             "claimed" | "retried" | "answered" => (false, Some(Phase::Working)),
@@ -73,7 +80,7 @@ pub(crate) fn spans(events: &[Event]) -> Vec<Span> {
         for open in spans.iter_mut().filter(|span| span.until.is_none() && (ends_all || span.role == role)) {
             open.until = Some(event.at);
         }
-        spans.extend(begins.map(|phase| Span { role: role.to_owned(), phase, from: event.at, until: None }));
+        spans.extend(begins.map(|phase| Span { role: role.to_owned(), phase, from, until: None }));
     }
     spans
 }
@@ -89,4 +96,28 @@ pub(crate) fn totals(spans: &[Span]) -> Vec<(&str, [std::time::Duration; 3])> {
         totals[index].1[span.phase as usize] += span.length();
     }
     totals
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_in_the_outbox_counts_as_queued() {
+        let story = [
+            (0, "created", "operator"),
+            (10, "delivered", "a"),
+            (11, "claimed", "a"),
+            (31, "sent", "a"),
+            (31, "held", "a"),
+            (61, "approved", "a"),
+            (100, "delivered", "b"),
+            (101, "claimed", "b"),
+            (106, "finished", "b"),
+        ];
+        let events = story.map(|(at, name, role)| Event { at: Timestamp::constant(at, 0), ..Event::new(name, role) });
+        let spans = spans(&events);
+        let seconds: Vec<_> = totals(&spans).into_iter().map(|(role, all)| (role, all.map(|d| d.as_secs()))).collect();
+        assert_eq!(seconds, [("a", [11, 20, 30]), ("b", [40, 5, 0])]);
+    }
 }

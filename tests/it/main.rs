@@ -13,6 +13,7 @@ mod demo;
 mod live;
 
 // The dashboard.
+mod dashboard;
 
 // The promises, under stress.
 

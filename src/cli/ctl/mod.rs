@@ -5,6 +5,7 @@ mod anchor;
 mod check;
 mod checkpoint;
 mod context;
+mod dashboard;
 mod decide;
 mod delegation;
 mod doctor;
@@ -56,6 +57,7 @@ enum Command {
     Attention(status::Attention),
     #[command(subcommand)]
     Task(task::Command),
+    Dashboard(dashboard::Dashboard),
     Queue(queue::Queue),
     Show(queue::Show),
     Log(log::Log),
@@ -108,6 +110,7 @@ pub(super) fn main() -> Exit {
         Command::Status(args) => args.run(),
         Command::Attention(args) => args.run(),
         Command::Task(args) => args.run(),
+        Command::Dashboard(args) => args.run(),
         Command::Queue(args) => args.run(),
         Command::Show(args) => args.run(),
         Command::Log(args) => args.run(),

@@ -1,0 +1,204 @@
+//! From a posted form to the use case that the command line would call.
+
+use std::cell::RefCell;
+
+use serde::Deserialize;
+
+use super::offer::Offer;
+use crate::agents::client::Sight;
+use crate::error::{Error, Result};
+use crate::facts::attention::Item;
+use crate::facts::overview::Overview;
+use crate::facts::snapshot::Snapshot;
+use crate::facts::{Project, identity, messages};
+use crate::protocol::globs::Globs;
+use crate::protocol::names::{OPERATOR, Priority};
+use crate::protocol::text;
+use crate::workflow::doctor::{self, Health};
+use crate::workflow::tasks::{self, NewTask};
+use crate::workflow::{Sink, cancel, daemon, decide, land, requests, session, swarm};
+
+/// A comment on one file is in the field of this name, followed by the file's path.
+pub(super) const FILE_FIELD: &str = "file:";
+
+const DAEMON_RUNS: &str = "The daemon is running.";
+
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Fields(Vec<(String, String)>);
+
+impl Fields {
+    /// Those that say something. A browser ends lines with CRLF.
+    pub(super) fn filled(&self) -> impl Iterator<Item = (&str, String)> {
+        let filled = self.0.iter().filter(|(_, value)| !value.trim().is_empty());
+        filled.map(|(name, value)| (name.as_str(), value.replace("\r\n", "\n")))
+    }
+
+    fn get(&self, name: &str) -> Option<String> {
+        self.filled().find(|(own, _)| *own == name).map(|(_, value)| value)
+    }
+
+    /// The comment on the whole, then each file's under its path.
+    fn comment(&self) -> Option<String> {
+        let on_files = self.filled().filter_map(|(name, said)| {
+            Some(format!("{}: {}", name.strip_prefix(FILE_FIELD)?, text::hang(said.trim())))
+        });
+        Some(text::join(self.get("text").into_iter().chain(on_files), "\n")).filter(|comment| !comment.is_empty())
+    }
+}
+
+pub(super) struct Order<'a> {
+    pub(super) verb: &'a str,
+    /// Of a task, a role or an Attention item. Empty is all of them, where that has a meaning.
+    pub(super) id: &'a str,
+    /// Empty unless the order is about an Attention item.
+    pub(super) kind: &'a str,
+    pub(super) fields: &'a Fields,
+}
+
+/// Returns all that the use case said. If it fails half-way, the error starts with that.
+pub(super) fn perform(project: &Project, order: &Order) -> Result<Vec<String>> {
+    let said = RefCell::new(Vec::new());
+    let say = |line: &str| said.borrow_mut().push(line.to_owned());
+    let outcome = if order.kind.is_empty() { command(project, order, &say) } else { settle(project, order, &say) };
+    let said = said.into_inner();
+    match outcome {
+        Ok(first) => Ok(first.into_iter().chain(said).collect()),
+        Err(mut error) => {
+            error.message = text::join(said.iter().chain([&error.message]), "\n");
+            Err(error)
+        }
+    }
+}
+
+fn command(project: &Project, order: &Order, say: Sink) -> Result<Vec<String>> {
+    let named = Some(order.id).filter(|id| !id.is_empty());
+    Ok(match order.verb {
+        "new" => vec![new_task(project, order.fields, say)?],
+        "cancel" => {
+            identity::require_operator("task cancel")?;
+            if !project.store.board()?.cards.iter().any(|card| card.task.id == order.id) {
+                return Err(Error::failed("That task is no longer on the board, so nothing was changed."));
+            }
+            cancel::cancel(project, order.id, say)?
+        }
+        "land" => {
+            identity::require_operator("land")?;
+            land::land(project, named, say, say).map(|()| Vec::new())?
+        }
+        "pause" => vec![format!("Paused {}.", text::join(session::set_paused(project, named, true)?, ", "))],
+        "resume" => vec![format!("Resumed {}.", text::join(session::set_paused(project, named, false)?, ", "))],
+        "say" => {
+            requests::say(project, &order.fields.get("text").unwrap_or_default())?;
+            vec![format!("Sent to {}.", project.roster.master().role)]
+        }
+        verb => {
+            return Err(
+                Error::failed(format!("there is no action '{}'", text::excerpt(verb, 40))).hint("Reload the page.")
+            );
+        }
+    })
+}
+
+fn new_task(project: &Project, fields: &Fields, say: Sink) -> Result<String> {
+    let priority = fields.get("priority").map_or(Some(Priority::default()), |typed| Priority::parse(typed.trim()));
+    let scope = fields.get("scope").unwrap_or_default();
+    let scope: Vec<_> = scope.lines().map(str::trim).filter(|glob| !glob.is_empty()).map(String::from).collect();
+    let (name, body, under) = (fields.get("name"), fields.get("text"), fields.get("under"));
+    let task = NewTask {
+        name: name.as_deref().unwrap_or_default(),
+        text: body.as_deref().unwrap_or_default(),
+        under: under.as_deref(),
+        scope: Globs::try_from(scope)
+            .map_err(|fault| Error::refused(fault).hint("Write the scope as in .gitignore, such as src/ or *.md."))?,
+        priority: priority.ok_or_else(|| Error::refused("that is not a priority").hint("Give 00 to 99."))?,
+    };
+    // Whoever is at the browser is the operator, wherever the server was started, unless an agent started it.
+    let agent = match identity::require_operator("dashboard") {
+        Ok(()) => None,
+        Err(_) => identity::actor(project, project.root())?,
+    };
+    let card = tasks::new(project, agent.map_or(OPERATOR, |seat| seat.role.as_str()), task, say)?;
+    Ok(format!("Created {} for {}.", card.task.name, card.lane))
+}
+
+/// The item as the operator saw it. A message keeps its id as it moves on, so an old page's "send back" would
+/// otherwise reach whoever holds the message now.
+fn still_waiting(project: &Project, order: &Order) -> Result<(Item, Offer)> {
+    let snapshot = Snapshot::take(project)?;
+    let items = Overview::of(project, &snapshot)?.attention;
+    let Some(item) = items.into_iter().find(|item| item.id == order.id && item.kind.name() == order.kind) else {
+        let now =
+            messages::find(project, &snapshot, order.id).map(|found| format!(": it is {} now", found.view().state));
+        let what = text::excerpt(&order.kind.replace('_', " "), 40);
+        return Err(Error::failed(format!(
+            "That {what} item is already settled{}. Nothing was changed.",
+            now.unwrap_or_default()
+        )));
+    };
+    let offer = Offer::all(&item).into_iter().find(|offer| offer.verb() == Some(order.verb));
+    let changed =
+        || Error::failed("That item no longer offers this, so nothing was changed.").hint("Look at it again.");
+    Ok((item, offer.ok_or_else(changed)?))
+}
+
+fn settle(project: &Project, order: &Order, say: Sink) -> Result<Vec<String>> {
+    let ((item, offer), comment) = (still_waiting(project, order)?, order.fields.comment());
+    match offer {
+        Offer::Mend | Offer::Restart(_) | Offer::Up | Offer::StartDaemon => {}
+        Offer::Cancel(_) => identity::require_operator("task cancel")?,
+        _ => identity::require_operator(order.verb)?,
+    }
+    if comment.is_some() && !matches!(offer, Offer::Retry { .. } | Offer::Answer) {
+        return Err(Error::refused(
+            "Your comments would be lost: they reach the agent only when you send the work back.",
+        )
+        .hint("Send it back, or clear the comments first."));
+    }
+    Ok(match offer {
+        Offer::Approve => vec![decide::approve(project, &item.id)?],
+        Offer::Retry { .. } => vec![decide::retry(project, &item.id, comment.as_deref())?],
+        Offer::Skip => vec![decide::skip(project, &item.id, say)?],
+        Offer::Answer => {
+            let request = requests::answer(project, &item.id, &comment.unwrap_or_default())?;
+            vec![format!("Answered; {} reads it next.", request.role.as_deref().unwrap_or("the master"))]
+        }
+        Offer::Cancel(task) => cancel::cancel(project, &task, say)?,
+        Offer::Confirm { acknowledge } => {
+            let archive = session::confirm(project, acknowledge)?.archive;
+            let archived = archive.map(|file| format!("The old context is archived in {}", file.display()));
+            ["Confirmed: the swarm goes on.".to_owned()].into_iter().chain(archived).collect()
+        }
+        Offer::Mend => mend(project, say)?,
+        Offer::Restart(role) => started(swarm::restart(project, project.seat(&role)?)?, say)?,
+        Offer::Up => started(swarm::up(project)?, say)?,
+        Offer::StartDaemon => daemon::control::start(&project.store).map(|()| vec![DAEMON_RUNS.into()])?,
+        Offer::Show | Offer::Command(_) => Vec::new(),
+    })
+}
+
+fn started(up: swarm::Up, say: Sink) -> Result<Vec<String>> {
+    for agent in up.agents.into_iter().filter(|agent| !agent.was_running) {
+        let look = agent.look?;
+        if let Sight::Gone(why) = &look.sight {
+            let dead = format!("{} is dead: {why}\n{}", agent.role, look.last_words.join("\n"));
+            return Err(Error::failed(dead.trim_end()).hint("Put that right, then run `swarmctl up`."));
+        }
+        say(&format!("Started {}.", agent.role));
+    }
+    Ok(Vec::from_iter(up.daemon_runs.then(|| DAEMON_RUNS.into())))
+}
+
+fn mend(project: &Project, say: Sink) -> Result<Vec<String>> {
+    let findings = doctor::examine(project, true, say);
+    findings
+        .iter()
+        .filter(|found| found.health == Health::Fixed)
+        .for_each(|found| say(&format!("Fixed: {}", found.detail)));
+    let faults: Vec<_> = findings.iter().filter(|found| found.health == Health::Fault).collect();
+    if faults.is_empty() {
+        return Ok(vec!["No fault remains.".into()]);
+    }
+    let error = Error::failed(text::join(faults.iter().map(|fault| format!("Not fixed: {}", fault.detail)), "\n"));
+    Err(faults.iter().filter_map(|fault| fault.next.as_ref()).fold(error, Error::hint))
+}

@@ -1,0 +1,113 @@
+//! The dashboard's server. Pages show what `facts` says, and forms call the use cases that the command line calls.
+
+mod actions;
+mod address;
+mod guard;
+mod offer;
+mod patch;
+mod routes;
+mod views;
+
+use std::collections::VecDeque;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::error::{Error, Result};
+use crate::protocol::text;
+use address::{Links, Page};
+
+/// How many outcomes of actions are kept for the pages that follow them.
+const KEPT_REPORTS: usize = 32;
+
+/// What every request shares.
+struct App {
+    root: PathBuf,
+    port: u16,
+    links: Links,
+    /// An outcome travels to the next page by its number, so that no URL can put words into the dashboard's mouth.
+    reports: Mutex<VecDeque<(u64, Vec<String>)>>,
+}
+
+impl App {
+    fn keep_report(&self, lines: Vec<String>) -> u64 {
+        let mut reports = self.reports.lock().unwrap_or_else(PoisonError::into_inner);
+        let number = reports.front().map_or(1, |(last, _)| last + 1);
+        reports.push_front((number, lines));
+        reports.truncate(KEPT_REPORTS);
+        number
+    }
+
+    fn report(&self, number: u64) -> Option<Vec<String>> {
+        let reports = self.reports.lock().unwrap_or_else(PoisonError::into_inner);
+        reports.iter().find(|(own, _)| *own == number).map(|(_, lines)| lines.clone())
+    }
+}
+
+pub(crate) struct Server {
+    app: Arc<App>,
+    listener: TcpListener,
+    stops: [Signal; 2],
+    runtime: Runtime,
+}
+
+fn cannot_start(cause: impl std::fmt::Display) -> Error {
+    Error::failed(format!("could not start the dashboard: {cause}")).hint("Run `swarmctl dashboard` again.")
+}
+
+impl Server {
+    /// Port 0 is any free one. From here on, connections are accepted and Ctrl-C waits for `serve`.
+    pub(crate) fn bind(root: &Path, port: u16) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
+        let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port))).map_err(|cause| {
+            Error::failed(format!("could not listen on 127.0.0.1:{port}: {cause}"))
+                .hint("Run `swarmctl dashboard` without --port, and it takes a free one.")
+        })?;
+        let watch = |kind| runtime.block_on(async { signal(kind) }).map_err(cannot_start);
+        let stops = [watch(SignalKind::interrupt())?, watch(SignalKind::terminate())?];
+        let mut secret = [0; 16];
+        getrandom::fill(&mut secret).map_err(cannot_start)?;
+        let app = App {
+            root: root.to_owned(),
+            port: listener.local_addr().map_err(cannot_start)?.port(),
+            links: Links { token: text::join(secret.map(|byte| format!("{byte:02x}")), "") },
+            reports: Mutex::default(),
+        };
+        Ok(Self { app: Arc::new(app), listener, stops, runtime })
+    }
+
+    pub(crate) fn url(&self) -> String {
+        format!("http://127.0.0.1:{}{}", self.app.port, self.app.links.to(&Page::Board))
+    }
+
+    /// Some openers stay for as long as the browser does, so a failure is reported later, through `complain`.
+    pub(crate) fn open_in_browser(&self, complain: fn(&str)) {
+        let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+        let mut command = Command::new(opener);
+        command.arg(self.url()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        // In a group of its own, a browser that starts now outlives the dashboard's Ctrl-C.
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        std::thread::spawn(move || {
+            if !command.status().is_ok_and(|status| status.success()) {
+                complain(&format!("`{opener}` could not open a browser. Paste the URL into one."));
+            }
+        });
+    }
+
+    /// Until SIGINT or SIGTERM. An action that is under way finishes first, since a runtime waits for its blocking tasks.
+    pub(crate) fn serve(self) -> Result<()> {
+        let Self { app, listener, stops: [mut interrupt, mut terminate], runtime } = self;
+        runtime.block_on(async {
+            tokio::select! {
+                served = axum::serve(listener, routes::router(app)).into_future() => served.map_err(cannot_start),
+                _ = interrupt.recv() => Ok(()),
+                _ = terminate.recv() => Ok(()),
+            }
+        })
+    }
+}

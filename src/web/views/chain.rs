@@ -1,0 +1,89 @@
+//! The chain as a picture: a node for each role, and an arrow for each open delegation.
+
+use maud::{Markup, html};
+
+use super::{View, parts};
+use crate::facts::overview::{DelegationView, RoleView};
+use crate::protocol::text;
+use crate::web::address::Page;
+
+/// The height of one row of arrows, in pixels.
+const ROW: usize = 26;
+
+pub(super) fn node(view: &View, role: &RoleView) -> Markup {
+    let progress = role.progress.as_ref().map(|progress| progress.summary());
+    html! {
+        header.node data-state=(role.state.name()) {
+            div.line {
+                h3 { a href=(view.links.to(&Page::Role(role.role.to_string()))) { (role.role) } }
+                span.queued.some[role.queued > 0] { (role.queued) " queued" }
+            }
+            div.line { (parts::state(role)) (parts::age(role.since)) }
+            p.doing title=[role.task.as_ref().map(|_| role.tasks.join(", "))] {
+                @if let Some(task) = &role.task { (task) } @else { span.quiet { "No task" } }
+                @if role.tasks.len() > 1 { span.quiet { " +" (role.tasks.len() - 1) } }
+            }
+            @if let Some(progress) = progress {
+                p.progress { @if progress.is_empty() { "No changes yet" } @else { (progress) } }
+            }
+            @if let Some(reason) = &role.reason { p.reason title=(reason) { (parts::sentence(reason)) } }
+            @for open in view.overview.delegations.iter().filter(|open| open.from == role.role) {
+                p.delegates { "→ " (open.to) ": " (open.task) @if open.returned { " (returned)" } }
+            }
+        }
+    }
+}
+
+struct Arrow<'a> {
+    from: usize,
+    to: usize,
+    row: usize,
+    delegations: Vec<&'a DelegationView>,
+}
+
+/// One arrow for each pair of columns, in the lowest row in which it crosses no other.
+fn arrange<'a>(open: impl Iterator<Item = (usize, usize, &'a DelegationView)>) -> Vec<Arrow<'a>> {
+    let mut open: Vec<_> = open.collect();
+    open.sort_by_key(|(from, to, _)| (from.abs_diff(*to), *from, *to));
+    let mut arrows: Vec<Arrow> = Vec::new();
+    for same in open.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+        let (from, to, _) = same[0];
+        let below = arrows
+            .iter()
+            .filter(|other| other.from.min(other.to) < from.max(to) && from.min(to) < other.from.max(other.to));
+        let row = below.map(|other| other.row + 1).max().unwrap_or(0);
+        arrows.push(Arrow { from, to, row, delegations: same.iter().map(|(_, _, open)| *open).collect() });
+    }
+    arrows
+}
+
+/// Drawn above `columns` equal columns, of which the roles' come first.
+pub(super) fn arrows(view: &View, columns: usize) -> Markup {
+    let column = |role| view.project.roster.position(role);
+    let arrows = arrange(
+        view.overview.delegations.iter().filter_map(|open| Some((column(&open.from)?, column(&open.to)?, open))),
+    );
+    let Some(rows) = arrows.iter().map(|arrow| arrow.row + 1).max() else { return html! {} };
+    let height = rows * ROW + 14;
+    let x = |column: f64| format!("{:.3}%", 100.0 * (column + 0.5) / columns as f64);
+    html! {
+        svg.arrows #arrows height=(height) role="img" aria-label="Open delegations" {
+            defs { marker #tip viewBox="0 0 8 8" refX="7" refY="4" markerWidth="6" markerHeight="6" orient="auto" { path d="M0 0 8 4 0 8z" {} } }
+            @for arrow in &arrows {
+                // An arrow leaves and arrives off centre, so that those of one role stay apart.
+                @let aside = (0.2 / (arrow.row + 1) as f64).copysign(arrow.to as f64 - arrow.from as f64);
+                @let (start, end, y) = (arrow.from as f64 + aside, arrow.to as f64 - aside, height - 20 - arrow.row * ROW);
+                @let tasks = text::join(arrow.delegations.iter().map(|open| &open.task), ", ");
+                g.arrow.returned[arrow.delegations.iter().all(|open| open.returned)] {
+                    title { (arrow.delegations[0].from) " delegated to " (arrow.delegations[0].to) ": " (tasks) }
+                    line x1=(x(start)) y1=(height) x2=(x(start)) y2=(y) {}
+                    line x1=(x(start)) y1=(y) x2=(x(end)) y2=(y) {}
+                    line x1=(x(end)) y1=(y) x2=(x(end)) y2=(height - 1) marker-end="url(#tip)" {}
+                    text x=(x(start.midpoint(end))) y=(y - 6) {
+                        @if arrow.delegations.len() == 1 { (text::excerpt(&tasks, 24)) } @else { (arrow.delegations.len()) " tasks" }
+                    }
+                }
+            }
+        }
+    }
+}

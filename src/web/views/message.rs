@@ -1,0 +1,121 @@
+//! One message with its task, evidence and diff. For a held handoff this is the review.
+
+use maud::{Markup, html};
+
+use super::parts::{self, panel};
+use super::{Content, View, attention, diff};
+use crate::error::Result;
+use crate::facts::attention::Item;
+use crate::facts::messages::{self, Detail, Range};
+use crate::web::address::Page;
+use crate::web::offer::Offer;
+
+fn decision(view: &View, item: &Item, sender: &str) -> Markup {
+    let address = |verb| attention::action(view, item, verb, &Page::Board);
+    html! {
+        form.panel #decision method="post" action=(address("retry")) {
+            h2 { "Your decision" }
+            textarea name="text" rows="3" aria-label="Comment on the whole change" placeholder="Comment on the whole change" {}
+            p.quiet { "Sending it back gives " (sender) " this comment and those on the files." }
+            div.buttons {
+                button { "Send back" }
+                button.good formaction=(address("approve")) { (attention::label(item, &Offer::Approve)) }
+            }
+        }
+    }
+}
+
+/// The block that the helper ends a payload with, as its names, each with its values.
+fn evidence_in(body: &str) -> Vec<(&str, Vec<&str>)> {
+    let mut entries: Vec<(&str, Vec<&str>)> = Vec::new();
+    let block = body.rfind("\nstatus: ").map_or("", |start| &body[start..]);
+    for line in block.lines() {
+        match (line.strip_prefix("  - "), entries.last_mut(), line.split_once(':')) {
+            (Some(value), Some((_, values)), _) => values.push(value),
+            (None, _, Some((name, value))) => {
+                entries.push((name, Vec::from_iter(Some(value.trim()).filter(|value| !["", "none"].contains(value)))))
+            }
+            _ => {}
+        }
+    }
+    entries
+}
+
+fn evidence(view: &View, detail: &Detail, range: Option<&Range>) -> Result<Markup> {
+    let entries = evidence_in(&detail.body);
+    let findings = entries.iter().find(|(name, _)| *name == "evidence").map_or(&[][..], |(_, values)| values);
+    let status = detail.headers.get("status").map_or("pass", String::as_str);
+    let commits = range.map(|range| range.commits(view.project)).transpose()?.unwrap_or_default();
+    let commit = |id: &str| parts::commit(id, messages::subject(view.project, id).as_deref());
+    Ok(html! {
+        dl {
+            dt { "Reported" }
+            dd { span.state data-state=(if status == "pass" { "finished" } else { "failed" }) { (status) } }
+            dt { "Checks" }
+            dd {
+                @if findings.is_empty() { span.quiet { "None ran." } }
+                @else { (parts::list(findings.iter().map(|finding| html! { (finding) }))) }
+            }
+            @if !commits.is_empty() {
+                dt { "Commits" }
+                dd { (parts::list(commits.iter().map(|id| commit(id.as_str())))) }
+            }
+        }
+    })
+}
+
+pub(super) fn page(view: &View, id: &str) -> Result<Content> {
+    let located = messages::find(view.project, view.snapshot, id)?;
+    let (detail, range) = (located.detail_without_diff(view.project), located.range(view.project)?);
+    let message = &detail.view;
+    let concerns = |item: &Item| item.id == message.id;
+    let review = view.overview.attention.iter().find(|item| concerns(item) && attention::is_review(item));
+    let name = message.task.as_deref().unwrap_or("Message");
+    let main = html! {
+        header.title #title {
+            h1 { @if let Some(task) = &message.task { (view.task_link(task)) } @else { (name) } }
+            @if let Some(item) = review { (attention::badge(item)) }
+            p.meta {
+                span { (view.role_link(&message.from)) " → " @for (index, to) in message.to.iter().enumerate() { @if index > 0 { ", " } (view.role_link(to)) } }
+                span { (message.state) " " (parts::age(message.since)) }
+                @if message.merge_only { span { "merge only" } }
+            }
+        }
+        (attention::list(view, |item| concerns(item) && review.is_none()))
+        div.split.review #split {
+            div.stack #content {
+                @if let Some(item) = review.filter(|item| item.kind != crate::facts::attention::Kind::Approval) {
+                    (panel("why", "Why it is held", parts::prose(&item.summary)))
+                }
+                @if let Some(reason) = &message.reason { (panel("failure", "Why it failed", parts::prose(reason))) }
+                @if let Some(text) = &detail.task_text { (panel("task-text", "Task", parts::prose(text))) }
+                @if message.commit.is_some() {
+                    (panel("evidence", "Evidence", evidence(view, &detail, range.as_ref())?))
+                } @else if detail.task_text.as_deref().map(str::trim) != Some(detail.body.trim()) {
+                    (panel("body", "Message", parts::prose(&detail.body)))
+                }
+                div.stack #changes data-keep {
+                    @match &range {
+                        _ if view.is_live => {},
+                        Some(range) => (diff::changes(view, range, review.is_some())?),
+                        None if message.commit.is_some() => p.cut.whole { "Its commit is not in the repository, so there is no diff." },
+                        None => {},
+                    }
+                }
+            }
+            aside.stack.sticky #side {
+                @if let Some(item) = review {
+                    (decision(view, item, &message.from))
+                } @else if message.commit.is_some() && !view.overview.attention.iter().any(concerns) {
+                    p.calm #settled { "Nothing to decide: this handoff is " (message.state) "." }
+                }
+                details.panel #headers {
+                    summary { "Headers and payload" }
+                    dl.raw { @for (name, value) in &detail.headers { dt { (name) } dd { (value) } } }
+                    div.raw { (parts::prose(&detail.body)) }
+                }
+            }
+        }
+    };
+    Ok(Content { title: if review.is_some() { format!("Review {name}") } else { name.into() }, main })
+}
