@@ -5,5 +5,5 @@ program=@PROGRAM@
 printf '%s\n' >&2 \
     "This git hook runs $program, which is gone." \
     "Next: install swarm-handoff again and run: swarmctl init" \
-    "Or remove the hook: "@REMOVAL@
+    "Or remove the hooks: "@REMOVAL@
 exit 1 # end of the shim

@@ -119,7 +119,12 @@ fn held(mail: &Mail) -> Item {
         hold => (Kind::FailedTask, format!("{from} reports {tasks} as {}: {reason}", hold.word())),
     };
     let item = Item::new(kind, mail.stem(), summary).about(from, mail.message.task(), mail.time("created_at"));
-    item.with("approve", "").with("retry", "--comment TEXT").with("show", "")
+    let history = item
+        .task
+        .as_ref()
+        .filter(|_| kind == Kind::Loop)
+        .map(|name| format!("swarmctl log --task {}", text::quote(name)));
+    history.into_iter().fold(item.with("approve", "").with("retry", "--comment TEXT").with("show", ""), Item::run)
 }
 
 fn failed(mail: &Mail) -> Item {

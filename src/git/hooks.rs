@@ -240,11 +240,10 @@ impl<'c> Installer<'c> {
 
     fn shim(&mut self, folder: &Path, name: &str, in_place: bool) -> Result<()> {
         let file = folder.join(name);
-        let removal = if in_place {
-            format!("rm {}", text::quote(&file.to_string_lossy()))
-        } else {
-            "git config --worktree --unset core.hooksPath".into()
-        };
+        // Without its `core.hooksPath` a worktree falls back on the default folder, where shims may stand as well.
+        let default = text::quote(&self.checkout.common.join("hooks").to_string_lossy());
+        let unset = if in_place { "" } else { "git config --worktree --unset core.hooksPath; " };
+        let removal = format!("{unset}find {default} -type f -exec grep -q '^{MARK}' {{}} ';' -delete");
         let script = SHIM
             .replace("@HOOK@", &format!("{}{name}", if in_place { "--no-forward " } else { "" }))
             .replace("@REMOVAL@", &text::quote(&removal))

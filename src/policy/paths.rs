@@ -109,7 +109,12 @@ impl Judge<'_> {
         let Some((role, own)) = self.own_settings() else { return Vec::new() };
         let mut findings = Vec::new();
         if !touch.hotfix && own.writes.as_ref().is_some_and(|writes| !writes.matches(&touch.path)) {
-            let finding = Finding::new(Rule::Writes, format!("{role} may change only: {}.", own.describe_writes()));
+            let limit = own
+                .writes
+                .as_ref()
+                .filter(|writes| !writes.is_empty())
+                .map_or("is read-only".into(), |writes| format!("may change only: {writes}"));
+            let finding = Finding::new(Rule::Writes, format!("{role} {limit}."));
             findings.push(
                 finding.remedy("Leave it to a role that may change it, and say what is needed with --brief FILE."),
             );

@@ -153,6 +153,8 @@ impl Tx<'_> {
 
     /// Forgets all that is planned. The lock stays held.
     pub(crate) fn discard(&mut self) {
+        // The operator's mail is named by the time alone, so two transactions must not share one.
+        self.now = Timestamp::now();
         self.planned.clear();
         self.events.clear();
         self.tasks.clear();

@@ -50,6 +50,14 @@ pub(super) fn worktree_of(project: &Project, file: &Path) -> Option<PathBuf> {
     file.ancestors().skip(1).find(is_ours).map(Path::to_owned)
 }
 
+/// Whoever meets a conflict resolves it, whoever the file belongs to.
+fn has_conflicted(repo: &Repo, path: &str) -> Result<bool> {
+    let Some(theirs) = repo.merge_heads()?.pop() else {
+        return Ok(repo.modified_among(&[path])?.iter().any(|file| file.unmerged && file.path == path));
+    };
+    Ok(repo.auto_merge(&repo.require_head()?, &theirs)?.conflicted.iter().any(|conflicted| conflicted == path))
+}
+
 fn judge_path(case: &Case, file: &Path) -> Result<Vec<Finding>> {
     let project = case.project;
     let Some(worktree) = worktree_of(project, file) else { return Ok(Vec::new()) };
@@ -64,7 +72,8 @@ fn judge_path(case: &Case, file: &Path) -> Result<Vec<Finding>> {
     }
     if worktree == case.repo.dir() {
         let findings = case.judge.touch(&touch, &case.delegated);
-        let is_exempt = !findings.is_empty() && touch.kind == Kind::Ordinary && case.repo.ignores(&path)?;
+        let is_exempt = !findings.is_empty()
+            && ((touch.kind == Kind::Ordinary && case.repo.ignores(&path)?) || has_conflicted(case.repo, &path)?);
         return Ok(if is_exempt { Vec::new() } else { findings });
     }
     let shown = file.to_string_lossy();

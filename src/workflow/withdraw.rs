@@ -42,8 +42,9 @@ pub(super) fn task(tx: &mut Tx, project: &Project, task: &Task, mail: &[Located]
         let others: Vec<_> = mail.message.tasks().into_iter().filter(|other| !other.is(task)).collect();
         let claimer = seat.filter(|_| *folder == Folder::InProcess);
         if !others.is_empty() {
-            let mut message = mail.message.clone();
-            tx.rewrite(mail, message.set_tasks(&others));
+            let mut rest = mail.clone();
+            tx.rewrite(mail, rest.message.set_tasks(&others));
+            seat.inspect(|seat| tx.open_receipt(&seat.role, &rest));
         } else if let Some(seat) = claimer {
             let rest = mailbox::work(project, seat)?.items.len().saturating_sub(1);
             let batches = Vec::from_iter(mail.batch().filter(|_| rest == 0).map(Into::into));
