@@ -14,7 +14,9 @@ fn idle_for(swarm: &Swarm, hours: i64) {
 #[test]
 fn context_is_whole_for_the_top_role_and_cut_to_the_task_for_the_others() {
     let swarm = Swarm::pack("hierarchy");
-    for (priority, text) in [("normal", "Tabs are fine"), ("high", "Times are UTC"), ("critical", "Never break the API")] {
+    for (priority, text) in
+        [("normal", "Tabs are fine"), ("high", "Times are UTC"), ("critical", "Never break the API")]
+    {
         swarm.ctl(&format!("anchor add --priority {priority} '{text}'")).ok();
     }
     swarm.ctl("task new login --under v2/auth --scope src/").ok();
@@ -45,7 +47,12 @@ fn context_is_whole_for_the_top_role_and_cut_to_the_task_for_the_others() {
       AGE ago: claimed login from (New Task)
       AGE ago: sent login to governance at SHA
     ");
-    swarm.sh("governance", "swarmctl context").ok().prints("login; in process here").prints("Never break").lacks("search");
+    swarm
+        .sh("governance", "swarmctl context")
+        .ok()
+        .prints("login; in process here")
+        .prints("Never break")
+        .lacks("search");
 }
 
 #[test]
@@ -87,7 +94,17 @@ fn the_idle_tiers() {
     idle_for(&swarm, 200);
     swarm.next("b").exits(2).prints("swarmctl confirm --acknowledge");
     swarm.ctl("confirm").exits(2).warns("--acknowledge");
-    let archive = swarm.ctl("confirm --acknowledge").ok().out.split("archived in ").nth(1).unwrap().lines().next().unwrap().to_owned();
+    let archive = swarm
+        .ctl("confirm --acknowledge")
+        .ok()
+        .out
+        .split("archived in ")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap()
+        .to_owned();
     assert!(std::fs::read_to_string(archive).unwrap().contains("claimed t from a"));
     swarm.next("b").ok().prints("SESSION: resumed").prints("Times are UTC").lacks("claimed t from a");
 }
@@ -115,9 +132,19 @@ fn a_checkpoint_touches_nothing_and_a_restore_loses_nothing() {
     swarm.sh("a", "printf 2 > README.md && printf 3 > later && rm untracked").ok();
     let head = swarm.head("a");
     swarm.sh("b", &format!("swarmctl checkpoint restore {first}")).exits(2).warns("another worktree");
-    let second = swarm.ctl(&format!("checkpoint restore {first}")).ok().out.split("saved as ").nth(1).unwrap().trim().to_owned();
-    assert_eq!(swarm.sh("a", "cat README.md untracked; ls later committed docs/guide.md 2>/dev/null").out, "edited\nnew\n");
-    assert_eq!((swarm.git(OP, &format!("show {second}:committed {second}:README.md {second}:later")).as_str(), swarm.head("a")), ("123", head));
+    let second =
+        swarm.ctl(&format!("checkpoint restore {first}")).ok().out.split("saved as ").nth(1).unwrap().trim().to_owned();
+    assert_eq!(
+        swarm.sh("a", "cat README.md untracked; ls later committed docs/guide.md 2>/dev/null").out,
+        "edited\nnew\n"
+    );
+    assert_eq!(
+        (
+            swarm.git(OP, &format!("show {second}:committed {second}:README.md {second}:later")).as_str(),
+            swarm.head("a")
+        ),
+        ("123", head)
+    );
     swarm.sh("a", &format!("swarmctl checkpoint restore {second}")).ok();
     assert_eq!(swarm.sh("a", "cat committed README.md later").out, "123");
     assert_eq!(swarm.ctl("checkpoint list a --json").ok().json().as_array().unwrap().len(), 3);
@@ -126,7 +153,17 @@ fn a_checkpoint_touches_nothing_and_a_restore_loses_nothing() {
 #[test]
 fn checkpoints_are_taken_on_a_change_of_lineage_and_every_tenth_handoff() {
     let swarm = Swarm::abc("rules.loop = 'off'");
-    let reasons = || swarm.ctl("checkpoint list --json").ok().json().as_array().unwrap().iter().map(|c| c["reason"].to_string()).collect::<Vec<_>>();
+    let reasons = || {
+        swarm
+            .ctl("checkpoint list --json")
+            .ok()
+            .json()
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|c| c["reason"].to_string())
+            .collect::<Vec<_>>()
+    };
     for (task, under) in [("one", "v1/x"), ("two", "v1/x"), ("three", "v2/x")] {
         assert!(reasons().is_empty());
         swarm.ctl(&format!("task new {task} --under {under}")).ok();

@@ -4,33 +4,45 @@ use crate::fixture::{OP, Swarm, eventually};
 
 /// `boss` has delegated `t` to `hand`, which has claimed it. The boss may write anything that is not delegated.
 fn delegated(settings: &str, options: &str) -> Swarm {
-    let swarm = Swarm::with(&["boss", "hand"], &format!("flow = 'hierarchy'\nrole.boss.orchestrator = true\n{settings}"));
+    let swarm =
+        Swarm::with(&["boss", "hand"], &format!("flow = 'hierarchy'\nrole.boss.orchestrator = true\n{settings}"));
     swarm.start("boss", "t");
     swarm.send_with("boss", "hand", "t", options).ok();
-    swarm.sh("boss", "swarmctl check src/lib.rs").ok();
+    swarm.sh("boss", "swarmctl check src/lib.rs").lacks("BLOCKED delegated");
     swarm.next("hand").ok();
     swarm
 }
 
 fn may_edit(swarm: &Swarm, who: &str, path: &str) -> bool {
     let ran = swarm.sh(who, &format!("swarmctl check {path}"));
-    ran.code == Some(0) || ran.exits(2).blocked("delegated").code.is_none()
+    let may = ran.code == Some(0);
+    if !may {
+        ran.exits(2).blocked("delegated");
+    }
+    may
 }
 
 #[test]
 fn the_scope_is_what_was_declared_and_what_the_delegate_has_changed() {
     let everything = delegated("", "");
-    assert_eq!(["README.md", "MASTER-PLAN.md", "tasks/x.md"].map(|path| may_edit(&everything, "boss", path)), [false, true, true]);
+    assert_eq!(
+        ["README.md", "MASTER-PLAN.md", "tasks/x.md"].map(|path| may_edit(&everything, "boss", path)),
+        [false, true, true]
+    );
 
     let swarm = delegated("", "--scope src/");
-    let editable = || ["src/new.rs", "README.md", "docs/guide.md", "other.txt"].map(|path| may_edit(&swarm, "boss", path));
+    let editable =
+        || ["src/new.rs", "README.md", "docs/guide.md", "other.txt"].map(|path| may_edit(&swarm, "boss", path));
     assert_eq!(editable(), [false, true, true, true]);
     swarm.commit("boss", "docs/guide.md", "guide\nbefore the delegate came to it\n").ok();
     swarm.commit("hand", "README.md", "committed").ok();
     swarm.sh("hand", "sleep 0.05; printf 'not committed\\nguide\\n' > docs/guide.md").ok();
     assert_eq!(editable(), [false, false, false, true]);
     let block = swarm.commit("boss", "README.md", "mine").blocked("delegated");
-    swarm.follow("boss", &block.warns("hand is working: 1 commit, 1 edit").warns("Change README.md").warns("edited docs/guide.md"));
+    swarm.follow(
+        "boss",
+        &block.warns("hand is working: 1 commit, 1 edit").warns("Change README.md").warns("edited docs/guide.md"),
+    );
 
     swarm.sh("hand", "git commit -qam Rest").ok();
     swarm.send("hand", "boss", "t").ok();
@@ -123,7 +135,9 @@ fn all_the_way_down() -> Swarm {
     swarm.ctl("task new t --under v2/beta --scope src/").ok();
     swarm.next("coordinator").ok().prints("DEPTH: 1\n");
     swarm.send("coordinator", "builder", "t").exits(2).blocked("chain").lacks("--force");
-    for (depth, pair) in [["coordinator", "governance"], ["governance", "validator"], ["validator", "builder"]].iter().enumerate() {
+    for (depth, pair) in
+        [["coordinator", "governance"], ["governance", "validator"], ["validator", "builder"]].iter().enumerate()
+    {
         swarm.send(pair[0], pair[1], "t").ok();
         swarm.next(pair[1]).ok().prints(&format!("DEPTH: {}\n", depth + 2));
         assert_eq!(swarm.lane("t"), pair[1]);
@@ -144,13 +158,21 @@ fn work_goes_down_level_by_level_and_comes_back_with_evidence() {
     may_write: builder: everything
     must_return: a git_handoff to validator with the result committed. If it is not all done, add --status fail or --status partial, and --reason TEXT. The helper writes the evidence.
     ");
-    swarm.send("governance", "coordinator", "t").exits(2).warns("cannot be returned while your delegation of it to validator is open");
+    swarm
+        .send("governance", "coordinator", "t")
+        .exits(2)
+        .warns("cannot be returned while your delegation of it to validator is open");
     swarm.done("builder").exits(2).blocked("forward-required").warns("to: validator");
     swarm.commit("builder", "src/lib.rs", "built\n").ok();
     swarm.send("builder", "coordinator", "t").exits(2).blocked("chain").warns("`to: validator`");
     swarm.send("builder", "validator", "t").ok();
     let id = delegation.lines().find(|line| line.starts_with("delegation_id: ")).unwrap();
-    swarm.next("validator").ok().prints(&format!("status: pass\n{id}\n")).prints("NEXT_ROLE: governance").lacks("MERGE_ONLY");
+    swarm
+        .next("validator")
+        .ok()
+        .prints(&format!("status: pass\n{id}\n"))
+        .prints("NEXT_ROLE: governance")
+        .lacks("MERGE_ONLY");
     for (from, to) in [("validator", "governance"), ("governance", "coordinator")] {
         swarm.done(from).exits(2).blocked("forward-required");
         swarm.send(from, to, "t").ok();
@@ -172,7 +194,10 @@ fn recall_saves_all_the_delegates_work_and_closes_the_chain_below() {
     let refused = swarm.sh("governance", "swarmctl recall t").exits(2).warns("builder is working");
     let recalled = swarm.sh("governance", refused.err.split('`').nth(1).unwrap()).ok();
     let saved = recalled.out.split("saved as ").last().unwrap().trim();
-    assert_eq!(swarm.git(OP, &format!("show {saved}:src/committed.rs {saved}:src/lib.rs {saved}:src/untracked.rs")), "123");
+    assert_eq!(
+        swarm.git(OP, &format!("show {saved}:src/committed.rs {saved}:src/lib.rs {saved}:src/untracked.rs")),
+        "123"
+    );
 
     swarm.send("builder", "validator", "t").exits(2).warns("CANCELLED: t");
     swarm.next("builder").ok().prints("CANCELLED: t: governance has recalled").prints("\nNO_TASK\n");

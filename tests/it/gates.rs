@@ -22,7 +22,9 @@ fn guarded() -> Swarm {
 
 /// A branch `side` with a commit of `b`'s own that no hook saw.
 fn side(path: &str) -> String {
-    format!("git switch -qc side HEAD~1 && echo evil > {path} && git add -A && {HOOKLESS} commit -qm Side && git switch -q -")
+    format!(
+        "git switch -qc side HEAD~1 && echo evil > {path} && git add -A && {HOOKLESS} commit -qm Side && git switch -q -"
+    )
 }
 
 #[test]
@@ -43,7 +45,13 @@ fn every_route_is_stopped_at_commit_and_its_remedy_leads_out() {
         ("chmod +x src/lib.rs && git commit -qam x".into(), true),
         ("echo x > \"src/$(printf 'odd\\377 *')\" && git add -A && git commit -qm x".into(), false),
         (format!("{} && git merge -q --no-edit side", side("src/lib.rs")), true),
-        (format!("{} && git merge -q --no-commit side && {edit} && git commit -qam x --no-verify", side("docs/side.md")), true),
+        (
+            format!(
+                "{} && git merge -q --no-commit side && {edit} && git commit -qam x --no-verify",
+                side("docs/side.md")
+            ),
+            true,
+        ),
     ] {
         let swarm = guarded();
         let head = swarm.head("b");
@@ -63,13 +71,17 @@ fn what_gets_past_the_hooks_is_stopped_at_send_and_its_remedy_leads_out() {
     let staged = "echo evil > src/lib.rs && git add -A";
     for route in [
         format!("{staged} && {HOOKLESS} commit -qm x"),
-        format!("{staged} && {HOOKLESS} commit -qm x && echo more > docs/more.md && git add -A && git commit -qm Innocent"),
+        format!(
+            "{staged} && {HOOKLESS} commit -qm x && echo more > docs/more.md && git add -A && git commit -qm Innocent"
+        ),
         format!("{staged} && git update-ref HEAD $(git commit-tree -p HEAD -m 'x\n\nBy a.' $(git write-tree))"),
         format!("{} && git format-patch -1 --stdout side | git am -q", side("src/lib.rs")),
         format!("{} && {HOOKLESS} merge -q --no-edit side", side("src/new.rs")),
         format!("{} && git merge -q --no-commit side && {staged} && {HOOKLESS} commit -qm x", side("docs/side.md")),
         format!("{} && git rebase -q side", side("src/lib.rs")),
-        format!("git init -q --bare $HOME/remote && git remote add origin $HOME/remote && {staged} && {HOOKLESS} commit -qm x && git push -q origin HEAD"),
+        format!(
+            "git init -q --bare $HOME/remote && git remote add origin $HOME/remote && {staged} && {HOOKLESS} commit -qm x && git push -q origin HEAD"
+        ),
     ] {
         let swarm = guarded();
         swarm.sh("b", &route).ok();
@@ -132,7 +144,12 @@ fn other_peoples_work_is_not_blocked() {
         swarm.commit("c", "src/c.rs", "x").ok();
         swarm.sh("b", "git merge --no-edit swarmforge-c")
     });
-    passes(|swarm| swarm.sh("b", "echo x > src/fix.rs && git add -A && SWARMFORGE_ROLE=operator git commit -qm 'The operator helps'"));
+    passes(|swarm| {
+        swarm.sh(
+            "b",
+            "echo x > src/fix.rs && git add -A && SWARMFORGE_ROLE=operator git commit -qm 'The operator helps'",
+        )
+    });
 }
 
 #[test]
@@ -146,7 +163,9 @@ fn restoring_a_path_and_the_roles_own_drafts_are_not_blocked() {
         swarm.sneak("b", "src/lib.rs", "evil");
         swarm.sh("b", "git revert --no-edit HEAD")
     });
-    passes(|swarm| swarm.sh("b", "echo x > tmp/notes && swarmctl check tmp/notes && git add -f tmp/notes && git commit -qm Notes"));
+    passes(|swarm| {
+        swarm.sh("b", "echo x > tmp/notes && swarmctl check tmp/notes && git add -f tmp/notes && git commit -qm Notes")
+    });
 }
 
 #[test]
@@ -221,18 +240,32 @@ fn in_the_main_checkout_it_is_the_operator_unless_a_role_there_has_work() {
 #[test]
 fn the_byline_stands_once_and_an_empty_message_still_aborts() {
     let swarm = Swarm::abc("");
-    let message = |line: &str| swarm.sh("a", &format!("date +%s%N >> x && git add -A && {line} && git log -1 --format=%B")).ok().out.trim().to_owned();
+    let message = |line: &str| {
+        swarm
+            .sh("a", &format!("date +%s%N >> x && git add -A && {line} && git log -1 --format=%B"))
+            .ok()
+            .out
+            .trim()
+            .to_owned()
+    };
     assert_eq!(message("git commit -qsm Subject"), "Subject\n\nBy a.\n\nSigned-off-by: Test <test@example.invalid>");
     assert_eq!(message("git commit -q --amend --no-edit").matches("By a.").count(), 1);
     assert_eq!(message("git commit -q --no-verify -m Quick"), "Quick\n\nBy a.");
     swarm.write("a", "tmp/editor", "{ echo Typed; cat \"$1\"; } > tmp/new && mv tmp/new \"$1\"\n");
     assert_eq!(message("GIT_EDITOR='sh tmp/editor' git commit -qv"), "Typed\n\nBy a.");
-    for empty in ["git commit -qam ''", "GIT_EDITOR=true git commit -qa", "GIT_EDITOR=true git -c core.commentChar=';' commit -qa"] {
+    for empty in [
+        "git commit -qam ''",
+        "GIT_EDITOR=true git commit -qa",
+        "GIT_EDITOR=true git -c core.commentChar=';' commit -qa",
+    ] {
         swarm.sh("a", &format!("echo y >> x && {empty}")).exits(1).warns("empty commit message");
     }
     swarm.commit("b", "own.txt", "x").ok();
     swarm.git("b", "cherry-pick swarmforge-a~2");
     swarm.commit(OP, "base.txt", "x").ok();
     swarm.git("b", "rebase -q main");
-    assert_eq!(swarm.git("b", "log -2 --format=%b").lines().filter(|line| line.starts_with("By ")).collect::<Vec<_>>(), ["By a.", "By b."]);
+    assert_eq!(
+        swarm.git("b", "log -2 --format=%b").lines().filter(|line| line.starts_with("By ")).collect::<Vec<_>>(),
+        ["By a.", "By b."]
+    );
 }

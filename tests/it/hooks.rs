@@ -27,8 +27,17 @@ fn lives_with(config: &str, install: &str) {
         for who in ["a", OP] {
             swarm.sh(OP, "rm -f $HOME/ran").ok();
             swarm.commit(who, "docs/page.md", who).ok();
-            assert_eq!(swarm.sh(OP, "cat $HOME/ran").out, "ran\n", "theirs runs once for {who}; theirs first: {theirs_first}");
-            swarm.sh(who, "mkdir -p .swarmforge && echo x > .swarmforge/x && git add -f .swarmforge/x && git commit -qm x").blocked("runtime-state");
+            assert_eq!(
+                swarm.sh(OP, "cat $HOME/ran").out,
+                "ran\n",
+                "theirs runs once for {who}; theirs first: {theirs_first}"
+            );
+            swarm
+                .sh(
+                    who,
+                    "mkdir -p .swarmforge && echo x > .swarmforge/x && git add -f .swarmforge/x && git commit -qm x",
+                )
+                .blocked("runtime-state");
             swarm.git(who, "reset -q");
         }
         assert_eq!(swarm.git("a", "log -1 --format=%b"), "By a.");
@@ -45,8 +54,14 @@ fn plain_hooks() {
     let script = "printf '#!/bin/sh\\necho ran >> $HOME/ran\\n'";
     lives_with("true", &format!("{script} > .git/hooks/pre-commit && chmod +x .git/hooks/pre-commit"));
     lives_with("true", &format!("{script} > .git/hooks/prepare-commit-msg && chmod +x .git/hooks/prepare-commit-msg"));
-    lives_with(&format!("mkdir .githooks && {script} > .githooks/pre-commit && chmod +x .githooks/*"), "git config core.hooksPath .githooks");
-    lives_with(&format!("mkdir $HOME/h && {script} > $HOME/h/pre-commit && chmod +x $HOME/h/*"), "git config --global core.hooksPath '~/h'");
+    lives_with(
+        &format!("mkdir .githooks && {script} > .githooks/pre-commit && chmod +x .githooks/*"),
+        "git config core.hooksPath .githooks",
+    );
+    lives_with(
+        &format!("mkdir $HOME/h && {script} > $HOME/h/pre-commit && chmod +x $HOME/h/*"),
+        "git config --global core.hooksPath '~/h'",
+    );
 }
 
 #[test]
@@ -56,7 +71,8 @@ fn husky() {
     }
 }
 
-const LEFTHOOK: &str = "printf 'pre-commit:\\n  commands:\\n    mark:\\n      run: echo ran >> $HOME/ran\\n' > lefthook.yml";
+const LEFTHOOK: &str =
+    "printf 'pre-commit:\\n  commands:\\n    mark:\\n      run: echo ran >> $HOME/ran\\n' > lefthook.yml";
 
 #[test]
 fn lefthook() {
@@ -68,8 +84,12 @@ fn lefthook() {
 #[test]
 fn pre_commit() {
     if available("pre-commit") {
-        let hook = "{id: mark, name: mark, language: system, pass_filenames: false, entry: sh -c \"echo ran >> $HOME/ran\"}";
-        lives_with(&format!("echo 'repos: [{{repo: local, hooks: [{hook}]}}]' > .pre-commit-config.yaml"), "pre-commit install");
+        let hook =
+            "{id: mark, name: mark, language: system, pass_filenames: false, entry: sh -c \"echo ran >> $HOME/ran\"}";
+        lives_with(
+            &format!("echo 'repos: [{{repo: local, hooks: [{hook}]}}]' > .pre-commit-config.yaml"),
+            "pre-commit install",
+        );
     }
 }
 

@@ -4,10 +4,25 @@ pub mod fixture;
 
 // The handoff loop.
 mod demo;
+mod merging;
+mod receiving;
+mod rulebook;
+mod sending;
+mod setup;
+mod swarmforge;
 
 // The boundary.
+mod delegation;
+mod gates;
+mod hooks;
+mod rules;
 
 // The operator.
+mod continuity;
+mod manual;
+mod operator;
+mod stops;
+mod terminal;
 
 // A live swarm.
 mod live;

@@ -4,7 +4,16 @@ use std::path::Path;
 
 use crate::fixture::{OP, Swarm};
 
-const PROGRAMS: [&str; 8] = ["swarmctl", "swarm_handoff", "ready_for_next", "merge_and_process", "done_with_current", "pack_dashboard_request", "handoffd", "swarm_hook"];
+const PROGRAMS: [&str; 8] = [
+    "swarmctl",
+    "swarm_handoff",
+    "ready_for_next",
+    "merge_and_process",
+    "done_with_current",
+    "pack_dashboard_request",
+    "handoffd",
+    "swarm_hook",
+];
 
 fn doc(name: &str) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap_or_default()
@@ -12,11 +21,22 @@ fn doc(name: &str) -> String {
 
 fn describe(place: &Swarm, command: &str, page: &mut String) {
     let help = place.sh(OP, &format!("COLUMNS=100 {command} --help")).ok().all();
-    assert!(help.contains("Examples:") || command.starts_with("pack_dashboard_request "), "`{command} --help` has no example");
+    assert!(
+        help.contains("Examples:") || command.starts_with("pack_dashboard_request "),
+        "`{command} --help` has no example"
+    );
     let lines: Vec<_> = help.trim_end().lines().map(str::trim_end).collect();
-    *page += &format!("\n{} {command}\n\n```text\n{}\n```\n", if command.contains(' ') { "###" } else { "##" }, lines.join("\n"));
+    *page += &format!(
+        "\n{} {command}\n\n```text\n{}\n```\n",
+        if command.contains(' ') { "###" } else { "##" },
+        lines.join("\n")
+    );
     let listed = lines.iter().skip_while(|line| **line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    for name in listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help") {
+    for name in listed
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name != "help")
+    {
         describe(place, &format!("{command} {name}"), page);
     }
 }
@@ -29,7 +49,10 @@ fn the_command_reference_is_the_programs_own_help() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/commands.md"), &page).unwrap();
     }
-    assert!(doc("docs/commands.md") == page, "docs/commands.md is out of date; run: UPDATE_DOCS=1 cargo test --test it manual");
+    assert!(
+        doc("docs/commands.md") == page,
+        "docs/commands.md is out of date; run: UPDATE_DOCS=1 cargo test --test it manual"
+    );
 }
 
 #[test]
@@ -46,17 +69,28 @@ fn every_example_in_the_default_settings_is_valid() {
     let swarm = Swarm::pack("four");
     let is_setting = regex::Regex::new(r"^# (\[|[a-z_]+ = )").unwrap();
     let settings = swarm.read(OP, ".swarmforge/config.toml");
-    let switched_on: Vec<_> = settings.lines().map(|line| if is_setting.is_match(line) { &line[2..] } else { line }).collect();
+    let switched_on: Vec<_> =
+        settings.lines().map(|line| if is_setting.is_match(line) { &line[2..] } else { line }).collect();
     let role_keys = settings.lines().filter_map(|line| line.strip_prefix("#   ")).collect::<Vec<_>>().join("\n");
-    swarm.settings(&switched_on.join("\n").replace("[role.coder]\nnotes = false\ndeny_commands = [\"git push\"]", &format!("[role.coder]\n{role_keys}")));
-    assert!(swarm.read(OP, ".swarmforge/config.toml").contains("\norchestration_files") && swarm.attention().is_empty());
+    swarm.settings(
+        &switched_on.join("\n").replace(
+            "[role.coder]\nnotes = false\ndeny_commands = [\"git push\"]",
+            &format!("[role.coder]\n{role_keys}"),
+        ),
+    );
+    assert!(
+        swarm.read(OP, ".swarmforge/config.toml").contains("\norchestration_files") && swarm.attention().is_empty()
+    );
 }
 
 /// The README's quick start and its picture of `status`, as far as they need no agent client.
 #[test]
 fn the_readme_shows_real_output() {
     let (swarm, readme) = (Swarm::repo(), doc("README.md"));
-    let quick_start = readme.lines().skip_while(|line| !line.starts_with("swarmctl init")).take_while(|line| !line.starts_with("swarmctl up"));
+    let quick_start = readme
+        .lines()
+        .skip_while(|line| !line.starts_with("swarmctl init"))
+        .take_while(|line| !line.starts_with("swarmctl up"));
     quick_start.for_each(|line| drop(swarm.sh(OP, line).ok()));
     swarm.next("specifier").ok().prints("TASK_NAME: login");
     swarm.send("specifier", "coder", "login").ok();
@@ -66,8 +100,11 @@ fn the_readme_shows_real_output() {
     swarm.write("coder", "src/session.rs", "x");
     swarm.start("specifier", "search");
     swarm.send("specifier", "coder", "search").ok();
-    let shape = |text: &str| regex::Regex::new(r"\b\d+[smh]\b *").unwrap().replace_all(&swarm.steady(text), "AGE ").into_owned();
-    let shown = readme.split("$ swarmctl status\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap_or_default();
+    let shape = |text: &str| {
+        regex::Regex::new(r"\b\d+[smh]\b *").unwrap().replace_all(&swarm.steady(text), "AGE ").into_owned()
+    };
+    let shown =
+        readme.split("$ swarmctl status\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap_or_default();
     let real = swarm.ctl("status").ok().out;
     assert!(shape(&real) == shape(shown), "the README should show:\n{real}");
 }

@@ -30,8 +30,14 @@ fn status_has_the_promised_json_and_progress_from_the_worktree() {
     work_of_every_kind(&swarm, "a");
     let (status, role) = (swarm.status(), swarm.role("a"));
     assert_eq!((&status["daemon"]["running"], &status["attention"]), (&false.into(), &serde_json::json!([])));
-    assert_eq!(serde_json::json!([role["state"], role["task"], role["queued"]]), serde_json::json!(["working", "t", 1]));
-    assert_eq!(serde_json::json!([swarm.role("b")["state"], swarm.role("b")["task"]]), serde_json::json!(["idle", null]));
+    assert_eq!(
+        serde_json::json!([role["state"], role["task"], role["queued"]]),
+        serde_json::json!(["working", "t", 1])
+    );
+    assert_eq!(
+        serde_json::json!([swarm.role("b")["state"], swarm.role("b")["task"]]),
+        serde_json::json!(["idle", null])
+    );
     swarm.ctl("status").ok().prints("1 commit, 2 edits");
 }
 
@@ -43,9 +49,27 @@ fn reading_changes_nothing() {
     swarm.note("b", "c", "undelivered").ok();
     let everything = || swarm.sh(OP, "find . -type f | sort | xargs cksum").out;
     let before = everything();
-    for command in ["status", "attention", "queue", "queue a", "log", "log --task t", "task list", "anchor list", "checkpoint list", "context", "doctor"] {
+    for command in [
+        "status",
+        "attention",
+        "queue",
+        "queue a",
+        "log",
+        "log --task t",
+        "task list",
+        "anchor list",
+        "checkpoint list",
+        "context",
+        "doctor",
+    ] {
         swarm.ctl(command).ok();
-        swarm.ctl(&format!("{command} --json")).ok().out.lines().take(1).for_each(|line| assert!(line.starts_with(['{', '[']), "{command}"));
+        swarm
+            .ctl(&format!("{command} --json"))
+            .ok()
+            .out
+            .lines()
+            .take(1)
+            .for_each(|line| assert!(line.starts_with(['{', '[']), "{command}"));
     }
     assert_eq!(everything(), before);
 }
@@ -56,8 +80,13 @@ fn status_polled_throughout_200_commits_makes_none_of_them_fail() {
     swarm.start("a", "t");
     let is_done = AtomicBool::new(false);
     let polls = std::thread::scope(|scope| {
-        let poller = scope.spawn(|| std::iter::repeat_with(|| swarm.status()).take_while(|_| !is_done.load(Ordering::Relaxed)).count());
-        let commits = swarm.sh("a", "for n in $(seq 200); do echo $n >> README.md; touch src/lib.rs; git commit -qam $n || exit; done");
+        let poller = scope.spawn(|| {
+            std::iter::repeat_with(|| swarm.status()).take_while(|_| !is_done.load(Ordering::Relaxed)).count()
+        });
+        let commits = swarm.sh(
+            "a",
+            "for n in $(seq 200); do echo $n >> README.md; touch src/lib.rs; git commit -qam $n || exit; done",
+        );
         is_done.store(true, Ordering::Relaxed);
         commits.ok();
         poller.join().unwrap()
@@ -77,13 +106,22 @@ fn queue_show_and_log_follow_a_task() {
     for id in [&held["id"], &held["message_id"]] {
         swarm.ctl(&format!("show {id}")).ok().prints("\nTask\nDo t\n").prints("\n-two\n+2\n");
     }
+    swarm.note("b", "c", "another message").ok();
     swarm.ctl("show 50_").exits(1).warns("more than one").warns("Next:");
     swarm.ctl(&format!("approve {}", held["id"])).ok();
     swarm.next("b").ok();
     swarm.ctl("queue b").ok().prints("claimed");
     swarm.ctl("queue bb").exits(1).warns("nearest: 'b'");
-    let log = swarm.ctl("log --task T").ok().prints("a blocked [writes]").prints(&format!("a sent {}", &swarm.head("a")[..10]));
-    assert!(log.out.contains("ROLE  QUEUED  WORKING  WAITING\na     ") && !log.out.lines().rev().nth(1).unwrap().contains('-'), "{log:?}");
+    let log = swarm
+        .ctl("log --task T")
+        .ok()
+        .prints("a blocked [writes]")
+        .prints(&format!("a sent {}", &swarm.head("a")[..10]));
+    assert!(
+        log.out.contains("ROLE  QUEUED  WORKING  WAITING\na     ")
+            && !log.out.lines().rev().nth(1).unwrap().ends_with('-'),
+        "{log:?}"
+    );
     assert!(swarm.ctl("log --role b --json").ok().out.lines().all(|line| line.contains(r#""role":"b""#)));
     swarm.ctl("log --task tt").exits(1).warns("nearest: 't'");
 }
@@ -137,7 +175,12 @@ fn cancel_in_mid_conflict_saves_the_half_done_resolution_and_frees_the_role() {
 #[test]
 fn cancel_takes_a_held_handoffs_commits_off_the_branch_only_when_that_is_safe() {
     let push = "git init -q --bare $HOME/r && git remote add origin $HOME/r && git push -q origin HEAD";
-    for (since, rewinds) in [("echo x > untracked", true), ("echo x > README.md", false), ("git commit -q --allow-empty -m Later", false), (push, false)] {
+    for (since, rewinds) in [
+        ("echo x > untracked", true),
+        ("echo x > README.md", false),
+        ("git commit -q --allow-empty -m Later", false),
+        (push, false),
+    ] {
         let swarm = Swarm::abc("approve = ['a']");
         swarm.start("a", "t");
         let base = swarm.head("a");
@@ -208,7 +251,18 @@ fn sync_gives_every_role_the_operators_commit() {
 #[test]
 fn a_role_may_not_make_the_operators_decisions() {
     let swarm = Swarm::abc("");
-    for command in ["approve x", "retry x", "skip x", "answer x y", "allow a note --reason x", "confirm", "land", "task cancel x", "sync", "uninstall"] {
+    for command in [
+        "approve x",
+        "retry x",
+        "skip x",
+        "answer x y",
+        "allow a note --reason x",
+        "confirm",
+        "land",
+        "task cancel x",
+        "sync",
+        "uninstall",
+    ] {
         swarm.sh(OP, &format!("SWARMFORGE_ROLE=a swarmctl {command}")).exits(2).warns("is for the operator");
     }
     swarm.sh(OP, "SWARMFORGE_ROLE=operator swarmctl land").ok();

@@ -46,10 +46,18 @@ fn force_leaves_a_trailer_that_the_send_gate_honours_except_at_strict() {
     swarm.commit("a", "src/lib.rs", "x").blocked("writes");
     swarm.sh("a", "SWARMFORGE_FORCE='déjà agreed' git commit -qm Forced").ok();
     assert_eq!(swarm.git("a", "log -1 --format='%(trailers:key=Override)'"), "Override: déjà agreed");
-    assert!(swarm.events("forced")[0]["detail"].as_str().unwrap().contains("déjà agreed") && swarm.events("blocked").len() == 1);
+    assert!(
+        swarm.events("forced")[0]["detail"].as_str().unwrap().contains("déjà agreed")
+            && swarm.events("blocked").len() == 1
+    );
 
     swarm.settings("level = 'strict'\nrole.a.writes = ['docs/']\nrules.writes = 'soft'");
-    swarm.send_with("a", "b", "t", "--force please").exits(2).blocked("writes").lacks("--force").lacks("swarmctl allow");
+    swarm
+        .send_with("a", "b", "t", "--force please")
+        .exits(2)
+        .blocked("writes")
+        .lacks("--force")
+        .lacks("swarmctl allow");
     swarm.ctl("allow a writes --reason please").exits(2).warns("strict");
     swarm.git(OP, "checkout -q .");
     swarm.send("a", "b", "t").ok();
@@ -114,7 +122,14 @@ fn only_changes_since_the_claim_count_as_uncommitted() {
     swarm.write("a", "README.md", "dirty before the claim");
     swarm.start("a", "t");
     swarm.sh("a", "sleep 0.05; echo x > docs/guide.md; echo x > src/untracked.rs; echo x > src/lib.rs").ok();
-    swarm.send("a", "b", "t").exits(2).blocked("uncommitted").warns("  - src/lib.rs\n").lacks("README").lacks("guide").lacks("untracked.rs");
+    swarm
+        .send("a", "b", "t")
+        .exits(2)
+        .blocked("uncommitted")
+        .warns("  - src/lib.rs\n")
+        .lacks("README")
+        .lacks("guide")
+        .lacks("untracked.rs");
     swarm.git("a", "checkout -q docs");
     swarm.follow("a", &swarm.send("a", "b", "t").blocked("uncommitted"));
     swarm.send("a", "b", "t").ok();
@@ -138,7 +153,10 @@ fn a_failing_check_blocks_a_pass_and_a_pass_is_reused_for_the_same_files() {
     let check = "[[check]]\nname = 'tests'\nrun = 'echo ran >> $HOME/runs; echo \"index=$GIT_INDEX_FILE\"; test -e fixed'\nroles = ['a']";
     let swarm = Swarm::abc(check);
     swarm.start("a", "t");
-    let block = swarm.sh("a", "printf 'type: git_handoff\\nto: b\\n' > tmp/d; GIT_INDEX_FILE=/nowhere swarm_handoff tmp/d").exits(2).blocked("check");
+    let block = swarm
+        .sh("a", "printf 'type: git_handoff\\nto: b\\n' > tmp/d; GIT_INDEX_FILE=/nowhere swarm_handoff tmp/d")
+        .exits(2)
+        .blocked("check");
     let log = block.err.split("full log: ").nth(1).unwrap().split(')').next().unwrap();
     assert_eq!(std::fs::read_to_string(log).unwrap(), "index=\n");
     swarm.sh("a", "swarmctl verify").exits(1).prints("tests: fail");
@@ -156,7 +174,9 @@ fn a_check_that_overruns_is_ended_with_all_that_it_started() {
     let swarm = Swarm::abc("[[check]]\nname = 'slow'\nrun = 'sleep 600 & echo $! > $HOME/child; wait'\ntimeout = '2s'");
     swarm.start("a", "t");
     swarm.send("a", "b", "t").exits(2).blocked("check").warns("timed out after 2s");
-    eventually("the check's child is gone", || !swarm.sh(OP, "ps -o args= -p $(cat $HOME/child)").out.contains("sleep 600"));
+    eventually("the check's child is gone", || {
+        !swarm.sh(OP, "ps -o args= -p $(cat $HOME/child)").out.contains("sleep 600")
+    });
     swarm.send_with("a", "b", "t", "--status partial --reason 'the tests hang'").ok();
     assert!(swarm.only(OP, "pending_approval").contains("  - slow: fail, timed out"));
 }
@@ -186,7 +206,9 @@ fn a_file_must_exist_before_a_commit_but_not_before_a_merge() {
 
 #[test]
 fn a_check_must_have_passed_lately_before_done() {
-    let swarm = Swarm::abc("[[check]]\nname = 'lint'\nrun = 'true'\nroles = []\n[[require]]\nbefore = 'done'\npassed = 'lint'\nwithin = '1h'");
+    let swarm = Swarm::abc(
+        "[[check]]\nname = 'lint'\nrun = 'true'\nroles = []\n[[require]]\nbefore = 'done'\npassed = 'lint'\nwithin = '1h'",
+    );
     for _ in 0..2 {
         swarm.note("a", "b", "hi").ok();
     }

@@ -6,7 +6,11 @@ use crate::fixture::{HANDOFFS, OP, Swarm, eventually};
 #[track_caller]
 fn obey(swarm: &Swarm, reason: &str) {
     let status = swarm.sh(OP, "COLUMNS=400 swarmctl status").ok().prints(reason).out;
-    let after = status[status.rfind(reason).unwrap()..].lines().skip(1).map(str::trim).find(|line| line.starts_with("swarmctl "));
+    let after = status[status.rfind(reason).unwrap()..]
+        .lines()
+        .skip(1)
+        .map(str::trim)
+        .find(|line| line.starts_with("swarmctl "));
     swarm.sh(OP, after.unwrap_or_else(|| panic!("no command in {status}"))).ok();
 }
 
@@ -155,7 +159,8 @@ fn paused_role() {
 fn invalid_settings() {
     let swarm = under_way("");
     swarm.settings("\nlevle = 'strict'");
-    let status = swarm.sh(OP, "COLUMNS=400 swarmctl status").ok().prints("line 2: unknown key 'levle' (nearest: 'level')");
+    let status =
+        swarm.sh(OP, "COLUMNS=400 swarmctl status").ok().prints("line 2: unknown key 'levle' (nearest: 'level')");
     swarm.sh(OP, &status.commands("swarmctl ")[0]).exits(1).prints("Correct ");
     swarm.settings("\nlevel = 'strict'");
     finishes(&swarm);

@@ -7,12 +7,15 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::fixture::{OP, Swarm, available, eventually};
 
-const READERS: [&str; 8] = ["status", "attention", "queue --all", "log", "task list", "anchor list", "context", "checkpoint list"];
+const READERS: [&str; 8] =
+    ["status", "attention", "queue --all", "log", "task list", "anchor list", "context", "checkpoint list"];
 
 #[test]
 fn odd_names_work_or_are_refused_and_corrupt_nothing() {
     let swarm = Swarm::with(&["a", "b"], "approve = ['a']");
-    let new = |name: &str| crate::fixture::Ran::of(name, swarm.command(OP, "swarmctl").args(["task", "new", "--", name]).output().unwrap());
+    let new = |name: &str| {
+        crate::fixture::Ran::of(name, swarm.command(OP, "swarmctl").args(["task", "new", "--", name]).output().unwrap())
+    };
     for name in ["a\tb", "a\nb", "../up", "a/b", "-rf", ".hidden", "\x1b[31m", " ", &"x".repeat(81)] {
         new(name).exits(2).warns("Next: ").lacks("\x1b");
     }
@@ -93,7 +96,8 @@ fn colour_shows_only_on_a_terminal_and_without_no_color() {
 fn a_closed_pipe_ends_a_command_quietly() {
     let swarm = Swarm::abc("");
     for args in [&["log", "--follow"][..], &["status", "--watch"], &["completions", "zsh"], &["--help"]] {
-        let mut child = swarm.command(OP, "swarmctl").args(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            swarm.command(OP, "swarmctl").args(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{args:?}: {output:?}");
@@ -103,7 +107,8 @@ fn a_closed_pipe_ends_a_command_quietly() {
 #[test]
 fn log_follow_prints_what_happens_next() {
     let swarm = Swarm::abc("");
-    let mut child = swarm.command(OP, "swarmctl").args(["log", "--follow", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        swarm.command(OP, "swarmctl").args(["log", "--follow", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     assert!(lines.next().unwrap().unwrap().contains("initialised"));
     swarm.ctl("task new t").ok();
