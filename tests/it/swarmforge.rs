@@ -252,7 +252,9 @@ fn doctor_mends_what_a_crash_between_two_steps_left() {
         put(swarm, "coder", "inbox/in_process", SPECIFIER, "coder", "forwarded", "dequeued_at: 2026-08-26T20:00:00Z\n");
         put(swarm, "coder", "sent", "coder", "QA", "forwarded", "");
     });
-    mends("coder", None, "TASK_NAME: left-behind", |swarm| cards(swarm, &[("left-behind", "coder"), ("also", "coder")]));
+    mends("coder", None, "TASK_NAME: left-behind", |swarm| {
+        cards(swarm, &[("left-behind", "coder"), ("also", "coder")])
+    });
 }
 
 #[test]
