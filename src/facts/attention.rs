@@ -204,6 +204,10 @@ pub(crate) fn items(project: &Project, snapshot: &Snapshot, roles: &[RoleView]) 
         let summary = format!("{}; the last valid copy is in use", fault.message);
         items.push(Item::new(Kind::Settings, "settings", summary).run("swarmctl doctor"));
     }
+    if let Some(line) = snapshot.board.damaged.first() {
+        let summary = format!("a line of the board is no card: {}", text::excerpt(line, 100));
+        items.push(Item::new(Kind::Broken, "board", summary).run("swarmctl doctor"));
+    }
     if snapshot.interrupted {
         items.push(
             Item::new(Kind::Broken, "interrupted", "a command was interrupted in mid-change")

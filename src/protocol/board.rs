@@ -30,7 +30,13 @@ impl Card {
     }
 
     fn parse(line: &str) -> Option<Self> {
-        let cells: Vec<_> = line.split('\t').map(str::trim).collect();
+        // We write tabs and no quotes, and a name may hold either of a spreadsheet's marks.
+        let is_resaved = !line.contains('\t') || line.ends_with('"');
+        let cells = if is_resaved {
+            super::table::delimited(line)?
+        } else {
+            line.split('\t').map(|cell| cell.trim().to_owned()).collect()
+        };
         let [name, lane, created, updated, rest @ ..] = cells.as_slice() else { return None };
         let id = rest.first().filter(|id| !id.is_empty()).unwrap_or(name);
         (!name.is_empty() && !lane.is_empty()).then(|| Self {
@@ -97,6 +103,7 @@ mod tests {
     fn short_rows_fill_in_and_damaged_rows_are_kept() {
         let board = Board::parse("a\tcoder\tc\tu\n\nnot a card\nb\tdone\tc\tu\tid-b\t3\n");
         assert_eq!(board.render(), "a\tcoder\tc\tu\ta\t0\nb\tdone\tc\tu\tid-b\t3\nnot a card\n");
+        assert_eq!(Board::parse("\"a\"\t\"coder\"\t\"c\"\t\"u\"\nb;done;c;u;id-b;3\n").cards, board.cards);
         assert_eq!(board.identify(&Task::named("B")).id, "id-b");
     }
 }

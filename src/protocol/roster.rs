@@ -121,6 +121,9 @@ impl Roster {
             let unknown = |what, typed: &str, valid: &[&'static str]| {
                 format!("unknown {what} '{}'{}", text::excerpt(typed, 40), text::suggest(typed, valid.iter().copied()))
             };
+            if cells[0].is_empty() {
+                return Err("the row names no role".to_owned());
+            }
             if cells[0].contains('_') {
                 return Err(format!("the role '{}' holds '_', which message names use between recipients", cells[0]));
             }
@@ -255,6 +258,7 @@ mod tests {
     fn typed_and_saved_tables_read_like_the_clean_one() {
         for text in [
             CLEAN,
+            &format!("```tsv\n{CLEAN}```\n"),
             "Role roster\n\nROLE,Worktree,Agent,Receive,Propagation\n,,,,\ncoder,Master,CODEX\n\"QA\",,,Batch,BACK-ONE,,\n",
             "sep=;\n;propagation;receive;role;agent;worktree\n;;;coder;codex;master\n# off\n;back-one;batch;QA;;\n",
             "role   worktree  agent  receive  propagation\ncoder  master    codex\nQA                      batch    back-one\n",
@@ -271,6 +275,7 @@ mod tests {
         for (text, fault) in [
             ("coder\n", "line 1: no heading row"),
             ("role\n", "the roster has no roles"),
+            ("role,agent\n,codex\n", "line 2: the row names no role"),
             ("role\nqa\nQA\n", "line 3: Duplicate role 'QA'"),
             ("role,worktree\na,w\nb,W\n", "line 3: the worktrees 'w' and 'W' differ only by case"),
             ("role\noperator\n", "line 2: the role name 'operator' is reserved"),

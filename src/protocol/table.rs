@@ -66,9 +66,9 @@ pub(super) fn parse(text: &str, columns: &[Column]) -> Result<Table, Fault> {
     Ok(Table { rows, warnings })
 }
 
-/// Empty rows, comments, and the rule under a Markdown heading.
+/// Empty rows, comments, and Markdown's fences and rules.
 fn is_filler(line: &str) -> bool {
-    let rest = line.trim_start_matches(|c: char| c.is_whitespace() || DELIMITERS.contains(&c) || "\"'-:=".contains(c));
+    let rest = line.trim_start_matches(|c: char| c.is_whitespace() || DELIMITERS.contains(&c) || "\"'-:=`".contains(c));
     rest.is_empty() || rest.starts_with('#')
 }
 
@@ -77,7 +77,7 @@ fn clean(cell: &str) -> String {
 }
 
 /// The cells of a line, up to a trailing comment, if it has a delimiter.
-fn delimited(line: &str) -> Option<Vec<String>> {
+pub(super) fn delimited(line: &str) -> Option<Vec<String>> {
     let code = line.split(" #").next().unwrap_or(line);
     let delimiter = code.contains('\t').then_some('\t').or_else(|| code.chars().find(|c| DELIMITERS.contains(c)))?;
     let mut reader =

@@ -13,7 +13,7 @@ use crate::protocol::settings::Settings;
 use crate::protocol::{Fault, conf, text};
 use crate::store::journal::Event;
 use crate::store::sources::{self, CONSTITUTION, ROSTER, SETTINGS, SWARMFORGE_CONF, SWARMFORGE_ROSTER};
-use crate::store::{Store, files};
+use crate::store::{Store, files, queue};
 
 /// The roster and settings that the project will have.
 struct Plan {
@@ -171,8 +171,9 @@ pub(crate) fn init(dir: &Path, pack: Option<&Pack>, agents: Option<&str>, say: S
         programs::hooks_in(&project, worktree, false)?;
         worktrees::mend_cone(worktree, false)?;
     }
-    for drafts in project.roster.worktrees().map(|seat| seat.path.join("tmp")) {
-        std::fs::create_dir_all(&drafts).on("create", &drafts)?;
+    for seat in project.roster.worktrees() {
+        queue::create_inbox(&seat.path)?;
+        std::fs::create_dir_all(seat.path.join("tmp")).on("create a folder in", &seat.path)?;
     }
     if !was_installed {
         say("Installed the git hooks; hooks of your own keep running");

@@ -108,3 +108,26 @@ fn the_readme_shows_real_output() {
     let real = swarm.ctl("status").ok().out;
     assert!(shape(&real) == shape(shown), "the README should show:\n{real}");
 }
+
+#[test]
+fn imports_point_the_way_that_the_architecture_page_says() {
+    let page = doc("docs/architecture.md");
+    let layers: Vec<_> = page.lines().find(|line| line.contains('→')).unwrap().split('→').collect();
+    let rank = |module: &str| layers.iter().position(|layer| layer.split(',').any(|name| name.trim() == module));
+    let mention = regex::Regex::new(r"crate::(\w+)").unwrap();
+    let mut paths = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("src")];
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let own = path.iter().rev().take_while(|part| *part != "src").last().unwrap().to_str().unwrap();
+        for used in mention.captures_iter(&std::fs::read_to_string(&path).unwrap()).map(|found| found[1].to_owned()) {
+            // The command line starts the dashboard; no other two modules of one layer know each other.
+            let is_allowed = [own, "error"].contains(&used.as_str())
+                || rank(&used) > rank(own)
+                || (own, used.as_str()) == ("cli", "web");
+            assert!(is_allowed, "{} imports {used}", path.display());
+        }
+    }
+}

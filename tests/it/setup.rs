@@ -108,6 +108,15 @@ fn doctor_sets_a_damaged_record_aside() {
 }
 
 #[test]
+fn a_damaged_line_of_the_board_is_reported_and_kept() {
+    let swarm = Swarm::abc("");
+    swarm.write(OP, ".swarmforge/board/tasks.tsv", "half a card\n");
+    swarm.start("a", "t");
+    swarm.waiting("broken");
+    swarm.ctl("doctor --fix").exits(1).prints("half a card");
+}
+
+#[test]
 fn the_queue_stays_in_a_sparse_worktrees_cone() {
     let swarm = Swarm::abc("");
     swarm.git("b", "sparse-checkout set src");

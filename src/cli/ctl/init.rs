@@ -26,8 +26,9 @@ impl Init {
         super::warn(&project);
         out::wrapped(out::GOOD, 0, 2, &format!("Ready: {}", text::join(project.roster.names(), " > ")));
         out::say("\nNext: commit the roster, settings and prompts, give the swarm a task, start it:");
+        let roster = if project.store.roster_is_swarmforges() { "" } else { "roles.tsv " };
         let commands = [
-            "git add roles.tsv .swarmforge/config.toml swarmforge && git commit",
+            &format!("git add {roster}.swarmforge/config.toml swarmforge && git commit"),
             "swarmctl task new NAME --text \"what you want\"",
             "swarmctl up",
         ];
