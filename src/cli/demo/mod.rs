@@ -1,5 +1,6 @@
 //! `swarmctl demo`: scripted agents drive the real helpers and hooks in a scratch repository.
 
+mod dashboard;
 mod hierarchy;
 mod pipeline;
 mod stage;
@@ -10,7 +11,9 @@ use stage::Stage;
 
 /// Watch scripted agents take a task through a swarm, in a scratch repository. It needs only git
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  swarmctl demo\n  swarmctl demo --pack hierarchy --keep\n  swarmctl demo --tmux")]
+#[command(
+    after_help = "Examples:\n  swarmctl demo\n  swarmctl demo --pack hierarchy --keep\n  swarmctl demo --tmux\n  swarmctl demo --dashboard"
+)]
 pub(super) struct Demo {
     /// The team to show
     #[arg(long, default_value = "four", value_parser = ["four", "hierarchy"])]
@@ -21,6 +24,9 @@ pub(super) struct Demo {
     /// Play it live: a tmux pane for each role, woken by the real daemon
     #[arg(long)]
     tmux: bool,
+    /// Be its operator in the browser, until Ctrl-C
+    #[arg(long, conflicts_with = "tmux")]
+    dashboard: bool,
 }
 
 impl Demo {
@@ -34,7 +40,11 @@ impl Demo {
         if self.tmux {
             stage.go_live()?;
         }
-        play(&mut stage)?;
+        if self.dashboard {
+            dashboard::play(&mut stage)?
+        } else {
+            play(&mut stage)?
+        }
         stage.curtain();
         out::say("");
         if self.keep {

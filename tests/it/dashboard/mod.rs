@@ -2,6 +2,7 @@
 
 mod actions;
 mod browser;
+mod demo;
 mod guards;
 mod journey;
 mod pages;

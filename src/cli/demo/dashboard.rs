@@ -1,0 +1,164 @@
+//! `demo --dashboard`: the user is the operator, and scripted agents work on whatever is put on the board.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::stage::Stage;
+use crate::cli::out;
+use crate::error::{Error, Result};
+use crate::facts::{Project, messages};
+use crate::protocol::names::{OPERATOR, slug};
+use crate::protocol::settings::Flow;
+use crate::protocol::text;
+use crate::web::Server;
+
+/// The pause between two rounds, in each of which every agent takes one step.
+const BEAT: Duration = Duration::from_millis(900);
+const TASKS: [(&str, &str); 3] = [
+    ("greet-by-name", "Greet people by name."),
+    ("say-goodbye", "Say goodbye to people as they leave, by name."),
+    ("greet-in-french", "Greet people in French when LANG asks for it."),
+];
+const QUESTION: &str = "What should the greeter say when it is given no name?";
+
+struct Team<'s> {
+    stage: &'s Stage,
+    project: Project,
+    /// For each role, the message that it works on and the steps that it has taken.
+    steps: HashMap<String, (String, usize)>,
+    has_asked: bool,
+}
+
+/// What follows a token in the output of `ready_for_next`.
+fn value<'o>(output: &'o str, token: &str) -> Option<&'o str> {
+    output.lines().find_map(|line| line.strip_prefix(token)?.strip_prefix(": "))
+}
+
+impl Team<'_> {
+    fn round(&mut self) -> Result<()> {
+        let roles: Vec<_> = self.project.roster.names().map(String::from).collect();
+        // From the end of the chain, so that a card rests in each lane.
+        (0..roles.len()).rev().try_for_each(|index| self.step(&roles, index))?;
+        for request in messages::chat(&self.project, usize::MAX)?.iter().filter(|request| !request.done) {
+            let reply = "Noted. I am only a script, but a real agent would act on it.";
+            self.request(self.project.roster.master().role.as_str(), &format!("answer {}", request.id), reply)?;
+        }
+        Ok(())
+    }
+
+    fn request(&self, role: &str, words: &str, said: &str) -> Result<()> {
+        self.stage.write(role, "tmp/request.txt", said)?;
+        self.stage.quietly(role, &format!("pack_dashboard_request.sh {words} tmp/request.txt")).map(drop)
+    }
+
+    fn step(&mut self, roles: &[String], index: usize) -> Result<()> {
+        let (stage, role) = (self.stage, roles[index].as_str());
+        // A role whose handoff is held is refused, and simply waits.
+        let briefing = stage.quietly(role, "ready_for_next.sh || test $? = 2")?;
+        let (Some(message), Some(task)) = (value(&briefing, "TASK"), value(&briefing, "TASK_NAME")) else {
+            return Ok(());
+        };
+        let done = || stage.quietly(role, "done_with_current.sh").map(drop);
+        if value(&briefing, "MERGE_ONLY").is_some() {
+            return done();
+        }
+        let is_hierarchy = self.project.settings.flow == Flow::Hierarchy;
+        let is_worker = !is_hierarchy || index + 1 == roles.len();
+        if is_worker
+            && index > 0
+            && task == TASKS[0].0
+            && value(&briefing, "ANSWER").is_none()
+            && ["coder", "builder"].contains(&role)
+        {
+            let asks = !std::mem::replace(&mut self.has_asked, true);
+            return if asks { self.request(role, "clarify", QUESTION) } else { Ok(()) };
+        }
+        let (own, steps) = self.steps.entry(role.into()).or_default();
+        *steps = if own == message { *steps + 1 } else { 0 };
+        *own = message.into();
+        match *steps {
+            1 if is_worker => self.write(role, task, &briefing),
+            2 if is_worker => {
+                let subject = text::quote(&format!("Do the {role}'s part of {task}"));
+                stage.quietly(role, &format!("git add -A && git commit --allow-empty -qm {subject}")).map(drop)
+            }
+            0..=2 => Ok(()),
+            _ => {
+                let goes_up = is_worker || value(&briefing, "FROM") == roles.get(index + 1).map(String::as_str);
+                let to = match is_hierarchy && goes_up {
+                    true => index.checked_sub(1),
+                    false => Some((index + 1) % roles.len()),
+                };
+                let Some(to) = to else { return done() };
+                self.steps.remove(role);
+                stage.write(
+                    role,
+                    "tmp/handoff.txt",
+                    &format!("type: git_handoff\nto: {}\npriority: 50\ntask: {task}\n", roles[to]),
+                )?;
+                stage.quietly(role, "swarm_handoff.sh tmp/handoff.txt").map(drop)
+            }
+        }
+    }
+
+    /// Each role has a file of its own for each task, so that no merge conflicts.
+    fn write(&self, role: &str, task: &str, briefing: &str) -> Result<()> {
+        let (name, wanted) = (slug(task), self.project.store.task_text(task).unwrap_or_default());
+        let script = format!("# {task}\nprintf '%s, %s\\n' {name} \"${{1:-stranger}}\"\n");
+        let (path, mut contents) = match role {
+            "specifier" => (
+                format!("specs/{name}.md"),
+                format!(
+                    "# {task}\n\n{}\n\n## Done when\n\n- `sh src/{name}.sh Ada` prints one line.\n- That line names Ada.\n",
+                    wanted.trim()
+                ),
+            ),
+            "coder" => (format!("src/{name}.sh"), script),
+            "builder" => {
+                self.stage.write(role, "src/greet.sh", "echo \"Hello, $1\"\n")?;
+                (format!("src/{name}.sh"), script)
+            }
+            _ => (format!("docs/{name}-{role}.md"), format!("The {role} has been through {task}.\n")),
+        };
+        for said in ["FEEDBACK", "ANSWER"].into_iter().filter_map(|token| value(briefing, token)) {
+            contents += &format!("\n# The operator says: {said}\n");
+        }
+        self.stage.write(role, &path, &contents)
+    }
+}
+
+pub(super) fn play(stage: &mut Stage) -> Result<()> {
+    stage.scene(
+        "Your turn",
+        "Scripted agents work on the board's tasks, and on any that you add. Review what they hand in, answer their question, and land the result. Ctrl-C ends the demo.",
+    );
+    // `land` runs in this process, with the user's git settings.
+    stage.quietly(OPERATOR, "git config commit.gpgSign false")?;
+    for (name, wanted) in TASKS {
+        stage.quietly(OPERATOR, &format!("swarmctl task new {name} --text {}", text::quote(wanted)))?;
+    }
+    let mut team = Team { stage, project: Project::open(stage.root())?, steps: HashMap::new(), has_asked: false };
+    // A head start, so that the first page has work in more than one lane.
+    (0..4).try_for_each(|_| team.round())?;
+    if let Ok(approve) = Stage::printed_command(&stage.quietly(OPERATOR, "swarmctl attention")?, "swarmctl approve") {
+        stage.quietly(OPERATOR, approve)?;
+    }
+
+    let server = Server::bind(stage.root(), 0)?;
+    out::say(&format!("\n{}", server.url()));
+    if out::is_terminal() {
+        server.open_in_browser(out::note);
+    }
+    let serving = std::thread::spawn(|| server.serve());
+    let mut complained = String::new();
+    while !serving.is_finished() {
+        let round = team.round();
+        std::thread::sleep(BEAT);
+        // A cancel can take a task away in mid-step, and Ctrl-C ends a step too. Neither is worth stopping for.
+        if let Some(error) = round.err().filter(|error| !serving.is_finished() && error.message != complained) {
+            out::note(&format!("A scripted agent stumbled, and tries again: {}", error.message));
+            complained = error.message;
+        }
+    }
+    serving.join().unwrap_or_else(|_| Err(Error::failed("the dashboard stopped").hint("Run the demo again.")))
+}

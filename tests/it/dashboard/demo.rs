@@ -1,0 +1,33 @@
+//! `swarmctl demo --dashboard`.
+
+use super::Dashboard;
+use crate::fixture::{OP, Swarm, eventually};
+
+/// Plays the operator until the first task has landed.
+fn play_demo(pack: &str) {
+    let place = Swarm::folder("anywhere");
+    std::fs::remove_file(place.home().join(".gitconfig")).unwrap();
+    let mut demo = place.command(OP, "swarmctl");
+    let mut dashboard = Dashboard::run(demo.args(["demo", "--dashboard", "--pack", pack]).env("TMPDIR", &place.root));
+    dashboard.board().says("greet-by-name");
+    dashboard.submit(&dashboard.board().address("/do/new"), &[("name", "mine")]).says("Created mine");
+    for (verb, text, outcome) in [("answer", "Say stranger", "Answered"), ("land", "", "Landed ")] {
+        eventually(&format!("the demo offers to {verb}"), || {
+            std::thread::sleep(std::time::Duration::from_millis(400));
+            !dashboard.board().addresses(&format!("/do/{verb}")).is_empty()
+        });
+        dashboard.press(verb, &[("text", text)]).is(200).says(outcome);
+    }
+    assert!(dashboard.interrupt().success());
+    assert_eq!(std::fs::read_dir(&place.root).unwrap().count(), 0, "the scratch repository is removed");
+}
+
+#[test]
+fn the_pipeline_demo_runs_behind_the_dashboard() {
+    play_demo("four");
+}
+
+#[test]
+fn the_hierarchy_demo_runs_behind_the_dashboard() {
+    play_demo("hierarchy");
+}
