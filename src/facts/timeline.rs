@@ -57,6 +57,11 @@ pub(crate) fn events(project: &Project, task: &str) -> Result<Vec<Event>> {
     Ok(events)
 }
 
+/// Whether a role went past a rule, by its own force or by leave.
+pub(crate) fn is_override(event: &Event) -> bool {
+    ["forced", "allowed", "hotfix", "hotfix_used"].contains(&event.event.as_str())
+}
+
 /// One task's events as spans. Merge-only copies have events of their own names, and take none of the task's time.
 pub(crate) fn spans(events: &[Event]) -> Vec<Span> {
     let mut spans: Vec<Span> = Vec::new();
@@ -67,6 +72,10 @@ pub(crate) fn spans(events: &[Event]) -> Vec<Span> {
         let from = match event.event.as_str() {
             "delivered" => posted.take().unwrap_or(event.at),
             "created" | "sent" | "approved" => *posted.insert(event.at),
+            "requeued" | "retried" | "recalled" => {
+                posted = None;
+                event.at
+            }
             _ => event.at,
         };
         let (ends_all, begins) = match event.event.as_str() {

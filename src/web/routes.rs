@@ -57,8 +57,14 @@ pub(super) fn router(app: Arc<App>) -> Router {
 }
 
 const SCRIPT: &str = include_str!("assets/app.js");
-const STYLES: &str =
-    concat!(include_str!("assets/base.css"), include_str!("assets/board.css"), include_str!("assets/pages.css"));
+const STYLES: &str = concat!(
+    include_str!("assets/base.css"),
+    include_str!("assets/parts.css"),
+    include_str!("assets/frame.css"),
+    include_str!("assets/board.css"),
+    include_str!("assets/pages.css"),
+    include_str!("assets/diff.css")
+);
 
 /// The templates escape markup. Here every character that could hide or reorder text is spelled out as well.
 fn html(status: StatusCode, page: Markup) -> Response {

@@ -8,6 +8,7 @@ const PULSE_MS = 700;
 /** Ages, worktrees and panes change without a pulse. */
 const REFRESH_MS = { visible: 3000, hidden: 20000 };
 const NOTICE_MS = 6000;
+const NO_ANSWER = "The dashboard did not answer, so this may not have happened. Your text is kept.";
 
 const notices = /** @type {HTMLElement} */ (document.getElementById("notices"));
 const offline = /** @type {HTMLElement} */ (document.getElementById("offline"));
@@ -44,6 +45,7 @@ async function watch() {
   let seen = "";
   let refreshed = 0;
   for (;;) {
+    const began = performance.now();
     try {
       const pulse = await (await fetch(`/pulse${token}`)).text();
       if (pulse !== seen || !offline.hidden || Date.now() - refreshed > REFRESH_MS[document.visibilityState]) {
@@ -57,21 +59,24 @@ async function watch() {
       if (offline.textContent !== said) offline.textContent = said;
       offline.hidden = false;
     }
-    await new Promise((resolve) => setTimeout(resolve, PULSE_MS));
+    // In a large repository a page takes long to make, and the agents need the machine more.
+    const rest = Math.min(Math.max(PULSE_MS, 3 * (performance.now() - began)), REFRESH_MS.hidden);
+    await new Promise((resolve) => setTimeout(resolve, rest));
   }
 }
 
 /**
  * A notice of one line of good news goes by itself. Any other may hold a ref or a command, and stays.
  * @param {Element} notice
+ * @param {Element} place
  */
-function announce(notice) {
+function announce(notice, place = notices) {
   const dismiss = Object.assign(document.createElement("button"), { className: "dismiss", textContent: "×" });
   dismiss.ariaLabel = "Dismiss";
   dismiss.addEventListener("click", () => notice.remove());
   notice.querySelector(".dismiss")?.remove();
   notice.append(dismiss);
-  notices.replaceChildren(notice);
+  place.replaceChildren(notice);
   const isBrief = notice.querySelectorAll("p").length === 1 && !notice.textContent?.includes("\n");
   if (isBrief && notice.matches("[data-tone=good]")) setTimeout(() => notice.remove(), NOTICE_MS);
 }
@@ -82,6 +87,14 @@ function complaint(text) {
   notice.dataset.tone = "bad";
   notice.append(Object.assign(document.createElement("p"), { className: "said", textContent: text }));
   return notice;
+}
+
+/**
+ * An open sheet dims all else, so what goes wrong in it is said in it.
+ * @param {HTMLFormElement} form
+ */
+function placeFor(form) {
+  return form.closest(":popover-open")?.querySelector(".fault") ?? notices;
 }
 
 /**
@@ -104,7 +117,7 @@ async function post(form, address) {
     if (sheet instanceof HTMLElement) sheet.hidePopover();
     if (new URL(response.url).pathname !== location.pathname) return location.assign(response.url);
   }
-  announce(page?.querySelector(".notice") ?? complaint(text));
+  announce(page?.querySelector(".notice") ?? complaint(text), placeFor(form));
   if (response.redirected && page?.getElementById("main")) {
     asked++;
     show(page);
@@ -117,8 +130,9 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
+  form.querySelector(".fault")?.replaceChildren();
   post(form, event.submitter?.getAttribute("formaction") ?? form.action)
-    .catch(() => announce(complaint("The dashboard did not answer, so this may not have happened. Your text is kept.")))
+    .catch(() => announce(complaint(NO_ANSWER), placeFor(form)))
     .finally(() => form.removeAttribute("aria-busy"));
 });
 
@@ -134,9 +148,12 @@ function commentOn(number) {
   field.focus();
 }
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", async (event) => {
+  const { target } = event;
   if (!(target instanceof HTMLElement)) return;
-  if (target.matches("td.number")) commentOn(target);
+  // The second half of a double click would land on whatever has moved up, such as the next approval.
+  if (event.detail > 1 && target.closest("form button")) event.preventDefault();
+  if (event.detail < 2 && target.matches("td.number")) commentOn(target);
   if (target.dataset.copy) {
     await navigator.clipboard.writeText(target.dataset.copy);
     target.textContent = "Copied";

@@ -55,7 +55,8 @@ function morphChildren(old, fresh) {
   }
   let cursor = old.firstChild;
   for (const { child, match } of pairs) {
-    while (cursor !== match && cursor instanceof Element && cursor.hasAttribute("data-gone")) cursor = cursor.nextSibling;
+    while (cursor !== match && cursor instanceof Element && cursor.hasAttribute("data-gone"))
+      cursor = cursor.nextSibling;
     // Moving a node takes the focus from it, so the others move around that one.
     if (match && (match === cursor || match.contains(document.activeElement))) cursor = match.nextSibling;
     else old.insertBefore(match ?? child, cursor);

@@ -61,6 +61,9 @@ fn controls(view: &View, item: &Item, id: &str) -> Markup {
     let address = |offer: &Offer| offer.verb().map(|verb| action(view, item, verb, &view.page));
     let consequence = |offer: &Offer| match offer {
         Offer::Cancel(_) => Some(parts::CANCELLING),
+        Offer::Restart(_) if item.kind != Kind::Dead => {
+            Some("Its conversation ends. It keeps its worktree and its task.")
+        }
         Offer::Skip => {
             Some("The message is set aside, and a role that had claimed it moves on. Its work is saved under a ref.")
         }

@@ -4,9 +4,10 @@ use maud::{Markup, html};
 
 use super::parts::{self, key};
 use super::{Content, View, attention, chain};
-use crate::facts::overview::{RoleState, RoleView};
+use crate::facts::overview::RoleView;
 use crate::facts::tasks::TaskView;
 use crate::protocol::names::DONE;
+use crate::protocol::settings::Flow;
 use crate::protocol::text;
 
 /// What is happening to a card: a state, for its colour, and a word.
@@ -76,7 +77,7 @@ pub(super) fn page(view: &View) -> Content {
     let has_no_lane = |task: &&TaskView| task.lane != DONE && view.project.roster.find(&task.lane).is_none();
     let strays: Vec<_> = overview.tasks.iter().filter(has_no_lane).collect();
     let open = overview.tasks.iter().filter(|task| task.lane != DONE).count();
-    let paused = overview.roles.iter().filter(|role| role.state == RoleState::Paused).count();
+    let paused = overview.roles.iter().filter(|role| view.snapshot.state.role(&role.role).paused).count();
     let main = html! {
         h1.unseen { "Board" }
         (attention::section(view))
@@ -90,7 +91,7 @@ pub(super) fn page(view: &View) -> Content {
             div.scroller #scroller {
                 div.chain #chain {
                     (chain::arrows(view, overview.roles.len() + 1 + usize::from(!strays.is_empty())))
-                    div.lanes #lanes {
+                    div.lanes.returning[overview.flow == Flow::Hierarchy] #lanes {
                         @for role in &overview.roles { (role_lane(view, role)) }
                         (done_lane(view))
                         @if !strays.is_empty() {
@@ -102,7 +103,7 @@ pub(super) fn page(view: &View) -> Content {
             @if overview.tasks.is_empty() {
                 div.blank #no-tasks {
                     h3 { "No tasks yet" }
-                    p.quiet { "Say what you want. " (view.project.roster.master().role) " gets it first, and its card moves along the chain." }
+                    p.quiet { "Say what you want. It goes to " (view.project.roster.master().role) " first, and its card moves along the chain." }
                     button.primary type="button" popovertarget="new-task" { "Create the first task" }
                 }
             }

@@ -5,8 +5,9 @@ use maud::{Markup, html};
 use super::parts::{self, panel};
 use super::{Content, View, attention, diff};
 use crate::error::Result;
-use crate::facts::attention::Item;
+use crate::facts::attention::{Item, Kind};
 use crate::facts::messages::{self, Detail, Range};
+use crate::facts::timeline;
 use crate::web::address::Page;
 use crate::web::offer::Offer;
 
@@ -25,25 +26,17 @@ fn decision(view: &View, item: &Item, sender: &str) -> Markup {
     }
 }
 
-/// The block that the helper ends a payload with, as its names, each with its values.
-fn evidence_in(body: &str) -> Vec<(&str, Vec<&str>)> {
-    let mut entries: Vec<(&str, Vec<&str>)> = Vec::new();
-    let block = body.rfind("\nstatus: ").map_or("", |start| &body[start..]);
-    for line in block.lines() {
-        match (line.strip_prefix("  - "), entries.last_mut(), line.split_once(':')) {
-            (Some(value), Some((_, values)), _) => values.push(value),
-            (None, _, Some((name, value))) => {
-                entries.push((name, Vec::from_iter(Some(value.trim()).filter(|value| !["", "none"].contains(value)))))
-            }
-            _ => {}
-        }
-    }
-    entries
+/// The checks and the sender's reason, which the helper lists under `evidence:`. What a sender adds is indented.
+fn findings(body: &str) -> Vec<&str> {
+    let listed = body.rsplit_once("\nevidence:\n").map_or("", |(_, listed)| listed);
+    listed.lines().map_while(|line| line.strip_prefix("  - ")).collect()
 }
 
 fn evidence(view: &View, detail: &Detail, range: Option<&Range>) -> Result<Markup> {
-    let entries = evidence_in(&detail.body);
-    let findings = entries.iter().find(|(name, _)| *name == "evidence").map_or(&[][..], |(_, values)| values);
+    let findings = findings(&detail.body);
+    let mut overrides =
+        detail.view.task.as_ref().map(|task| timeline::events(view.project, task)).transpose()?.unwrap_or_default();
+    overrides.retain(|event| timeline::is_override(event) && event.role.as_ref() == Some(&detail.view.from));
     let status = detail.headers.get("status").map_or("pass", String::as_str);
     let commits = range.map(|range| range.commits(view.project)).transpose()?.unwrap_or_default();
     let commit = |id: &str| parts::commit(id, messages::subject(view.project, id).as_deref());
@@ -51,10 +44,14 @@ fn evidence(view: &View, detail: &Detail, range: Option<&Range>) -> Result<Marku
         dl {
             dt { "Reported" }
             dd { span.state data-state=(if status == "pass" { "finished" } else { "failed" }) { (status) } }
-            dt { "Checks" }
+            dt { "Findings" }
             dd {
-                @if findings.is_empty() { span.quiet { "None ran." } }
+                @if findings.is_empty() { span.quiet { "No check ran." } }
                 @else { (parts::list(findings.iter().map(|finding| html! { (finding) }))) }
+            }
+            @if !overrides.is_empty() {
+                dt { "Overrides" }
+                dd { (parts::list(overrides.iter().map(|event| html! { @if let Some(rule) = &event.rule { span.tag { (rule) } " " } (event.detail) }))) }
             }
             @if !commits.is_empty() {
                 dt { "Commits" }
@@ -84,7 +81,7 @@ pub(super) fn page(view: &View, id: &str) -> Result<Content> {
         (attention::list(view, |item| concerns(item) && review.is_none()))
         div.split.review #split {
             div.stack #content {
-                @if let Some(item) = review.filter(|item| item.kind != crate::facts::attention::Kind::Approval) {
+                @if let Some(item) = review.filter(|item| item.kind != Kind::Approval) {
                     (panel("why", "Why it is held", parts::prose(&item.summary)))
                 }
                 @if let Some(reason) = &message.reason { (panel("failure", "Why it failed", parts::prose(reason))) }

@@ -22,6 +22,7 @@ pub(super) fn sheet(view: &View) -> Markup {
                     }
                     label { "Scope of its delegations, a glob on each line" textarea name="scope" rows="2" placeholder="src/" {} }
                 }
+                div.fault data-keep {}
                 div.buttons {
                     button type="button" popovertarget="new-task" popovertargetaction="hide" { "Close" }
                     button.primary { "Create task" }

@@ -93,8 +93,9 @@ pub(super) fn confirmation(id: &str, question: &str, consequence: &str, action: 
             form id={ (id) "-form" } method="post" action=(action) {
                 h2 { (question) }
                 p.quiet { (consequence) }
+                div.fault data-keep {}
                 div.buttons {
-                    button type="button" popovertarget=(id) popovertargetaction="hide" autofocus { "Keep it" }
+                    button type="button" popovertarget=(id) popovertargetaction="hide" autofocus { "Go back" }
                     button.danger { (label) }
                 }
             }

@@ -6,7 +6,7 @@ use super::parts::{self, key, panel};
 use super::{Content, View, attention};
 use crate::error::{Error, Result};
 use crate::facts::messages::{self, Located};
-use crate::facts::overview::{RoleState, RoleView};
+use crate::facts::overview::RoleView;
 use crate::facts::panes;
 use crate::protocol::text;
 use crate::web::address::Page;
@@ -59,6 +59,10 @@ fn work(view: &View, role: &RoleView) -> Markup {
             @if let Some(reason) = &role.reason {
                 dt { "Note" }
                 dd { p { (parts::sentence(reason)) "." } @if let Some(next) = &role.next { (parts::command(next)) } }
+            }
+            @if let Some(why) = role.pane.as_ref().and_then(|_| panes::unguarded(view.project, &role.role)) {
+                dt { "Unguarded" }
+                dd { "Until it commits: " (why) "." }
             }
             @if !progress.commits.is_empty() { dt { "Commits" } dd { (parts::list(progress.commits.iter().rev().map(commit))) } }
             @if !progress.edits.is_empty() { dt { "Edits" } dd { (parts::list(progress.edits.iter().map(|path| html! { code { (path) } }))) } }
@@ -114,7 +118,7 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
             (parts::state(role))
             p.meta { (parts::age(role.since)) span { (role.agent) } span { "worktree " (seat.worktree) } @if is_master { span { "master" } } }
             div.buttons #role-actions {
-                @let (verb, class, label) = if role.state == RoleState::Paused { ("resume", "primary", "Resume") } else { ("pause", "", "Pause") };
+                @let (verb, class, label) = if view.snapshot.state.role(&seat.role).paused { ("resume", "primary", "Resume") } else { ("pause", "", "Pause") };
                 // One form for both, so that the keyboard's focus stays on it.
                 form.inline #pausing method="post" action=(view.links.action(verb, &[("id", name)], &view.page)) { button class=(class) { (label) } }
             }

@@ -62,8 +62,8 @@ fn event(view: &View, event: &Event) -> Markup {
     let name = event.event.as_str();
     let state = match name {
         "blocked" | "failed" | "breach" | "merge_failed" | "cancelled" => "failed",
-        "warned" | "forced" | "allowed" | "allowance" | "hotfix" | "hotfix_used" => "waiting",
-        "held" | "asked" | "retried" | "merge_conflict" | "merge_blocked" => "waiting",
+        _ if timeline::is_override(event) => "waiting",
+        "warned" | "held" | "asked" | "retried" | "merge_conflict" | "merge_blocked" => "waiting",
         "approved" | "finished" | "landed" => "finished",
         "claimed" | "sent" => "working",
         _ => "idle",
@@ -74,6 +74,10 @@ fn event(view: &View, event: &Event) -> Markup {
         "retried" => "was asked to try again".into(),
         "answered" => "got an answer".into(),
         "delivered" => "received it".into(),
+        "created" | "claimed" | "finished" | "landed" | "cancelled" => format!("{name} it"),
+        "completed" => "closed its part".into(),
+        "sent" => "handed on".into(),
+        "check" => "ran a check".into(),
         "held" | "blocked" | "warned" | "allowed" => format!("was {name}"),
         _ => name.replace('_', " "),
     };
@@ -90,12 +94,12 @@ fn event(view: &View, event: &Event) -> Markup {
                     @if let Some(role) = &event.role { strong { (role) } " " }
                     (said)
                     @if let Some(rule) = &event.rule { " " span.tag { (rule) } }
+                    @if !event.detail.is_empty() && name != "claimed" { span.quiet { " · " (event.detail) } }
                     @if let Some(id) = event.id.as_ref().filter(|_| name == "sent") {
-                        " · " a href=(view.links.to(&Page::Message(id.clone()))) { "Open the handoff" }
+                        " · " a href=(view.links.to(&Page::Message(id.clone()))) { "Open" }
                     }
                 }
                 @if let Some(commit) = commit { p { (parts::commit(commit, messages::subject(view.project, commit).as_deref())) } }
-                @if !event.detail.is_empty() { p.quiet { (event.detail) } }
                 @if let Some(saved) = event.id.as_ref().filter(|id| id.starts_with("refs/")) { p { code { (saved) } } }
             }
         }

@@ -104,6 +104,41 @@ fn stalls_failed_mail_and_stranded_cards_have_their_actions() {
 }
 
 #[test]
+fn a_failed_result_is_sent_back_or_accepted() {
+    let swarm = Swarm::with(&["top", "below"], "flow = 'hierarchy'\n");
+    swarm.start("top", "login");
+    let (dashboard, fails) = (Dashboard::start(&swarm), || {
+        swarm.pass("top", "below", "login");
+        swarm.send_with("below", "top", "login", "--status fail --reason 'No database'").ok();
+        swarm.next("top").ok();
+        swarm.done("top").ok();
+    });
+    fails();
+    dashboard.board().says("Failed task").says("Send back Accept as it is Cancel task");
+    dashboard.press("retry", &[("text", "Use a file")]).is(200).says("login is queued for top again.");
+    swarm.next("top").ok().prints("FEEDBACK: Use a file");
+    fails();
+    dashboard.press("approve", &[]).is(200).says("Accepted login as it is");
+    assert_eq!(swarm.lane("login"), "done");
+}
+
+#[test]
+fn a_landing_that_cannot_merge_says_why_and_one_that_is_repeated_says_so() {
+    let swarm = Swarm::with(&["a", "b"], "");
+    swarm.start("a", "login");
+    swarm.pass("a", "b", "login");
+    swarm.pass("b", "a", "login");
+    swarm.write(OP, "login-a.txt", "mine\n");
+    let dashboard = Dashboard::start(&swarm);
+    let land = dashboard.board().address("/do/land");
+    dashboard.submit(&land, &[]).is(409).says("MERGE_BLOCKED").says("login-a.txt");
+    assert_eq!(swarm.read(OP, "login-a.txt"), "mine\n");
+    swarm.sh(OP, "rm login-a.txt").ok();
+    dashboard.submit(&land, &[]).is(200).says("Landed login");
+    dashboard.submit(&land, &[]).is(200).says("login has landed already.");
+}
+
+#[test]
 fn a_stale_swarm_is_confirmed() {
     for (timing, verb) in [("stale_after", "confirm"), ("critical_after", "acknowledge")] {
         let swarm = Swarm::abc("");

@@ -70,7 +70,9 @@ fn the_keyboard_is_enough_and_updates_never_disturb_typing() {
     let mut dashboard = Dashboard::start(&swarm);
     browser.open(&dashboard.url);
 
-    browser.keys("nlog");
+    browser.keys(&format!("nlogin{ENTER}"));
+    browser.sees("#new-task .notice", "Duplicate task name");
+    browser.keys("\u{e003}\u{e003}");
     swarm.ctl("task new other").ok();
     browser.sees(".card", "other");
     browser.keys(&format!("out{TAB}Let them go"));

@@ -34,7 +34,7 @@ fn a_review_has_the_task_the_evidence_and_a_numbered_diff() {
     swarm.send("a", "b", "login").ok();
     let dashboard = Dashboard::start(&swarm);
     let review = dashboard.fetch(&dashboard.board().address("/message")).is(200).says("Task Do login");
-    let review = review.says("Checks tests: pass").says("Change src/lib.rs").says("docs/guide.md → docs/manual.md");
+    let review = review.says("Findings tests: pass").says("Change src/lib.rs").says("docs/guide.md → docs/manual.md");
     let review = review.says("src/lib.rs +1 −1 @@ -1,3 +1,3 @@ 1 1 one 2 − two 2 + 2 CR 3 3 three");
     assert!(review.body.contains(r#"name="file:src/lib.rs""#));
 }
@@ -70,7 +70,12 @@ fn a_task_page_has_its_time_commits_verdicts_and_overrides() {
     let page = page.says("a forced chain").says("b is on holiday").says("Change docs/login.md");
     let spans = |phase: &str| page.body.matches(&format!("<rect data-state=\"{phase}\"")).count();
     assert_eq!(["queued", "working", "waiting"].map(spans), [2, 2, 1]);
-    dashboard.fetch(&page.address("/message")).is(200).says("docs/login.md").says("Nothing to decide");
+    dashboard
+        .fetch(&page.address("/message"))
+        .is(200)
+        .says("docs/login.md")
+        .says("Nothing to decide")
+        .says("Overrides chain");
 }
 
 #[test]
