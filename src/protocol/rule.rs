@@ -99,6 +99,16 @@ pub(crate) struct Allowance {
     pub(crate) reason: String,
 }
 
+impl std::fmt::Display for Allowance {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} for {}", self.rule, self.role)?;
+        if !self.paths.is_empty() {
+            write!(f, " in {}", self.paths)?;
+        }
+        self.task.iter().try_for_each(|task| write!(f, " during {}", task.name))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

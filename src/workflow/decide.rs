@@ -92,7 +92,7 @@ fn release(tx: &mut Tx, project: &Project, mail: &Mail) -> Result<String> {
     message.unset(&[post::COPIES, "held"]).set("approved", "true");
     tx.move_as(mail, &Folder::Outbox.of(project.root()), &message);
     tx.clear_sidecars(mail);
-    tx.log(Event::new("approved", message.sender()).message(&message));
+    tx.log(Event::new("approved", message.sender()).message(&message).detail("by the operator"));
     post::release(tx, project, &message, &copies)?;
     for task in tasks.iter().filter(|_| mail.message.hold() == Hold::Loop) {
         let task = tx.board()?.identify(task);

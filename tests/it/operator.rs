@@ -115,8 +115,8 @@ fn queue_show_and_log_follow_a_task() {
     let log = swarm
         .ctl("log --task T")
         .ok()
-        .prints("a blocked [writes]")
-        .prints(&format!("a sent {}", &swarm.head("a")[..10]));
+        .prints("a: blocked [writes]")
+        .prints(&format!("a: sent {}", &swarm.head("a")[..10]));
     assert!(
         log.out.contains("ROLE  QUEUED  WORKING  WAITING\na     ")
             && !log.out.lines().rev().nth(1).unwrap().ends_with('-'),

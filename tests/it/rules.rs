@@ -80,6 +80,7 @@ fn the_printed_allowance_lifts_one_path_until_it_is_revoked() {
     let allow = block.err.split('`').find(|part| part.starts_with("swarmctl allow")).unwrap();
     swarm.sh("a", &format!("SWARMFORGE_ROLE=a {allow}")).exits(2).warns("is for the operator");
     swarm.sh(OP, allow).ok();
+    swarm.ctl("status").ok().prints("owned for a in /src/lib.rs: why");
     swarm.sh("a", "git commit -qm Allowed").ok();
     swarm.sh("a", "swarmctl check src/other.rs").blocked("owned");
     swarm.send("a", "b", "t").ok();

@@ -40,12 +40,9 @@ impl Allow {
         };
         let given =
             allow::allow(&project, &self.role, &self.rule, self.task.as_deref(), super::globs(self.path)?, &reason)?;
-        let paths = Some(format!(" in {}", given.paths)).filter(|_| !given.paths.is_empty()).unwrap_or_default();
-        let task = given.task.map(|task| format!(" during {}", task.name)).unwrap_or_default();
-        let (role, rule) = (given.role, given.rule);
         super::done([
-            format!("Lifted {rule} for {role}{paths}{task}."),
-            format!("To end it: swarmctl allow {role} {rule} --revoke"),
+            format!("Lifted {given}."),
+            format!("To end it: swarmctl allow {} {} --revoke", given.role, given.rule),
         ])
     }
 }

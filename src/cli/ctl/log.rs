@@ -91,7 +91,7 @@ impl Printer {
         }
         let gap = self.timeline.as_ref().and_then(|events| events.last()).map(|last| time::since(last.at, event.at));
         let parts = [
-            event.role.clone(),
+            event.role.as_ref().map(|role| format!("{role}:")),
             Some(event.event.replace('_', " ")),
             event.rule.as_ref().map(|rule| format!("[{rule}]")),
             self.timeline.is_none().then(|| text::join(event.tasks.iter().map(|task| &task.name), ", ")),

@@ -105,6 +105,10 @@ fn print(overview: &Overview) {
             ),
         );
     }
+    if !overview.allowances.is_empty() {
+        out::styled(out::BOLD, "\nAllowed");
+    }
+    overview.allowances.iter().for_each(|given| out::wrapped(out::PLAIN, 2, 4, &format!("{given}: {}", given.reason)));
     if !overview.attention.is_empty() {
         out::styled(out::BOLD, &format!("\nAttention ({})", overview.attention.len()));
     }
