@@ -132,6 +132,8 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
         "Your turn",
         "Scripted agents work on the board's tasks, and on any that you add. Review what they hand in, answer their question, and land the result. Ctrl-C ends the demo.",
     );
+    // From here on Ctrl-C lets the demo clear up.
+    let server = Server::bind(stage.root(), 0)?;
     // `land` runs in this process, with the user's git settings.
     stage.quietly(OPERATOR, "git config commit.gpgSign false")?;
     for (name, wanted) in TASKS {
@@ -144,7 +146,6 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
         stage.quietly(OPERATOR, approve)?;
     }
 
-    let server = Server::bind(stage.root(), 0)?;
     out::say(&format!("\n{}", server.url()));
     if out::is_terminal() {
         server.open_in_browser(out::note);

@@ -97,11 +97,18 @@ fn controls(view: &View, item: &Item, id: &str) -> Markup {
 fn row(view: &View, item: &Item) -> Markup {
     let id = key("item", &format!("{} {}", item.kind.name(), item.id));
     let question = (item.kind == Kind::Question).then(|| messages::question(view.project, &item.id)).flatten();
+    // A summary may end with the role's pane on one line, which reads better as it was.
+    let role = view.overview.roles.iter().find(|role| item.role.as_deref() == Some(role.role.as_str()));
+    let with_pane = role.and_then(|role| {
+        let rows = &role.pane.as_ref().filter(|pane| !pane.last_lines.is_empty())?.last_lines;
+        Some((item.summary.strip_suffix(&role.last_lines())?, rows.join("\n")))
+    });
     html! {
         li.item id=(id) data-kind=(item.kind.name()) {
             (badge(item))
             div.what {
-                (parts::prose(question.as_ref().map_or(&item.summary, |question| &question.text)))
+                @if let Some((summary, rows)) = &with_pane { (parts::prose(summary)) pre.tail { (rows) } }
+                @else { (parts::prose(question.as_ref().map_or(&item.summary, |question| &question.text))) }
                 p.meta {
                     @if let Some(role) = &item.role { (view.role_link(role)) }
                     @if let Some(task) = &item.task { (view.task_link(task)) }

@@ -62,7 +62,7 @@ fn work(view: &View, role: &RoleView) -> Markup {
             }
             @if let Some(why) = role.pane.as_ref().and_then(|_| panes::unguarded(view.project, &role.role)) {
                 dt { "Unguarded" }
-                dd { "Until it commits: " (why) "." }
+                dd { "Until it commits: " (parts::with_code(&why)) "." }
             }
             @if !progress.commits.is_empty() { dt { "Commits" } dd { (parts::list(progress.commits.iter().rev().map(commit))) } }
             @if !progress.edits.is_empty() { dt { "Edits" } dd { (parts::list(progress.edits.iter().map(|path| html! { code { (path) } }))) } }
@@ -128,9 +128,8 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
             div.stack #content {
                 (panel("work", "Work", work(view, role)))
                 (panel("queue", "Queue", queue(view, name)))
-                @if is_master { (panel("pane", "Pane", pane.clone())) }
             }
-            @if is_master { (chat(view, name)?) } @else { (panel("pane", "Pane", pane)) }
+            div.stack #side { @if is_master { (chat(view, name)?) } (panel("pane", "Pane", pane)) }
         }
     };
     Ok(Content { title: name.into(), main })

@@ -18,6 +18,9 @@ fn play_demo(pack: &str) {
         });
         dashboard.press(verb, &[("text", text)]).is(200).says(outcome);
     }
+    let master = if pack == "four" { "specifier" } else { "coordinator" };
+    dashboard.submit(&dashboard.page("/role", master).address("/do/say"), &[("text", "Hello")]).is(200);
+    eventually("the master replies", || dashboard.page("/role", master).text().contains("Noted."));
     assert!(dashboard.interrupt().success());
     assert_eq!(std::fs::read_dir(&place.root).unwrap().count(), 0, "the scratch repository is removed");
 }

@@ -182,6 +182,9 @@ fn markup_in_whatever_an_agent_writes_is_shown_as_text() {
 fn markup_in_a_pane_is_shown_as_text() {
     let Some(paned) = Paned::start(&format!("echo '{}'; printf '> '; cat", markup("pane"))) else { return };
     let dashboard = Dashboard::start(&paned.swarm);
+    paned.swarm.start("a", "login");
+    paned.swarm.sh(OP, "printf '[timing]\\nstalled_after = \"1ms\"\\n' >> .swarmforge/config.toml").ok();
+    eventually("Attention quotes the pane", || dashboard.board().body.contains("<pre class=\"tail\">"));
     eventually("the pane is shown", || dashboard.page("/role", "a").text().contains("x-pane"));
     assert_all_are_text(&dashboard, &["pane"]);
 }

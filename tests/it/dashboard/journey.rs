@@ -1,6 +1,6 @@
 //! An operator at work in a real browser.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::browser::{Browser, ENTER, TAB};
 use super::{APPROVE_A, Dashboard, ask, with_approval};
@@ -63,6 +63,23 @@ fn a_task_goes_from_new_to_landed_in_the_browser() {
 }
 
 #[test]
+fn a_double_click_does_not_reach_the_approval_that_moves_up() {
+    let Some(browser) = Browser::start() else { return };
+    let swarm = with_approval();
+    let dashboard = Dashboard::start(&swarm);
+    browser.open(&dashboard.url);
+    let click = |count| {
+        let event = format!("new MouseEvent('click', {{bubbles: true, cancelable: true, detail: {count}}})");
+        browser.value(&format!(
+            "[document.querySelector('.item button').dispatchEvent({event}), !!document.querySelector('[aria-busy]')]"
+        ))
+    };
+    assert_eq!(click(2), json!([false, false]), "nothing is sent");
+    assert_eq!(click(1), json!([true, true]));
+    browser.sees("#attention", "Nothing needs you");
+}
+
+#[test]
 fn the_keyboard_is_enough_and_updates_never_disturb_typing() {
     let Some(browser) = Browser::start() else { return };
     let swarm = with_approval();
@@ -77,7 +94,7 @@ fn the_keyboard_is_enough_and_updates_never_disturb_typing() {
     browser.sees(".card", "other");
     browser.keys(&format!("out{TAB}Let them go"));
     browser.control_enter();
-    browser.sees(".card", "logout");
+    browser.sees("#notices", "Created logout");
 
     // The caret stays in the middle of the draft while the item above it goes and another comes.
     browser.keys("a");
