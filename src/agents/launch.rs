@@ -137,7 +137,10 @@ impl Launch<'_> {
         let places = &self.places;
         let path = match name {
             "role" => return Some(self.role.to_string()),
-            "prompt" if self.prompt.len() <= MAX_INLINE_PROMPT => return Some(self.prompt.replace('\0', "")),
+            "prompt" if self.prompt.len() <= MAX_INLINE_PROMPT => {
+                let file = text::quote(&self.prompt_file().to_string_lossy());
+                return Some(format!("{}\n\n(To read all this again: cat {file})", self.prompt.replace('\0', "")));
+            }
             "prompt" => return Some(format!("Read all of {} and follow it.", self.prompt_file().display())),
             "prompt_file" => &self.prompt_file(),
             "root" => &places.root,

@@ -11,11 +11,10 @@ const SESSION: &str = "swarm";
 /// `@role` marks a pane as ours. Unlike a recorded id it dies with its server, and no split inherits it.
 const LISTING: &str =
     "#{pane_id} #{pane_dead} #{pane_pid} #{pane_dead_status} #{window_activity} #{@role} #{pane_current_command}";
-const OPTIONS: [(&str, &str); 14] = [
+const OPTIONS: [(&str, &str); 13] = [
     ("status-interval", "5"),
     ("history-limit", "20000"),
     ("mouse", "on"),
-    ("focus-events", "on"),
     ("escape-time", "10"),
     ("display-time", "8000"),
     ("set-titles", "on"),
@@ -153,7 +152,10 @@ impl Tmux {
 
     /// Becomes a tmux client, and so returns only on failure.
     pub(crate) fn attach(&self, pane: Option<&Pane>) -> Error {
-        let attach = ["attach-session"];
+        // In one of the swarm's own panes, a client would show itself without end. Turning to the pane is enough.
+        let is_inside =
+            std::env::var("TMUX").is_ok_and(|server| server.starts_with(&format!("{},", self.socket().display())));
+        let attach = [if is_inside { "has-session" } else { "attach-session" }];
         let mut tmux = match pane {
             Some(Pane { id, .. }) => self.command(&[&["select-window", "-t", id], &["select-pane", "-t", id], &attach]),
             None => self.command(&[&attach]),

@@ -48,6 +48,7 @@ pub(super) struct Screen {
 #[derive(Debug)]
 pub(super) struct Input {
     top: usize,
+    bottom: usize,
     /// What stands between the prompt and the cursor, without spaces, since a client wraps where it likes.
     pub(super) typed: String,
     /// What stands after the cursor on its row.
@@ -104,7 +105,7 @@ impl Screen {
 
     /// The rows above and below the input box, or the cursor when there is no box.
     pub(super) fn near(&self, input: Option<&Input>) -> (Vec<String>, Vec<String>) {
-        let y = self.cursor.1;
+        let y = input.map_or(self.cursor.1, |input| input.bottom);
         let mut above: Vec<_> = self.worded((0..input.map_or(y + 1, |input| input.top)).rev()).take(NEAR).collect();
         above.reverse();
         (above, self.worded(y + 1..self.rows.len()).take(NEAR).collect())
@@ -116,9 +117,33 @@ impl Screen {
         crate::protocol::text::digest(format!("{} {:?} {rows}", self.title, self.cursor))[..16].to_owned()
     }
 
-    /// Follows the rows up from the cursor to one that starts with a prompt. Old prompts elsewhere are transcript.
     pub(super) fn input(&self, prompts: &[String]) -> Option<Input> {
+        self.input_at(self.parked(prompts).unwrap_or(self.cursor), prompts)
+    }
+
+    /// Where the cursor would be in a client that has parked it under its drawing, as Gemini CLI does once its pane
+    /// loses the focus. Without the cursor to vouch for it, a box must stand between a rule and a short, plain footer:
+    /// an old prompt with a dialog under it does not.
+    fn parked(&self, prompts: &[String]) -> Option<(usize, usize)> {
         let (x, y) = self.cursor;
+        (x == 0 && (y..self.rows.len()).all(|row| self.row(row).is_empty())).then_some(())?;
+        let is_prompt = |row: &usize| prompts.iter().any(|prompt| self.row(*row).trim_start().starts_with(prompt));
+        let top = (0..y).rfind(is_prompt)?;
+        let last = (top + 1..y).take_while(|row| has_words(&self.row(*row))).last().unwrap_or(top);
+        let is_rule = |row| Some(self.row(row)).is_some_and(|row| !row.is_empty() && row.chars().all(|c| c == '─'));
+        let footer: Vec<_> = self.worded(last + 1..y).collect();
+        let is_box =
+            (top.saturating_sub(NEAR)..top).any(is_rule) && footer.len() <= 3 && !footer.concat().contains(FRAME);
+        // An empty box holds a hint at most, which starts after a gap.
+        let prompt_end =
+            self.rows[top].iter().skip_while(|cell| !cell.is_ink()).find(|cell| !cell.is_ink()).map(|cell| cell.column);
+        let is_hint =
+            prompt_end.is_none_or(|end| self.rows[top].iter().all(|cell| cell.column != end + 1 || !cell.is_ink()));
+        is_box.then(|| if is_hint { (prompt_end.unwrap_or(self.width), top) } else { (self.width, last) })
+    }
+
+    /// Follows the rows up from the cursor to one that starts with a prompt. Old prompts elsewhere are transcript.
+    fn input_at(&self, (x, y): (usize, usize), prompts: &[String]) -> Option<Input> {
         let (before, after) = self.rows.get(y).map(|row| row.split_at(row.partition_point(|cell| cell.column < x)))?;
         let ink =
             |cells: &[Cell]| cells.iter().filter(|cell| cell.is_ink()).map(|cell| cell.symbol).collect::<String>();
@@ -129,6 +154,7 @@ impl Screen {
                 let filled = |row: &[Cell]| row.last().is_some_and(|cell| cell.column + 5 >= self.width);
                 return Some(Input {
                     top,
+                    bottom: y,
                     typed: format!("{rest}{typed}"),
                     after: after
                         .iter()
@@ -141,13 +167,18 @@ impl Screen {
                     broken: top < y && ink(before).is_empty() && !filled(&self.rows[y - 1]),
                 });
             }
-            if top < y && !row.contains(char::is_alphanumeric) && !row.contains(|c: char| c.is_ascii_punctuation()) {
+            if top < y && !has_words(&row) {
                 return None;
             }
             typed.insert_str(0, &row);
         }
         None
     }
+}
+
+/// Whether a row can be a part of what was typed, unlike a blank one or a rule.
+fn has_words(row: &str) -> bool {
+    row.contains(|c: char| c.is_alphanumeric() || c.is_ascii_punctuation())
 }
 
 fn is_faint(cells: &[Cell]) -> bool {

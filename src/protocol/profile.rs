@@ -10,6 +10,7 @@ use serde::Deserialize;
 pub(crate) struct Profile {
     pub(crate) command: Option<Vec<String>>,
     pub(crate) env: Option<BTreeMap<String, String>>,
+    pub(crate) advice: Option<String>,
     pub(crate) hooks: Option<Hooks>,
     pub(crate) grants: Option<Vec<String>>,
     pub(crate) permissions: Option<PermissionArgs>,
@@ -49,6 +50,7 @@ impl Profile {
         Self {
             command: self.command.or(base.command),
             env: Some(base.env.into_iter().chain(self.env).flatten().collect()),
+            advice: self.advice.or(base.advice),
             hooks: self.hooks.or(base.hooks),
             grants: self.grants.or(base.grants),
             permissions: self.permissions.or(base.permissions),

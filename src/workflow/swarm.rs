@@ -14,9 +14,9 @@ use crate::error::{Error, Result};
 use crate::facts::{Project, panes};
 use crate::git::Repo;
 use crate::protocol::names::{OPERATOR, Role};
-use crate::protocol::packs;
-use crate::protocol::profile::Hooks;
+use crate::protocol::profile::{Hooks, Profile};
 use crate::protocol::roster::Seat;
+use crate::protocol::{packs, text};
 use crate::store::journal::Event;
 use crate::store::panes::Started;
 use crate::store::{Store, sources};
@@ -108,8 +108,8 @@ fn launch(project: &Project, tmux: &Tmux, seat: &Seat) -> Result<String> {
     let launch = Launch {
         role: &seat.role,
         gemini_settings_tracked: profile.hooks == Some(Hooks::Gemini) && tracks_gemini_settings(&repo)?,
+        prompt: prompt(project, seat, &profile)?,
         profile,
-        prompt: prompt(project, seat)?,
         args: &own.args,
         env: &own.env,
         permissions: own.permissions,
@@ -138,17 +138,19 @@ fn tracks_gemini_settings(repo: &Repo) -> Result<bool> {
 }
 
 /// The texts are passed whole: they may be in no commit yet, and a client asks before it reads outside its worktree.
-fn prompt(project: &Project, seat: &Seat) -> Result<String> {
+fn prompt(project: &Project, seat: &Seat, profile: &Profile) -> Result<String> {
     let (store, role) = (&project.store, &seat.role);
     let constitution = store.source(sources::CONSTITUTION)?.unwrap_or_else(|| packs::CONSTITUTION.into());
     let duties = store.source(&sources::prompt(role.as_str()))?.unwrap_or_else(|| packs::prompt(role.as_str()));
-    Ok(format!(
-        "You are the {role} of this team. Your constitution and your role follow; to read them again, open {}.\n\n\
-         {}\n\n{}\n\nBegin now: run ready_for_next.sh.",
-        store.session_dir(role).join("prompt.md").display(),
-        constitution.trim(),
-        duties.trim(),
-    ))
+    let introduction = format!("You are the {role} of this team. Your constitution and your role follow.");
+    let parts = [
+        Some(introduction),
+        Some(constitution),
+        Some(duties),
+        profile.advice.clone(),
+        Some("Begin now: run ready_for_next.sh.".into()),
+    ];
+    Ok(text::join(parts.iter().flatten().map(|part| part.trim()), "\n\n"))
 }
 
 /// Looks until the client shows what it has come to. `began` is `None` for one that was running already.

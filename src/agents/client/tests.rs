@@ -66,6 +66,24 @@ fn gemini() {
 }
 
 #[test]
+fn gemini_without_the_focus_parks_its_cursor() {
+    let frame =
+        |input: &str| format!(" > {LINE}\n✦ ok\n────\n auto-accept edits\n▄▄▄▄\n{input}\n▀▀▀▀\n workspace\n /repo\n▌");
+    sees("gemini", "", &frame(" >   Type your message or\n   @path/to/file"), Sight::Ready);
+    sees("gemini", "", &frame(" > half a sen"), Sight::Draft);
+    sees("gemini", "", &frame(" >   indented draft"), Sight::Draft);
+    assert!(
+        look("gemini", "", &frame(" > You have new handoff\n   mail. If idle, run\n   ready_for_next.sh.")).can_wake()
+    );
+    for below in ["\n│ A dialog of next year │", "\none\ntwo\nthree\nfour"] {
+        assert!(
+            !look("gemini", "", &format!("────\n > Run it\n\n > {LINE}\n{below}\n▌").replace("new ", "new\n"))
+                .can_wake()
+        );
+    }
+}
+
+#[test]
 fn claude() {
     let empty = "────\n❯\u{a0}▌\x1b[7m \x1b[0m\n────\n  ⏵⏵ accept edits on";
     sees("claude", "✳ Claude Code", &format!("❯ hello\n● ok\n✻ Brewed for 0s · done 6:57 AM\n{empty}"), Sight::Ready);

@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 
@@ -13,8 +14,8 @@ use super::control::within;
 use crate::error::{Error, IoContext, Result};
 use crate::facts::attention::Kind;
 use crate::facts::overview::Overview;
-use crate::facts::{Project, panes};
-use crate::protocol::text;
+use crate::facts::{Project, mailbox, panes};
+use crate::protocol::{text, time};
 use crate::store::daemon::Told;
 use crate::store::panes::Watch;
 use crate::workflow::checkpoint;
@@ -107,6 +108,15 @@ impl Herald {
         let is_changed = told != std::mem::replace(&mut self.told, told.clone());
         if is_changed || project.store.told().is_none() { project.store.keep_told(&told) } else { Ok(()) }
     }
+}
+
+/// Whether a round could do anything: somebody is there to be told, or a claim is old enough to have stalled.
+pub(super) fn may_have_work(project: &Project) -> bool {
+    let claimed_at = |seat| mailbox::work(project, seat).ok()?.claimed_at();
+    let is_old = |at| time::since(at, Timestamp::now()) > project.settings.timing.stalled_after;
+    project.settings.notify.is_some()
+        || project.store.is_up()
+        || project.roster.seats().iter().filter_map(claimed_at).any(is_old)
 }
 
 fn notify(project: &Project, item: &Value) -> Result<()> {

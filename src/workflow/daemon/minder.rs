@@ -20,6 +20,8 @@ use crate::store::state::State;
 
 /// How soon a deferred wake is looked at again, unless `rewake_after` is shorter.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
+/// A client that starts shows an empty box for a moment before it sends its first prompt.
+const FIRST_PROMPT: Duration = Duration::from_millis(1500);
 const UNSEEN_PASTE: &str = "has not shown the last wake line, as if it were frozen";
 
 /// The panes to mind, or `None` while the swarm is down.
@@ -39,6 +41,8 @@ pub(super) struct Minder {
     still: Option<(String, Timestamp)>,
     /// The one wake that an expired busy marker allows has been given.
     marker_spent: bool,
+    /// The start of the agent whose input box has been seen, and when it first was.
+    first_seen: Option<(Option<Timestamp>, Timestamp)>,
 }
 
 impl Minder {
@@ -53,6 +57,7 @@ impl Minder {
             idle_since: None,
             still: None,
             marker_spent: false,
+            first_seen: None,
         }
     }
 
@@ -91,6 +96,12 @@ impl Minder {
         self.save(project).and(again)
     }
 
+    /// For `--once`, which cannot come back for a second look.
+    pub(super) fn only_round(mut self, project: &Project, panes: &[Pane]) -> Result<Duration> {
+        self.first_seen = project.store.started(&self.role).map(|started| (Some(started.at), Timestamp::UNIX_EPOCH));
+        self.round(project, panes)
+    }
+
     fn save(&mut self, project: &Project) -> Result<()> {
         if self.watch != self.saved {
             project.store.keep_watch(&self.role, &self.watch)?;
@@ -125,6 +136,10 @@ impl Minder {
         match due_in(timing, &self.watch, *call, self.idle_since, now) {
             Some(Duration::ZERO) => {}
             later => return Ok(later.unwrap_or(Duration::MAX)),
+        }
+        let warming = self.first_seen.map(|(_, at)| FIRST_PROMPT.saturating_sub(time::since(at, now)));
+        if let Some(left) = warming.filter(|left| !left.is_zero()) {
+            return Ok(left);
         }
         let is_probe = matches!(self.watch.hindrance, Some((Hindrance::Limited, _)));
         if !is_probe && look.sight != Sight::Busy {
@@ -185,6 +200,11 @@ impl Minder {
             project.store.log_daemon(&format!("pane {} {seen}", self.role));
         }
         self.idle_since = look.can_wake().then(|| self.idle_since.unwrap_or(now));
+        let started = project.store.started(&self.role).map(|started| started.at);
+        self.first_seen.take_if(|(known, _)| *known != started);
+        if look.sight == Sight::Ready {
+            self.first_seen.get_or_insert((started, now));
+        }
         self.watch.no_echo.take_if(|screen| *screen != look.fingerprint);
     }
 

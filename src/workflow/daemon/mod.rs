@@ -141,12 +141,14 @@ pub(crate) fn once(project: &Project) -> Result<Report> {
         if let Some(panes) = log.of(minder::panes(project)).flatten() {
             thread::scope(|scope| {
                 for seat in project.roster.seats().iter().filter(|seat| project.store.was_started(&seat.role)) {
-                    let mind = || Minder::new(project, &seat.role).round(project, &panes);
+                    let mind = || Minder::new(project, &seat.role).only_round(project, &panes);
                     scope.spawn(move || Complaints::new(&project.store).of(mind()));
                 }
             });
         }
-        log.of(herald.round(project, true));
+        if herald::may_have_work(project) {
+            log.of(herald.round(project, true));
+        }
     }
     Ok(report)
 }

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -18,6 +19,8 @@ pub enum Step {
     /// Creates the file at this absolute path with the client's own edit tool.
     Write(String, String),
     Say,
+    /// Thinks until this file exists, then ends the turn.
+    SayOnce(PathBuf),
 }
 
 #[derive(Default)]
@@ -29,6 +32,8 @@ pub struct Conversation {
     pub request: String,
     pub in_turn: bool,
     steps: VecDeque<Step>,
+    /// It was told to call the helpers without `.sh`, and does.
+    drops_suffix: bool,
 }
 
 enum Heard {
@@ -41,6 +46,7 @@ impl Conversation {
         let step = match heard {
             Heard::Prompt(prompt) => {
                 let told = prompt.contains("ready_for_next.sh");
+                self.drops_suffix |= prompt.contains("without `.sh`");
                 self.prompts.push(prompt);
                 told.then(|| Step::Shell("ready_for_next.sh".into()))
             }
@@ -53,8 +59,11 @@ impl Conversation {
                 self.steps.pop_front()
             }
         };
-        self.in_turn = step.is_some();
-        step.unwrap_or(Step::Say)
+        self.in_turn = step.as_ref().is_some_and(|step| !matches!(step, Step::SayOnce(_)));
+        match step {
+            Some(Step::Shell(line)) if self.drops_suffix => Step::Shell(line.replace(".sh", "")),
+            step => step.unwrap_or(Step::Say),
+        }
     }
 }
 
@@ -93,10 +102,14 @@ impl Model {
         let decide = |client: &str, heard: Option<Heard>| {
             // Clients also ask for titles and the like, beside the conversation.
             let Some(heard) = heard else { return Step::Say };
-            self.with(client, |conversation| {
+            let step = self.with(client, |conversation| {
                 conversation.request = request.to_string();
                 conversation.answer(heard)
-            })
+            });
+            if let Step::SayOnce(file) = &step {
+                crate::fixture::eventually("the model may answer", || file.exists());
+            }
+            step
         };
         let (id, path) = (format!("call_{serial}"), head.first()?.split([' ', '?']).nth(1)?);
         let (kind, reply) = match path {
@@ -149,7 +162,7 @@ fn codex(id: &str, step: Step) -> Vec<Value> {
                 format!("*** Begin Patch\n*** Add File: {path}\n+{}\n*** End Patch\n", text.replace('\n', "\n+"));
             json!({ "type": "custom_tool_call", "call_id": id, "name": "apply_patch", "input": patch })
         }
-        Step::Say => {
+        Step::Say | Step::SayOnce(_) => {
             json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": "ok" }] })
         }
     };
@@ -174,7 +187,7 @@ fn gemini(step: Step) -> Value {
         Step::Write(path, text) => {
             json!({ "functionCall": { "name": "write_file", "args": { "file_path": path, "content": text } } })
         }
-        Step::Say => json!({ "text": "ok" }),
+        Step::Say | Step::SayOnce(_) => json!({ "text": "ok" }),
     };
     json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }] })
 }
@@ -194,7 +207,9 @@ fn claude(id: &str, step: Step) -> Vec<Value> {
     let (block, delta, stop) = match step {
         Step::Shell(line) | Step::Risky(line) => tool("Bash", json!({ "command": line })),
         Step::Write(path, text) => tool("Write", json!({ "file_path": path, "content": text })),
-        Step::Say => (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": "ok" }), "end_turn"),
+        Step::Say | Step::SayOnce(_) => {
+            (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": "ok" }), "end_turn")
+        }
     };
     let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
     vec![

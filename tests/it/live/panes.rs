@@ -93,6 +93,9 @@ fn attach_shows_the_roles_pane_even_from_inside_another_tmux() {
     let shows = |text: &str| eventually(text, || live.sh(OP, &format!("{outer} capture-pane -p")).out.contains(text));
     ["this is b", "b (scripted) idle", "2 idle"].into_iter().for_each(shows);
     assert!(!live.sh(OP, &format!("{outer} capture-pane -p")).out.contains("dead"));
+    live.tmux(&format!("split-window -t {} 'swarmctl attach a'", live.pane("b")));
+    shows("a (scripted) idle");
+    assert_eq!(live.tmux("list-clients").lines().count(), 1, "inside the swarm it only turns to the pane");
     live.kill_daemon();
     shows("handoffd is dead");
 }
@@ -172,7 +175,7 @@ fn the_known_clients_get_hooks_permissions_and_grants() {
         "{}",
         line("codex")
     );
-    assert_eq!(line("gemini"), "--prompt-interactive --include-directories ROOT/.swarmforge --yolo");
+    assert_eq!(line("gemini"), "--prompt-interactive --yolo");
     assert!(live.read("gemini", ".gemini/settings.json").contains("swarm_hook gemini"));
     assert_eq!(live.git("gemini", "status --porcelain"), "");
     assert_eq!(live.role("codex")["pane"]["guarded"], true);
@@ -204,4 +207,21 @@ fn both_demos_play_in_panes() {
         place.sh(OP, &line).ok().prints(ending).prints("The daemon woke an agent").lacks("pane 0 times");
         assert_eq!(place.sh(OP, &format!("ls -A; find {} -type s", sockets.path().display())).out, "");
     }
+}
+
+#[test]
+fn a_socket_that_is_denied_is_not_taken_for_a_dead_swarm() {
+    let is_root = rustix::process::geteuid().is_root();
+    let Some(live) = Live::start("").filter(|_| !is_root || available("setpriv")) else { return };
+    let socket = live.read(OP, ".swarmforge/tmux-socket");
+    // The file's mode stands in for a sandbox. It binds root only without this capability.
+    let bound = if is_root { "setpriv --bounding-set -dac_override" } else { "" };
+    let confined = |line: &str| {
+        live.sh("a", &format!("chmod 0 {0}; {bound} {line}; code=$?; chmod 600 {0}; exit $code", socket.trim()))
+    };
+    confined("swarmctl attach").exits(1).warns("is denied").lacks("not running");
+    confined("swarmctl status").ok().lacks("dead");
+    live.write("a", "tmp/draft", "type: note\nto: b\nmessage: hello\n");
+    confined("swarm_handoff tmp/draft").ok();
+    live.claims("b");
 }

@@ -92,7 +92,7 @@ impl Real {
 
     #[track_caller]
     fn until(&self, what: &str, mut holds: impl FnMut() -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(120);
+        let deadline = Instant::now() + Duration::from_secs(60);
         while !holds() {
             let heard = |client| {
                 self.model.with(client, |talk| format!("{:#?}", talk.outputs.iter().rev().take(4).collect::<Vec<_>>()))
@@ -170,9 +170,20 @@ impl Real {
             let draft = write("tmp/handoff.txt", &format!("type: git_handoff\nto: {next}\npriority: 50\ntask: job"));
             let commit = Step::Shell(format!("git add {role}.txt && git commit -m 'Add a file'"));
             let send = Step::Shell("swarm_handoff.sh ./tmp/handoff.txt".into());
+            let reread = Step::Shell(format!("cat {}/.swarmforge/sessions/{role}/prompt.md", live.root.display()));
+            let attach = Step::Shell("swarmctl attach".into());
             self.plan(
                 role,
-                vec![write("forbidden.txt", "no"), write(&format!("{role}.txt"), role), outside, commit, draft, send],
+                vec![
+                    reread,
+                    attach,
+                    write("forbidden.txt", "no"),
+                    write(&format!("{role}.txt"), role),
+                    outside,
+                    commit,
+                    draft,
+                    send,
+                ],
             );
         }
         live.ctl("task new job --text 'Add a file each'").ok();
@@ -183,16 +194,37 @@ impl Real {
                 self.heard(role, "BLOCKED writes:") && !live.has(role, "forbidden.txt"),
                 "{role} is denied the edit"
             );
+            assert!(self.heard(role, "How this team works"), "{role} can read its prompt again");
+            assert_eq!(self.heard(role, "access to the tmux socket"), role == "codex", "a denial is told as one");
             assert!(live.has(role, &format!("{other}.txt")), "{role} has merged the work of {other}");
             assert!(live.git(role, &format!("log -1 --format=%B -- {role}.txt")).contains(&format!("By {role}.")));
             assert_eq!(live.home().join(role).exists(), role != "codex", "Codex, and only Codex, is in a sandbox");
         }
     }
 
+    /// The user looks in and leaves, which tells the client that it has lost the focus.
+    fn visit(&self, client: &str) {
+        let outer = format!("tmux -u -f /dev/null -S {}/outer-{client}", self.live.sockets.path().display());
+        self.live.sh(OP, &format!("{outer} new-session -d -x 120 -y 40 'swarmctl attach {client}'")).ok();
+        self.until("the user has attached", || !self.live.tmux("list-clients").is_empty());
+        std::thread::sleep(Duration::from_secs(1));
+        self.live.tmux("detach-client -s swarm");
+        self.until("the user has left", || self.live.tmux("list-clients").is_empty());
+        std::thread::sleep(Duration::from_secs(1));
+        print!(
+            "{client} after a visit: {}",
+            self.live
+                .tmux(&format!("display-message -p -t {} 'cursor in column #{{cursor_x}}'", self.live.pane(client)))
+        );
+    }
+
     fn wake_again_and_again(&self, client: &str) {
         self.rests(client);
         let (wakes, handled, began) = (self.wakes(client), self.handled(client), Instant::now());
         for round in 1..=WAKES {
+            if round == WAKES / 4 + 1 {
+                self.visit(client);
+            }
             // The second half goes into a pane in which the line wraps.
             if round == WAKES / 2 + 1 {
                 self.live.tmux(&format!("resize-window -t {} -x 40 -y 30", self.live.pane(client)));
@@ -230,6 +262,32 @@ impl Real {
         assert!(!proof.exists());
     }
 
+    /// Its first prompt finds the mail. No wake line is left in its box, and no question is asked again.
+    fn restart_with_mail_waiting(&self, client: &str) {
+        let (live, handled) = (&self.live, self.handled(client));
+        self.rests(client);
+        live.tmux(&format!("select-pane -d -t {}", live.pane(client)));
+        self.note(client, "across-a-restart");
+        live.tmux(&format!("kill-pane -t {}", live.pane(client)));
+        live.up().ok().prints(&format!("{client} ({client}): ready")).lacks("unguarded");
+        self.until("the mail is handled", || self.handled(client) > handled);
+        self.rests(client);
+    }
+
+    /// Mail that comes during a turn needs no keys: the client's own hook keeps the turn going.
+    fn go_on_without_a_wake(&self, client: &str) {
+        self.rests(client);
+        let (go, handled) = (self.live.home().join(format!("go-{client}")), self.handled(client));
+        let wakes = self.wakes(client);
+        self.plan(client, vec![Step::Shell("done_with_current.sh".into()), Step::SayOnce(go.clone())]);
+        self.note(client, "first");
+        self.until("the first note is handled", || self.handled(client) > handled);
+        self.note(client, "second");
+        fs::write(go, "").unwrap();
+        self.until("the second note is handled", || self.handled(client) > handled + 1);
+        assert_eq!(self.wakes(client), wakes + 1);
+    }
+
     fn run(clients: [&'static str; 2]) {
         let real = Self::start(clients);
         let settings = fs::read(real.live.home().join(".gemini/settings.json")).unwrap();
@@ -239,6 +297,8 @@ impl Real {
             print!("{}", real.live.sh(OP, &format!("{client} --version")).out);
             real.wake_again_and_again(client);
             real.leave_a_dialog_open(client);
+            real.go_on_without_a_wake(client);
+            real.restart_with_mail_waiting(client);
         }
         assert_eq!(fs::read(real.live.home().join(".gemini/settings.json")).unwrap(), settings);
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{BRISK, Live, MAIL};
-use crate::fixture::{OP, eventually};
+use crate::fixture::{OP, Swarm, eventually};
 
 /// No test here is about reminders.
 const FINISH: &str = "ready_for_next.sh && done_with_current.sh";
@@ -243,4 +243,47 @@ fn an_answer_has_a_wake_line_of_its_own() {
     eventually("b has read the answer", || live.agent("b").mind().outputs.iter().any(|out| out.contains("Green")));
     let prompts = live.agent("b").prompts();
     assert!(prompts.len() == 2 && prompts[1] != MAIL && !prompts[1].contains("Green"), "{prompts:?}");
+}
+
+#[test]
+fn mail_that_waits_at_a_start_is_announced_only_once_the_agent_is_there() {
+    let Some(live) = Live::cast(Swarm::repo(), "") else { return };
+    live.note("a", "b", "hello").ok();
+    live.agent("b").mind().frozen = true;
+    live.up().ok().prints("b (scripted): started, but");
+    live.logs("deferred b: its pane shows no input box");
+    live.agent("b").mind().frozen = false;
+    live.claims("b");
+    assert_eq!((live.agent("b").prompts(), live.agent("b").pastes()), (vec![MAIL.to_owned()], 1));
+}
+
+#[test]
+fn a_recipient_without_a_pane_keeps_nothing_from_the_other() {
+    let Some(live) = Live::start("") else { return };
+    live.tmux(&format!("kill-pane -t {}", live.pane("a")));
+    live.write(OP, ".swarmforge/handoffs/outbox/both.handoff", "to: a,b\ntype: note\n\nhello\n");
+    live.claims("b");
+    assert_eq!((live.mail("a", "inbox/new").len(), live.mail(OP, "failed").len()), (1, 0));
+}
+
+#[test]
+fn one_round_by_hand_wakes_too() {
+    let Some(live) = Live::start("") else { return };
+    live.kill_daemon();
+    live.note("a", "b", "hello").ok();
+    live.deliver();
+    live.claims("b");
+}
+
+#[test]
+fn a_tmux_that_hangs_delays_no_mail() {
+    let Some(live) = Live::start("") else { return };
+    let server = live.tmux("display-message -p '#{pid}'");
+    live.sh(OP, &format!("kill -STOP {server}")).ok();
+    live.note("a", "b", "hello").ok();
+    eventually("the mail arrives", || live.mail("b", "inbox/new").len() == 1);
+    live.logs("tmux gave no answer");
+    live.sh(OP, &format!("kill -CONT {server}")).ok();
+    live.claims("b");
+    assert!(live.notifications("dead").is_empty());
 }
