@@ -33,3 +33,4 @@ mod dashboard;
 // The promises, under stress.
 
 // Cost.
+mod cost;

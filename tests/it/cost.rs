@@ -1,0 +1,1 @@
+//! What keeps the cost of a command low, checked without a clock.
