@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use super::steps::{crash_point, sync};
 use crate::error::{IoContext, Result};
 use crate::protocol::message::Message;
 use crate::protocol::names::Task;
@@ -73,6 +75,24 @@ impl Store {
     /// It grows with every change of state, so it also tells a watcher when to look again.
     pub(crate) fn journal_len(&self) -> u64 {
         self.journal_path().metadata().map_or(0, |meta| meta.len())
+    }
+
+    /// Writes all the lines or none. Writing them again at the same offset changes nothing.
+    pub(super) fn write_journal(&self, offset: u64, lines: &str) -> Result<()> {
+        let path = self.journal_path();
+        let write = || {
+            crash_point();
+            let file = File::options().write(true).create(true).truncate(false).open(&path)?;
+            let offset = offset.min(file.metadata()?.len());
+            file.write_all_at(lines.as_bytes(), offset).inspect_err(|_| drop(file.set_len(offset)))
+        };
+        write().on("write", &path)
+    }
+
+    /// Waits until the lines that were written at this offset are on the disk.
+    pub(super) fn sync_journal(&self, offset: u64) -> Result<()> {
+        sync(&self.journal_path())?;
+        if offset == 0 { sync(&self.path("")) } else { Ok(()) }
     }
 
     /// Visits the events from a byte offset on, and returns the offset to carry on from.

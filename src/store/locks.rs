@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::steps::{ensure_dir, write_synced};
+use super::steps::{ensure_dir, sync, write_new};
 use super::{STATE_DIR, Store, files};
 use crate::error::{IoContext, Result};
 use crate::protocol::names::CommitId;
@@ -58,7 +58,7 @@ impl WorktreeLock {
 
     pub(crate) fn mark_merge(&self, head: &CommitId, commit: &CommitId) -> Result<()> {
         let merging = Merging { head: head.clone(), commit: commit.clone() };
-        write_synced(&self.marker, &files::to_json(&merging)).on("write", &self.marker)
+        write_new(&self.marker, &files::to_json(&merging)).and_then(|()| sync(&self.marker))
     }
 
     /// The merge that was cut short, and when it began.

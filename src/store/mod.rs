@@ -9,6 +9,7 @@ mod locks;
 pub(crate) mod panes;
 pub(crate) mod queue;
 mod receipts;
+mod record;
 pub(crate) mod requests;
 pub(crate) mod sources;
 pub(crate) mod state;

@@ -231,7 +231,7 @@ impl Store {
                 .filter(|file| std::fs::read(file).is_ok_and(|bytes| serde_json::from_slice::<T>(&bytes).is_err()))
         }
         Ok(damaged::<State>(vec![self.state_path()])
-            .chain(damaged::<super::steps::Record>(self.unfinished()?))
+            .chain(damaged::<super::record::Record>(self.remainders()?))
             .chain(damaged::<super::TaskRecord>(files::list_files(&self.path("state/tasks"), "json")?))
             .chain(damaged::<Vec<CommitId>>(vec![self.baseline_path()]))
             .collect())

@@ -1,15 +1,12 @@
-//! The record of a transaction, and carrying it out. Each step can be repeated without harm.
+//! The steps of a transaction, and the writes that they are made of. Each step can be repeated without harm.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, is_absent};
-use super::{STATE_DIR, Store};
+use super::files::is_absent;
 use crate::error::{IoContext, Result};
 use crate::protocol::text;
 
@@ -33,7 +30,7 @@ impl Step {
         }
     }
 
-    fn run(&self, root: &Path) -> Result<()> {
+    pub(super) fn run(&self, root: &Path) -> Result<()> {
         let (result, action, path) = match self {
             Self::Rename { from, to } => {
                 let (from, to) = (root.join(from), root.join(to));
@@ -73,15 +70,6 @@ impl Step {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Record {
-    /// Lines for the journal, and the offset at which they belong.
-    pub(super) journal: Option<(u64, String)>,
-    pub(super) steps: Vec<Step>,
-    /// The worktrees that the steps touch. Where a sandbox hides one, its files would wrongly look renamed already.
-    pub(super) worktrees: BTreeSet<PathBuf>,
-}
-
 /// In a debug build, `SWARMFORGE_TEST_CRASH_AT=N` kills the process at its Nth write. Tests sweep N.
 pub(super) fn crash_point() {
     use std::sync::atomic::{AtomicUsize, Ordering};
@@ -109,72 +97,8 @@ pub(super) fn ensure_dir(dir: &Path) -> Result<()> {
     sync(parent)
 }
 
-pub(super) fn write_synced(path: &Path, contents: &[u8]) -> io::Result<()> {
+/// Waits for no disk: writing several files and then calling [`sync`] on each lets the disk take them together.
+pub(super) fn write_new(path: &Path, contents: &[u8]) -> Result<()> {
     crash_point();
-    let mut file = File::create(path)?;
-    file.write_all(contents)?;
-    file.sync_data()
-}
-
-impl Store {
-    pub(super) fn records_dir(&self) -> PathBuf {
-        self.path("state/transactions")
-    }
-
-    /// Transactions that were recorded and not finished. Seen without the lock, one may be running now.
-    pub(crate) fn unfinished(&self) -> Result<Vec<PathBuf>> {
-        files::list_files(&self.records_dir(), "json")
-    }
-
-    /// The rename is the moment at which the transaction has happened.
-    pub(super) fn write_record(&self, file: &Path, record: &Record) -> Result<()> {
-        let draft = self.records_dir().join("draft");
-        write_synced(&draft, &files::to_json(record)).on("write", &draft)?;
-        crash_point();
-        fs::rename(&draft, file).on("write", file)?;
-        sync(&self.records_dir())
-    }
-
-    pub(super) fn write_journal(&self, offset: u64, lines: &str) -> Result<()> {
-        let path = self.journal_path();
-        let write = || {
-            crash_point();
-            let file = File::options().write(true).create(true).truncate(false).open(&path)?;
-            let offset = offset.min(file.metadata()?.len());
-            file.write_all_at(lines.as_bytes(), offset)
-                .and_then(|()| file.sync_data())
-                .inspect_err(|_| drop(file.set_len(offset)))
-        };
-        write().on("write", &path)?;
-        if offset == 0 { sync(&self.path("")) } else { Ok(()) }
-    }
-
-    /// Does what this process may, and returns the steps that it must leave to one with more rights.
-    pub(super) fn finish(&self, file: &Path, record: Record) -> Result<Vec<Step>> {
-        if let Some((offset, lines)) = &record.journal {
-            self.write_journal(*offset, lines)?;
-        }
-        let visible = record.worktrees.iter().all(|worktree| self.root.join(worktree).is_dir());
-        let mut left = Vec::new();
-        let mut touched = BTreeSet::new();
-        for step in &record.steps {
-            crash_point();
-            if step.paths().iter().all(|path| path.starts_with(STATE_DIR)) {
-                step.run(&self.root)?;
-            } else if !visible || !left.is_empty() || step.run(&self.root).is_err() {
-                left.push(step.clone());
-                continue;
-            }
-            touched.extend(step.paths().into_iter().filter_map(Path::parent).filter(|dir| !dir.ends_with("stage")));
-        }
-        touched.into_iter().try_for_each(|dir| sync(&self.root.join(dir)))?;
-        crash_point();
-        if left.is_empty() {
-            fs::remove_file(file).on("remove", file)?;
-        } else if left.len() < record.steps.len() || record.journal.is_some() {
-            // Later transactions may reuse the paths of the finished steps, so those must never run again.
-            self.write_record(file, &Record { journal: None, steps: left.clone(), worktrees: record.worktrees })?;
-        }
-        Ok(left)
-    }
+    fs::write(path, contents).on("write", path)
 }

@@ -9,10 +9,11 @@ use jiff::Timestamp;
 use rustix::fs::Access;
 
 use super::journal::Event;
+use super::record::Record;
 use super::state::State;
-use super::steps::{Record, Step, ensure_dir, sync, write_synced};
+use super::steps::{Step, ensure_dir, sync, write_new};
 use super::{FORMAT, STATE_DIR, Store, TaskRecord, files};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::protocol::board::Board;
 use crate::protocol::{text, time};
 
@@ -60,12 +61,7 @@ impl Store {
         let has_format = self.check_format()?;
         self.refuse_beside_swarmforge()?;
         let lock = self.lock()?;
-        let mut left = Vec::new();
-        for file in self.unfinished()? {
-            if let Some(record) = files::read_json(&file)? {
-                left.extend(self.finish(&file, record)?);
-            }
-        }
+        let left = self.recover()?;
         let (planned, events, tasks, now) = (Vec::new(), Vec::new(), BTreeMap::new(), Timestamp::now());
         Ok(Tx {
             store: self,
@@ -191,30 +187,30 @@ impl Tx<'_> {
         let lines: Vec<u8> = self.events.iter().flat_map(files::to_json).collect();
         let journal = (!lines.is_empty()).then(|| (store.journal_len(), String::from_utf8_lossy(&lines).into_owned()));
         if self.planned.is_empty() {
-            return journal.map_or(Ok(()), |(offset, lines)| store.write_journal(offset, &lines));
+            let Some((offset, lines)) = journal else { return Ok(()) };
+            return store.write_journal(offset, &lines).and_then(|()| store.sync_journal(offset));
         }
         let id = format!("{}-{}", time::fine(Timestamp::now()), std::process::id());
-        let file = store.records_dir().join(format!("{id}.json"));
-        let mut record = Record { journal, ..Record::default() };
+        let mut record = Record { id, journal, ..Record::default() };
         let mut staged = Vec::new();
         // The journal comes before any step, so a disk that is too full for it can still be backed out of.
         let recorded = self
-            .stage(&id, &mut record, &mut staged)
-            .and_then(|()| store.write_record(&file, &record))
-            .and_then(|()| record.journal.take().map_or(Ok(()), |(offset, lines)| store.write_journal(offset, &lines)));
+            .stage(&mut record, &mut staged)
+            .and_then(|()| store.write_record(&record))
+            .and_then(|()| record.journal.iter().try_for_each(|(offset, lines)| store.write_journal(*offset, lines)));
         if let Err(error) = recorded {
-            if fs::remove_file(&file).is_ok() || !file.exists() {
+            if store.withdraw_record() {
                 staged.iter().for_each(|file| drop(fs::remove_file(file)));
             }
             return Err(error);
         }
         self.has_format = true;
-        self.left.extend(store.finish(&file, record)?);
+        self.left.extend(store.finish(record)?);
         Ok(())
     }
 
     /// Writes the new files, and makes sure that every step will be allowed.
-    fn stage(&self, id: &str, record: &mut Record, staged: &mut Vec<PathBuf>) -> Result<()> {
+    fn stage(&self, record: &mut Record, staged: &mut Vec<PathBuf>) -> Result<()> {
         let store = self.store;
         let mut stages = BTreeSet::new();
         ensure_dir(&store.records_dir())?;
@@ -227,16 +223,16 @@ impl Tx<'_> {
                         ensure_dir(&stage)?;
                         self.sweep(&stage)?;
                     }
-                    let file = stage.join(format!("{id}-{}", staged.len()));
+                    let file = stage.join(format!("{}-{}", record.id, staged.len()));
                     staged.push(file.clone());
-                    write_synced(&file, contents).on("write", &file)?;
+                    write_new(&file, contents)?;
                     Step::Rename { from: store.relative(&file), to: store.relative(path) }
                 }
             };
             self.check(&step, record)?;
             record.steps.push(step);
         }
-        stages.iter().try_for_each(|stage| sync(stage))
+        staged.iter().chain(&stages).try_for_each(|path| sync(path))
     }
 
     /// Removes what a process staged before it was killed with nothing recorded.
