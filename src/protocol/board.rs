@@ -89,6 +89,18 @@ impl Board {
         self.position(task).map(|index| &mut self.cards[index])
     }
 
+    /// Takes off all finished cards but the last `kept` to finish.
+    pub(crate) fn take_finished(&mut self, kept: usize) -> Vec<Card> {
+        let mut finished: Vec<_> = (0..self.cards.len()).filter(|index| self.cards[*index].is_done()).collect();
+        finished.sort_by_key(|index| &self.cards[*index].updated);
+        finished.truncate(finished.len().saturating_sub(kept));
+        finished.sort_unstable();
+        let mut indices = 0..;
+        self.cards
+            .extract_if(.., |_| indices.next().is_some_and(|index| finished.binary_search(&index).is_ok()))
+            .collect()
+    }
+
     /// The task as its card names it, so that mail with only a name meets the same records.
     pub(crate) fn identify(&self, task: &Task) -> Task {
         self.find(task).map_or(task, |card| &card.task).clone()

@@ -10,10 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::tx::Loaded;
 use super::{Store, Tx, files};
 use crate::error::Result;
-use crate::protocol::board::Board;
+use crate::protocol::board::{Board, Card};
 use crate::protocol::globs::Globs;
 use crate::protocol::names::{self, CommitId, Priority, Role, Task, TaskName};
 use crate::protocol::text::{self, MIB};
+
+/// Helpers read the board whole, so it keeps only the last cards to finish. Older ones go to the archive.
+const FINISHED_ON_BOARD: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -49,13 +52,44 @@ fn document(name: &str, text: &str) -> String {
     format!("# {name}\n\n{}\n", text.trim_end_matches('\n'))
 }
 
+fn read_board(path: &Path) -> Result<Board> {
+    Ok(Board::parse(&files::read_text(path, 256 * MIB)?.unwrap_or_default()))
+}
+
 impl Store {
     pub(super) fn board_path(&self) -> PathBuf {
         self.path("board/tasks.tsv")
     }
 
+    /// One of 256 files in the board's own format. The name decides which, so a look-up reads only that one.
+    fn archive_path(&self, name: &str) -> PathBuf {
+        let folded: String = name.chars().flat_map(char::to_lowercase).collect();
+        self.path(format!("board/archive/{}.tsv", &text::digest(folded)[..2]))
+    }
+
+    /// The unfinished cards, and the last to finish.
     pub(crate) fn board(&self) -> Result<Board> {
-        Ok(Board::parse(&files::read_text(&self.board_path(), 256 * MIB)?.unwrap_or_default()))
+        read_board(&self.board_path())
+    }
+
+    /// The same, with the card of this name however long ago it finished.
+    pub(crate) fn board_with(&self, name: &str) -> Result<Board> {
+        let (mut board, archive) = (self.board()?, read_board(&self.archive_path(name))?);
+        board.cards.extend(archive.find(&Task::named(name)).cloned());
+        Ok(board)
+    }
+
+    /// Every card, the archived ones first. Its cost grows with history, so it is for the operator's commands alone.
+    pub(crate) fn whole_board(&self) -> Result<Board> {
+        // A card reaches the archive before it leaves the board, so this order misses none and may see one twice.
+        let (mut board, mut archived) = (self.board()?, BTreeMap::new());
+        for file in files::list_files(&self.path("board/archive"), "tsv")? {
+            let by_age = |card: Card| ((card.created.clone(), card.task.id.clone()), card);
+            archived.extend(read_board(&file)?.cards.into_iter().map(by_age));
+        }
+        board.cards.iter().for_each(|card| drop(archived.remove(&(card.created.clone(), card.task.id.clone()))));
+        board.cards.splice(..0, archived.into_values());
+        Ok(board)
     }
 
     fn task_path(&self, task: &Task) -> PathBuf {
@@ -101,6 +135,21 @@ impl Tx<'_> {
             None => Loaded::new(self.store.board()?),
         };
         Ok(&mut self.board.insert(loaded).value)
+    }
+
+    /// Moves the oldest finished cards off a board that is about to be written.
+    pub(super) fn archive_cards(&mut self) -> Result<()> {
+        let Some(board) = self.board.as_mut().filter(|board| board.changed().is_some()) else { return Ok(()) };
+        let mut archives = BTreeMap::new();
+        for card in board.value.take_finished(FINISHED_ON_BOARD) {
+            archives.entry(self.store.archive_path(&card.task.name)).or_insert_with(Vec::new).push(card);
+        }
+        for (path, cards) in archives {
+            let mut archive = read_board(&path)?;
+            archive.cards.extend(cards);
+            self.write(path, archive.render());
+        }
+        Ok(())
     }
 
     pub(crate) fn task(&mut self, task: &Task) -> Result<&mut TaskRecord> {

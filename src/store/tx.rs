@@ -28,7 +28,7 @@ impl<T: Clone + PartialEq> Loaded<T> {
         Self { read: value.clone(), value }
     }
 
-    fn changed(&self) -> Option<&T> {
+    pub(super) fn changed(&self) -> Option<&T> {
         Some(&self.value).filter(|value| **value != self.read)
     }
 }
@@ -159,8 +159,10 @@ impl Tx<'_> {
 
     /// Makes all that is planned happen. The lock stays held, and the next transaction can be planned.
     pub(crate) fn commit(&mut self) -> Result<()> {
-        self.plan_records();
-        let result = self.carry_out();
+        let result = self.archive_cards().and_then(|()| {
+            self.plan_records();
+            self.carry_out()
+        });
         self.discard();
         result
     }

@@ -24,7 +24,7 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
         .iter()
         .flat_map(|located| located.mail.message.tasks())
         .find(|task| task.answers_to(name));
-    let task = match facts::tasks::find(&snapshot.board, name) {
+    let task = match facts::tasks::find(&project.store.whole_board()?, name) {
         Ok(card) if card.is_done() => {
             return Err(Error::refused(format!("{} is finished, so there is nothing to cancel", card.task.name))
                 .hint("To undo it, give the team a task that reverts it: swarmctl task new NAME --text \"...\""));

@@ -56,7 +56,7 @@ pub(super) fn tasks(sending: &Sending) -> Result<Result<Vec<Task>, Vec<Fault>>> 
         draft.faults.push(Fault::new(fault));
     }
     if tasks.is_empty() {
-        let board = store.board()?;
+        let board = draft.task.as_ref().map_or_else(|| store.board(), |name| store.board_with(name))?;
         let named = draft.task.as_deref().map(Task::named);
         let is_cancelled = |task: &Task| store.task(task).is_ok_and(|record| record.cancelled_at.is_some());
         // A card that the role has just sent stays in its lane until the delivery.

@@ -26,7 +26,7 @@ fn commit_of(project: &Project, view: &TaskView, past: &[messages::Located]) -> 
 pub(crate) fn land(project: &Project, name: Option<&str>, say: Sink, sink: Sink) -> Result<()> {
     // The last handoff finishes its card on delivery, and with no daemon that may not have happened yet.
     deliver::pass(project, Courier::Operator)?;
-    let (repo, lock, board) = (project.repo(), WorktreeLock::take(project.root())?, project.store.board()?);
+    let (repo, lock, board) = (project.repo(), WorktreeLock::take(project.root())?, project.store.whole_board()?);
     let named = name.map(|name| tasks::find(&board, name)).transpose()?;
     if let Some(card) = named.as_ref().filter(|card| !card.is_done()) {
         return Err(Error::refused(format!("{} is not finished: it is with {}", card.task.name, card.lane))

@@ -46,7 +46,7 @@ pub(crate) fn new(project: &Project, actor: &str, new: NewTask, sink: Sink) -> R
     let lineage = new.under.map(parse_lineage).transpose()?.unwrap_or_default();
     let (master, body) = (project.roster.master(), if new.text.trim().is_empty() { name.as_str() } else { new.text });
     let (card, in_the_way) = change(project, |tx| {
-        if let Some(card) = tx.board()?.find(&Task::named(name.as_str())) {
+        if let Some(card) = project.store.board_with(name.as_str())?.find(&Task::named(name.as_str())) {
             return Err(Error::failed(format!("Duplicate task name: '{}' is in lane {}", card.task.name, card.lane))
                 .hint("Choose another name; `swarmctl task list` shows those in use."));
         }
@@ -81,7 +81,7 @@ pub(crate) fn new(project: &Project, actor: &str, new: NewTask, sink: Sink) -> R
 pub(crate) fn set(project: &Project, actor: &str, name: &str, under: Option<&str>, scope: Globs) -> Result<Card> {
     let lineage = under.map(parse_lineage).transpose()?;
     change(project, |tx| {
-        let card = facts::tasks::find(tx.board()?, name)?;
+        let card = facts::tasks::find(&project.store.whole_board()?, name)?;
         tx.log(
             Event::new("described", actor).tasks([&card.task]).detail(format!("{} {scope}", under.unwrap_or_default())),
         );

@@ -16,7 +16,7 @@ pub(crate) fn uninstall(project: &Project, purge: bool, say: Sink) -> Result<()>
     if swarm::down(&project.store, Some(project))? {
         say("Stopped the swarm.");
     }
-    for view in tasks::views(project, &project.store.board()?, usize::MAX)?.iter().filter(|view| !view.landed) {
+    for view in tasks::views(project, &project.store.whole_board()?, usize::MAX)?.iter().filter(|view| !view.landed) {
         let place = if view.lane == DONE { "finished".into() } else { format!("with {}", view.lane) };
         say(&format!("Not landed: the task {} ({place})", view.name));
     }

@@ -34,8 +34,10 @@ impl Log {
     pub(super) fn run(self) -> Exit {
         let project = super::project()?;
         self.role.iter().filter(|role| *role != OPERATOR).try_for_each(|role| project.seat(role).map(drop))?;
-        let card =
-            self.task.as_ref().map(|name| project.store.board().and_then(|board| facts::tasks::find(&board, name)));
+        let card = self
+            .task
+            .as_ref()
+            .map(|name| project.store.whole_board().and_then(|board| facts::tasks::find(&board, name)));
         let name = card.as_ref().and_then(|card| card.as_ref().ok()).map(|card| card.task.name.as_str());
         let filter = Filter { task: name.or(self.task.as_deref()), role: self.role.as_deref() };
         let mut printer =

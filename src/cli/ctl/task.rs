@@ -111,7 +111,7 @@ impl Command {
 }
 
 fn list(project: &Project, format: &Format) -> Exit {
-    let views = facts::tasks::views(project, &project.store.board()?, usize::MAX)?;
+    let views = facts::tasks::views(project, &project.store.whole_board()?, usize::MAX)?;
     if format.json {
         out::json(&views);
     } else if views.is_empty() {

@@ -10,6 +10,7 @@ use super::{Content, View, attention, board};
 use crate::error::Result;
 use crate::facts::timeline::{self, Span};
 use crate::facts::{messages, tasks};
+use crate::protocol::board::Board;
 use crate::protocol::time;
 use crate::store::journal::Event;
 use crate::web::address::Page;
@@ -107,16 +108,14 @@ fn event(view: &View, event: &Event) -> Markup {
 }
 
 pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
-    let card = tasks::find(&view.snapshot.board, typed);
+    let card = tasks::find(&view.project.store.whole_board()?, typed);
     let name = card.as_ref().map_or(typed, |card| &card.task.name).to_owned();
     let mut events = timeline::events(view.project, &name)?;
     // A cancelled task, or one that never had a card, is known by its events alone.
     let task = match card {
         Err(unknown) if events.is_empty() => return Err(unknown),
         Err(_) => None,
-        Ok(card) => tasks::views(view.project, &view.snapshot.board, if card.is_done() { usize::MAX } else { 0 })?
-            .into_iter()
-            .find(|task| task.id == card.task.id),
+        Ok(card) => tasks::views(view.project, &Board { cards: vec![card], ..Board::default() }, usize::MAX)?.pop(),
     };
     let spans = timeline::spans(&events);
     events.retain(|event| !event.event.ends_with("_copy"));
