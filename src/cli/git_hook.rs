@@ -7,7 +7,7 @@ use super::{Exit, out};
 use crate::error::Result;
 use crate::facts::Project;
 use crate::git::{Checkout, forward, hooks};
-use crate::workflow::commit::Committing;
+use crate::workflow::commit::{self, Committing};
 use crate::workflow::programs;
 
 pub(super) fn is_known(name: &str) -> bool {
@@ -18,13 +18,20 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
     let dir = Project::current_dir()?;
     let is_nested = std::env::var(forward::FORWARDING_VARIABLE).is_ok_and(|outer| outer == name) && !forwards;
     let Some(checkout) = Checkout::around(&dir).next().filter(|_| !is_nested) else { return Ok(0) };
+    let targets = if forwards { forward::find(&checkout, name) } else { Vec::new() };
+    if targets.is_empty() && commit::can_skip(name) {
+        return Ok(0);
+    }
     let is_ours = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-merge"].contains(&name);
     // With the project gone there is nothing to enforce, and the user's hooks must still run.
     let project = Project::root_around(&dir).filter(|_| is_ours).map(|root| Project::open(&root)).transpose()?;
     let commit = project.as_ref().map(|project| Committing::new(project, &checkout)).transpose()?;
 
     let theirs = || -> Result<u8> {
-        let Some(code) = (if forwards { forward::run(&checkout, name, args)? } else { None }) else { return Ok(0) };
+        if targets.is_empty() {
+            return Ok(0);
+        }
+        let code = forward::run(&targets, name, args)?;
         // lefthook installs itself anew from inside a hook, and would displace the shims that this commit still needs.
         project.as_ref().inspect(|project| drop(programs::hooks_in(project, &checkout.top, false)));
         Ok(code)

@@ -82,14 +82,18 @@ pub(super) fn has_none(checkout: &Checkout, names: &[&str]) -> bool {
     existing(checkout, names).is_empty()
 }
 
-/// Runs the user's hooks with git's arguments and input. Returns the first failing exit code, or `None` if none ran.
-pub(crate) fn run(checkout: &Checkout, name: &str, args: &[OsString]) -> Result<Option<u8>> {
-    let targets = targets(checkout, &folder(checkout), name);
+/// The user's hooks of one name.
+pub(crate) fn find(checkout: &Checkout, name: &str) -> Vec<PathBuf> {
+    targets(checkout, &folder(checkout), name)
+}
+
+/// Runs them with git's arguments and input. Returns the first failing exit code, or 0.
+pub(crate) fn run(targets: &[PathBuf], name: &str, args: &[OsString]) -> Result<u8> {
     let mut input = Vec::new();
     if targets.len() > 1 {
         std::io::stdin().read_to_end(&mut input).on("read", Path::new("the hook's input"))?;
     }
-    for target in &targets {
+    for target in targets {
         let start = |command: &mut Command| {
             let stdin = if targets.len() > 1 { Stdio::piped() } else { Stdio::inherit() };
             command.args(args).env(FORWARDING_VARIABLE, name).stdin(stdin).spawn()
@@ -105,8 +109,8 @@ pub(crate) fn run(checkout: &Checkout, name: &str, args: &[OsString]) -> Result<
         let _ = child.stdin.take().map(|mut stdin| stdin.write_all(&input));
         let status = child.wait().on("run the hook", target)?;
         if !status.success() {
-            return Ok(Some(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)));
+            return Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1));
         }
     }
-    Ok((!targets.is_empty()).then_some(0))
+    Ok(0)
 }

@@ -170,6 +170,16 @@ impl<'a> Committing<'a> {
     }
 }
 
+/// Whether a hook has nothing to add to this commit, given that the user has none of that name.
+pub(crate) fn can_skip(hook: &str) -> bool {
+    match hook {
+        // `git commit` names the index, and goes straight on to `prepare-commit-msg`, which gives the same verdict.
+        "pre-commit" => std::env::var_os("GIT_INDEX_FILE").is_some(),
+        "commit-msg" => !has_editor(),
+        _ => false,
+    }
+}
+
 fn is_forced(verdicts: &[Verdict]) -> bool {
     verdicts.iter().any(|verdict| matches!(verdict.outcome, Outcome::Forced(_)))
 }
