@@ -5,7 +5,7 @@
 //! the few names that it needs are free in git's default folder, shims stand there instead. No user's file is moved.
 
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -178,9 +178,9 @@ impl<'c> Installer<'c> {
     pub(crate) fn run(mut self, is_root: bool, has_role: bool) -> Result<Vec<String>> {
         let default = self.checkout.common.join("hooks");
         let needed = &IN_PLACE[..if has_role { 4 } else { 3 }];
-        if is_root {
-            needed.iter().try_for_each(|name| self.split_off_additions(&default.join(name), &default.join(name)))?;
-        }
+        let wrong: Vec<_> =
+            needed.iter().filter(|name| is_root && !self.is_intact(&default, name, true)).copied().collect();
+        wrong.iter().try_for_each(|name| self.split_off_additions(&default.join(name), &default.join(name)))?;
         let free = |name: &&str| {
             let file = default.join(name);
             file.symlink_metadata().is_err() || fs::read(file).is_ok_and(|script| is_shim(&script))
@@ -191,19 +191,21 @@ impl<'c> Installer<'c> {
         if is_root
             && !redirected()
             && !default.is_symlink()
-            && needed.iter().all(free)
+            && wrong.iter().all(free)
             && forward::configured(self.checkout).is_none()
         {
-            needed.iter().try_for_each(|name| self.shim(&default, name, true))?;
+            wrong.iter().try_for_each(|name| self.shim(&default, name, true))?;
             return Ok(self.faults);
         }
         let folder = home(self.checkout).join("hooks");
-        for name in ON_DEMAND {
+        for name in ON_DEMAND.into_iter().filter(|name| folder.join(name).exists()) {
             self.adopt(&folder, name)?;
         }
         for name in ALWAYS.into_iter().chain(forward::existing(self.checkout, &ON_DEMAND)) {
-            self.adopt(&folder, name)?;
-            self.shim(&folder, name, false)?;
+            if !self.is_intact(&folder, name, false) {
+                self.adopt(&folder, name)?;
+                self.shim(&folder, name, false)?;
+            }
         }
         self.redirect(&own, &folder)?;
         if is_root && !self.only_look {
@@ -238,22 +240,31 @@ impl<'c> Installer<'c> {
         Ok(())
     }
 
-    fn shim(&mut self, folder: &Path, name: &str, in_place: bool) -> Result<()> {
-        let file = folder.join(name);
+    fn script(&self, name: &str, in_place: bool) -> String {
         // Without its `core.hooksPath` a worktree falls back on the default folder, where shims may stand as well.
         let default = text::quote(&self.checkout.common.join("hooks").to_string_lossy());
         let unset = if in_place { "" } else { "git config --worktree --unset core.hooksPath; " };
         let removal = format!("{unset}find {default} -type f -exec grep -q '^{MARK}' {{}} ';' -delete");
-        let script = SHIM
-            .replace("@HOOK@", &format!("{}{name}", if in_place { "--no-forward " } else { "" }))
+        SHIM.replace("@HOOK@", &format!("{}{name}", if in_place { "--no-forward " } else { "" }))
             .replace("@REMOVAL@", &text::quote(&removal))
-            .replace("@PROGRAM@", &text::quote(&self.record.program.to_string_lossy()));
-        let found = fs::read(&file).unwrap_or_default();
-        let runnable = || fs::metadata(&file).is_ok_and(|meta| meta.permissions().mode() & 0o100 != 0);
-        if (found == script.as_bytes() && runnable()) || !self.found(format!("the {name} hook is missing or changed")) {
+            .replace("@PROGRAM@", &text::quote(&self.record.program.to_string_lossy()))
+    }
+
+    /// Every helper asks this of every shim, so it reads the file once.
+    fn is_intact(&self, folder: &Path, name: &str, in_place: bool) -> bool {
+        let script = self.script(name, in_place);
+        let mut found = vec![0; script.len()];
+        let fits = |meta: fs::Metadata| meta.len() == script.len() as u64 && meta.permissions().mode() & 0o100 != 0;
+        fs::File::open(folder.join(name)).is_ok_and(|mut file| {
+            file.metadata().is_ok_and(fits) && file.read_exact(&mut found).is_ok() && found == script.as_bytes()
+        })
+    }
+
+    fn shim(&mut self, folder: &Path, name: &str, in_place: bool) -> Result<()> {
+        if !self.found(format!("the {name} hook is missing or changed")) {
             return Ok(());
         }
-        replace(&file, script.as_bytes(), 0o755)
+        replace(&folder.join(name), self.script(name, in_place).as_bytes(), 0o755)
     }
 
     fn redirect(&mut self, own: &Config, folder: &Path) -> Result<()> {
