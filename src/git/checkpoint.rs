@@ -5,7 +5,7 @@ use std::fs;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Checkout, Repo};
+use super::Repo;
 use crate::error::{Error, IoContext, Result};
 use crate::protocol::names::CommitId;
 use crate::protocol::{text, time};
@@ -23,13 +23,6 @@ pub(crate) struct Checkpoint {
 }
 
 impl Repo {
-    pub(crate) fn checkout(&self) -> Result<Checkout> {
-        Checkout::at(&self.dir).ok_or_else(|| {
-            Error::failed(format!("{} is not a git worktree", self.dir.display()))
-                .hint("Run `swarmctl init` to create it.")
-        })
-    }
-
     /// The same worktree with a copy of its index, which lives as long as the folder does.
     fn with_private_index(&self) -> Result<(Repo, tempfile::TempDir)> {
         let git_dir = self.checkout()?.git_dir;

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::protocol::names::CommitId;
+
 /// All three paths are canonical.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Checkout {
@@ -41,6 +43,13 @@ impl Checkout {
             return Some(&self.top);
         }
         self.common.parent().filter(|_| self.common.ends_with(".git"))
+    }
+
+    /// HEAD, where it is a branch with a file of its own. A branch has one from its first commit until refs are packed.
+    pub(super) fn loose_head(&self) -> Option<CommitId> {
+        let head = fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
+        let branch = self.common.join("refs/heads").join(head.strip_prefix("ref: refs/heads/")?.trim_end_matches('\n'));
+        CommitId::parse(fs::read_to_string(branch).ok()?.trim_end())
     }
 
     /// Whether a rebase is replaying commits here.

@@ -25,13 +25,14 @@ pub(crate) use objects::Commit;
 pub(crate) use run::clear_git_variables;
 pub(crate) use status::Dirty;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// One worktree of a repository.
 pub(crate) struct Repo {
     dir: PathBuf,
     /// The index that git gave a hook, which differs under `commit -a` and `commit --only`.
     index: Option<PathBuf>,
+    checkout: OnceCell<Checkout>,
     gix: OnceCell<Option<gix::Repository>>,
 }
 
@@ -53,7 +54,7 @@ pub(crate) struct Change {
 impl Repo {
     /// Opens nothing yet, and pays no heed to the variables of a git command that may be running us.
     pub(crate) fn at(dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), index: None, gix: OnceCell::new() }
+        Self { dir: dir.to_owned(), index: None, checkout: OnceCell::new(), gix: OnceCell::new() }
     }
 
     /// The worktree whose hook is running, with the index that is being committed.
@@ -63,6 +64,14 @@ impl Repo {
 
     pub(crate) fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    pub(crate) fn checkout(&self) -> Result<Checkout> {
+        let found = self.checkout.get().cloned().or_else(|| Checkout::at(&self.dir)).ok_or_else(|| {
+            Error::failed(format!("{} is not a git worktree", self.dir.display()))
+                .hint("Run `swarmctl init` to create it.")
+        })?;
+        Ok(self.checkout.get_or_init(|| found).clone())
     }
 
     /// The file on disk for a path that git reported.

@@ -111,6 +111,9 @@ pub(super) const RAW: [&str; 5] = ["--raw", "-z", "--no-renames", "--no-abbrev",
 impl Repo {
     /// `None` on a branch with no commit yet.
     pub(crate) fn head(&self) -> Result<Option<CommitId>> {
+        if let Some(head) = self.checkout().ok().and_then(|checkout| checkout.loose_head()) {
+            return Ok(Some(head));
+        }
         self.read(|repo| Some(CommitId::parse(&repo.head_id().ok()?.to_string())), || self.revision("HEAD"))
     }
 
