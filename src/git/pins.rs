@@ -1,6 +1,7 @@
 //! Refs that keep a sent commit alive until its recipient has merged it.
 
-use super::{Checkout, Repo};
+use super::objects::oid;
+use super::{Repo, hooks};
 use crate::error::Result;
 use crate::protocol::names::{CommitId, Role};
 
@@ -12,10 +13,22 @@ fn pin_name(commit: &CommitId, role: &Role) -> String {
 
 impl Repo {
     fn has_ref(&self, name: &str) -> Result<bool> {
-        if Checkout::at(&self.dir).is_some_and(|checkout| checkout.common.join(name).is_file()) {
+        if self.checkout().is_ok_and(|checkout| checkout.common.join(name).is_file()) {
             return Ok(true);
         }
         self.read(|repo| Some(repo.try_find_reference(name).ok()?.is_some()), || Ok(self.revision(name)?.is_some()))
+    }
+
+    /// Writes or removes a pin's file, which saves starting git. A pin's name decides its value, so it needs no lock.
+    fn set_loose(&self, name: &str, commit: &CommitId, wanted: bool) -> Option<()> {
+        let repo = self.gix().filter(|repo| repo.config_snapshot().string("core.sharedRepository").is_none())?;
+        let file = repo.common_dir().join(name);
+        if !wanted {
+            return std::fs::remove_file(file).ok();
+        }
+        // A ref to a missing commit would break `git gc` and `git fetch`.
+        repo.find_commit(oid(commit)?).ok()?;
+        hooks::replace(&file, format!("{commit}\n").as_bytes(), 0o644).ok()
     }
 
     /// Creates or deletes the pins that are not yet as they should be.
@@ -25,7 +38,11 @@ impl Repo {
         names.dedup();
         let mut script = String::new();
         for name in names {
-            if self.has_ref(&name)? != wanted {
+            if self.has_ref(&name)? == wanted {
+                continue;
+            }
+            // A pin may have been packed as well, and then only git can delete it.
+            if self.set_loose(&name, commit, wanted).is_none() || self.has_ref(&name)? != wanted {
                 script += &if wanted { format!("update {name} {commit}\n") } else { format!("delete {name}\n") };
             }
         }

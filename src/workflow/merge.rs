@@ -321,7 +321,7 @@ pub(crate) fn one(sender: &str, name: &str, sink: Sink) -> Result<()> {
             work.items.iter().find(|item| item.message.commit().is_some_and(|commit| commit.starts_with(name)))
         {
             merge_only = item.message.is_merge_only();
-            super::receive::note_merge(project, seat, item, &merged)?;
+            super::receive::note_merge(project, seat, &repo, item, &merged)?;
         }
     }
     merged.map(drop).map_err(|trouble| trouble.explain(&repo, &what, Some(merge_only), "ready_for_next.sh"))

@@ -202,7 +202,7 @@ fn merge_all(project: &Project, seat: &Seat, merger: &Merger, work: &Work) -> Op
         let merged = merger.merge(commit, &format!("Merge {what}"));
         if missing.is_none() || merged.is_err() {
             // The merge has happened or not, whether or not this can be written down.
-            let _ = note_merge(project, seat, item, &merged);
+            let _ = note_merge(project, seat, merger.repo, item, &merged);
         }
         let Err(trouble) = merged else { continue };
         let error = trouble.explain(merger.repo, &what, Some(item.message.is_merge_only()), "ready_for_next.sh");
@@ -219,11 +219,12 @@ fn merge_all(project: &Project, seat: &Seat, merger: &Merger, work: &Work) -> Op
 pub(super) fn note_merge(
     project: &Project,
     seat: &Seat,
+    repo: &Repo,
     item: &Mail,
     merged: &Result<CommitId, Trouble>,
 ) -> Result<()> {
     if let Ok(commit) = merged {
-        let _ = Repo::at(&seat.path).unpin(commit, [&seat.role]);
+        let _ = repo.unpin(commit, [&seat.role]);
     }
     let commit = item.message.get("commit").unwrap_or_default();
     let known = project.store.state()?.role(&seat.role).merge.clone().filter(|known| known.commit == commit);
