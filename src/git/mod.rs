@@ -11,6 +11,7 @@ mod pins;
 mod run;
 mod staged;
 mod status;
+mod untouched;
 mod worktree;
 
 use std::cell::OnceCell;

@@ -1,11 +1,14 @@
 //! What is about to be committed: the index against HEAD.
 
+use std::path::PathBuf;
+
 use gix::index::entry::{Flags, Stage};
 use gix::index::extension::Tree as Cached;
 
 use super::objects::{RAW, diff_trees, file_version, parse_raw, sorted, tree_of};
 use super::{Change, Repo, Version, path_text};
 use crate::error::Result;
+use crate::protocol::names::CommitId;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Staged {
@@ -75,21 +78,37 @@ fn walk(
     Some(())
 }
 
+/// The index against a commit. `None` if it has conflicts, or on any error.
+pub(super) fn compare(
+    repo: &gix::Repository,
+    index: &gix::index::File,
+    head: Option<&CommitId>,
+) -> Option<Vec<Change>> {
+    if index.entries().iter().any(|entry| entry.stage() != Stage::Unconflicted) {
+        return None;
+    }
+    let entries = index.entries().iter().filter(|entry| !entry.flags.contains(Flags::INTENT_TO_ADD));
+    let entries: Vec<_> = entries.map(|entry| Entry { path: entry.path(index), entry }).collect();
+    let mut changes = Vec::new();
+    // The index's cache of trees lets whole unchanged directories go unread.
+    walk(repo, b"", &entries, &tree_of(repo, head)?, index.tree(), &mut changes)?;
+    Some(sorted(changes))
+}
+
 impl Repo {
+    pub(super) fn index_file(&self, repo: &gix::Repository) -> PathBuf {
+        self.index.clone().unwrap_or_else(|| repo.git_dir().join("index"))
+    }
+
+    pub(super) fn read_index(&self, repo: &gix::Repository) -> Option<gix::index::File> {
+        gix::index::File::at(self.index_file(repo), repo.object_hash(), true, Default::default()).ok()
+    }
+
     pub(crate) fn staged(&self) -> Result<Staged> {
         let head = self.head()?;
-        // The index's cache of trees lets whole unchanged directories go unread.
         let fast = |repo: &gix::Repository| {
-            let path = self.index.clone().unwrap_or_else(|| repo.git_dir().join("index"));
-            let index = gix::index::File::at(path, repo.object_hash(), true, Default::default()).ok()?;
-            if index.entries().iter().any(|entry| entry.stage() != Stage::Unconflicted) {
-                return None;
-            }
-            let entries = index.entries().iter().filter(|entry| !entry.flags.contains(Flags::INTENT_TO_ADD));
-            let entries: Vec<_> = entries.map(|entry| Entry { path: entry.path(&index), entry }).collect();
-            let mut changes = Vec::new();
-            walk(repo, b"", &entries, &tree_of(repo, head.as_ref())?, index.tree(), &mut changes)?;
-            Some((sorted(changes), index.resolve_undo().is_some()))
+            let index = self.read_index(repo)?;
+            Some((compare(repo, &index, head.as_ref())?, index.resolve_undo().is_some()))
         };
         let (changes, had_conflicts) = self.read(fast, || {
             let diff = self.git(["diff-index", "--cached", "--ita-invisible-in-index"]).args(RAW);

@@ -28,7 +28,7 @@ impl Repo {
 
     /// Tracked files with changes, staged or not.
     pub(crate) fn modified(&self) -> Result<Vec<Dirty>> {
-        self.status("-uno", &[])
+        if self.is_untouched() { Ok(Vec::new()) } else { self.status("-uno", &[]) }
     }
 
     /// The same, looking at least at these paths.

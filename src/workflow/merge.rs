@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Sink, checkpoint};
 use crate::error::{Error, IoContext, Result};
 use crate::facts::{Project, identity};
-use crate::git::{Change, Checkout, Repo, hooks};
+use crate::git::{Change, Checkout, Dirty, Repo, hooks};
 use crate::protocol::names::{CommitId, OPERATOR, Role};
 use crate::protocol::roster::Seat;
 use crate::protocol::{payload, text};
@@ -187,12 +187,13 @@ impl Merger<'_> {
     fn obstacles(&self, head: &CommitId, commit: &CommitId, fast_forward: bool) -> Result<Vec<String>> {
         // The two trees' difference is cheap and holds all that the merge can touch, renames aside.
         let difference = self.repo.diff(Some(head), commit)?;
-        let dirty = if fast_forward {
-            self.repo.modified_among(&difference.iter().map(|change| change.path.as_str()).collect::<Vec<_>>())?
-        } else {
-            self.repo.modified()?
+        let paths: Vec<_> = difference.iter().map(|change| change.path.as_str()).collect();
+        let dirty = match fast_forward {
+            _ if self.repo.is_untouched_at(&paths) => Vec::new(),
+            true => self.repo.modified_among(&paths)?,
+            false => self.repo.modified()?,
         };
-        let in_the_way = |changes: &[Change]| {
+        let in_the_way = |changes: &[Change], dirty: &[Dirty]| {
             let touched: HashSet<_> = changes.iter().map(|change| change.path.as_str()).collect();
             let edited = dirty
                 .iter()
@@ -206,12 +207,14 @@ impl Merger<'_> {
             paths.dedup();
             paths
         };
-        let suspects = in_the_way(&difference);
+        let suspects = in_the_way(&difference, &dirty);
         if suspects.is_empty() || fast_forward {
             return Ok(suspects);
         }
+        // With renames followed, the merge may touch files that were not looked at.
+        let dirty = self.repo.modified()?;
         // A tracked file where the other side has a folder is a conflict for git to report, not an obstacle.
-        let mut paths = in_the_way(&self.effect(head, commit)?);
+        let mut paths = in_the_way(&self.effect(head, commit)?, &dirty);
         paths.retain(|path| {
             dirty.iter().any(|file| file.path == *path)
                 || self.repo.version(head, path).is_ok_and(|known| known.is_none())
