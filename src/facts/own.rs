@@ -88,7 +88,7 @@ impl<'a> Own<'a> {
         let parents: Vec<_> =
             own.head.iter().chain(pending.iter().flat_map(|pending| &pending.merging)).cloned().collect();
         if role.is_some() {
-            for id in own.without_foreign(repo.commits_between(&parents, &own.hidden)?)? {
+            for id in own.without_foreign(repo.commits_between(&own.behind_clean_merges(&parents)?, &own.hidden)?)? {
                 let (commit, made) = (repo.commit(&id)?, project.store.made(&id).unwrap_or_default());
                 if !made.clean_merge {
                     let changes = repo.diff(repo.first_parent(&id)?.as_ref(), &id)?;
@@ -112,6 +112,24 @@ impl<'a> Own<'a> {
             own.steps.push(Step { commit, pending: true, parents, made: Made::default(), changes, conflicted });
         }
         Ok(own)
+    }
+
+    /// The helper's merges hold nothing of the role's. If their parents are all hidden, git need not be asked for a range.
+    fn behind_clean_merges(&self, heads: &[CommitId]) -> Result<Vec<CommitId>> {
+        let (mut ahead, mut behind) = (heads.to_vec(), Vec::new());
+        while let Some(id) = ahead.pop() {
+            let is_clean_merge = || self.project.store.made(&id).is_some_and(|made| made.clean_merge);
+            let parents = if !self.hidden.contains(&id) && is_clean_merge() {
+                self.repo.commit(&id)?.parents
+            } else {
+                Vec::new()
+            };
+            match parents.as_slice() {
+                [ours, theirs] if self.hidden.contains(theirs) => ahead.push(ours.clone()),
+                _ => behind.insert(0, id),
+            }
+        }
+        Ok(behind)
     }
 
     /// Drops what the hooks recorded as somebody else's, and what came from a remote.
