@@ -2,7 +2,108 @@
 
 use crate::fixture::{OP, Swarm};
 
+const COMMIT: &str = "git commit -qm Work";
+const MERGE: &str = "ready_for_next.sh";
+const SEND: &str = "swarm_handoff tmp/draft";
 const BOARD: &str = ".swarmforge/board/tasks.tsv";
+
+/// Takes a task through `b`, whose merge is a true one, and gives `watch` each command of `b` to run.
+fn one_task(watch: impl Fn(&Swarm, &str)) {
+    let swarm = Swarm::abc("");
+    swarm.start("a", "t");
+    swarm.commit("a", "a.txt", "a").ok();
+    swarm.send("a", "b", "t").ok();
+    swarm.write("b", "b.txt", "b");
+    swarm.write("b", "tmp/draft", "type: git_handoff\nto: c\npriority: 50\ntask: t\n");
+    swarm.git("b", "add b.txt");
+    for line in [COMMIT, MERGE, SEND] {
+        // A file that is as new as the index proves nothing, and on a coarse clock one may be.
+        swarm.sh("b", "sleep 0.05; touch $(git rev-parse --git-path index)").ok();
+        watch(&swarm, line);
+    }
+    swarm.note("a", "b", "hello").ok();
+    ["ready_for_next", "done_with_current", "swarmctl status"].iter().for_each(|line| watch(&swarm, line));
+}
+
+#[test]
+fn git_is_started_only_to_merge_and_to_list_commits() {
+    one_task(|swarm, line| {
+        swarm.sh("b", &format!(": > ~/trace; GIT_TRACE=~/trace {line}")).ok();
+        let trace = std::fs::read_to_string(swarm.home().join("trace")).unwrap();
+        let mut started: Vec<_> =
+            trace.lines().filter_map(|line| line.split_once("built-in: git ")?.1.split(' ').next()).collect();
+        // `git merge` starts these by itself.
+        started.retain(|command| !["stash", "maintenance", "update-index"].contains(command));
+        let expected: &[&str] = match line {
+            COMMIT => &["commit"],
+            MERGE => &["merge"],
+            SEND => &["rev-list"],
+            _ => &[],
+        };
+        assert_eq!(started, expected, "{line}\n{trace}");
+    });
+}
+
+/// The calls of these names that a command of `b` makes, with the path of each file.
+#[cfg(target_os = "linux")]
+fn system_calls(swarm: &Swarm, names: &str, line: &str) -> Vec<String> {
+    swarm.sh("b", &format!("strace -y -s 20 -o ~/calls -e trace={names} {line}")).ok();
+    std::fs::read_to_string(swarm.home().join("calls")).unwrap().lines().map(String::from).collect()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_command_reads_history() {
+    if !crate::fixture::available("strace") {
+        return;
+    }
+    one_task(|swarm, line| {
+        let calls = system_calls(swarm, "getdents64,read,pread64 -f", line);
+        assert!(calls.iter().any(|call| call.contains("/inbox/in_process>")), "{line} is not traced");
+        let history = ["/sent", "/completed", "/closed", "/state/tasks>", "/archive>", "/journal.jsonl"];
+        let reads = calls.iter().find(|call| history.iter().any(|place| call.contains(place)));
+        assert_eq!(reads, None, "{line}");
+    });
+}
+
+/// No kill shows a missing sync, so this reads the order of the calls.
+#[test]
+#[cfg(target_os = "linux")]
+fn all_that_a_step_relies_on_is_on_the_disk_before_it() {
+    if !crate::fixture::available("strace") {
+        return;
+    }
+    let first_file = regex::Regex::new(r"^(\w+)\(\d+<(.*?)>").unwrap();
+    let last_name = regex::Regex::new(r#"^(?:rename|unlink).*"(.*\.swarmforge/.*)/.*" *[,)].*= 0$"#).unwrap();
+    one_task(|swarm, line| {
+        let (mut unsynced, mut is_recorded, mut transactions) = (std::collections::BTreeSet::new(), false, 0);
+        for call in system_calls(swarm, "write,pwrite64,fsync,fdatasync,/^rename,/^unlink", line) {
+            if let Some((_, [folder])) = last_name.captures(&call).map(|found| found.extract()) {
+                assert!(is_recorded && !unsynced.iter().any(|path: &String| path.ends_with("/running")), "{call}");
+                unsynced.insert(folder.to_owned());
+            }
+            let Some((_, [name, path])) = first_file.captures(&call).map(|found| found.extract()) else { continue };
+            if name.ends_with("sync") {
+                unsynced.remove(path);
+            } else if path.ends_with("/transactions/running") {
+                assert!(unsynced.is_empty(), "{line}: {unsynced:?} at {call}");
+                is_recorded = !call.contains("finished");
+                transactions += usize::from(is_recorded);
+                unsynced.extend(is_recorded.then(|| path.to_owned()));
+            } else if let Some((stage, _)) = path.split_once("/stage/") {
+                unsynced.extend([path.to_owned(), format!("{stage}/stage")]);
+            } else if path.ends_with("/journal.jsonl") {
+                unsynced.insert(path.to_owned());
+            }
+        }
+        assert!(unsynced.is_empty(), "{line}: {unsynced:?}");
+        assert_eq!(
+            transactions > 0,
+            line.contains('_'),
+            "only the helpers change state, and {line} made {transactions}"
+        );
+    });
+}
 
 #[test]
 fn old_finished_cards_leave_the_board_and_are_still_known() {
@@ -27,4 +128,21 @@ fn old_finished_cards_leave_the_board_and_are_still_known() {
     swarm.commit("a", "more.txt", "more").ok();
     swarm.send("a", "b", "first").exits(2).warns("is in lane done");
     swarm.ctl("land first").ok().prints("Landed First");
+}
+
+#[test]
+fn a_change_that_keeps_a_files_size_and_date_is_still_seen() {
+    let edits = [
+        "cp -p src/lib.rs ~/was; echo ONE | dd of=src/lib.rs conv=notrunc; touch -r ~/was src/lib.rs",
+        "chmod +x src/lib.rs",
+        "mv src tmp/src; ln -s tmp/src src",
+    ];
+    for edit in edits {
+        let swarm = Swarm::abc("");
+        swarm.start("a", "t");
+        swarm.commit("a", "a.txt", "a").ok();
+        // Git compares whole seconds.
+        swarm.sh("a", &format!("mkdir -p tmp; sleep 1.1; {edit}")).ok();
+        swarm.send("a", "b", "t").blocked("uncommitted");
+    }
 }
