@@ -50,7 +50,13 @@ impl Repo {
 
     /// Stages every file that git does not ignore, and returns the tree. Only for a private index.
     fn stage_everything(&self) -> Result<String> {
-        self.git_quietly(["add", "--all", "--sparse", "--ignore-errors"]).answer()?;
+        let mut add = self.git_quietly(["add", "--all", "--sparse", "--ignore-errors"]);
+        let added = add.output()?;
+        // Git cannot add a nested repository that has no commit. Any file that it left out would be lost unsaved.
+        let left_out = || self.git(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]).fields();
+        if !added.status.success() && left_out()?.iter().any(|path| !path.ends_with('/')) {
+            return Err(add.failure(&added));
+        }
         let runtime = ["--", ".worktrees", ".swarmforge", ":(exclude).swarmforge/config.toml"];
         self.git_quietly(["rm", "-r", "-f", "--cached", "--sparse", "--quiet", "--ignore-unmatch"])
             .args(runtime)

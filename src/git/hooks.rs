@@ -106,12 +106,13 @@ fn relocate(from: &Path, to: &Path) -> Result<()> {
 }
 
 /// A hook manager renames what it finds in its way; a shim under such a name is of no use.
-fn remove_shims(folder: &Path, name: &str, suffixes: &[&str]) {
+fn remove_shims(folder: &Path, name: &str, suffixes: &[&str]) -> Result<()> {
     for file in suffixes.iter().map(|suffix| folder.join(format!("{name}{suffix}"))) {
         if fs::read(&file).is_ok_and(|script| is_shim(&script)) {
-            let _ = fs::remove_file(file);
+            fs::remove_file(&file).on("remove", &file)?;
         }
     }
+    Ok(())
 }
 
 /// One git configuration file.
@@ -209,7 +210,7 @@ impl<'c> Installer<'c> {
         }
         self.redirect(&own, &folder)?;
         if is_root && !self.only_look {
-            IN_PLACE.iter().for_each(|name| remove_shims(&default, name, &["", ".old", ".legacy"]));
+            IN_PLACE.iter().try_for_each(|name| remove_shims(&default, name, &["", ".old", ".legacy"]))?;
         }
         Ok(self.faults)
     }
@@ -235,7 +236,7 @@ impl<'c> Installer<'c> {
             && self.found(format!("another program replaced the {name} hook"))
         {
             relocate(&file, &adopted_folder(self.checkout).join(name))?;
-            remove_shims(folder, name, &[".old", ".legacy"]);
+            remove_shims(folder, name, &[".old", ".legacy"])?;
         }
         Ok(())
     }
@@ -334,7 +335,7 @@ pub(crate) fn uninstall(checkout: &Checkout) -> Result<Vec<PathBuf>> {
     }
 
     let default = checkout.common.join("hooks");
-    IN_PLACE.iter().for_each(|name| remove_shims(&default, name, &["", ".old", ".legacy"]));
+    IN_PLACE.iter().try_for_each(|name| remove_shims(&default, name, &["", ".old", ".legacy"]))?;
     let mut set_aside = Vec::new();
     let folders = ["hooks", "adopted", "retired"].map(|folder| fs::read_dir(home(checkout).join(folder)));
     for entry in folders.into_iter().flatten().flatten().flatten() {

@@ -136,7 +136,13 @@ impl Repo {
 
     /// Gives up a merge that has conflicts. Save the worktree first.
     pub(crate) fn abort_merge(&self) -> Result<()> {
+        self.refresh_index()?;
         self.git_quietly(["merge", "--abort"]).run()
+    }
+
+    /// `git reset` takes a file that was only touched for one with changes, and refuses.
+    fn refresh_index(&self) -> Result<()> {
+        self.git_quietly(["update-index", "-q", "--unmerged", "--refresh"]).answer().map(drop)
     }
 
     /// The commit that is being cherry-picked, if one is.
@@ -169,6 +175,12 @@ impl Repo {
 
     /// Moves the branch back. Git refuses if that would lose a local change.
     pub(crate) fn rewind(&self, commit: &CommitId) -> Result<()> {
-        self.git(["reset", "--quiet", "--keep", commit.as_str()]).run()
+        self.refresh_index()?;
+        // It changes the files before the branch, so they are put back if the branch would not move.
+        let put_back = |_: &_| {
+            let _ = self.git_quietly(["read-tree", "-m", "-u", commit.as_str(), "HEAD"]).run();
+            let _ = self.git_quietly(["checkout-index", "--all", "--quiet"]).run();
+        };
+        self.git(["reset", "--quiet", "--keep", commit.as_str()]).run().inspect_err(put_back)
     }
 }

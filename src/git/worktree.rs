@@ -49,8 +49,9 @@ impl Repo {
         Ok(!self.git(["sparse-checkout", "list"]).text()?.lines().any(|dir| dir == ".swarmforge"))
     }
 
+    /// The prompts and the cards' texts come along, since `git add` fails on a file outside the cone.
     pub(crate) fn add_queue_to_cone(&self) -> Result<()> {
-        self.git(["sparse-checkout", "add", ".swarmforge"]).run()
+        self.git(["sparse-checkout", "add", ".swarmforge", "swarmforge", "tasks"]).run()
     }
 }
 

@@ -115,7 +115,7 @@ impl Mail {
     }
 }
 
-fn is_batch(dir: &Path) -> bool {
+pub(super) fn is_batch(dir: &Path) -> bool {
     files::name_of(dir).starts_with("batch_")
 }
 

@@ -35,9 +35,9 @@ impl Step {
             Self::Rename { from, to } => {
                 let (from, to) = (root.join(from), root.join(to));
                 let again = |error: io::Error| match to.parent() {
-                    Some(dir) if is_absent(&error) && from.exists() => {
-                        fs::create_dir_all(dir).and_then(|()| fs::rename(&from, &to))
-                    }
+                    Some(dir) if is_absent(&error) && from.exists() => fs::create_dir_all(dir)
+                        .and_then(|()| File::open(dir.parent().unwrap_or(dir))?.sync_all())
+                        .and_then(|()| fs::rename(&from, &to)),
                     _ => Err(error),
                 };
                 // A read-only mount refuses even a rename whose source is gone.

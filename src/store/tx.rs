@@ -255,7 +255,11 @@ impl Tx<'_> {
                 ))
                 .hint("Run `swarmctl doctor --fix` outside any sandbox, then run the command again."));
             }
-            let dir = path.parent().unwrap_or(&path);
+            let mut dir = path.parent().unwrap_or(&path);
+            // An empty batch folder would stop its role, so a new one is made only once the transaction has happened.
+            if super::queue::is_batch(dir) && !dir.exists() {
+                dir = dir.parent().unwrap_or(dir);
+            }
             if let Step::Rename { to, .. } = step
                 && to == relative
             {

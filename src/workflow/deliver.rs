@@ -67,7 +67,7 @@ pub(super) fn fail(tx: &mut Tx, mail: &Mail, reason: &str) -> Result<()> {
 }
 
 /// Pins what a sandboxed sender could not. Failing again does no harm while the sender's branch has the commit.
-fn pin<'m>(project: &Project, all: impl Iterator<Item = &'m Mail>) {
+pub(super) fn pin<'m>(project: &Project, all: impl Iterator<Item = &'m Mail>) {
     let repo = project.repo();
     for mail in all {
         let mut roles =
@@ -140,7 +140,10 @@ fn file_as_sent(tx: &mut Tx, project: &Project, mail: &Mail, courier: Courier) -
     };
     let home = project.roster.find(mail.message.sender()).map_or(project.root(), |seat| &seat.path);
     // Everybody has the message, so a fault in the sender's folder is no reason to fail it.
-    file_in(home, !matches!(courier, Courier::Daemon)).or_else(|_| file_in(project.root(), true)).map(drop)
+    match file_in(home, !matches!(courier, Courier::Daemon)) {
+        Err(error) if !error.is_disk_full() => file_in(project.root(), true).map(drop),
+        filed => filed.map(drop),
+    }
 }
 
 /// Whether the role has had this message, at any stage. SwarmForge's deliveries left no receipts.

@@ -152,22 +152,37 @@ impl Merger<'_> {
                     &Made { by: self.actor().into(), judged: true, clean_merge: true, ..Made::default() },
                 );
             }
+            // A git that fails after it has made the commit was killed.
+            said.map_or(Ok(()), |_| self.recover())?;
             None
         } else {
             let unmerged = self.unmerged()?;
-            // A hook's veto or a failed signature leaves the merge staged. The next call starts it afresh, hooks and all.
-            if unmerged.is_empty() {
-                let _ = self.leftovers(&head, commit).and_then(|paths| repo.undo_merge(&paths));
+            if unmerged.is_empty() || !repo.merge_heads()?.contains(commit) {
+                let said = said.unwrap_or_else(|| "git reported success, yet HEAD does not have the commit".into());
+                if self.back_out(&head, commit).unwrap_or(false) {
+                    lock.inspect(|lock| lock.clear_merge());
+                }
+                return Ok(Some(Trouble::Failed(said)));
             }
-            let failed = || {
-                Trouble::Failed(
-                    said.unwrap_or_else(|| "git reported success, yet HEAD does not have the commit".into()),
-                )
-            };
-            Some(if unmerged.is_empty() { failed() } else { Trouble::Conflict(unmerged) })
+            Some(Trouble::Conflict(unmerged))
         };
         lock.inspect(|lock| lock.clear_merge());
         Ok(trouble)
+    }
+
+    /// Undoes a merge that a hook, a signature or a full disk stopped, so that the next call starts it afresh. Returns
+    /// whether nothing of it is left; otherwise its mark must stay, for that call to clean up.
+    fn back_out(&self, head: &CommitId, commit: &CommitId) -> Result<bool> {
+        let leftovers = self.leftovers(head, commit)?;
+        if !leftovers.is_empty() || !self.repo.merge_heads()?.is_empty() {
+            self.repo.undo_merge(&leftovers)?;
+        }
+        let mark = self.state.and_then(|(_, lock)| lock.interrupted_merge());
+        mark.map_or(Ok(true), |(_, began)| Ok(self.locks_since(began)?.is_empty()))
+    }
+
+    fn locks_since(&self, began: jiff::Timestamp) -> Result<Vec<std::path::PathBuf>> {
+        Ok(self.repo.lock_files()?.into_iter().filter(|file| files::modified(file) >= Some(began)).collect())
     }
 
     fn unmerged(&self) -> Result<Vec<String>> {
@@ -261,7 +276,7 @@ impl Merger<'_> {
             }
             std::thread::sleep(Duration::from_millis(50));
         }
-        for stale in repo.lock_files()?.iter().filter(|file| files::modified(file) >= Some(began)) {
+        for stale in &self.locks_since(began)? {
             std::fs::remove_file(stale).on("remove", stale)?;
         }
         let head = repo.require_head()?;
@@ -298,6 +313,16 @@ pub(super) fn give_up(project: &Project, seat: &Seat, sink: Sink) {
             Err(error) => sink(&format!("NOTICE: {} still has an unfinished merge: {}", seat.role, error.message)),
         }
     }
+}
+
+/// Does that for a merge of mail, where whoever took the mail away could not or was killed first.
+pub(super) fn give_up_orphan(project: &Project, seat: &Seat, sink: Sink) -> Result<()> {
+    let Some(merging) = Repo::at(&seat.path).merge_heads().unwrap_or_default().pop() else { return Ok(()) };
+    let came_as_mail = super::begin(project)?.role(&seat.role)?.settled.contains(&merging);
+    if came_as_mail && !project.roster.shares_worktree(seat) && super::withdraw::is_merge_orphaned(project, seat) {
+        give_up(project, seat, sink);
+    }
+    Ok(())
 }
 
 /// `merge_and_process`, which also works outside a project.

@@ -65,6 +65,7 @@ pub(crate) fn ready(project: &Project, seat: &Seat, sink: Sink) -> Result<Receiv
     let lock = WorktreeLock::take(&seat.path)?;
     programs::mend_hooks(project, seat, sink);
     queue::create_inbox(&seat.path)?;
+    super::merge::give_up_orphan(project, seat, sink)?;
     let repo = Repo::at(&seat.path);
 
     let mut tx = begin(project)?;

@@ -118,6 +118,7 @@ impl Report {
 fn deliver(project: &Project) -> Result<Report> {
     let outbox = mailbox::outbox(project)?;
     if outbox.is_empty() && project.unrecorded.is_none() && project.store.unfinished()?.is_empty() {
+        deliver::pin(project, mailbox::held(project)?.iter());
         return Ok(Report::default());
     }
     // Our helpers rename whole files into place, but a script may write there directly.
