@@ -7,6 +7,8 @@ pub(crate) mod hooks;
 mod locate;
 mod merge;
 mod objects;
+#[cfg(test)]
+mod parity;
 mod pins;
 mod run;
 mod staged;
