@@ -146,7 +146,10 @@ impl Draft {
                 format!("unknown header '{shown}'")
             } else if value.is_empty() {
                 format!("the header '{name}' is empty")
-            } else if value.contains(text::is_active) {
+            } else if value
+                .split(',')
+                .any(|item| (if name == "to" { item.trim() } else { item }).contains(text::is_active))
+            {
                 format!("the header '{name}' holds a control character")
             } else if headers.iter().any(|header| header.name == name) {
                 format!("the header '{name}' is repeated")

@@ -10,6 +10,8 @@ pub(crate) mod names;
 pub(crate) mod packs;
 pub(crate) mod payload;
 pub(crate) mod profile;
+#[cfg(test)]
+mod properties;
 pub(crate) mod request;
 pub(crate) mod roster;
 pub(crate) mod rule;

@@ -125,7 +125,7 @@ impl TaskName {
         let name = name.trim();
         let fault = if name.is_empty() {
             "is empty"
-        } else if name.contains(text::is_active) {
+        } else if name.contains(|c| text::is_active(c) || c == '\u{feff}') {
             "holds a tab, a line break or another control character"
         } else if name.contains(['/', '\\']) {
             "holds a slash"

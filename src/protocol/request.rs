@@ -48,7 +48,9 @@ impl Request {
     }
 
     pub(crate) fn answer(&mut self, response: &str, now: Timestamp) {
-        (self.response, self.updated_at, self.done) = (Some(response.trim().to_owned()), Some(now), true);
+        // The header has escapes only for line breaks and tabs.
+        let response = super::text::inert(response.trim()).into_owned();
+        (self.response, self.updated_at, self.done) = (Some(response), Some(now), true);
     }
 
     pub(crate) fn status(&self) -> &'static str {

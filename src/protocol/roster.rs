@@ -86,7 +86,7 @@ impl Seat {
             None if agent.contains(|c: char| c.is_whitespace() || c.is_control()) => {
                 return Err(format!(
                     "the agent '{}' is not one word; arguments go in the settings",
-                    text::one_line(agent)
+                    text::excerpt(&text::one_line(agent), 80)
                 ));
             }
             None => agent,
@@ -116,7 +116,7 @@ pub(crate) struct Roster {
 impl Roster {
     /// Reads the table that people edit.
     pub(crate) fn parse(text: &str, root: &Path) -> Result<Self, Fault> {
-        let table = table::parse(text, &COLUMNS)?;
+        let table = table::parse(text, &COLUMNS, MAX_ROLES + 1)?;
         let seat = |cells: &[String]| {
             let unknown = |what, typed: &str, valid: &[&'static str]| {
                 format!("unknown {what} '{}'{}", text::excerpt(typed, 40), text::suggest(typed, valid.iter().copied()))
@@ -125,7 +125,8 @@ impl Roster {
                 return Err("the row names no role".to_owned());
             }
             if cells[0].contains('_') {
-                return Err(format!("the role '{}' holds '_', which message names use between recipients", cells[0]));
+                let role = text::excerpt(&cells[0], 80);
+                return Err(format!("the role '{role}' holds '_', which message names use between recipients"));
             }
             let receive = Some(Receive::parse(&cells[3])).filter(|mode| *mode != Receive::Invalid);
             Ok(Seat {

@@ -3,6 +3,9 @@
 use super::Fault;
 
 const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
+/// Every row is held against the heading, so its size must be bounded. A spreadsheet may add 16,384 empty cells.
+const MAX_HEADING: usize = 20_000;
+const MAX_WARNINGS: usize = 20;
 
 pub(super) struct Column {
     pub(super) name: &'static str,
@@ -28,12 +31,13 @@ struct Heading<'a> {
     known: Vec<Option<usize>>,
 }
 
-/// Reads the rows under the heading. The first column is required, and no known column's value holds a space.
-pub(super) fn parse(text: &str, columns: &[Column]) -> Result<Table, Fault> {
+/// Reads up to `most` rows under the heading. The first column is required, and no known column's value holds a space.
+pub(super) fn parse(text: &str, columns: &[Column], most: usize) -> Result<Table, Fault> {
     let lines = text.lines().zip(1..).filter(|(line, _)| !is_filler(line));
     let (heading, start) = lines
         .clone()
         .take(50)
+        .filter(|(line, _)| line.len() <= MAX_HEADING)
         .map(|(line, number)| (Heading::read(line, columns), number))
         .filter(|(heading, _)| heading.known.contains(&Some(0)))
         .min_by_key(|(heading, _)| -heading.likeness())
@@ -44,13 +48,14 @@ pub(super) fn parse(text: &str, columns: &[Column]) -> Result<Table, Fault> {
         if known.is_some() && heading.known[..index].contains(known) {
             return Err(Fault::at(start, format!("the column '{name}' appears twice")));
         }
-        if known.is_none() && !name.is_empty() {
+        if known.is_none() && !name.is_empty() && warnings.len() < MAX_WARNINGS {
+            let name = &super::text::excerpt(name, 40);
             let nearest = super::text::suggest(name, columns.iter().map(|column| column.name));
             warnings.push(Fault::at(start, format!("unknown column '{name}' is ignored{nearest}")));
         }
     }
     let mut rows = Vec::new();
-    for (text, line) in lines.filter(|(text, line)| *line > start && text.trim() != heading.text.trim()) {
+    for (text, line) in lines.filter(|(text, line)| *line > start && text.trim() != heading.text.trim()).take(most) {
         let found = heading.cells_of(text, columns);
         if found.iter().skip(heading.names.len()).any(|cell| !cell.is_empty()) && heading.known.last() != Some(&None) {
             return Err(Fault::at(line, "the row has more cells than the heading has columns"));

@@ -40,6 +40,9 @@ pub(crate) fn allow(
     change(project, |tx| {
         let task = task.map(|name| tx.board().map(|board| board.identify(&Task::named(name)))).transpose()?;
         let allowance = Allowance { role: seat.role.clone(), rule, task, paths, reason: text::excerpt(reason, 500) };
+        if tx.state()?.allowances.contains(&allowance) {
+            return Ok(allowance);
+        }
         let event = Event::new("allowance", &seat.role)
             .tasks(&allowance.task)
             .detail(format!("reason: {reason} {}", allowance.paths));

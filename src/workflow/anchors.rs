@@ -17,6 +17,9 @@ pub(crate) fn add(project: &Project, actor: &str, priority: Weight, text: &str) 
         ));
     }
     change(project, |tx| {
+        if let Some(same) = tx.state()?.anchors.iter().find(|known| known.text == text && known.priority == priority) {
+            return Ok(same.clone());
+        }
         let anchor = Anchor { id: tx.state()?.next_id("anchor"), priority, text: text.to_owned() };
         tx.log(Event::new("anchor_added", actor).id(&anchor.id).detail(text));
         tx.state()?.anchors.push(anchor.clone());

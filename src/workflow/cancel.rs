@@ -50,6 +50,13 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
             )),
         }
     }
+    for (seat, located) in workers.iter().filter(|(_, located)| located.mail.message.tasks().len() == 1) {
+        lines.extend(undo(project, seat, located, &task).or_else(|error| match located.folder {
+            // Its commits would travel with the next handoff, and after this nothing would remember them.
+            Folder::Held if Repo::at(&seat.path).checkout().is_ok() => Err(error),
+            _ => Ok(Some(format!("The branch of {} stays as it is: {}", seat.role, error.message))),
+        })?);
+    }
 
     // The card goes last, so that a cancel that is cut short can be repeated by name.
     change(project, |tx| {
@@ -71,12 +78,6 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
             merge::give_up(project, seat, sink);
         }
     }
-    for (seat, located) in workers.iter().filter(|(_, located)| located.mail.message.tasks().len() == 1) {
-        lines
-            .extend(undo(project, seat, located, &task).unwrap_or_else(|error| {
-                Some(format!("The branch of {} stays as it is: {}", seat.role, error.message))
-            }));
-    }
     Ok(lines)
 }
 
@@ -86,6 +87,9 @@ fn undo(project: &Project, seat: &Seat, located: &Located, task: &Task) -> Resul
     let resolve = |name: Option<&str>| name.map(|name| repo.resolve(name)).transpose().map(Option::flatten);
     let head = repo.require_head()?;
     let tip = if is_held { resolve(message.commit())?.unwrap_or(head.clone()) } else { head.clone() };
+    if !repo.is_ancestor(&tip, &head)? {
+        return Ok(None);
+    }
     let base = match resolve(message.get("task_base_commit"))? {
         Some(base) => base,
         None => match repo.first_parent(&tip)?.filter(|_| is_held) {
@@ -118,7 +122,9 @@ fn undo(project: &Project, seat: &Seat, located: &Located, task: &Task) -> Resul
         let _lock = WorktreeLock::take(&seat.path)?;
         let is_idle = facts::mailbox::work(project, seat)?.is_empty()
             && repo.require_head()? == tip
-            && repo.is_ancestor(&base, &tip)?;
+            && repo.is_ancestor(&base, &tip)?
+            // An approval may have come in between.
+            && located.mail.path.exists();
         if is_idle
             && repo.modified()?.is_empty()
             && repo.unpushed(&own, std::slice::from_ref(&base))?.len() == own.len()

@@ -118,9 +118,11 @@ pub(crate) fn retry(project: &Project, id: &str, comment: Option<&str>) -> Resul
         Target::Mail(Located { holder, mail, .. }) => {
             let (seat, task) = (project.seat(holder.as_deref().unwrap_or_default())?, mail.message.task());
             let said = comment.unwrap_or("The operator asks you to carry on with your current work.");
-            tx.tell(&seat.role, NoticeKind::Feedback, said.into(), task.as_ref())?;
+            if !tx.role(&seat.role)?.notices.iter().any(|notice| !notice.shown && notice.text == said) {
+                tx.tell(&seat.role, NoticeKind::Feedback, said.into(), task.as_ref())?;
+                tx.log(Event::new("retried", &seat.role).message(&mail.message).detail(said));
+            }
             tx.role(&seat.role)?.merge.take_if(|trouble| trouble.kind == crate::store::state::TroubleKind::Failed);
-            tx.log(Event::new("retried", &seat.role).message(&mail.message).detail(said));
             Ok(format!("{} is asked to carry on with {}.", seat.role, names(&mail.message.tasks())))
         }
         Target::Alert(alert) => {

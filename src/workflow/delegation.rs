@@ -167,13 +167,18 @@ pub(crate) fn hotfix(
         }
     }
     change(project, |tx| {
-        tx.role(&seat.role)?.hotfix.extend(paths.clone());
+        let lifted = &mut tx.role(&seat.role)?.hotfix;
+        let is_new = paths.iter().any(|path| !lifted.contains(path));
+        lifted.extend(paths.clone());
         let summary = format!(
             "{} makes a hotfix in {}: {}",
             seat.role,
             text::excerpt(&paths.join(", "), 300),
             text::excerpt(reason, 300)
         );
+        if !is_new && tx.state()?.alerts.iter().any(|alert| alert.summary == summary) {
+            return Ok(());
+        }
         tx.alert(AlertKind::Hotfix, &seat.role, Some(tasks.first().unwrap_or(&&first.task)), summary)
     })?;
     Ok((seat.role.clone(), paths))

@@ -125,6 +125,8 @@ pub(crate) fn init(dir: &Path, pack: Option<&Pack>, agents: Option<&str>, say: S
     store.check_format()?;
     store.refuse_beside_swarmforge()?;
     repo.require_head()?;
+    // A sparse checkout may hide the committed settings, which must not be taken for missing.
+    worktrees::mend_cone(&root, false)?;
     let plan = plan(&store, pack, agents, say)?;
     // Nothing is written until all of it is known to be valid.
     plan.new_roster
@@ -142,6 +144,7 @@ pub(crate) fn init(dir: &Path, pack: Option<&Pack>, agents: Option<&str>, say: S
         retire_roster(&store, &plan.roster, say)?;
     }
     let project = Project::open(&root)?;
+    drop(begin(&project)?);
     if store.baseline()?.is_none() {
         let tips = repo.tips()?;
         change(&project, |tx| {
@@ -150,7 +153,6 @@ pub(crate) fn init(dir: &Path, pack: Option<&Pack>, agents: Option<&str>, say: S
             Ok(())
         })?;
     }
-    drop(begin(&project)?);
 
     let was_installed = hooks::is_installed(&checkout);
     let seats = || project.roster.worktrees().filter(|seat| seat.path != root);

@@ -5,7 +5,7 @@ use super::merge::Merger;
 use super::{Sink, change, post};
 use crate::error::{Error, Result};
 use crate::facts::tasks::{self, TaskView};
-use crate::facts::{Project, messages};
+use crate::facts::{Project, mailbox, messages};
 use crate::protocol::names::{CommitId, DONE, OPERATOR};
 use crate::protocol::text;
 use crate::store::WorktreeLock;
@@ -22,6 +22,19 @@ fn commit_of(project: &Project, view: &TaskView, past: &[messages::Located]) -> 
     view.commit.clone().or_else(|| project.repo().resolve(sent?.commit()?).ok()?)
 }
 
+fn merge(project: &Project, merger: &Merger, view: &TaskView, commit: &CommitId) -> Result<()> {
+    let what = format!("{} ({})", view.name, commit.short());
+    merger
+        .merge(commit.as_str(), &format!("Land {}", view.name))
+        .map_err(|trouble| trouble.explain(merger.repo, &what, None, "`swarmctl land`"))?;
+    let place = merger.repo.branch()?.map(|branch| format!("on {branch}")).unwrap_or_default();
+    change(project, |tx| {
+        tx.task(&view.task())?.landed_at = Some(tx.now);
+        tx.log(Event::new("landed", OPERATOR).tasks([&view.task()]).commit(commit).detail(place));
+        Ok(())
+    })
+}
+
 /// Merges one finished task, or all of them, into ROOT's branch. Reports each through `say`, and never pushes.
 pub(crate) fn land(project: &Project, name: Option<&str>, say: Sink, sink: Sink) -> Result<()> {
     // The last handoff finishes its card on delivery, and with no daemon that may not have happened yet.
@@ -34,6 +47,15 @@ pub(crate) fn land(project: &Project, name: Option<&str>, say: Sink, sink: Sink)
     }
     let (mut finished, unfinished): (Vec<_>, Vec<_>) =
         tasks::views(project, &board, usize::MAX)?.into_iter().partition(|view| view.lane == DONE);
+    let merger = Merger { repo: &repo, state: Some((&project.store, &lock)), role: None, sink };
+    // Merged by hand, or by a run that was killed: then git may not have cleared up after the merge either.
+    for (view, commit) in
+        finished.iter().filter(|view| view.landed).filter_map(|view| Some((view, view.commit.as_ref()?)))
+    {
+        if project.store.task(&view.task())?.landed_at.is_none() {
+            merge(project, &merger, view, commit)?;
+        }
+    }
     finished.retain(|view| !view.landed && named.as_ref().is_none_or(|card| card.task.id == view.id));
     finished.sort_by_key(|view| view.updated);
     let past = if finished.iter().any(|view| view.commit.is_none()) {
@@ -60,19 +82,10 @@ pub(crate) fn land(project: &Project, name: Option<&str>, say: Sink, sink: Sink)
             .hint(format!("Run `git -C {} switch BRANCH`, then `swarmctl land`.", project.root().display()))
     })?;
 
-    let merger = Merger { repo: &repo, state: Some((&project.store, &lock)), role: None, sink };
     for (view, commit) in due {
         let before = repo.require_head()?;
-        let what = format!("{} ({})", view.name, commit.short());
-        merger
-            .merge(commit.as_str(), &format!("Land {}", view.name))
-            .map_err(|trouble| trouble.explain(&repo, &what, None, "`swarmctl land`"))?;
-        change(project, |tx| {
-            tx.task(&view.task())?.landed_at = Some(tx.now);
-            tx.log(Event::new("landed", OPERATOR).tasks([&view.task()]).commit(&commit).detail(format!("on {branch}")));
-            Ok(())
-        })?;
-        say(&format!("Landed {what} on {branch}."));
+        merge(project, &merger, view, &commit)?;
+        say(&format!("Landed {} ({}) on {branch}.", view.name, commit.short()));
         let arrived = repo.commits_between(&[commit], &[before])?;
         for other in &unfinished {
             if project.store.task(&other.task())?.work.iter().any(|work| arrived.contains(work)) {
@@ -83,7 +96,7 @@ pub(crate) fn land(project: &Project, name: Option<&str>, say: Sink, sink: Sink)
     Ok(())
 }
 
-/// Gives every role a commit to merge: `name`, or else ROOT's HEAD.
+/// Gives every role a commit to merge, unless that already waits for it: `name`, or else ROOT's HEAD.
 pub(crate) fn sync(project: &Project, name: Option<&str>) -> Result<CommitId> {
     let (repo, name) = (project.repo(), name.unwrap_or("HEAD"));
     let commit = repo.revision(name)?.ok_or_else(|| {
@@ -92,10 +105,18 @@ pub(crate) fn sync(project: &Project, name: Option<&str>) -> Result<CommitId> {
     })?;
     let _ = repo.pin(&commit, project.roster.seats().iter().map(|seat| &seat.role));
     change(project, |tx| {
+        let (outbox, mut is_new) = (mailbox::outbox(project)?, false);
         for seat in project.roster.seats() {
-            post::post(tx, project, Folder::Outbox, post::merge_only("(Sync)", &seat.role, &commit));
+            let item = post::merge_only("(Sync)", &seat.role, &commit);
+            let coming = outbox.iter().filter(|mail| mailbox::is_on_its_way(project, seat, mail));
+            if !coming.chain(&mailbox::inbox(project, seat)?).any(|mail| mail.message.body == item.body) {
+                post::post(tx, project, Folder::Outbox, item);
+                is_new = true;
+            }
         }
-        tx.log(Event::new("synced", OPERATOR).commit(&commit).detail(name));
+        if is_new {
+            tx.log(Event::new("synced", OPERATOR).commit(&commit).detail(name));
+        }
         Ok(commit)
     })
 }

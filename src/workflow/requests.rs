@@ -74,6 +74,13 @@ pub(crate) fn say(project: &Project, said: &str) -> Result<String> {
     require_text(said, "swarmctl say \"your message\"")?;
     change(project, |tx| {
         let request = Request::new("req", None, said, tx.now);
+        // Until the master has been shown them, the same words again are a command that is repeated.
+        let unread = &tx.role(&project.roster.master().role)?.notices;
+        let is_unread = |id: &str| unread.iter().any(|notice| !notice.shown && notice.text.contains(id));
+        let same = |open: &Request| open.text == request.text && is_unread(&open.id);
+        if let Some(open) = project.store.requests(Topic::Chat, false)?.into_iter().find(same) {
+            return Ok(open.id);
+        }
         tx.put_request(Topic::Chat, &request);
         let reply =
             format!("[{0}] Write your reply to a file and run: pack_dashboard_request.sh answer {0} FILE", request.id);

@@ -25,7 +25,9 @@ pub(super) fn keep_commit(project: &Project, mail: &Mail) -> Result<Option<Strin
     let saved = repo.keep(&format!("withdrawn/{task}/{commit}"), &commit)?;
     let roles =
         [post::roles_in(project, &mail.message, "to"), post::roles_in(project, &mail.message, post::COPIES)].concat();
-    repo.unpin(&commit, &roles).map(|()| Some(saved))
+    // A pin that stays does no harm, so a lock that git has left must not stop the operator.
+    let _ = repo.unpin(&commit, &roles);
+    Ok(Some(saved))
 }
 
 /// Moves a message to ROOT's `withdrawn/`, where it stays for the record.
