@@ -31,6 +31,7 @@ mod live;
 mod dashboard;
 
 // The promises, under stress.
+mod proof;
 
 // Cost.
 mod cost;

@@ -1,0 +1,211 @@
+//! A long run of many agents at once, whose helpers and daemon are killed at random. It is too slow for CI.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::dice::Dice;
+use super::{draft, header, number_from};
+use crate::fixture::{OP, Ran, Swarm};
+
+/// With no command getting through for this long, the run ends and what is left counts as stuck.
+const PATIENCE: Duration = Duration::from_secs(180);
+const CARDS_AT_ONCE: usize = 6;
+
+struct Soak {
+    swarm: Swarm,
+    roles: Vec<String>,
+    is_over: AtomicBool,
+    handoffs: AtomicU64,
+    helper_kills: AtomicU64,
+    daemon_kills: AtomicU64,
+    /// How long a helper took of late, so that kills fall all over its life on any machine.
+    micros: AtomicU64,
+}
+
+/// Half of the kills take the helper's git along.
+fn kill(child: &mut Child, dice: &mut Dice) {
+    if dice.one_in(2) {
+        let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+    }
+    child.kill().unwrap();
+}
+
+impl Soak {
+    /// Runs a helper as an agent would: again and again until it succeeds, or says `late` since a killed run did.
+    fn helper(&self, dice: &mut Dice, who: &str, line: &str, late: Option<&str>) -> Option<Ran> {
+        while !self.is_over.load(Relaxed) {
+            let (mut said, started) = (tempfile::tempfile().unwrap(), Instant::now());
+            let mut words = line.split(' ');
+            let mut command = self.swarm.command(who, words.next().unwrap());
+            command.args(words).stdout(said.try_clone().unwrap()).stderr(said.try_clone().unwrap());
+            let mut child = command.process_group(0).spawn().unwrap();
+            if dice.one_in(4) {
+                sleep(Duration::from_micros(dice.below(self.micros.load(Relaxed) as usize) as u64));
+                kill(&mut child, dice);
+            }
+            let mut ran =
+                Ran { line: line.into(), code: child.wait().unwrap().code(), out: String::new(), err: String::new() };
+            said.rewind().and_then(|()| said.read_to_string(&mut ran.out)).unwrap();
+            match ran.code {
+                None => drop(self.helper_kills.fetch_add(1, Relaxed)),
+                Some(code) if code == 0 || late.is_some_and(|late| ran.out.contains(late)) => {
+                    let took = started.elapsed().min(Duration::from_millis(500)).as_micros() as u64;
+                    self.micros.store((7 * self.micros.load(Relaxed) + took) / 8, Relaxed);
+                    return Some(ran);
+                }
+                Some(_) => {
+                    eprintln!("{who}$ {line}\n{}", ran.out);
+                    sleep(Duration::from_secs(2));
+                }
+            }
+        }
+        None
+    }
+
+    fn agent(&self, index: usize) -> Option<()> {
+        let (who, to) = (&self.roles[index], &self.roles[(index + 1) % self.roles.len()]);
+        let dice = &mut Dice(index as u64);
+        loop {
+            // Mostly the daemon delivers. Now and then an agent asks with nothing in its inbox, and races it.
+            while self.swarm.mail(who, "inbox/new").is_empty() && !self.is_over.load(Relaxed) && !dice.one_in(400) {
+                sleep(Duration::from_millis(40));
+            }
+            let claim = self.helper(dice, who, "ready_for_next", None)?;
+            match claim.value("TASK_NAME") {
+                None => {}
+                Some(_) if claim.value("MERGE_ONLY").is_some() => {
+                    drop(self.helper(dice, who, "done_with_current", Some("NO_CURRENT_"))?)
+                }
+                Some(task) => {
+                    self.swarm
+                        .sh(who, &format!("echo {task} >> {who}.log && git add -A && git commit -qm {task}"))
+                        .ok();
+                    draft(&self.swarm, who, to, task);
+                    self.helper(dice, who, "swarm_handoff tmp/draft", None)?;
+                    self.handoffs.fetch_add(1, Relaxed);
+                }
+            }
+        }
+    }
+
+    fn daemon(&self) {
+        let dice = &mut Dice(u64::MAX);
+        while !self.is_over.load(Relaxed) {
+            let mut command = self.swarm.command(OP, "handoffd");
+            let mut child = command.stdout(Stdio::null()).process_group(0).spawn().unwrap();
+            sleep(Duration::from_millis(dice.below(2000) as u64));
+            kill(&mut child, dice);
+            self.daemon_kills.fetch_add(u64::from(child.wait().unwrap().code().is_none()), Relaxed);
+        }
+    }
+
+    fn live_mail(&self) -> usize {
+        let inboxes = self.roles.iter().flat_map(|role| [(role.as_str(), "inbox/new"), (role, "inbox/in_process")]);
+        let places = inboxes.chain(["outbox", "pending_approval", "failed"].map(|folder| (OP, folder)));
+        places.map(|(who, folder)| self.swarm.mail(who, folder).len()).sum()
+    }
+
+    /// Feeds the cards in, and returns when all is done or nothing moves.
+    fn operator(&self, cards: usize) {
+        let (dice, mut made, mut moved, mut calm) = (&mut Dice(u64::MAX - 1), 0, (0, Instant::now()), 0);
+        while calm < 20 && moved.1.elapsed() < PATIENCE {
+            let board =
+                std::fs::read_to_string(self.swarm.root.join(".swarmforge/board/tasks.tsv")).unwrap_or_default();
+            let done = board.matches("\tdone\t").count();
+            if made < cards && made - done < CARDS_AT_ONCE {
+                self.helper(dice, OP, &format!("swarmctl task new t{made}"), Some("Duplicate"));
+                made += 1;
+            }
+            let handoffs = self.handoffs.load(Relaxed);
+            if handoffs / 500 > moved.0 / 500 {
+                eprintln!("{handoffs} handoffs");
+            }
+            moved = if handoffs > moved.0 { (handoffs, Instant::now()) } else { moved };
+            calm = if done == cards && self.live_mail() == 0 { calm + 1 } else { 0 };
+            sleep(Duration::from_millis(100));
+        }
+    }
+
+    /// Lost and duplicated, by three witnesses: each role's inbox, its commits as they landed, and the journal.
+    fn count(&self, cards: usize) -> (usize, usize) {
+        let mut seen: BTreeMap<(&str, String, String), usize> = BTreeMap::new();
+        let mut see =
+            |witness, role: &str, task: &str| *seen.entry((witness, role.into(), task.into())).or_default() += 1;
+        for role in &self.roles {
+            for file in self.swarm.mail(role, "inbox") {
+                let witness = if header(&file, "non-forwarding").is_empty() { "mail" } else { "copy" };
+                see(witness, role, &header(&file, "task"));
+            }
+            let log = std::fs::read_to_string(self.swarm.root.join(format!("{role}.log"))).unwrap_or_default();
+            log.lines().for_each(|task| see("commit", role, task));
+        }
+        let stages = ["delivered", "claimed", "completed", "sent"];
+        for stage in stages {
+            for event in self.swarm.events(stage) {
+                see(stage, event["role"].as_str().unwrap(), event["tasks"][0]["name"].as_str().unwrap());
+            }
+        }
+        let (mut lost, mut duplicated) = (0, 0);
+        for (index, role) in self.roles.iter().enumerate() {
+            let gets_copies = index == 0 || sends_copies(index + 1) && index + 1 < self.roles.len();
+            let witnesses = stages.into_iter().chain(["mail", "commit"]).chain(gets_copies.then_some("copy"));
+            for key in
+                witnesses.flat_map(|witness| (0..cards).map(move |card| (witness, role.clone(), format!("t{card}"))))
+            {
+                let times = seen.remove(&key).unwrap_or(0);
+                (lost, duplicated) = (lost + usize::from(times == 0), duplicated + times.saturating_sub(1));
+            }
+        }
+        (lost, duplicated + seen.values().sum::<usize>())
+    }
+}
+
+fn sends_copies(role: usize) -> bool {
+    role % 5 == 3
+}
+
+#[test]
+#[ignore = "takes minutes; see docs/reliability.md"]
+fn nothing_is_lost_duplicated_or_stuck() {
+    let roles = number_from("SWARMFORGE_TEST_ROLES", 30) as usize;
+    let cards = (number_from("SWARMFORGE_TEST_HANDOFFS", 5000) as usize).div_ceil(roles);
+    let row = |role| format!("r{role} task {}", if sends_copies(role) { "back-one" } else { "forward-only" });
+    let rows: Vec<_> = (0..roles).map(row).collect();
+    let soak = &Soak {
+        swarm: Swarm::with(&rows.iter().map(String::as_str).collect::<Vec<_>>(), "notify = 'true'"),
+        roles: (0..roles).map(|role| format!("r{role}")).collect(),
+        is_over: false.into(),
+        handoffs: 0.into(),
+        helper_kills: 0.into(),
+        daemon_kills: 0.into(),
+        micros: 20_000.into(),
+    };
+    let started = Instant::now();
+    std::thread::scope(|scope| {
+        (0..roles).for_each(|role| drop(scope.spawn(move || soak.agent(role))));
+        scope.spawn(|| soak.daemon());
+        let fed = scope.spawn(|| soak.operator(cards)).join();
+        soak.is_over.store(true, Relaxed);
+        fed.unwrap();
+    });
+    soak.swarm.deliver();
+    soak.swarm.ctl("land").ok();
+    let ((lost, duplicated), stuck) = (soak.count(cards), soak.live_mail());
+    let Soak { handoffs, helper_kills, daemon_kills, .. } = soak;
+    println!(
+        "{roles} roles, {handoffs:?} handoffs, {helper_kills:?} helpers and {daemon_kills:?} daemons killed, {} s\n\
+         lost {lost}, duplicated {duplicated}, stuck {stuck}",
+        started.elapsed().as_secs()
+    );
+    assert_eq!((lost, duplicated, stuck), (0, 0, 0));
+    assert!(helper_kills.load(Relaxed) > 0 && daemon_kills.load(Relaxed) > 0);
+    soak.swarm.ctl("doctor").ok().lacks("left the lock");
+    assert_eq!(soak.swarm.sh(OP, "find .git -name '*.lock'; git for-each-ref refs/swarmforge/pins").out, "");
+}
