@@ -7,7 +7,7 @@ use super::{Exit, out};
 use crate::error::Result;
 use crate::facts::Project;
 use crate::git::{Checkout, forward, hooks};
-use crate::workflow::commit::{self, Committing};
+use crate::workflow::commit::{self, Committing, Maker};
 use crate::workflow::programs;
 
 pub(super) fn is_known(name: &str) -> bool {
@@ -22,7 +22,8 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
     if targets.is_empty() && commit::can_skip(name) {
         return Ok(0);
     }
-    let is_ours = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-merge"].contains(&name);
+    let made_by = Maker::of_hook(name);
+    let is_ours = made_by.is_some() || ["pre-commit", "prepare-commit-msg", "commit-msg"].contains(&name);
     // With the project gone there is nothing to enforce, and the user's hooks must still run.
     let project = Project::root_around(&dir).filter(|_| is_ours).map(|root| Project::open(&root)).transpose()?;
     let commit = project.as_ref().map(|project| Committing::new(project, &checkout)).transpose()?;
@@ -49,13 +50,11 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
             return Ok(code);
         }
         ("commit-msg", Some(message)) => commit.sign_edited(message)?,
-        ("post-commit" | "post-merge", _) => {
-            // The commit exists, so all that a failure here costs is that the next send judges it again.
-            if let Err(error) = commit.record(name == "post-merge") {
-                out::note(&format!("NOTICE: this commit could not be recorded: {}", error.message));
-            }
-        }
         _ => {}
+    }
+    // The commit exists, so all that a failure here costs is that the next send judges it again.
+    if let Some(Err(error)) = made_by.map(|maker| commit.record(maker)) {
+        out::note(&format!("NOTICE: this commit could not be recorded: {}", error.message));
     }
     theirs()
 }

@@ -19,7 +19,7 @@ const SHIM: &str = include_str!("../../hooks/git-shim.sh");
 const MARK: &str = "# A swarm-handoff shim.";
 const LAST_LINE: &str = "exit 1 # end of the shim\n";
 /// The last is needed only for a role's byline.
-const IN_PLACE: [&str; 4] = ["prepare-commit-msg", "post-commit", "post-merge", "commit-msg"];
+const IN_PLACE: [&str; 5] = ["prepare-commit-msg", "post-commit", "post-merge", "post-applypatch", "commit-msg"];
 pub(crate) const ALWAYS: [&str; 15] = [
     "applypatch-msg",
     "pre-applypatch",
@@ -178,7 +178,7 @@ impl<'c> Installer<'c> {
     /// Returns what was wrong. `is_root` is for the operator's checkout, where a role may work as well.
     pub(crate) fn run(mut self, is_root: bool, has_role: bool) -> Result<Vec<String>> {
         let default = self.checkout.common.join("hooks");
-        let needed = &IN_PLACE[..if has_role { 4 } else { 3 }];
+        let needed = &IN_PLACE[..IN_PLACE.len() - usize::from(!has_role)];
         let wrong: Vec<_> =
             needed.iter().filter(|name| is_root && !self.is_intact(&default, name, true)).copied().collect();
         wrong.iter().try_for_each(|name| self.split_off_additions(&default.join(name), &default.join(name)))?;

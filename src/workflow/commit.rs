@@ -20,6 +20,26 @@ use crate::store::journal::Event;
 
 const FORCE_VARIABLE: &str = "SWARMFORGE_FORCE";
 
+/// The git command that has just made a commit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Maker {
+    Commit,
+    Merge,
+    /// It runs none of the hooks that judge.
+    Am,
+}
+
+impl Maker {
+    pub(crate) fn of_hook(name: &str) -> Option<Self> {
+        match name {
+            "post-commit" => Some(Self::Commit),
+            "post-merge" => Some(Self::Merge),
+            "post-applypatch" => Some(Self::Am),
+            _ => None,
+        }
+    }
+}
+
 /// A commit in the making, seen from one of its hooks.
 pub(crate) struct Committing<'a> {
     project: &'a Project,
@@ -130,10 +150,10 @@ impl<'a> Committing<'a> {
         fs::write(file, signed.chars().map(|c| c as u8).collect::<Vec<_>>()).on("write", file)
     }
 
-    /// `post-commit` and `post-merge`: notes who made HEAD.
-    pub(crate) fn record(&self, after_merge: bool) -> Result<()> {
+    /// Notes who made HEAD.
+    pub(crate) fn record(&self, maker: Maker) -> Result<()> {
         let (store, head) = (&self.project.store, self.repo.require_head()?);
-        if after_merge {
+        if maker == Maker::Merge {
             // A fast-forward runs this hook too, and makes no commit.
             let parents = self.repo.commit(&head)?.parents;
             if parents.len() < 2
@@ -144,8 +164,8 @@ impl<'a> Committing<'a> {
             }
         }
         let by = self.seat.map_or(OPERATOR, |seat| seat.role.as_str()).to_owned();
-        let mut made = Made { by, judged: !self.checkout.is_rebasing(), ..Made::default() };
-        let Some(seat) = self.seat.filter(|_| made.judged && !after_merge) else {
+        let mut made = Made { by, judged: maker != Maker::Am && !self.checkout.is_rebasing(), ..Made::default() };
+        let Some(seat) = self.seat.filter(|_| made.judged && maker == Maker::Commit) else {
             return store.record_commit(&head, &made);
         };
         let lifted = store.state()?.role(&seat.role).hotfix.clone();

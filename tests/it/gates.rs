@@ -132,6 +132,11 @@ fn other_peoples_work_is_not_blocked() {
             swarm.sh("b", &format!("git {bring} && ready_for_next"))
         });
     }
+    passes(|swarm| {
+        upstream(swarm);
+        swarm.sh(OP, "git -C $HOME/other format-patch -1 --stdout | git am").ok();
+        swarm.sh("b", "git merge --no-edit main")
+    });
     for pull in ["--no-rebase --no-edit", "--rebase"] {
         passes(|swarm| {
             upstream(swarm);
