@@ -49,10 +49,13 @@ pub(crate) fn kind_of(path: &str) -> Kind {
     }
 }
 
-/// The dirty files that changed after an instant, each with the time. A deleted file goes by its folder.
+/// The dirty files that changed after an instant, each with the time. A deleted file goes by its folder,
+/// and one that now lies behind a symlink goes by that.
 pub(crate) fn changed_since(repo: &Repo, dirty: Vec<Dirty>, since: Option<Timestamp>) -> Vec<(String, Timestamp)> {
     let changed = |dirty: Dirty| {
-        let meta = repo.file(&dirty.path).ancestors().find_map(|path| path.symlink_metadata().ok())?;
+        let file = repo.file(&dirty.path);
+        let link = file.ancestors().take_while(|path| *path != repo.dir()).find(|path| path.is_symlink());
+        let meta = link.unwrap_or(&file).ancestors().find_map(|path| path.symlink_metadata().ok())?;
         Some((dirty.path, Timestamp::new(meta.ctime(), meta.ctime_nsec().try_into().ok()?).ok()?))
     };
     dirty.into_iter().filter_map(changed).filter(|(_, at)| since.is_none_or(|since| *at >= since)).collect()
