@@ -124,7 +124,7 @@ fn bad_mail_is_set_aside_with_its_reason_and_the_rest_flows() {
 #[test]
 fn one_broken_inbox_keeps_the_message_from_nobody_else_and_a_retry_adds_no_copy() {
     let swarm = Swarm::abc("");
-    swarm.write("b", &format!("{HANDOFFS}/inbox/new"), "a file in the folder's place");
+    swarm.sh("b", &format!("rmdir {HANDOFFS}/inbox/new && echo 'not a folder' > {HANDOFFS}/inbox/new")).ok();
     swarm.note("a", "b,c", "hi").ok();
     swarm.deliver();
     swarm.next("c").ok().prints("hi");

@@ -40,6 +40,7 @@ fn is_beside_the_point(path: &str) -> bool {
     let scratch = [
         "/stage/",
         "/transactions/draft",
+        "/transactions/running",
         "/state/commits/",
         "/checks/",
         "/daemon/",

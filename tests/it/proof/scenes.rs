@@ -37,7 +37,7 @@ sweeps! {
 }
 
 fn scene(swarm: Swarm, who: &'static str, line: impl Into<String>) -> Scene {
-    Scene { swarm, who, line: line.into(), refusal: None, again: None, sequel: None }
+    Scene { swarm, who, line: line.into(), refusal: None, again: None, sequel: None, has_steps: true }
 }
 
 fn ctl(swarm: Swarm, args: &str) -> Scene {
@@ -152,7 +152,7 @@ fn merge() -> Scene {
     let swarm = drafted("");
     swarm.commit("b", "own", "b\n").ok();
     let line = format!("merge_and_process a {}", swarm.head("a"));
-    scene(swarm, "b", line)
+    Scene { has_steps: false, ..scene(swarm, "b", line) }
 }
 
 fn done_batch() -> Scene {
@@ -305,7 +305,7 @@ fn restore() -> Scene {
     swarm.write("a", "notes", "first\n");
     let saved = swarm.ctl("checkpoint create a").ok().out;
     swarm.write("a", "notes", "second\n");
-    ctl(swarm, &format!("checkpoint restore {}", saved.trim()))
+    Scene { has_steps: false, ..ctl(swarm, &format!("checkpoint restore {}", saved.trim())) }
 }
 
 fn verify() -> Scene {

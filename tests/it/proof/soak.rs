@@ -118,7 +118,8 @@ impl Soak {
         while calm < 20 && moved.1.elapsed() < PATIENCE {
             let board =
                 std::fs::read_to_string(self.swarm.root.join(".swarmforge/board/tasks.tsv")).unwrap_or_default();
-            let done = board.matches("\tdone\t").count();
+            // Finished cards leave the board in time, and unfinished ones never do.
+            let done = made - board.lines().filter(|card| !card.contains("\tdone\t")).count();
             if made < cards && made - done < CARDS_AT_ONCE {
                 self.helper(dice, OP, &format!("swarmctl task new t{made}"), Some("Duplicate"));
                 made += 1;

@@ -27,6 +27,8 @@ pub struct Scene {
     pub again: Option<String>,
     /// What the operator's shell runs afterwards, for the part of the work that the command may leave to another.
     pub sequel: Option<&'static str>,
+    /// Whether it records a transaction, whose recovery can then be killed too.
+    pub has_steps: bool,
 }
 
 impl Scene {
@@ -62,8 +64,8 @@ impl Sweep {
     }
 
     fn is_half_done(&self) -> bool {
-        let records = fs::read_dir(self.scene.swarm.root.join(".swarmforge/state/transactions"));
-        records.into_iter().flatten().flatten().any(|file| file.path().extension().is_some())
+        let record = fs::read(self.scene.swarm.root.join(".swarmforge/state/transactions/running"));
+        record.is_ok_and(|record| !record.is_empty() && !record.starts_with(b"finished"))
     }
 
     /// Runs the command again, compares the outcome, and sets the scene anew.
@@ -105,7 +107,7 @@ pub fn kills(scene: Scene) {
     let sweep = Sweep::new(scene);
     let swarm = &sweep.scene.swarm;
     sweep.before.restore();
-    let (mut write, mut was_half_done) = (1, false);
+    let (mut write, mut was_half_done, mut killed_recoveries) = (1, false, 0);
     while sweep.killed_at(write) {
         // Right after a transaction is recorded, its recovery has every step before it. Any command that takes the lock
         // recovers, and this one then has nothing of its own to do.
@@ -120,10 +122,12 @@ pub fn kills(scene: Scene) {
             if !is_recovering {
                 break;
             }
+            killed_recoveries += 1;
         }
         (write, was_half_done) = (write + 1, is_half_done);
     }
     assert!(write > 1, "the command was never killed");
+    assert_eq!(killed_recoveries > 0, sweep.scene.has_steps, "{killed_recoveries} recoveries were killed");
     sweep.retry("a whole run");
 
     script(&swarm.home().join("bin/git"), FATAL_GIT);
@@ -149,7 +153,8 @@ pub fn read_only(scene: Scene) {
     let sweep = Sweep::new(scene);
     let folders = sweep.before.written_folders();
     sweep.before.restore();
-    for folder in folders {
+    // A pin that cannot be removed is left on purpose: it only keeps its commit from the garbage collector.
+    for folder in folders.into_iter().filter(|folder| !folder.parent().unwrap().ends_with("pins")) {
         sweep.hindered(&format!("{} read-only", folder.display()), Mount::read_only(&folder));
     }
 }
