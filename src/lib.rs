@@ -4,6 +4,7 @@
 //! `docs/architecture.md` describes what is behind them.
 
 mod agents;
+mod atomic;
 mod cli;
 mod error;
 mod facts;

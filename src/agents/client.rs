@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::screen::{FRAME, Screen};
+use super::screen::{FRAME, Input, Screen};
 use super::tmux::Tmux;
 use crate::error::Result;
 use crate::protocol::profile::{Enter, Profile};
@@ -138,7 +138,7 @@ impl Client {
         let is_prompt =
             |row: &String| input.is_some() && self.prompts.iter().any(|prompt| row.trim_start().starts_with(prompt));
         let latest = &above[above.iter().rposition(is_prompt).map_or(0, |row| row + 1)..];
-        let at_end = |input: &&super::screen::Input| {
+        let at_end = |input: &&Input| {
             let hint =
                 input.typed.is_empty() && self.placeholder.as_ref().is_some_and(|hint| hint.is_match(&input.after));
             !input.broken && (input.after_is_faint || hint)

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::protocol::profile::Hooks;
+use crate::protocol::text;
 
 /// Clients cut longer context short, or move it to a file.
 const MAX_CONTEXT_CHARS: usize = 8000;
@@ -153,7 +154,7 @@ fn tool_use(raw: &Raw) -> Result<ToolUse, String> {
     let name = raw.tool_name.as_str().ok_or("it has no tool_name")?;
     let input = &raw.tool_input;
     let field = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str()).filter(|text| !text.is_empty());
-    let lacks = |key: &str| format!("the tool {} has no tool_input.{key}", crate::protocol::text::excerpt(name, 40));
+    let lacks = |key: &str| format!("the tool {} has no tool_input.{key}", text::excerpt(name, 40));
     let others = SAME_TOOLS.iter().filter(|names| names.contains(&name)).flat_map(|names| names.iter().copied());
     let mut tool = ToolUse {
         names: [name].into_iter().chain(others.filter(|other| *other != name)).map(String::from).collect(),
@@ -167,9 +168,7 @@ fn tool_use(raw: &Raw) -> Result<ToolUse, String> {
             Path::new(""),
         );
     } else if SHELL_TOOLS.contains(&name) {
-        let words = input["command"]
-            .as_array()
-            .map(|words| crate::protocol::text::quote_all(words.iter().filter_map(Value::as_str)));
+        let words = input["command"].as_array().map(|words| text::quote_all(words.iter().filter_map(Value::as_str)));
         let line = words.or(field(&["command", "cmd"]).map(String::from));
         // Monitor can also watch a socket, with no command.
         let Some(line) = line else { return if name == "Monitor" { Ok(tool) } else { Err(lacks("command")) } };

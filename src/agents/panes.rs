@@ -3,6 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
+use super::shell;
 use super::tmux::{self, Tmux};
 use crate::error::{Error, Result};
 use crate::protocol::text;
@@ -44,7 +45,7 @@ pub(super) fn gone(dead: &str, pid: &str, status: &str, command: &str) -> Option
     match (dead, status) {
         ("1", "") => Some("its agent was killed".into()),
         ("1", status) => Some(format!("its agent exited with status {status}")),
-        _ => super::shell::is_at_prompt(pid, command).then(|| "its agent has left a shell behind".into()),
+        _ => shell::is_at_prompt(pid, command).then(|| "its agent has left a shell behind".into()),
     }
 }
 

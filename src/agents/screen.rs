@@ -2,8 +2,10 @@
 
 use unicode_width::UnicodeWidthChar;
 
+use super::panes;
 use super::tmux::Tmux;
 use crate::error::{Error, Result};
+use crate::protocol::text;
 
 /// The title comes last, since it may hold anything.
 const FACTS: &str = "#{pane_dead} #{pane_pid} #{pane_dead_status} #{pane_in_mode} #{pane_input_off} \
@@ -81,7 +83,7 @@ impl Screen {
             (synchronized, "is synchronized with others"),
         ];
         Some(Self {
-            gone: super::panes::gone(dead, pid, status, command),
+            gone: panes::gone(dead, pid, status, command),
             barred: bars.into_iter().find(|(flag, _)| *flag != "0").map(|(_, why)| why),
             title: lines.next()?.trim().to_owned(),
             ..Self::drawn(lines, (x.parse().ok()?, y.parse().ok()?), width.parse().ok()?)
@@ -113,8 +115,8 @@ impl Screen {
 
     /// Differs whenever the title, the text or the cursor does.
     pub(super) fn fingerprint(&self) -> String {
-        let rows = crate::protocol::text::join((0..self.rows.len()).map(|y| self.row(y)), "\n");
-        crate::protocol::text::digest(format!("{} {:?} {rows}", self.title, self.cursor))[..16].to_owned()
+        let rows = text::join((0..self.rows.len()).map(|y| self.row(y)), "\n");
+        text::digest(format!("{} {:?} {rows}", self.title, self.cursor))[..16].to_owned()
     }
 
     pub(super) fn input(&self, prompts: &[String]) -> Option<Input> {

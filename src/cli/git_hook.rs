@@ -6,7 +6,8 @@ use std::path::Path;
 use super::{Exit, out};
 use crate::error::Result;
 use crate::facts::Project;
-use crate::git::{Checkout, forward, hooks};
+use crate::git::Checkout;
+use crate::git::hooks::{self, forward};
 use crate::workflow::commit::{self, Committing, Maker};
 use crate::workflow::programs;
 

@@ -12,6 +12,8 @@ mod table;
 
 use std::process::ExitCode;
 
+use clap::CommandFactory;
+
 use crate::error::Result;
 
 /// A command's exit code, when it has printed all there is to say.
@@ -79,7 +81,6 @@ pub fn swarmctl() -> ExitCode {
 
 /// Every program's help, for man pages and the command reference.
 fn programs() -> Vec<clap::Command> {
-    use clap::CommandFactory;
     vec![
         helpers::send::Args::command(),
         helpers::receive::Args::command(),

@@ -11,6 +11,7 @@ use crate::protocol::message::Hold;
 use crate::protocol::names::{Role, Task};
 use crate::protocol::rule::Level;
 use crate::protocol::{text, time};
+use crate::store::files;
 use crate::store::queue::Mail;
 use crate::store::state::{Alert, AlertKind, TroubleKind};
 
@@ -134,11 +135,8 @@ fn failed(mail: &Mail) -> Item {
         .map(|names| format!(" for {names}"))
         .unwrap_or_default();
     let summary = format!("mail{tasks} failed: {}", text::excerpt(&mail.failure(), 400));
-    let item = Item::new(Kind::FailedMail, mail.stem(), summary).about(
-        role,
-        mail.message.task(),
-        crate::store::files::modified(&mail.path),
-    );
+    let item =
+        Item::new(Kind::FailedMail, mail.stem(), summary).about(role, mail.message.task(), files::modified(&mail.path));
     if mail.broken.is_some() {
         item.with("skip", "").with("show", "")
     } else {

@@ -13,6 +13,7 @@ use crate::protocol::roster::Seat;
 use crate::protocol::rule::Level;
 use crate::protocol::settings::Flow;
 use crate::protocol::{text, time};
+use crate::store::queue::Mail;
 use crate::store::state::{Anchor, Weight};
 
 /// Clients cut injected context at about 8,000 characters. Anchors below critical make room; critical ones never do.
@@ -106,7 +107,7 @@ impl Context {
 
         let mut mail = mailbox::inbox(project, seat)?;
         mail.extend(mailbox::outbox(project)?.into_iter().filter(|mail| mailbox::is_on_its_way(project, seat, mail)));
-        let describe = |mail: &crate::store::queue::Mail| {
+        let describe = |mail: &Mail| {
             format!("{} from {}", mail.message.task().map_or("a note".into(), |task| task.name), mail.message.sender())
         };
         let next = match project.settings.flow {

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::protocol::names::{CommitId, Task};
 use crate::protocol::request::Request;
 use crate::protocol::text::{self, MIB};
+use crate::store::files;
 use crate::store::queue::{self, Folder, Mail};
 use crate::store::requests::Topic;
 
@@ -134,8 +135,7 @@ impl Located {
     pub(crate) fn detail_without_diff(&self, project: &Project) -> Detail {
         let message = &self.mail.message;
         let raw = || {
-            String::from_utf8_lossy(&crate::store::files::read(&self.mail.path, MIB).ok().flatten().unwrap_or_default())
-                .into_owned()
+            String::from_utf8_lossy(&files::read(&self.mail.path, MIB).ok().flatten().unwrap_or_default()).into_owned()
         };
         Detail {
             view: self.view(),
@@ -225,7 +225,7 @@ pub(crate) fn past(project: &Project, most: usize) -> Result<Vec<Located>> {
                 paths.extend(queue::paths(batch)?);
             }
             // Names start with the priority, and go on with the time.
-            paths.sort_by_cached_key(|path| crate::store::files::name_of(path).chars().skip(3).collect::<String>());
+            paths.sort_by_cached_key(|path| files::name_of(path).chars().skip(3).collect::<String>());
             let resident =
                 project.roster.seats().iter().find(|seat| seat.path == worktree).map(|seat| seat.role.as_str());
             for mail in paths.iter().skip(paths.len().saturating_sub(most)).filter_map(|path| Mail::read(path)) {

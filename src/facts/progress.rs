@@ -10,7 +10,7 @@ use super::Project;
 use super::mailbox::{self, Work};
 use super::own::Own;
 use crate::error::Result;
-use crate::git::{Dirty, Repo};
+use crate::git::{Commit, Dirty, Repo};
 use crate::policy::paths::{Delegated, Kind};
 use crate::protocol::names::Role;
 use crate::protocol::roster::Seat;
@@ -85,9 +85,8 @@ pub(crate) fn progress(project: &Project, seat: &Seat, state: &State, work: &Wor
     let merged_at = state.role(&seat.role).merge.as_ref().filter(|_| merging).map(|trouble| trouble.at);
     let edits = changed_since(&repo, dirty, merged_at.or(work.claimed_at()));
     // A commit's date has whole seconds and can be set at will; the hook's record of it has neither flaw.
-    let made_at = |commit: &&crate::git::Commit| {
-        project.store.made_at(&commit.id).or(Timestamp::from_second(commit.committed + 1).ok())
-    };
+    let made_at =
+        |commit: &&Commit| project.store.made_at(&commit.id).or(Timestamp::from_second(commit.committed + 1).ok());
     Ok(Progress {
         last_at: commits.iter().filter_map(made_at).chain(edits.iter().map(|(_, at)| *at)).max(),
         commits: commits

@@ -7,6 +7,7 @@ use crate::protocol::board::Board;
 use crate::protocol::names::Task;
 use crate::protocol::request::Request;
 use crate::protocol::roster::Seat;
+use crate::store::Receipt;
 use crate::store::queue::{self, Folder, Mail};
 use crate::store::requests::Topic;
 use crate::store::state::State;
@@ -16,7 +17,7 @@ pub(crate) struct Queue<'p> {
     pub(crate) inbox: Vec<Mail>,
     pub(crate) work: Work,
     /// Delivered mail whose file has gone.
-    pub(crate) lost: Vec<crate::store::Receipt>,
+    pub(crate) lost: Vec<Receipt>,
 }
 
 impl<'p> Queue<'p> {

@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Project;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::protocol::board::{Board, Card};
 use crate::protocol::names::{CommitId, Task};
+use crate::protocol::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct TaskView {
@@ -62,11 +63,10 @@ pub(crate) fn find(board: &Board, typed: &str) -> Result<Card> {
     if let Some(card) = board.find(&Task::named(typed.trim())) {
         return Ok(card.clone());
     }
-    let near = crate::protocol::text::suggest(typed, board.cards.iter().map(|card| card.task.name.as_str()));
+    let near = text::suggest(typed, board.cards.iter().map(|card| card.task.name.as_str()));
     if !board.cards.iter().any(|card| card.task.id.starts_with(typed)) {
-        let typed = crate::protocol::text::excerpt(typed, 90);
-        return Err(crate::error::Error::failed(format!("Unknown task '{typed}'{near}"))
-            .hint("`swarmctl task list` lists them."));
+        let typed = text::excerpt(typed, 90);
+        return Err(Error::failed(format!("Unknown task '{typed}'{near}")).hint("`swarmctl task list` lists them."));
     }
     let named = board.cards.iter().map(|card| (vec![card.task.id.clone()], card.clone()));
     super::pick(typed, "task", "swarmctl task list", named.collect())

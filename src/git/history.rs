@@ -1,6 +1,7 @@
 //! Questions about ranges of commits, which always go to git.
 
 use std::collections::HashSet;
+use std::io::Read;
 
 use super::{Commit, Repo};
 use crate::error::Result;
@@ -68,7 +69,6 @@ impl Repo {
 
     /// A unified diff for people to read.
     pub(crate) fn patch(&self, old: Option<&CommitId>, new: &CommitId, limit: usize) -> Result<(String, bool)> {
-        use std::io::Read;
         let options = ["-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-color"];
         let mut git = self.git(options).args([&self.tree_name(old)?, new.as_str()]);
         let piped = git.command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null());

@@ -3,9 +3,10 @@
 use std::fs::{self, File};
 use std::path::Path;
 
+use super::hooks::{self, forward};
 use super::objects::{RAW, parse_raw};
 use super::run::{said, split_fields};
-use super::{Change, Repo, forward, hooks, path_bytes};
+use super::{Change, Repo, path_bytes};
 use crate::error::{IoContext, Result};
 use crate::protocol::names::CommitId;
 

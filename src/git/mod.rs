@@ -1,7 +1,6 @@
 //! Everything that knows git. gix answers the frequent reads; git does the rest, and takes over on any gix error.
 
 mod checkpoint;
-pub(crate) mod forward;
 mod history;
 pub(crate) mod hooks;
 mod locate;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 use std::process::Command;
 
-use super::{Repo, clear_git_variables};
+use super::{Repo, clear_git_variables, run};
 use crate::protocol::names::Role;
 
 /// Odd names, modes and types, a criss-cross of merges with equal dates, an unrelated root and a submodule.
@@ -39,7 +39,7 @@ fn sh(dir: &Path, script: &str) {
         shell.envs(identity.map(|(part, value)| (format!("GIT_{who}_{part}"), value)));
     }
     let output = shell.output().unwrap();
-    assert!(output.status.success(), "{script}\n{}", super::run::said(&output));
+    assert!(output.status.success(), "{script}\n{}", run::said(&output));
 }
 
 /// Asks both the same question.

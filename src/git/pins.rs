@@ -1,7 +1,8 @@
 //! Refs that keep a sent commit alive until its recipient has merged it.
 
+use super::Repo;
 use super::objects::oid;
-use super::{Repo, hooks};
+use crate::atomic;
 use crate::error::Result;
 use crate::protocol::names::{CommitId, Role};
 
@@ -28,7 +29,7 @@ impl Repo {
         }
         // A ref to a missing commit would break `git gc` and `git fetch`.
         repo.find_commit(oid(commit)?).ok()?;
-        hooks::replace(&file, format!("{commit}\n").as_bytes(), 0o644).ok()
+        atomic::write(&file, format!("{commit}\n")).ok()
     }
 
     /// Creates or deletes the pins that are not yet as they should be.

@@ -2,6 +2,7 @@
 
 use super::{Repo, path_bytes};
 use crate::error::Result;
+use crate::protocol::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Dirty {
@@ -61,6 +62,6 @@ impl Repo {
     pub(crate) fn hash_file(&self, path: &str) -> Option<String> {
         let file = self.file(path);
         let bytes = std::fs::read_link(&file).map(|target| target.into_os_string().into_encoded_bytes());
-        bytes.or_else(|_| std::fs::read(&file)).ok().map(crate::protocol::text::digest)
+        bytes.or_else(|_| std::fs::read(&file)).ok().map(text::digest)
     }
 }

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use super::{Checkout, Repo};
-use crate::error::{IoContext, Result};
+use crate::atomic;
+use crate::error::{Error, IoContext, Result};
 
 /// The `!` line undoes SwarmForge's own exclusion of the whole folder, which would hide the settings.
 const EXCLUDES: &str = "\n# swarm-handoff (removed by `swarmctl uninstall`)\n\
@@ -37,9 +38,7 @@ impl Repo {
 
     /// In cone mode git deletes ignored files outside the cone, and the queue is such files.
     pub(crate) fn queue_is_outside_cone(&self) -> Result<bool> {
-        let enabled = |key| {
-            Ok::<_, crate::error::Error>(self.git(["config", "--bool", key]).answer()?.as_deref() == Some("true"))
-        };
+        let enabled = |key| Ok::<_, Error>(self.git(["config", "--bool", key]).answer()?.as_deref() == Some("true"));
         if !self.checkout()?.git_dir.join("info/sparse-checkout").exists()
             || !enabled("core.sparseCheckout")?
             || !enabled("core.sparseCheckoutCone")?
@@ -69,16 +68,12 @@ impl Checkout {
 
     pub(crate) fn add_excludes(&self) -> Result<()> {
         let (file, bytes, None) = self.excludes() else { return Ok(()) };
-        super::hooks::replace(&file, &[&bytes, EXCLUDES.as_bytes()].concat(), 0o644)
+        atomic::write(&file, [&bytes, EXCLUDES.as_bytes()].concat())
     }
 
     pub(crate) fn remove_excludes(&self) -> Result<()> {
         let (file, mut bytes, Some(start)) = self.excludes() else { return Ok(()) };
         bytes.drain(start..start + EXCLUDES.len());
-        if bytes.is_empty() {
-            fs::remove_file(&file).on("remove", &file)
-        } else {
-            super::hooks::replace(&file, &bytes, 0o644)
-        }
+        if bytes.is_empty() { fs::remove_file(&file).on("remove", &file) } else { atomic::write(&file, &bytes) }
     }
 }

@@ -7,6 +7,7 @@ use super::paths::{Delegated, Kind, Touch, has_new_markers};
 use super::*;
 use crate::protocol::globs::Globs;
 use crate::protocol::message::{Route, Status};
+use crate::protocol::text;
 
 fn role(name: &str) -> Role {
     Role::parse(name).unwrap()
@@ -35,7 +36,7 @@ fn with<T>(settings: &str, name: &str, test: impl FnOnce(Judge) -> T) -> T {
 }
 
 fn rules(findings: Vec<Finding>) -> String {
-    crate::protocol::text::join(findings.iter().map(|finding| finding.rule), " ")
+    text::join(findings.iter().map(|finding| finding.rule), " ")
 }
 
 #[test]

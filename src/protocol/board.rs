@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::names::{self, DONE, Task, TaskName};
-use super::{text, time};
+use super::{table, text, time};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Card {
@@ -33,7 +33,7 @@ impl Card {
         // We write tabs and no quotes, and a name may hold either of a spreadsheet's marks.
         let is_resaved = !line.contains('\t') || line.ends_with('"');
         let cells = if is_resaved {
-            super::table::delimited(line)?
+            table::delimited(line)?
         } else {
             line.split('\t').map(|cell| cell.trim().to_owned()).collect()
         };

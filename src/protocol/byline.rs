@@ -1,5 +1,7 @@
 //! What we add to a commit message: the role's byline, and the `Override:` trailer.
 
+use super::text;
+
 const OVERRIDE: &str = "Override: ";
 
 fn is_trailer(line: &str) -> bool {
@@ -43,7 +45,7 @@ pub(crate) fn sign(message: &str, role: &str, forced: Option<&str>, comment: Opt
     let byline = Some(byline).filter(|byline| !lines.iter().any(|line| line.contains(byline)));
     let paragraphs =
         [Some(body.trim_ascii_end().to_owned()), byline, Some(trailers.join("\n")).filter(|block| !block.is_empty())];
-    format!("{}\n{comments}", super::text::join(paragraphs.into_iter().flatten(), "\n\n"))
+    format!("{}\n{comments}", text::join(paragraphs.into_iter().flatten(), "\n\n"))
 }
 
 /// The reason with which a commit was forced.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::message::Message;
-use super::time;
+use super::{text, time};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub(crate) struct Request {
@@ -49,7 +49,7 @@ impl Request {
 
     pub(crate) fn answer(&mut self, response: &str, now: Timestamp) {
         // The header has escapes only for line breaks and tabs.
-        let response = super::text::inert(response.trim()).into_owned();
+        let response = text::inert(response.trim()).into_owned();
         (self.response, self.updated_at, self.done) = (Some(response), Some(now), true);
     }
 

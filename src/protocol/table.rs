@@ -1,6 +1,6 @@
 //! A table with a heading row, however a spreadsheet saved it or a person typed it.
 
-use super::Fault;
+use super::{Fault, text};
 
 const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
 /// Every row is held against the heading, so its size must be bounded. A spreadsheet may add 16,384 empty cells.
@@ -49,8 +49,8 @@ pub(super) fn parse(text: &str, columns: &[Column], most: usize) -> Result<Table
             return Err(Fault::at(start, format!("the column '{name}' appears twice")));
         }
         if known.is_none() && !name.is_empty() && warnings.len() < MAX_WARNINGS {
-            let name = &super::text::excerpt(name, 40);
-            let nearest = super::text::suggest(name, columns.iter().map(|column| column.name));
+            let name = &text::excerpt(name, 40);
+            let nearest = text::suggest(name, columns.iter().map(|column| column.name));
             warnings.push(Fault::at(start, format!("unknown column '{name}' is ignored{nearest}")));
         }
     }

@@ -9,14 +9,15 @@ use std::sync::Mutex;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::panes::{forget, note, recall};
+use super::panes::{forget, recall};
 use super::queue::Folder;
-use super::{Store, files};
+use super::{Store, files, steps};
+use crate::atomic;
 use crate::error::{Error, IoContext, Result};
 use crate::protocol::{text, time};
 
 /// The log is moved aside at this size, so that it and its predecessor never pass twice as much.
-const MAX_LOG: u64 = crate::protocol::text::MIB / 2;
+const MAX_LOG: u64 = text::MIB / 2;
 
 /// What the operator has been told.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,7 +40,7 @@ pub(crate) fn is_news(file: &Path) -> bool {
 }
 
 fn open_lock(path: &Path) -> Result<File> {
-    super::steps::ensure_dir(path.parent().unwrap_or(path))?;
+    steps::ensure_dir(path.parent().unwrap_or(path))?;
     File::options().create(true).append(true).open(path).on("write", path)
 }
 
@@ -58,7 +59,7 @@ impl Store {
             }
         }
         forget(&self.path("daemon/stop"))?;
-        note(&self.path("daemon/handoffd.pid"), format!("{}\n", std::process::id()))?;
+        atomic::write(&self.path("daemon/handoffd.pid"), format!("{}\n", std::process::id()))?;
         Ok(Some(DaemonLock { _file: file }))
     }
 
@@ -83,7 +84,7 @@ impl Store {
     }
 
     pub(crate) fn ask_daemon_to_stop(&self) -> Result<()> {
-        note(&self.path("daemon/stop"), "")
+        atomic::write(&self.path("daemon/stop"), "")
     }
 
     pub(crate) fn daemon_should_stop(&self) -> bool {
@@ -117,12 +118,12 @@ impl Store {
     }
 
     pub(crate) fn keep_told(&self, told: &Told) -> Result<()> {
-        note(&self.path("daemon/told.json"), files::to_json(told))
+        atomic::write(&self.path("daemon/told.json"), files::to_json(told))
     }
 
     /// The folders in which a change can give the daemon work.
     pub(crate) fn watched<'w>(&self, worktrees: impl Iterator<Item = &'w Path>) -> Vec<PathBuf> {
-        let _ = super::steps::ensure_dir(&Folder::Outbox.of(&self.root));
+        let _ = steps::ensure_dir(&Folder::Outbox.of(&self.root));
         let queues = worktrees.flat_map(|worktree| [Folder::Outbox.of(worktree), Folder::New.of(worktree)]);
         [self.state_dir(), self.path("daemon")].into_iter().chain(queues).collect()
     }

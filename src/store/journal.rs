@@ -8,11 +8,12 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Store;
 use super::steps::{crash_point, sync};
+use super::{Store, files};
 use crate::error::{IoContext, Result};
 use crate::protocol::message::Message;
 use crate::protocol::names::Task;
+use crate::protocol::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -63,7 +64,7 @@ impl Event {
     }
 
     pub(crate) fn detail(self, detail: impl AsRef<str>) -> Self {
-        Self { detail: crate::protocol::text::excerpt(detail.as_ref(), 2000), ..self }
+        Self { detail: text::excerpt(detail.as_ref(), 2000), ..self }
     }
 }
 
@@ -99,7 +100,7 @@ impl Store {
     pub(crate) fn read_journal(&self, mut offset: u64, mut visit: impl FnMut(Event) -> Result<()>) -> Result<u64> {
         let path = self.journal_path();
         let mut reader = match File::open(&path) {
-            Err(error) if super::files::is_absent(&error) => return Ok(offset),
+            Err(error) if files::is_absent(&error) => return Ok(offset),
             file => BufReader::new(file.on("read", &path)?),
         };
         reader.seek(SeekFrom::Start(offset)).on("read", &path)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::steps::{ensure_dir, sync, write_new};
+use super::steps::{self, ensure_dir, sync, write_new};
 use super::{STATE_DIR, Store, files};
 use crate::error::{IoContext, Result};
 use crate::protocol::names::CommitId;
@@ -67,7 +67,7 @@ impl WorktreeLock {
     }
 
     pub(crate) fn clear_merge(&self) {
-        super::steps::crash_point();
+        steps::crash_point();
         let _ = fs::remove_file(&self.marker);
     }
 }

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::steps::ensure_dir;
 use super::{Store, files};
+use crate::atomic;
 use crate::error::{IoContext, Result};
 use crate::protocol::names::Role;
 
@@ -69,13 +69,6 @@ pub(super) fn recall<T: DeserializeOwned>(path: &Path) -> Option<T> {
     files::read_json(path).ok().flatten()
 }
 
-/// Replaces a file whole, without the cost of a sync.
-pub(super) fn note(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let staged = path.with_extension(format!("{}.tmp", std::process::id()));
-    ensure_dir(path.parent().unwrap_or(path))?;
-    fs::write(&staged, contents).and_then(|()| fs::rename(&staged, path)).on("write", path)
-}
-
 pub(super) fn forget(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if files::is_absent(&error) => Ok(()),
@@ -102,8 +95,8 @@ impl Store {
     }
 
     pub(crate) fn mark_up(&self, socket: &Path) -> Result<()> {
-        note(&self.path("tmux-socket"), format!("{}\n", socket.display()))?;
-        note(&self.path("daemon/up"), "")
+        atomic::write(&self.path("tmux-socket"), format!("{}\n", socket.display()))?;
+        atomic::write(&self.path("daemon/up"), "")
     }
 
     pub(crate) fn mark_down(&self) -> Result<()> {
@@ -120,7 +113,7 @@ impl Store {
     }
 
     pub(crate) fn mark_started(&self, role: &Role, started: &Started) -> Result<()> {
-        note(&self.session_dir(role).join("started.json"), files::to_json(started))
+        atomic::write(&self.session_dir(role).join("started.json"), files::to_json(started))
     }
 
     pub(crate) fn watch(&self, role: &Role) -> Watch {
@@ -128,7 +121,7 @@ impl Store {
     }
 
     pub(crate) fn keep_watch(&self, role: &Role, watch: &Watch) -> Result<()> {
-        note(&self.session_dir(role).join("watch.json"), files::to_json(watch))
+        atomic::write(&self.session_dir(role).join("watch.json"), files::to_json(watch))
     }
 
     /// When this last happened for the role.
@@ -137,11 +130,11 @@ impl Store {
     }
 
     pub(crate) fn set_stamp(&self, role: &Role, stamp: Stamp) -> Result<()> {
-        note(&self.session_dir(role).join(stamp.file()), files::to_json(&Timestamp::now()))
+        atomic::write(&self.session_dir(role).join(stamp.file()), files::to_json(&Timestamp::now()))
     }
 
     pub(crate) fn keep_pane(&self, role: &Role, text: &str) -> Result<()> {
-        note(&self.session_dir(role).join("pane.txt"), text)?;
+        atomic::write(&self.session_dir(role).join("pane.txt"), text)?;
         self.set_stamp(role, Stamp::PaneSaved)
     }
 }

@@ -7,11 +7,14 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::journal::Event;
+use super::record::Record;
 use super::{Store, Tx, files};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::protocol::globs::Globs;
 use crate::protocol::names::{CommitId, Role, Task};
 use crate::protocol::rule::Allowance;
+use crate::protocol::time;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -231,7 +234,7 @@ impl Store {
                 .filter(|file| std::fs::read(file).is_ok_and(|bytes| serde_json::from_slice::<T>(&bytes).is_err()))
         }
         Ok(damaged::<State>(vec![self.state_path()])
-            .chain(damaged::<super::record::Record>(self.remainders()?))
+            .chain(damaged::<Record>(self.remainders()?))
             .chain(damaged::<super::TaskRecord>(files::list_files(&self.path("state/tasks"), "json")?))
             .chain(damaged::<Vec<CommitId>>(vec![self.baseline_path()]))
             .collect())
@@ -239,9 +242,8 @@ impl Store {
 
     /// Renames a damaged record. This is the one change outside a transaction, which could not begin beside it.
     pub(crate) fn set_aside(&self, file: &std::path::Path) -> Result<()> {
-        use crate::error::IoContext;
         let _lock = self.lock()?;
-        let aside = file.with_extension(format!("damaged-{}", crate::protocol::time::fine(Timestamp::now())));
+        let aside = file.with_extension(format!("damaged-{}", time::fine(Timestamp::now())));
         std::fs::rename(file, aside).on("move", file)
     }
 }
@@ -263,14 +265,14 @@ impl Tx<'_> {
             AlertKind::FailedTask => "failed_task",
         };
         let (at, id) = (self.now, self.state()?.next_id(&name.replace('_', "-")));
-        self.log(super::journal::Event::new(name, role).id(&id).tasks(task).detail(&summary));
+        self.log(Event::new(name, role).id(&id).tasks(task).detail(&summary));
         self.state()
             .map(|state| state.alerts.push(Alert { id, kind, role: role.clone(), task: task.cloned(), summary, at }))
     }
 
     /// Keeps a copy of the present context, before a long-idle swarm starts afresh.
     pub(crate) fn archive_context(&mut self) -> Result<PathBuf> {
-        let path = self.store.path(format!("archive/context-{}.json", crate::protocol::time::fine(self.now)));
+        let path = self.store.path(format!("archive/context-{}.json", time::fine(self.now)));
         let contents = files::to_json(self.state()?);
         self.write(path.clone(), contents);
         Ok(path)

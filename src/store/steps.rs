@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -72,7 +73,6 @@ impl Step {
 
 /// In a debug build, `SWARMFORGE_TEST_CRASH_AT=N` kills the process at its Nth write. Tests sweep N.
 pub(super) fn crash_point() {
-    use std::sync::atomic::{AtomicUsize, Ordering};
     static PASSED: AtomicUsize = AtomicUsize::new(1);
     if cfg!(debug_assertions)
         && std::env::var("SWARMFORGE_TEST_CRASH_AT")

@@ -12,7 +12,7 @@ use super::journal::Event;
 use super::record::Record;
 use super::state::State;
 use super::steps::{Step, ensure_dir, sync, write_new};
-use super::{FORMAT, STATE_DIR, Store, TaskRecord, files};
+use super::{FORMAT, STATE_DIR, Store, TaskRecord, files, queue};
 use crate::error::{Error, Result};
 use crate::protocol::board::Board;
 use crate::protocol::{text, time};
@@ -257,7 +257,7 @@ impl Tx<'_> {
             }
             let mut dir = path.parent().unwrap_or(&path);
             // An empty batch folder would stop its role, so a new one is made only once the transaction has happened.
-            if super::queue::is_batch(dir) && !dir.exists() {
+            if queue::is_batch(dir) && !dir.exists() {
                 dir = dir.parent().unwrap_or(dir);
             }
             if let Step::Rename { to, .. } = step

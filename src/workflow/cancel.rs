@@ -6,7 +6,7 @@ use crate::facts::messages::{self, Located};
 use crate::facts::snapshot::Snapshot;
 use crate::facts::{self, Project};
 use crate::git::Repo;
-use crate::protocol::names::{CommitId, OPERATOR, Task};
+use crate::protocol::names::{self, CommitId, OPERATOR, Task};
 use crate::protocol::roster::Seat;
 use crate::protocol::text;
 use crate::store::WorktreeLock;
@@ -74,9 +74,7 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
         .filter(|located| located.folder == Folder::InProcess)
         .filter_map(|l| project.roster.find(l.holder.as_deref()?))
     {
-        if withdraw::is_merge_orphaned(project, seat) {
-            merge::give_up(project, seat, sink);
-        }
+        merge::give_up_if_orphaned(project, seat, sink);
     }
     Ok(lines)
 }
@@ -129,7 +127,7 @@ fn undo(project: &Project, seat: &Seat, located: &Located, task: &Task) -> Resul
             && repo.modified()?.is_empty()
             && repo.unpushed(&own, std::slice::from_ref(&base))?.len() == own.len()
         {
-            let saved = repo.keep(&format!("withdrawn/{}/{tip}", crate::protocol::names::slug(&task.name)), &tip)?;
+            let saved = repo.keep(&format!("withdrawn/{}/{tip}", names::slug(&task.name)), &tip)?;
             repo.rewind(&base)?;
             return Ok(Some(format!("Took {commits} off the branch of {}, saved as {saved}", seat.role)));
         }

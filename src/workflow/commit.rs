@@ -11,10 +11,10 @@ use crate::facts::own::Pending;
 use crate::facts::{Project, identity};
 use crate::git::{Checkout, MERGE_VARIABLE, Repo};
 use crate::policy::{Gate, Outcome, Verdict};
-use crate::protocol::byline;
 use crate::protocol::names::OPERATOR;
 use crate::protocol::roster::Seat;
 use crate::protocol::settings::Before;
+use crate::protocol::{byline, text};
 use crate::store::commits::Made;
 use crate::store::journal::Event;
 
@@ -137,11 +137,7 @@ impl<'a> Committing<'a> {
         let message = widen(&fs::read(file).on("read", file)?);
         let comment =
             has_editor().then(|| self.repo.comment_prefix()).transpose()?.map(|prefix| widen(prefix.as_bytes()));
-        let reason = self
-            .force
-            .as_ref()
-            .filter(|_| forced)
-            .map(|reason| widen(crate::protocol::text::excerpt(reason, 500).as_bytes()));
+        let reason = self.force.as_ref().filter(|_| forced).map(|reason| widen(text::excerpt(reason, 500).as_bytes()));
         let signed =
             byline::sign(&message, &widen(seat.role.as_str().as_bytes()), reason.as_deref(), comment.as_deref());
         if signed == message {
@@ -180,10 +176,7 @@ impl<'a> Committing<'a> {
         let tasks = mailbox::work(self.project, seat).as_ref().map(Work::tasks).unwrap_or_default();
         super::change(self.project, |tx| {
             tx.log(
-                Event::new("hotfix_used", &seat.role)
-                    .tasks(&tasks)
-                    .commit(&head)
-                    .detail(crate::protocol::text::join(&made.hotfix, " ")),
+                Event::new("hotfix_used", &seat.role).tasks(&tasks).commit(&head).detail(text::join(&made.hotfix, " ")),
             );
             tx.role(&seat.role).map(|state| state.hotfix.retain(|path| !made.hotfix.contains(path)))
         })

@@ -1,6 +1,6 @@
 //! The operator's three decisions on anything that waits: `approve`, `retry` and `skip`.
 
-use super::{Sink, begin, checkpoint, deliver, merge, post, tasks, withdraw};
+use super::{Sink, begin, checkpoint, deliver, merge, post, requests, tasks, withdraw};
 use crate::error::{Error, Result};
 use crate::facts::messages::{self, Located};
 use crate::facts::snapshot::Snapshot;
@@ -14,7 +14,7 @@ use crate::protocol::text;
 use crate::store::Tx;
 use crate::store::journal::Event;
 use crate::store::queue::{Folder, Mail};
-use crate::store::state::{Alert, AlertKind, NoticeKind};
+use crate::store::state::{Alert, AlertKind, NoticeKind, TroubleKind};
 
 enum Target {
     Mail(Located),
@@ -103,9 +103,8 @@ fn release(tx: &mut Tx, project: &Project, mail: &Mail) -> Result<String> {
 
 pub(crate) fn retry(project: &Project, id: &str, comment: Option<&str>) -> Result<String> {
     let comment = comment.map(str::trim).filter(|comment| !comment.is_empty());
-    comment.map_or(Ok(()), |comment| {
-        super::requests::require_text(comment, "swarmctl retry ID --comment \"what to change\"")
-    })?;
+    comment
+        .map_or(Ok(()), |comment| requests::require_text(comment, "swarmctl retry ID --comment \"what to change\""))?;
     let feedback = |tx: &mut Tx, seat: &Seat, task: Option<&Task>| {
         comment.map_or(Ok(()), |comment| tx.tell(&seat.role, NoticeKind::Feedback, comment.into(), task))
     };
@@ -122,7 +121,7 @@ pub(crate) fn retry(project: &Project, id: &str, comment: Option<&str>) -> Resul
                 tx.tell(&seat.role, NoticeKind::Feedback, said.into(), task.as_ref())?;
                 tx.log(Event::new("retried", &seat.role).message(&mail.message).detail(said));
             }
-            tx.role(&seat.role)?.merge.take_if(|trouble| trouble.kind == crate::store::state::TroubleKind::Failed);
+            tx.role(&seat.role)?.merge.take_if(|trouble| trouble.kind == TroubleKind::Failed);
             Ok(format!("{} is asked to carry on with {}.", seat.role, names(&mail.message.tasks())))
         }
         Target::Alert(alert) => {
@@ -249,9 +248,7 @@ pub(crate) fn skip(project: &Project, id: &str, sink: Sink) -> Result<String> {
         Target::Stranded(card) => Err(Error::failed(format!("{} has no message to skip", card.task.name))
             .hint(format!("Use `swarmctl retry {0}` or `swarmctl task cancel {0}`.", text::quote(&card.task.name)))),
     })?;
-    claimer
-        .filter(|seat| withdraw::is_merge_orphaned(project, seat))
-        .inspect(|seat| merge::give_up(project, seat, sink));
+    claimer.inspect(|seat| merge::give_up_if_orphaned(project, seat, sink));
     Ok(said)
 }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::gate::Case;
-use super::{change, post};
+use super::{change, edit, post};
 use crate::error::{Error, Result};
 use crate::facts::mailbox::{self, Work};
-use crate::facts::snapshot::Snapshot;
-use crate::facts::{Project, overview};
+use crate::facts::snapshot::{Queue, Snapshot};
+use crate::facts::{Project, identity, overview, progress};
 use crate::git::Repo;
 use crate::policy::{Gate, Outcome};
 use crate::protocol::message::{Message, Route};
@@ -117,7 +117,7 @@ pub(super) fn open_below(project: &Project, state: &State, seat: &Seat, task: &T
 pub(super) fn orchestrator<'p>(project: &'p Project, state: &State, task: Option<&Task>) -> Option<&'p Seat> {
     let delegates =
         |seat: &&Seat| state.delegations_by(&seat.role).any(|open| task.is_none_or(|task| open.task.is(task)));
-    let here = crate::facts::identity::role(project).ok().filter(delegates);
+    let here = identity::role(project).ok().filter(delegates);
     here.or_else(|| project.roster.seats().iter().find(delegates))
 }
 
@@ -137,7 +137,7 @@ pub(crate) fn hotfix(
     };
     let relative = |typed: &PathBuf| {
         let file = files::canonical(typed);
-        let path = super::edit::worktree_of(project, &file)
+        let path = edit::worktree_of(project, &file)
             .and_then(|top| Some(file.strip_prefix(top).ok()?.to_string_lossy().into_owned()));
         path.filter(|_| !file.is_dir()).ok_or_else(|| {
             Error::failed(format!("{} is not a file of this project", typed.display()))
@@ -146,12 +146,12 @@ pub(crate) fn hotfix(
     };
     let paths: Vec<_> = paths.iter().map(relative).collect::<Result<_>>()?;
 
-    let scopes = crate::facts::progress::delegated(project, &snapshot.state, &seat.role)?;
+    let scopes = progress::delegated(project, &snapshot.state, &seat.role)?;
     let covering: Vec<_> =
         scopes.iter().filter(|open| paths.iter().any(|path| open.covers(path))).map(|open| &open.task).collect();
     let tasks = if covering.is_empty() { open.iter().map(|open| &open.task).collect() } else { covering };
     for task in tasks.iter().filter(|_| actor.is_some()) {
-        let has_it = |queue: &&crate::facts::snapshot::Queue| {
+        let has_it = |queue: &&Queue| {
             queue.seat.role != seat.role
                 && (queue.work.holds(task) || queue.inbox.iter().any(|mail| mail.message.carries(task)))
         };

@@ -6,10 +6,10 @@ use super::{begin, delegation, post, tasks};
 use crate::error::{Error, Result};
 use crate::facts::{Project, mailbox};
 use crate::protocol::message::{Hold, Route};
-use crate::protocol::names::{CommitId, Task};
-use crate::protocol::roster::{Receive, Seat};
+use crate::protocol::names::{CommitId, Role, Task};
+use crate::protocol::roster::{Propagation, Receive, Seat};
 use crate::protocol::settings::Flow;
-use crate::protocol::{text, time};
+use crate::protocol::{payload, text, time};
 use crate::store::Tx;
 use crate::store::journal::Event;
 use crate::store::queue::{self, Folder, Mail};
@@ -180,7 +180,7 @@ fn hand_over(tx: &mut Tx, project: &Project, mail: &Mail, seat: &Seat) -> Result
         }
     }
     if let Some(task) = &about {
-        let said = copy.body.strip_prefix(crate::protocol::payload::OPENING).unwrap_or(&copy.body).trim();
+        let said = copy.body.strip_prefix(payload::OPENING).unwrap_or(&copy.body).trim();
         tx.tell(
             &seat.role,
             NoticeKind::Note,
@@ -190,7 +190,7 @@ fn hand_over(tx: &mut Tx, project: &Project, mail: &Mail, seat: &Seat) -> Result
     }
     tx.deliver(seat, if about.is_some() { Folder::Completed } else { Folder::New }, &mail.name(), &copy);
     if copy.route() == Some(Route::Rework) {
-        let position = |role: &crate::protocol::names::Role| project.roster.position(role);
+        let position = |role: &Role| project.roster.position(role);
         delegation::close(tx, project, |open| {
             copy.carries(&open.task) && position(&open.from) >= position(&seat.role)
         })?;
@@ -226,7 +226,7 @@ fn move_cards(tx: &mut Tx, project: &Project, mail: &Mail, first: &Seat) -> Resu
     let master = project.roster.master();
     let is_left_out =
         message.route().is_none() && !mailbox::is_addressed_to(message, master) && !mailbox::is_from(mail, master);
-    let has_copies = last.is_some_and(|last| last.propagation == crate::protocol::roster::Propagation::BackAll);
+    let has_copies = last.is_some_and(|last| last.propagation == Propagation::BackAll);
     if let Some(commit) = commit.filter(|_| is_left_out && !has_copies) {
         let mut copy = post::merge_only(message.sender(), &master.role, &commit);
         copy.set_tasks(&message.tasks());

@@ -7,7 +7,7 @@ use super::gate::Case;
 use crate::error::Result;
 use crate::facts::{Project, mailbox};
 use crate::git::{Checkout, Repo};
-use crate::policy::paths::Kind;
+use crate::policy::paths::{Kind, Touch};
 use crate::policy::{Finding, Gate};
 use crate::protocol::roster::Seat;
 use crate::store::files;
@@ -83,7 +83,7 @@ fn judge_path(case: &Case, file: &Path) -> Result<Vec<Finding>> {
     };
     let mut findings = Vec::from_iter(case.judge.foreign_worktree(&shown, &owner));
     if matches!(touch.kind, Kind::RuntimeState | Kind::Settings) {
-        findings.extend(case.judge.touch(&crate::policy::paths::Touch { path: shown.into_owned(), ..touch }, &[]));
+        findings.extend(case.judge.touch(&Touch { path: shown.into_owned(), ..touch }, &[]));
     }
     Ok(findings)
 }

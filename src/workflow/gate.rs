@@ -4,7 +4,7 @@ use super::{Sink, checks};
 use crate::error::{Error, Result};
 use crate::facts::Project;
 use crate::facts::mailbox::Work;
-use crate::facts::own::Own;
+use crate::facts::own::{Own, Pending};
 use crate::facts::progress::{self, kind_of};
 use crate::git::Repo;
 use crate::policy::paths::{Delegated, Kind, Touch};
@@ -12,6 +12,7 @@ use crate::policy::{Finding, Gate, Judge, Outcome, Verdict};
 use crate::protocol::globs::Globs;
 use crate::protocol::names::{CommitId, OPERATOR, Role};
 use crate::protocol::settings::Before;
+use crate::protocol::text;
 use crate::store::journal::Event;
 use crate::store::state::State;
 
@@ -43,7 +44,7 @@ impl<'a> Case<'a> {
         Ok(Self { project, repo, state, work, judge, delegated })
     }
 
-    pub(super) fn own(&self, pending: Option<crate::facts::own::Pending>) -> Result<Own<'a>> {
+    pub(super) fn own(&self, pending: Option<Pending>) -> Result<Own<'a>> {
         Own::gather(self.project, self.repo, self.judge.role, self.state, self.work, pending)
     }
 
@@ -149,10 +150,7 @@ impl<'a> Case<'a> {
             return Ok(());
         }
         self.record(blocks.iter().map(|verdict| self.event(verdict)).collect());
-        Err(Error::refused(crate::protocol::text::join(
-            blocks.iter().filter_map(|verdict| self.judge.report(verdict)),
-            "\n\n",
-        )))
+        Err(Error::refused(text::join(blocks.iter().filter_map(|verdict| self.judge.report(verdict)), "\n\n")))
     }
 
     /// Refuses, or else prints the warnings and returns the events for the caller's transaction.

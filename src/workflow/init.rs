@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Sink, begin, change, programs, worktrees};
+use crate::atomic;
 use crate::error::{Error, IoContext, Result};
 use crate::facts::Project;
 use crate::git::{Checkout, Repo, hooks};
@@ -189,7 +190,7 @@ fn write_missing(root: &Path, plan: &Plan, say: Sink) -> Result<()> {
     wanted.push((CONSTITUTION.to_owned(), packs::CONSTITUTION.to_owned()));
     wanted.extend(plan.roster.names().map(|role| (sources::prompt(role), packs::prompt(role))));
     for (file, contents) in wanted.into_iter().filter(|(file, _)| root.join(file).symlink_metadata().is_err()) {
-        hooks::replace(&root.join(&file), contents.as_bytes(), 0o644)?;
+        atomic::write(&root.join(&file), contents)?;
         say(&format!("Wrote {file}"));
     }
     Ok(())

@@ -7,7 +7,6 @@ pub(crate) mod checkpoint;
 pub(crate) mod checks;
 pub(crate) mod client_hook;
 pub(crate) mod commit;
-mod compose;
 pub(crate) mod daemon;
 pub(crate) mod decide;
 pub(crate) mod delegation;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Sink;
+use crate::atomic;
 use crate::error::Result;
 use crate::facts::Project;
 use crate::git::Checkout;
@@ -37,7 +38,7 @@ pub(super) fn mend_shims(project: &Project, only_look: bool) -> Result<bool> {
         if !std::fs::read(&file).is_ok_and(|found| found == script.as_bytes()) {
             was_wrong = true;
             if !only_look {
-                hooks::replace(&file, script.as_bytes(), 0o755)?;
+                atomic::write_script(&file, script)?;
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Sink, begin, change, checkpoint, delegation, merge, withdraw};
+use super::deliver::Courier;
+use super::{Sink, begin, change, checkpoint, delegation, deliver, merge, withdraw};
 use crate::error::{Error, Result};
 use crate::facts::messages::{self, Located};
 use crate::facts::snapshot::Snapshot;
@@ -12,6 +13,7 @@ use crate::protocol::roster::Seat;
 use crate::protocol::settings::Flow;
 use crate::protocol::text;
 use crate::store::journal::Event;
+use crate::store::queue::Folder;
 use crate::store::state::{NoticeKind, State};
 
 /// The orchestrator, and every role that has the task from it.
@@ -39,7 +41,7 @@ pub(crate) fn recall(
     force: bool,
     sink: Sink,
 ) -> Result<Vec<String>> {
-    super::deliver::pass(project, super::deliver::Courier::Operator)?;
+    deliver::pass(project, Courier::Operator)?;
     let state = begin(project)?.state()?.clone();
     let named =
         state.delegations.iter().find(|open| open.task.answers_to(name) || open.id == name).map(|open| &open.task);
@@ -79,8 +81,8 @@ pub(crate) fn recall(
 
     change(project, |tx| {
         let is_below = |located: &Located| {
-            let is_own_work = located.folder == crate::store::queue::Folder::InProcess
-                && located.holder.as_deref() == Some(seat.role.as_str());
+            let is_own_work =
+                located.folder == Folder::InProcess && located.holder.as_deref() == Some(seat.role.as_str());
             let is_inside = |name: &str| roles.iter().any(|role| role.as_str() == name);
             let is_inside =
                 is_inside(located.mail.message.sender()) || located.holder.as_deref().is_some_and(is_inside);
@@ -98,8 +100,6 @@ pub(crate) fn recall(
         }
         Ok(())
     })?;
-    for holder in holders.iter().filter(|holder| withdraw::is_merge_orphaned(project, holder.seat)) {
-        merge::give_up(project, holder.seat, sink);
-    }
+    holders.iter().for_each(|holder| merge::give_up_if_orphaned(project, holder.seat, sink));
     Ok([format!("Recalled {}: it is with {} again.", task.name, seat.role)].into_iter().chain(saved).collect())
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::deliver::{self, Courier};
-use super::merge::{Merger, Trouble};
+use super::merge::{self, Merger, Trouble};
 use super::{Sink, begin, change, checkpoint, delegation, programs};
 use crate::error::{Error, Result};
 use crate::facts::context::Context;
@@ -65,7 +65,7 @@ pub(crate) fn ready(project: &Project, seat: &Seat, sink: Sink) -> Result<Receiv
     let lock = WorktreeLock::take(&seat.path)?;
     programs::mend_hooks(project, seat, sink);
     queue::create_inbox(&seat.path)?;
-    super::merge::give_up_orphan(project, seat, sink)?;
+    merge::give_up_orphan(project, seat, sink)?;
     let repo = Repo::at(&seat.path);
 
     let mut tx = begin(project)?;

@@ -10,6 +10,7 @@ use crate::protocol::text::{self, MIB};
 use crate::store::Tx;
 use crate::store::journal::Event;
 use crate::store::queue::Folder;
+use crate::store::state::AlertKind;
 
 pub(crate) const MAX_TEXT: u64 = 4 * MIB;
 
@@ -113,8 +114,6 @@ pub(super) fn forget(tx: &mut Tx, project: &Project, task: &Task) -> Result<()> 
     delegation::close(tx, project, |open| open.task.is(task))?;
     let state = tx.state()?;
     state.allowances.retain(|allowance| !allowance.task.as_ref().is_some_and(|own| own.is(task)));
-    state
-        .alerts
-        .retain(|alert| alert.kind != crate::store::state::AlertKind::FailedTask || alert.task.as_ref() != Some(task));
+    state.alerts.retain(|alert| alert.kind != AlertKind::FailedTask || alert.task.as_ref() != Some(task));
     Ok(())
 }

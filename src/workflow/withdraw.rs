@@ -5,7 +5,6 @@ use crate::error::Result;
 use crate::facts::Project;
 use crate::facts::mailbox::{self, Work};
 use crate::facts::messages::Located;
-use crate::git::Repo;
 use crate::protocol::message::Message;
 use crate::protocol::names::{self, Task};
 use crate::protocol::roster::{Receive, Seat};
@@ -78,16 +77,6 @@ pub(super) fn task(tx: &mut Tx, project: &Project, task: &Task, mail: &[Located]
     }
     kept.iter().for_each(|saved| sink(&format!("NOTICE: a withdrawn handoff's commit is saved as {saved}")));
     Ok(())
-}
-
-/// Whether the merge that is under way in the role's worktree is for work that it no longer has.
-pub(super) fn is_merge_orphaned(project: &Project, seat: &Seat) -> bool {
-    let repo = Repo::at(&seat.path);
-    let is_wanted = || {
-        let (heads, work) = (repo.merge_heads()?, mailbox::work(project, seat)?);
-        work.inbound(&repo).map(|inbound| inbound.iter().any(|(_, commit)| heads.contains(commit)))
-    };
-    is_wanted().is_ok_and(|wanted| !wanted)
 }
 
 /// Makes tasks the role's current work again, by reopening the mail with which it last had them. If the role is busy

@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 use std::process::{Command, Stdio};
 
 use super::{Sink, change};
+use crate::atomic;
 use crate::error::{Error, IoContext, Result};
 use crate::facts::Project;
 use crate::git::{Checkout, Repo, clear_git_variables};
@@ -133,7 +134,7 @@ pub(super) fn prepare(project: &Project, seat: &Seat, say: Sink) -> Result<()> {
         ))
         .hint("Correct it, or `setup` in .swarmforge/config.toml, then run `swarmctl init` again."));
     }
-    crate::git::hooks::replace(&mark, setup.as_bytes(), 0o644)
+    atomic::write(&mark, setup)
 }
 
 /// Keeps the queue inside a sparse worktree's cone. Returns whether it was outside.

@@ -3,6 +3,7 @@
 use super::Format;
 use crate::cli::table::Table;
 use crate::cli::{Exit, out};
+use crate::error::Result;
 use crate::facts::attention::short_id;
 use crate::facts::messages::{self, Detail, Located};
 use crate::facts::snapshot::Snapshot;
@@ -78,7 +79,7 @@ pub(super) struct Show {
     format: Format,
 }
 
-fn find_request(project: &Project, id: &str) -> crate::error::Result<Request> {
+fn find_request(project: &Project, id: &str) -> Result<Request> {
     let folders = [(Topic::Question, false), (Topic::Question, true), (Topic::Chat, false), (Topic::Chat, true)];
     let all: Vec<_> =
         folders.into_iter().map(|(topic, done)| project.store.requests(topic, done)).collect::<Result<_, _>>()?;

@@ -6,8 +6,10 @@ use std::process::{Command, Stdio};
 use super::tmux::Theatre;
 use crate::cli::out;
 use crate::error::{Error, IoContext, Result};
+use crate::facts::attention;
 use crate::protocol::names::OPERATOR;
 use crate::protocol::text;
+use crate::store::sources;
 use crate::workflow::programs;
 
 pub(super) type Script = fn(&mut Stage) -> Result<()>;
@@ -94,7 +96,7 @@ impl Stage {
 
     /// Adds lines to the settings, straight after the line `after`.
     pub(super) fn configure(&self, after: &str, lines: &str) -> Result<()> {
-        let file = self.root.join(crate::store::sources::SETTINGS);
+        let file = self.root.join(sources::SETTINGS);
         let settings = std::fs::read_to_string(&file).on("read", &file)?;
         std::fs::write(&file, settings.replacen(&format!("\n{after}\n"), &format!("\n{after}\n{lines}\n"), 1))
             .on("write", &file)
@@ -147,7 +149,7 @@ impl Stage {
                 .split_once(&*self.root.to_string_lossy())
                 .and_then(|(start, path)| Some((start, path.split_once("/handoffs/")?.1)))
             {
-                Some((start, path)) => format!("{start}…/{}", crate::facts::attention::short_id(path)),
+                Some((start, path)) => format!("{start}…/{}", attention::short_id(path)),
                 None => line.to_owned(),
             };
             let hang = 7 + line.len() - line.trim_start().len();

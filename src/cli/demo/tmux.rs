@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{IsTerminal, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::Arc;
@@ -89,7 +90,6 @@ impl Theatre {
     }
 
     fn terminal(&self, who: &str) -> Option<File> {
-        use std::os::unix::fs::OpenOptionsExt;
         let name = fs::read_to_string(self.notes.join(format!("{who}.tty"))).ok()?;
         File::options().write(true).custom_flags(rustix::fs::OFlags::NOCTTY.bits().cast_signed()).open(name.trim()).ok()
     }

@@ -1,5 +1,6 @@
 //! `done_with_current`.
 
+use super::receive;
 use crate::cli::{Exit, out};
 use crate::facts::identity;
 use crate::facts::mailbox::Misfit;
@@ -19,7 +20,7 @@ pub(crate) fn run(args: Args) -> Exit {
     let project = super::project()?;
     let seat = identity::role(&project)?;
     if seat.receive == Receive::Invalid {
-        return super::receive::invalid_mode();
+        return receive::invalid_mode();
     }
     match finish::done(&project, seat, args.force.as_deref(), &out::note)? {
         Outcome::Closed(closed) => super::print_closed(&project, seat, &closed),

@@ -16,13 +16,13 @@ mod task;
 
 use maud::Markup;
 
+pub(super) use frame::{frame, not_found, trouble};
+
 use super::address::{Links, Page};
 use crate::error::Result;
 use crate::facts::Project;
 use crate::facts::overview::Overview;
 use crate::facts::snapshot::Snapshot;
-
-pub(super) use frame::{frame, not_found, trouble};
 
 /// All that a page is made from.
 pub(super) struct View<'a> {

@@ -17,6 +17,7 @@ use crate::protocol::roster::Seat;
 use crate::protocol::time;
 use crate::store::panes::{Hindrance, Stamp, Tries, Watch};
 use crate::store::state::State;
+use crate::workflow::swarm;
 
 /// How soon a deferred wake is looked at again, unless `rewake_after` is shorter.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
@@ -130,7 +131,7 @@ impl Minder {
         if state.role(&self.role).last_active > project.store.stamp(&self.role, Stamp::PaneSaved)
             && mailbox::work(project, seat)?.is_empty()
         {
-            crate::workflow::swarm::save_pane(project, seat);
+            swarm::save_pane(project, seat);
         }
         let (Some(Errand { call, .. }), Some(pane)) = (errand, pane) else { return Ok(Duration::MAX) };
         match due_in(timing, &self.watch, *call, self.idle_since, now) {

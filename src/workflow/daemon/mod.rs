@@ -20,13 +20,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use herald::Herald;
+use minder::Minder;
+
 use super::deliver::{self, Courier, Report};
 use crate::error::{Error, Result};
 use crate::facts::{Project, mailbox};
 use crate::protocol::time;
 use crate::store::{Store, files};
-use herald::Herald;
-use minder::Minder;
 
 /// How long a file that looks cut short is given to be written to its end.
 const SETTLE: Duration = Duration::from_millis(200);

@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::facts::mailbox::{self, Work};
 use crate::facts::snapshot::{Queue, Snapshot};
 use crate::facts::{Project, attention};
+use crate::git::Repo;
 use crate::protocol::names::OPERATOR;
 use crate::protocol::roster::{Receive, Seat};
 use crate::protocol::{text, time};
@@ -177,7 +178,7 @@ fn unstamped(tx: &mut Tx, _: &Project, queue: &Queue) -> Result<Option<String>> 
     for mail in &unstamped {
         let mut message = mail.message.clone();
         message.set("dequeued_at", time::iso(tx.now)).unset(&["task_base_commit"]);
-        if let Ok(Some(head)) = crate::git::Repo::at(&queue.seat.path).head() {
+        if let Ok(Some(head)) = Repo::at(&queue.seat.path).head() {
             message.set("task_base_commit", head.short());
         }
         tx.rewrite(mail, &message);

@@ -1,25 +1,23 @@
-//! The send gate: which tasks a git handoff carries, whether it may go, and what it says.
+//! The send gate: whether a git handoff may go, and whether it is held.
 
 use std::collections::BTreeSet;
 
-use super::gate::Case;
-use super::send::{Outcome, Sending};
-use super::{checks, delegation, post};
+use super::{Outcome, Sending};
 use crate::error::{Error, Result};
 use crate::facts::own::Own;
 use crate::facts::progress::{changed_since, kind_of};
-use crate::facts::tasks;
 use crate::policy::handoff::Course;
 use crate::policy::{Finding, Outcome as Ruling};
-use crate::protocol::message::{self, Hold, Message, NON_FORWARDING, Route, Status};
+use crate::protocol::message::{Hold, Message, Route, Status};
 use crate::protocol::names::{CommitId, Role, Task};
-use crate::protocol::payload::{self, Evidence, Terms};
 use crate::protocol::roster::Propagation;
 use crate::protocol::rule::Rule;
 use crate::protocol::settings::{Before, Flow};
-use crate::protocol::{Fault, text};
+use crate::protocol::text;
 use crate::store::journal::Event;
-use crate::store::state::{Delegation, Weight};
+use crate::store::state::Delegation;
+use crate::workflow::gate::Case;
+use crate::workflow::{checks, delegation};
 
 /// The header would otherwise grow with the repository.
 const MAX_ARTIFACTS: usize = 5000;
@@ -38,88 +36,18 @@ pub(super) struct Handoff {
     pub(super) touched: BTreeSet<String>,
 }
 
-/// The tasks that the handoff carries, or all that is wrong with the draft.
-pub(super) fn tasks(sending: &Sending) -> Result<Result<Vec<Task>, Vec<Fault>>> {
-    let (store, role, mut draft) = (&sending.project.store, &sending.seat.role, sending.draft.clone());
-    if let Some(why) = sending.work.ambiguity() {
-        draft.faults.push(Fault::new(format!("Ambiguous current work: {why}. Run `swarmctl doctor --fix`.")));
-    }
-    let mut tasks = sending.work.tasks();
-    if let (Some(id), Some(current)) = (&draft.task_id, tasks.first())
-        && !tasks.iter().any(|task| task.id == *id)
-    {
-        let fault = format!(
-            "task_id '{}' does not match current in-process task_id '{}'; remove that line",
-            text::excerpt(id, 120),
-            current.id
-        );
-        draft.faults.push(Fault::new(fault));
-    }
-    if tasks.is_empty() {
-        let board = draft.task.as_ref().map_or_else(|| store.board(), |name| store.board_with(name))?;
-        let named = draft.task.as_deref().map(Task::named);
-        let is_cancelled = |task: &Task| store.task(task).is_ok_and(|record| record.cancelled_at.is_some());
-        // A card that the role has just sent stays in its lane until the delivery.
-        let sent =
-            sending.state.role(role).last_send.iter().filter(|last| last.commit.is_some()).flat_map(|last| &last.tasks);
-        let lane: Vec<_> = board
-            .cards
-            .iter()
-            .filter(|card| card.lane == role.as_str() && !sent.clone().any(|t| t.id == card.task.id))
-            .collect();
-        tasks.extend(match (&draft.task_id, named.as_ref().and_then(|task| board.find(task)), lane.as_slice()) {
-            (Some(id), ..) => named.map(|task| Task { id: id.clone(), ..task }),
-            (None, Some(card), _) => Some(card.task.clone()),
-            (None, None, [card]) if !named.as_ref().is_some_and(is_cancelled) => Some(card.task.clone()),
-            _ => named,
-        });
-        let fault = tasks.first().and_then(|task| match board.find(task) {
-            Some(card) if card.is_done() => {
-                Some(format!("the card '{}' is in lane done; new work needs a new task", task.name))
-            }
-            None if is_cancelled(task) => {
-                Some(format!("the task '{}' was cancelled; run ready_for_next.sh", task.name))
-            }
-            _ => None,
-        });
-        draft.faults.extend(fault.map(Fault::new));
-    }
-    match tasks.first() {
-        None => draft.missing("task"),
-        Some(first) if draft.task.as_ref().is_some_and(|typed| !tasks.iter().any(|task| task.name == *typed)) => {
-            draft.notices.push(format!(
-                "the task name '{}' is replaced by '{}'.",
-                draft.task.clone().unwrap_or_default(),
-                first.name
-            ));
-        }
-        Some(_) => {}
-    }
-    for mark in tasks.iter().filter_map(|task| store.rejection(&task.name)) {
-        draft.faults.push(Fault::new(format!(
-            "the card is REJECTED; the operator lifts that with `rm {}`",
-            text::quote(&mark.to_string_lossy())
-        )));
-    }
-    if !draft.faults.is_empty() {
-        return Ok(Err(draft.faults));
-    }
-    draft.notices.iter().for_each(|notice| sending.notice(notice));
-    Ok(Ok(tasks))
-}
-
 /// A handoff on its way through the gate.
-struct Composing<'a> {
-    sending: &'a Sending<'a>,
+pub(super) struct Composing<'a> {
+    pub(super) sending: &'a Sending<'a>,
     case: Case<'a>,
-    own: Own<'a>,
-    head: CommitId,
-    base: Option<CommitId>,
+    pub(super) own: Own<'a>,
+    pub(super) head: CommitId,
+    pub(super) base: Option<CommitId>,
     /// As their cards name them.
-    tasks: Vec<Task>,
+    pub(super) tasks: Vec<Task>,
     /// The delegation that the sender has yet to return.
-    owed: Option<&'a Delegation>,
-    route: Route,
+    pub(super) owed: Option<&'a Delegation>,
+    pub(super) route: Route,
 }
 
 /// Judges the handoff, runs its checks and writes its message. `Err` inside is the self-audit's first answer.
@@ -289,112 +217,5 @@ impl Composing<'_> {
             copies.push(master.clone());
         }
         copies
-    }
-
-    fn message(&self, tasks: &[Task], artifacts: String, runs: &[checks::Run]) -> Result<Message> {
-        let Sending { project, seat, draft, options, work, .. } = self.sending;
-        let merge_only = self.route == Route::Terminal;
-        let mut message = post::envelope(seat.role.as_str(), &draft.to, draft.priority, message::GIT_HANDOFF);
-        message
-            .set("role", &seat.role)
-            .set_tasks(&tasks[..1])
-            .set("commit", self.head.short())
-            .set("artifacts", artifacts);
-        if let Some(base) = work.items.first().and_then(|item| item.message.get("task_base_commit")) {
-            message.set("task_base_commit", base);
-        }
-        if merge_only {
-            message.set(NON_FORWARDING, "true");
-        }
-        message.set("created_at", "").set_tasks(tasks).set_commit(&self.head).set("route", self.route.word());
-        if options.status != Status::Pass {
-            message
-                .set("status", options.status.word())
-                .set("reason", text::excerpt(options.reason.as_deref().unwrap_or_default(), 500));
-        }
-        message.body = payload::handoff(seat.role.as_str(), &self.head, merge_only);
-        message.body.extend(self.sending.brief.as_deref().map(payload::brief));
-
-        let orchestrates = self.route == Route::Forward
-            && project.settings.flow == Flow::Pipeline
-            && project.settings.role(&seat.role).orchestrator;
-        if self.route == Route::Delegation || orchestrates {
-            self.add_terms(&mut message)?;
-        } else if !options.scope.is_empty() {
-            self.sending.notice("--scope is dropped, since this handoff is no delegation.");
-        }
-        if matches!(self.route, Route::Return | Route::Rework) || !runs.is_empty() || options.reason.is_some() {
-            let evidence = self.evidence(message.get("delegation_id"), runs)?;
-            message.body += &evidence;
-        }
-        Ok(message)
-    }
-
-    fn add_terms(&self, message: &mut Message) -> Result<()> {
-        let Sending { project, seat, draft, options, state, .. } = self.sending;
-        let record = project.store.task(&self.tasks[0])?;
-        let inherited = self.owed.map(|open| &open.scope).filter(|scope| !scope.is_empty());
-        // A scope for the message would hold for all its tasks; without one, each card brings its own at delivery.
-        let declared = Some(&options.scope).filter(|scope| !scope.is_empty()).or(inherited);
-        let id = format!("d-{}", &text::digest(format!("{}{}", seat.role, jiff::Timestamp::now()))[..8]);
-        message.set("delegation_id", &id).set("depth", self.owed.map_or(1, |open| open.depth) + 1);
-        if let Some(scope) = declared {
-            message.set("scope", serde_json::json!(scope));
-        }
-        let scope = declared.unwrap_or(&record.scope);
-        let terms = Terms {
-            id: &id,
-            return_to: (self.route == Route::Delegation).then_some(seat.role.as_str()),
-            lineage: tasks::describe_lineage(project, &record.lineage),
-            anchors: state
-                .anchors
-                .iter()
-                .filter(|anchor| anchor.priority == Weight::Critical)
-                .map(|anchor| anchor.text.clone())
-                .collect(),
-            scope: if scope.is_empty() { "everything".into() } else { scope.to_string() },
-            may_write: draft
-                .to
-                .iter()
-                .map(|to| format!("{to}: {}", project.settings.role(to).describe_writes()))
-                .collect(),
-        };
-        message.body += &terms.render();
-        Ok(())
-    }
-
-    fn evidence(&self, opened: Option<&str>, runs: &[checks::Run]) -> Result<String> {
-        let Sending { repo, work, options, project, .. } = self.sending;
-        // A return accounts for all that was done below the delegator; any other handoff, for the sender's own part.
-        let commits = match self.owed.and_then(|open| open.commit.clone()).filter(|_| self.route == Route::Return) {
-            Some(delegated) => {
-                let relays = work.items.iter().any(|item| item.message.route() == Some(Route::Return));
-                let mut hidden = project.store.baseline()?.unwrap_or_default();
-                hidden.extend([delegated].into_iter().chain(self.base.clone().filter(|_| !relays && !work.is_empty())));
-                repo.commits_between(std::slice::from_ref(&self.head), &hidden)?
-                    .iter()
-                    .map(|id| repo.commit(id))
-                    .collect::<Result<_>>()?
-            }
-            None => self.own.commits().cloned().collect::<Vec<_>>(),
-        };
-        let (mut subjects, mut files) = (Vec::new(), BTreeSet::new());
-        for commit in commits.iter().filter(|commit| commit.parents.len() < 2) {
-            subjects.push(commit.subject().to_owned());
-            files.extend(
-                repo.diff(repo.first_parent(&commit.id)?.as_ref(), &commit.id)?.into_iter().map(|change| change.path),
-            );
-        }
-        let reason = options.reason.as_ref().map(|reason| format!("reason: {reason}"));
-        let no_checks = runs.is_empty().then(|| "no check ran".to_owned());
-        let evidence = Evidence {
-            route: self.route,
-            status: options.status,
-            delegation: opened.or(self.owed.map(|open| open.id.as_str())),
-            findings: runs.iter().map(checks::Run::summary).chain(no_checks).chain(reason).collect(),
-            subjects,
-            files: files.into_iter().collect(),
-        };
-        Ok(evidence.render())
     }
 }

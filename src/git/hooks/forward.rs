@@ -7,8 +7,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{Checkout, Repo, hooks};
+use super::{adopted_folder, is_our_folder, is_shim};
 use crate::error::{IoContext, Result};
+use crate::git::{Checkout, Repo};
 
 /// Holds the hook's name while a user's hook runs, in case that calls a displaced shim of ours in turn.
 pub(crate) const FORWARDING_VARIABLE: &str = "SWARMFORGE_FORWARDING";
@@ -44,7 +45,7 @@ pub(super) fn configured(checkout: &Checkout) -> Option<PathBuf> {
         .fields()
         .ok()?;
     let values = listed.chunks_exact(2).filter(|pair| pair[0] != "command").filter_map(|pair| pair[1].split_once('\n'));
-    values.map(|(_, value)| PathBuf::from(value)).rfind(|value| !hooks::is_our_folder(value))
+    values.map(|(_, value)| PathBuf::from(value)).rfind(|value| !is_our_folder(value))
 }
 
 fn folder(checkout: &Checkout) -> PathBuf {
@@ -57,7 +58,7 @@ fn folder(checkout: &Checkout) -> PathBuf {
 /// The user's hooks of one name: the one git would have run, and one that a manager wrote over our shim.
 fn targets(checkout: &Checkout, folder: &Path, name: &str) -> Vec<PathBuf> {
     let mut found: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-    for file in [hooks::adopted_folder(checkout).join(name), folder.join(name)] {
+    for file in [adopted_folder(checkout).join(name), folder.join(name)] {
         if !fs::metadata(&file).is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0) {
             continue;
         }
@@ -65,7 +66,7 @@ fn targets(checkout: &Checkout, folder: &Path, name: &str) -> Vec<PathBuf> {
         let _ = fs::File::open(&file).map(|open| open.take(1 << 16).read_to_end(&mut start));
         let lefthook = |script: &[u8]| String::from_utf8_lossy(script).contains("call_lefthook");
         let repeats = found.iter().any(|(_, other)| *other == start || (lefthook(other) && lefthook(&start)));
-        if !hooks::is_shim(&start) && !repeats {
+        if !is_shim(&start) && !repeats {
             found.push((file, start));
         }
     }
@@ -78,7 +79,7 @@ pub(super) fn existing<'n>(checkout: &Checkout, names: &[&'n str]) -> Vec<&'n st
     names.iter().copied().filter(|name| !targets(checkout, &folder, name).is_empty()).collect()
 }
 
-pub(super) fn has_none(checkout: &Checkout, names: &[&str]) -> bool {
+pub(crate) fn has_none(checkout: &Checkout, names: &[&str]) -> bool {
     existing(checkout, names).is_empty()
 }
 

@@ -1,9 +1,14 @@
 //! `swarm_handoff`: validate a draft, and queue it in one step with all that goes with it.
 
+mod carried;
+mod compose;
+mod contents;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::compose::{self, Handoff};
+use compose::Handoff;
+
 use super::finish::{self, Closed};
 use super::gate::Case;
 use super::{Sink, begin, change, checkpoint, merge, post, programs};
@@ -55,16 +60,16 @@ pub(crate) enum Outcome {
 }
 
 /// One call, with what it found when it began.
-pub(super) struct Sending<'a> {
-    pub(super) project: &'a Project,
-    pub(super) seat: &'a Seat,
-    pub(super) options: &'a Options,
-    pub(super) draft: Draft,
-    pub(super) brief: Option<String>,
-    pub(super) state: State,
-    pub(super) work: Work,
-    pub(super) repo: Repo,
-    pub(super) sink: Sink<'a>,
+struct Sending<'a> {
+    project: &'a Project,
+    seat: &'a Seat,
+    options: &'a Options,
+    draft: Draft,
+    brief: Option<String>,
+    state: State,
+    work: Work,
+    repo: Repo,
+    sink: Sink<'a>,
     file: PathBuf,
     sha256: String,
 }
@@ -131,11 +136,11 @@ impl Sending<'_> {
         }
     }
 
-    pub(super) fn notice(&self, notice: &str) {
+    fn notice(&self, notice: &str) {
         (self.sink)(&format!("NOTICE: {notice}"));
     }
 
-    pub(super) fn case(&self) -> Result<Case<'_>> {
+    fn case(&self) -> Result<Case<'_>> {
         let mut case =
             Case::open(self.project, &self.repo, Some(&self.seat.role), &self.state, &self.work, Gate::Send)?;
         case.judge.force = self.options.force.as_deref();
@@ -220,7 +225,7 @@ impl Sending<'_> {
                 Ok(Outcome::AlreadyQueued { id: last.id.clone(), holds_work: false })
             });
         }
-        let tasks = match compose::tasks(self)? {
+        let tasks = match carried::tasks(self)? {
             Ok(tasks) => tasks,
             Err(faults) => return Ok(Outcome::Invalid(faults)),
         };
@@ -231,7 +236,7 @@ impl Sending<'_> {
     }
 
     /// With `self_audit`, the first of two identical calls only asks the agent to check its work.
-    pub(super) fn audit_step(&self, head: &CommitId, tasks: &[Task]) -> Result<Option<Outcome>> {
+    fn audit_step(&self, head: &CommitId, tasks: &[Task]) -> Result<Option<Outcome>> {
         let Options { status, reason, scope, .. } = self.options;
         let claimed: Vec<_> = self.work.items.iter().map(|item| item.message.get("task_base_commit")).collect();
         let candidate = text::digest(format!(
