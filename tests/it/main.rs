@@ -31,6 +31,7 @@ mod live;
 mod dashboard;
 
 // The promises, under stress.
+mod formats;
 mod proof;
 
 // Cost.
