@@ -10,6 +10,7 @@ mod error;
 mod facts;
 mod git;
 mod policy;
+mod process;
 mod protocol;
 mod store;
 mod web;

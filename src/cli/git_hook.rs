@@ -1,10 +1,11 @@
 //! One run of a git hook: our part, and the user's own hook of the same name.
 
 use std::ffi::OsString;
+use std::io::{Read, stdin};
 use std::path::Path;
 
 use super::{Exit, out};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::facts::Project;
 use crate::git::Checkout;
 use crate::git::hooks::{self, forward};
@@ -24,16 +25,24 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
         return Ok(0);
     }
     let made_by = Maker::of_hook(name);
-    let is_ours = made_by.is_some() || ["pre-commit", "prepare-commit-msg", "commit-msg"].contains(&name);
+    let is_ours =
+        made_by.is_some() || ["pre-commit", "prepare-commit-msg", "commit-msg", "post-rewrite"].contains(&name);
     // With the project gone there is nothing to enforce, and the user's hooks must still run.
     let project = Project::root_around(&dir).filter(|_| is_ours).map(|root| Project::open(&root)).transpose()?;
     let commit = project.as_ref().map(|project| Committing::new(project, &checkout)).transpose()?;
 
+    // Whoever reads git's input first must pass it on.
+    let is_shared = targets.len() > 1 || name == "post-rewrite";
+    let input = is_shared.then(|| {
+        let mut input = Vec::new();
+        stdin().read_to_end(&mut input).map(|_| input).on("read", Path::new("the hook's input"))
+    });
+    let input = input.transpose()?;
     let theirs = || -> Result<u8> {
         if targets.is_empty() {
             return Ok(0);
         }
-        let code = forward::run(&targets, name, args)?;
+        let code = forward::run(&targets, name, args, input.as_deref())?;
         // lefthook installs itself anew from inside a hook, and would displace the shims that this commit still needs.
         project.as_ref().inspect(|project| drop(programs::hooks_in(project, &checkout.top, false)));
         Ok(code)
@@ -44,9 +53,10 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
         ("prepare-commit-msg", Some(message)) => {
             let forced = commit.judge_finally(&out::note)?;
             let code = theirs()?;
-            // Git aborts on a template that was not edited, and a byline would count as an edit.
-            if code == 0 && args.get(1).is_none_or(|source| source != "template") {
-                commit.sign(message, forced)?;
+            match args.get(1) {
+                _ if code != 0 => {}
+                Some(source) if source == "template" => commit.keep_template(message)?,
+                _ => commit.sign(message, forced)?,
             }
             return Ok(code);
         }
@@ -54,7 +64,14 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
         _ => {}
     }
     // The commit exists, so all that a failure here costs is that the next send judges it again.
-    if let Some(Err(error)) = made_by.map(|maker| commit.record(maker)) {
+    let recorded = match made_by {
+        Some(maker) => commit.record(maker),
+        None if name == "post-rewrite" => {
+            commit.carry_over(&String::from_utf8_lossy(input.as_deref().unwrap_or_default()))
+        }
+        None => Ok(()),
+    };
+    if let Err(error) = recorded {
         out::note(&format!("NOTICE: this commit could not be recorded: {}", error.message));
     }
     theirs()

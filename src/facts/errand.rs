@@ -7,7 +7,6 @@ use crate::agents::wake::Call;
 use crate::error::Result;
 use crate::protocol::roster::Seat;
 use crate::protocol::settings::Timing;
-use crate::store::requests::Topic;
 use crate::store::state::{State, TroubleKind};
 
 /// This many unanswered wakes go to Attention.
@@ -49,6 +48,5 @@ fn owes_a_turn(project: &Project, seat: &Seat, state: &State) -> Result<bool> {
     {
         return Ok(false);
     }
-    let questions = project.store.requests(Topic::Question, false)?;
-    Ok(!questions.iter().any(|question| question.role.as_deref() == Some(seat.role.as_str())))
+    Ok(!mailbox::has_asked(project, &seat.role)?)
 }

@@ -8,11 +8,12 @@ use super::{Project, session};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::protocol::message::{Message, Route};
-use crate::protocol::names::{CommitId, Task};
+use crate::protocol::names::{CommitId, Role, Task};
 use crate::protocol::roster::{Receive, Seat};
 use crate::protocol::rule::Level;
 use crate::protocol::text;
 use crate::store::queue::{self, Folder, Mail};
+use crate::store::requests::Topic;
 use crate::store::state::State;
 
 /// What a role has in process.
@@ -176,6 +177,11 @@ pub(crate) fn is_on_its_way(project: &Project, seat: &Seat, mail: &Mail) -> bool
 
 pub(crate) fn held(project: &Project) -> Result<Vec<Mail>> {
     queue::list(&Folder::Held.of(project.root()))
+}
+
+/// Whether the role waits for the answer to a question.
+pub(crate) fn has_asked(project: &Project, role: &Role) -> Result<bool> {
+    Ok(project.store.requests(Topic::Question, false)?.iter().any(|asked| asked.role.as_deref() == Some(role.as_str())))
 }
 
 pub(crate) fn is_from(mail: &Mail, seat: &Seat) -> bool {

@@ -30,6 +30,8 @@ pub(crate) struct Pending {
     /// The index against HEAD.
     pub(crate) staged: Vec<Change>,
     pub(crate) resolved: Vec<String>,
+    /// It replaces HEAD, which is a merge.
+    pub(crate) amends_merge: bool,
 }
 
 /// A path that counts against the role.
@@ -92,7 +94,9 @@ impl<'a> Own<'a> {
                 let (commit, made) = (repo.commit(&id)?, project.store.made(&id).unwrap_or_default());
                 if !made.clean_merge {
                     let changes = repo.diff(repo.first_parent(&id)?.as_ref(), &id)?;
-                    let (changes, conflicted) = own.beyond_merge(&commit.parents, changes)?;
+                    let (changes, mut conflicted) = own.beyond_merge(&commit.parents, changes)?;
+                    let changes = own.beyond_resolving(changes)?;
+                    conflicted.extend(made.conflicted.iter().cloned());
                     own.steps.push(Step {
                         parents: commit.parents.clone(),
                         commit: Some(commit),
@@ -104,9 +108,14 @@ impl<'a> Own<'a> {
                 }
             }
         }
-        if let Some(Pending { picked, staged, resolved, .. }) = pending {
+        if let Some(Pending { picked, staged, resolved, amends_merge, .. }) = pending {
             own.staged = staged.iter().map(|change| (change.path.clone(), change.new.clone())).collect();
             let (changes, mut conflicted) = own.beyond_merge(&parents, staged)?;
+            let mut changes = own.beyond_resolving(changes)?;
+            let is_head = |step: &&Step| step.commit.as_ref().map(|commit| &commit.id) == own.head.as_ref();
+            if let Some(merge) = own.steps.last().filter(is_head).filter(|_| amends_merge) {
+                changes.retain(|change| !merge.conflicted.contains(&change.path));
+            }
             conflicted.extend(resolved.into_iter().filter(|path| own.staged.contains_key(path)));
             let commit = picked.map(|id| repo.commit(&id)).transpose()?;
             own.steps.push(Step { commit, pending: true, parents, made: Made::default(), changes, conflicted });
@@ -176,9 +185,53 @@ impl<'a> Own<'a> {
         Ok((own.collect(), auto.conflicted))
     }
 
+    /// A merge that left its markers in a file has not resolved it, so the next change to that file does.
+    fn beyond_resolving(&self, changes: Vec<Change>) -> Result<Vec<Change>> {
+        let mut own = Vec::new();
+        for change in changes {
+            let merge = self.steps.iter().find(|step| step.parents.len() > 1 && step.conflicted.contains(&change.path));
+            let resolves = match (merge, &change.old) {
+                (Some(merge), Some(old)) => self.has_markers(merge, &change.path, old)?,
+                _ => false,
+            };
+            own.extend((!resolves).then_some(change));
+        }
+        Ok(own)
+    }
+
+    /// Whether this version of a file has markers that none of the step's sides had.
+    fn has_markers(&self, step: &Step, path: &str, version: &Version) -> Result<bool> {
+        let contents = self.repo.contents(version)?;
+        if !has_new_markers(&contents, &[]) {
+            return Ok(false);
+        }
+        let picked = step.commit.iter().filter(|_| step.pending).map(|commit| &commit.id);
+        let sides: Vec<_> =
+            step.parents.iter().chain(picked).map(|id| self.repo.version(id, path)).collect::<Result<_>>()?;
+        let before: Vec<_> = sides.iter().flatten().map(|side| self.repo.contents(side)).collect::<Result<_>>()?;
+        Ok(has_new_markers(&contents, &before))
+    }
+
     /// The role's commits, oldest first.
     pub(crate) fn commits(&self) -> impl Iterator<Item = &Commit> {
         self.steps.iter().filter(|step| !step.pending).filter_map(|step| step.commit.as_ref())
+    }
+
+    /// Those of them that `base` does not reach.
+    pub(crate) fn commits_since(&self, base: Option<&CommitId>) -> Result<Vec<&Commit>> {
+        let mut commits = Vec::new();
+        for commit in self.commits() {
+            if !base.map_or(Ok(false), |base| self.repo.is_ancestor(&commit.id, base))? {
+                commits.push(commit);
+            }
+        }
+        Ok(commits)
+    }
+
+    /// The same without merges, so that `git revert` takes them.
+    pub(crate) fn plain_commits_since(&self, base: Option<&CommitId>) -> Result<Vec<CommitId>> {
+        let plain = self.commits_since(base)?.into_iter().filter(|commit| commit.parents.len() == 1);
+        Ok(plain.map(|commit| commit.id.clone()).collect())
     }
 
     /// Whether a commit that is no merge has got past the commit gate.
@@ -207,15 +260,7 @@ impl<'a> Own<'a> {
         let mut found = BTreeSet::new();
         for (step, path) in self.steps.iter().flat_map(|step| step.conflicted.iter().map(move |path| (step, path))) {
             let Some(version) = self.current(path)?.filter(|_| self.is_in_view(path)) else { continue };
-            let contents = self.repo.contents(&version)?;
-            if has_new_markers(&contents, &[]) {
-                let picked = step.commit.iter().filter(|_| step.pending).map(|commit| &commit.id);
-                let versions: Vec<_> =
-                    step.parents.iter().chain(picked).map(|id| self.repo.version(id, path)).collect::<Result<_>>()?;
-                let before: Vec<_> =
-                    versions.iter().flatten().map(|version| self.repo.contents(version)).collect::<Result<_>>()?;
-                found.extend(has_new_markers(&contents, &before).then(|| path.clone()));
-            }
+            found.extend(self.has_markers(step, path, &version)?.then(|| path.clone()));
         }
         Ok(found)
     }
@@ -255,7 +300,8 @@ impl<'a> Own<'a> {
             self.inbound.iter().chain(source).map(|id| self.repo.version(id, path)).collect::<Result<_>>()?;
         accepted.extend(runs.iter().map(|run| run.before.clone()));
         let steps = || runs.iter().flat_map(|run| &run.steps);
-        let reason = |step: &&Step| Some(byline::override_reason(&step.commit.as_ref()?.message)?.to_owned());
+        let trailer = |step: &Step| Some(byline::override_reason(&step.commit.as_ref()?.message)?.to_owned());
+        let reason = |step: &&Step| trailer(step).or(step.made.forced.clone());
         // A change that was let through stays so; only those after it are in question.
         let last = steps().next_back();
         Ok((!accepted.contains(&version)).then(|| OwnChange {

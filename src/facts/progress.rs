@@ -12,10 +12,11 @@ use super::own::Own;
 use crate::error::Result;
 use crate::git::{Commit, Dirty, Repo};
 use crate::policy::paths::{Delegated, Kind};
-use crate::protocol::names::Role;
+use crate::protocol::names::{Role, Task};
 use crate::protocol::roster::Seat;
 use crate::protocol::{text, time};
-use crate::store::state::{Delegation, State};
+use crate::store::panes::Hindrance;
+use crate::store::state::{Delegation, State, TroubleKind};
 use crate::store::{self, sources};
 
 /// What a role has done since it claimed its work.
@@ -65,13 +66,7 @@ pub(crate) fn progress(project: &Project, seat: &Seat, state: &State, work: &Wor
     let repo = Repo::at(&seat.path);
     repo.checkout()?;
     let own = Own::gather(project, &repo, Some(&seat.role), state, work, None)?;
-    let base = work.base(&repo)?;
-    let mut commits = Vec::new();
-    for commit in own.commits() {
-        if !base.as_ref().map_or(Ok(false), |base| repo.is_ancestor(&commit.id, base))? {
-            commits.push(commit);
-        }
-    }
+    let commits = own.commits_since(work.base(&repo)?.as_ref())?;
     // A merge that stopped at a conflict staged the rest; none of that is the role's doing.
     let merging = !repo.merge_heads()?.is_empty();
     let is_given = |path: &str| {
@@ -128,12 +123,33 @@ pub(crate) fn holders<'p>(project: &'p Project, state: &State, delegation: &Dele
     Ok(holders)
 }
 
+/// Why a role cannot work, if that is no stall.
+fn excuse(project: &Project, state: &State, role: &Role) -> Option<&'static str> {
+    let own = state.role(role);
+    let awaits_operator = mailbox::has_asked(project, role).unwrap_or(false)
+        || own.merge.as_ref().is_some_and(|trouble| trouble.kind == TroubleKind::Failed);
+    match project.store.watch(role).hindrance.filter(|_| project.store.is_up()) {
+        Some((Hindrance::Dead, _)) => Some("is dead: its agent has exited"),
+        Some((Hindrance::Limited, _)) => Some("is at a usage limit"),
+        hindrance if hindrance.is_some() || awaits_operator => Some("is waiting for the operator"),
+        _ => own.paused.then_some("is paused"),
+    }
+}
+
+/// A sandbox may hide an inbox, and then the task may well be in it.
+fn is_in_mail(project: &Project, task: &Task) -> bool {
+    let inboxes = project.roster.seats().iter().map(|seat| mailbox::inbox(project, seat));
+    let mut places = [mailbox::outbox(project), mailbox::held(project)].into_iter().chain(inboxes);
+    places.any(|found| found.map_or(true, |all| all.iter().any(|mail| mail.message.carries(task))))
+}
+
 /// What the worktrees show of a delegation, in words.
 pub(crate) fn evidence(project: &Project, state: &State, delegation: &Delegation, holders: &[Holder]) -> String {
     let mut lines = Vec::new();
     for Holder { seat, work, progress } in holders {
         let ago = |at| time::age(time::since(at, Timestamp::now()));
         let doing = match (stalled_since(project, state, &seat.role, work, progress), progress.last_at) {
+            _ if let Some(excuse) = excuse(project, state, &seat.role) => excuse.into(),
             (Some(since), _) => format!("is stalled: nothing for {}", ago(since)),
             (None, Some(last)) => format!("is working: {}, the last {} ago", progress.summary(), ago(last)),
             (None, None) => "has claimed it and changed nothing yet".into(),
@@ -145,6 +161,9 @@ pub(crate) fn evidence(project: &Project, state: &State, delegation: &Delegation
     if holders.is_empty() {
         lines.push(match (delegation.returned, delegation.touched.len()) {
             (true, _) => format!("{} has returned it; ready_for_next.sh brings you the result.", delegation.to),
+            _ if !is_in_mail(project, &delegation.task) => {
+                "No message carries it any more. `swarmctl attention` shows the operator what to do.".into()
+            }
             (false, 0) => "It is not started: it waits in a queue.".into(),
             (false, n) => format!("It is on its way between roles, with {} changed.", text::count(n, "file")),
         });

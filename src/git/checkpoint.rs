@@ -49,13 +49,23 @@ impl Repo {
     }
 
     /// Stages every file that git does not ignore, and returns the tree. Only for a private index.
-    fn stage_everything(&self) -> Result<String> {
+    ///
+    /// Ignored files go in too where restoring the checkpoint `coming` would replace them.
+    fn stage_everything(&self, coming: Option<&CommitId>) -> Result<String> {
         let mut add = self.git_quietly(["add", "--all", "--sparse", "--ignore-errors"]);
         let added = add.output()?;
         // Git cannot add a nested repository that has no commit. Any file that it left out would be lost unsaved.
         let left_out = || self.git(["ls-files", "-z", "--modified", "--others", "--exclude-standard"]).fields();
         if !added.status.success() && left_out()?.iter().any(|path| !path.ends_with('/')) {
             return Err(add.failure(&added));
+        }
+        if let Some(coming) = coming {
+            let absent = ["diff-index", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=D"];
+            let absent = self.git(absent).args([coming.as_str()]).fields()?;
+            let in_the_way: Vec<_> = absent.iter().filter_map(|path| self.occupying(path)).collect();
+            if !in_the_way.is_empty() {
+                self.git_quietly(["add", "--force", "--sparse"]).paths_as_input(in_the_way).run()?;
+            }
         }
         let runtime = ["--", ".worktrees", ".swarmforge", ":(exclude).swarmforge/config.toml"];
         self.git_quietly(["rm", "-r", "-f", "--cached", "--sparse", "--quiet", "--ignore-unmatch"])
@@ -64,14 +74,22 @@ impl Repo {
         self.git_quietly(["write-tree"]).text()
     }
 
-    /// Saves the commits, the staged and unstaged changes and the untracked files, and returns the ref.
-    pub(crate) fn checkpoint(&self, owner: &str, reason: &str) -> Result<String> {
+    /// What is on disk at the path, or the file that stands where a folder above it would.
+    fn occupying<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let found = |path: &str| self.file(path).symlink_metadata().ok();
+        let mut above = path.match_indices('/').map(|(end, _)| &path[..end]);
+        above.find(|folder| found(folder).is_some_and(|meta| !meta.is_dir())).or_else(|| found(path).map(|_| path))
+    }
+
+    /// Saves the commits, the staged and unstaged changes and the untracked files, and returns the ref. `coming` is a
+    /// checkpoint that is about to be restored.
+    pub(crate) fn checkpoint(&self, owner: &str, reason: &str, coming: Option<&CommitId>) -> Result<String> {
         let (private, _folder) = self.with_private_index()?;
         let head = Vec::from_iter(self.head()?);
         let mut parents = head.clone();
         // An index with conflicts has no tree; its versions are all in commits.
         let staged = private.git_quietly(["write-tree"]).text().ok();
-        let tree = private.stage_everything()?;
+        let tree = private.stage_everything(coming)?;
         let committed = head.first().map(|head| self.commit(head)).transpose()?.map(|commit| commit.tree);
         if let Some(staged) = staged.filter(|staged| *staged != tree && Some(staged) != committed.as_ref()) {
             parents.extend(self.commit_tree(&staged, &head, "What was staged")?);
@@ -100,10 +118,10 @@ impl Repo {
         Ok(all)
     }
 
-    /// Makes the files those of the checkpoint. HEAD, the index and ignored files stay as they are.
+    /// Makes the files those of the checkpoint. HEAD, the index and other ignored files stay as they are.
     pub(crate) fn restore_files(&self, checkpoint: &CommitId) -> Result<()> {
         let (private, _folder) = self.with_private_index()?;
-        let now = private.stage_everything()?;
+        let now = private.stage_everything(Some(checkpoint))?;
         private.git_quietly(["read-tree", "-m", "-u", &now, checkpoint.as_str()]).run()
     }
 }

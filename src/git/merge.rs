@@ -6,7 +6,7 @@ use std::path::Path;
 use super::hooks::{self, forward};
 use super::objects::{RAW, parse_raw};
 use super::run::{said, split_fields};
-use super::{Change, Repo, path_bytes};
+use super::{Change, Repo};
 use crate::error::{IoContext, Result};
 use crate::protocol::names::CommitId;
 
@@ -111,13 +111,7 @@ impl Repo {
             return Ok(());
         }
         let head = self.require_head()?;
-        let listed = |paths: &[String]| {
-            paths.iter().flat_map(|p| [path_bytes(p).into_encoded_bytes(), vec![0]].concat()).collect::<Vec<_>>()
-        };
-        let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
-        let git = |args: &[&str], paths: &[String]| {
-            self.git_quietly(args).args(from_input).env("GIT_LITERAL_PATHSPECS", "1").input(listed(paths)).run()
-        };
+        let git = |args: &[&str], paths: &[String]| self.git_quietly(args).paths_as_input(paths).run();
         git(&["reset", "--quiet", "HEAD"], paths)?;
         let mut tracked = Vec::new();
         for path in paths {

@@ -61,6 +61,14 @@ impl Git {
             .args(paths.into_iter().map(|path| path_bytes(path.as_ref())))
     }
 
+    /// The same for more paths than a command line holds.
+    pub(super) fn paths_as_input<S: AsRef<str>>(self, paths: impl IntoIterator<Item = S>) -> Self {
+        let listed = paths.into_iter().flat_map(|path| [path_bytes(path.as_ref()).into_encoded_bytes(), vec![0]]);
+        self.env("GIT_LITERAL_PATHSPECS", "1")
+            .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+            .input(listed.flatten().collect::<Vec<_>>())
+    }
+
     pub(super) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self

@@ -1,6 +1,8 @@
 //! What is in a worktree and in no commit.
 
-use super::{Repo, path_bytes};
+use std::path::PathBuf;
+
+use super::{Checkout, Repo, path_bytes};
 use crate::error::Result;
 use crate::protocol::text;
 
@@ -42,6 +44,27 @@ impl Repo {
         self.status("-uall", &[])
     }
 
+    /// A submodule or another repository in here with changes, or with commits that no remote has. A checkpoint holds
+    /// only the id of such a repository's HEAD.
+    pub(crate) fn nested_work(&self) -> Result<Option<PathBuf>> {
+        for nested in self.files()?.iter().filter_map(|path| Checkout::at(&self.file(path))) {
+            let repo = Repo::at(&nested.top);
+            let unpushed =
+                ["rev-list", "-1", "--ignore-missing", "HEAD", "refs/stash", "--branches", "--not", "--remotes"];
+            // Git does not follow a symlink, and removing one loses nothing.
+            if !nested.top.starts_with(&self.dir) || nested.top == self.dir {
+                continue;
+            }
+            if !repo.dirty()?.is_empty() || !repo.git(unpushed).text()?.is_empty() {
+                return Ok(Some(nested.top));
+            }
+            if let Some(deeper) = repo.nested_work()? {
+                return Ok(Some(deeper));
+            }
+        }
+        Ok(None)
+    }
+
     /// Tracked files, and untracked ones that git does not ignore.
     pub(crate) fn files(&self) -> Result<Vec<String>> {
         self.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).fields()
@@ -58,9 +81,12 @@ impl Repo {
         Ok(output.status.success())
     }
 
-    /// A digest of the file as it is on disk; `None` if there is no such file.
+    /// A digest of the file as it is on disk, or of a submodule's HEAD; `None` if there is no such file.
     pub(crate) fn hash_file(&self, path: &str) -> Option<String> {
         let file = self.file(path);
+        if !file.is_symlink() && Checkout::at(&file).is_some() {
+            return Repo::at(&file).head().ok()?.map(|head| head.to_string());
+        }
         let bytes = std::fs::read_link(&file).map(|target| target.into_os_string().into_encoded_bytes());
         bytes.or_else(|_| std::fs::read(&file)).ok().map(text::digest)
     }

@@ -1,7 +1,7 @@
 //! Creating and removing the roles' worktrees, and keeping our files out of git's way.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Checkout, Repo};
 use crate::atomic;
@@ -32,6 +32,20 @@ impl Repo {
         self.git(["worktree", "repair"]).args([path]).run()
     }
 
+    /// After a project is copied, its worktrees still lead to the original. Returns this repository's entry for such a one.
+    pub(crate) fn entry_of_copy(&self, path: &Path) -> Option<PathBuf> {
+        let (own, found) = (self.checkout().ok()?, Checkout::at(path).filter(|_| path.starts_with(&self.dir))?);
+        let entry = own.common.join("worktrees").join(found.git_dir.file_name()?);
+        (found.common != own.common && entry.is_dir()).then_some(entry)
+    }
+
+    /// `git worktree repair` would take the original's worktree away from it instead.
+    pub(crate) fn reconnect_copy(path: &Path, entry: &Path) -> Result<()> {
+        let line = |start: &str, path: &Path| [start.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        atomic::write(&entry.join("gitdir"), line("", &path.join(".git")))?;
+        atomic::write(&path.join(".git"), line("gitdir: ", entry))
+    }
+
     pub(crate) fn remove_worktree(&self, path: &Path) -> Result<()> {
         self.git(["worktree", "remove", "--force"]).args([path]).run()
     }
@@ -55,7 +69,7 @@ impl Repo {
 }
 
 impl Checkout {
-    fn excludes(&self) -> (std::path::PathBuf, Vec<u8>, Option<usize>) {
+    fn excludes(&self) -> (PathBuf, Vec<u8>, Option<usize>) {
         let file = self.common.join("info/exclude");
         let bytes = fs::read(&file).unwrap_or_default();
         let ours = bytes.windows(EXCLUDES.len()).position(|window| window == EXCLUDES.as_bytes());

@@ -4,9 +4,16 @@ use super::{Finding, Judge, shell};
 use crate::protocol::names::HELPERS;
 use crate::protocol::rule::Rule;
 
+fn is_helper(words: &[String]) -> bool {
+    HELPERS.contains(&words[0].trim_end_matches(".sh"))
+}
+
 impl Judge<'_> {
-    pub(crate) fn tool(&self, tool: &str) -> Option<Finding> {
-        let (role, own) = self.own_settings()?;
+    /// `line` is what a shell tool would run. Even a role that is denied its shell must be able to call the helpers.
+    pub(crate) fn tool(&self, tool: &str, line: Option<&str>) -> Option<Finding> {
+        let commands = line.map(shell::commands).unwrap_or_default();
+        let calls_helpers = !commands.is_empty() && commands.iter().all(|words| is_helper(words));
+        let (role, own) = self.own_settings().filter(|_| !calls_helpers)?;
         own.deny_tools.iter().any(|denied| denied.eq_ignore_ascii_case(tool)).then(|| {
             Finding::new(Rule::Denied, format!("{role} may not use the tool {tool}."))
                 .remedy("Do without it. Work goes to another role with swarm_handoff.sh.")
@@ -19,7 +26,7 @@ impl Judge<'_> {
             return Vec::new();
         };
         let mut commands = shell::commands(line);
-        commands.retain(|words| !HELPERS.contains(&words[0].trim_end_matches(".sh")));
+        commands.retain(|words| !is_helper(words));
         let is_used = |denied: &&String| {
             let words = shell::commands(denied).pop().unwrap_or_default();
             !words.is_empty() && commands.iter().any(|command| command.starts_with(&words))

@@ -91,16 +91,19 @@ impl Judge<'_> {
         })
     }
 
-    pub(crate) fn unmerged(&self, sender: &str, commit: &str) -> Finding {
+    pub(crate) fn unmerged(&self, sender: &str, commit: &str, merge_only: bool) -> Finding {
+        let send_back = if merge_only { "" } else { "send the task back with --status fail --reason \"why\", or " };
         Finding::new(Rule::Unmerged, format!("the commit {commit} from {sender} is not merged into your HEAD."))
             .remedy("Run ready_for_next.sh, which merges it or says what is in the way. Then run this command again.")
-            .remedy("If it cannot be merged, send the task back with --status fail --reason \"why\", or ask the operator to skip it.")
+            .remedy(format!(
+                "If it cannot be merged, {send_back}ask the operator to skip it: pack_dashboard_request.sh clarify FILE"
+            ))
     }
 
     pub(crate) fn uncommitted(&self, path: &str) -> Finding {
-        Finding::new(Rule::Uncommitted, "these changes are in no commit, so the handoff would leave them out.")
-            .at(path)
-            .remedy(format!("Commit them, then send again:\n{} commit -a -m 'Say what changed'", self.git()))
+        let finding =
+            Finding::new(Rule::Uncommitted, "these changes are in no commit, so the handoff would leave them out.");
+        Finding { mend: Some("commit -m 'Say what changed'".into()), ..finding.at(path) }
     }
 
     /// `along_delegation` is true if every recipient is at the other end of an open delegation.
@@ -124,7 +127,7 @@ impl Judge<'_> {
         let under = text::quote(&levels.to_uppercase());
         Some(finding.remedy(match lineage {
             Some(_) => format!("Give the card its lineage, then send again: swarmctl task set {name} --under {under}"),
-            None => format!("Name an existing card in `task:` (see `swarmctl task list`), or have one made: swarmctl task new {name} --under {under}"),
+            None => format!("Name an existing card in `task:` (see `swarmctl task list`), or make one, claim it and send again:\nswarmctl task new {name} --under {under}\nready_for_next.sh"),
         }))
     }
 

@@ -33,8 +33,8 @@ pub(crate) struct Finding {
     pub(crate) rule: Rule,
     pub(crate) cause: String,
     pub(crate) path: Option<String>,
-    /// The git command, without its paths, that undoes the change to `path`.
-    pub(crate) undo: Option<String>,
+    /// The git command, without its paths, that puts `path` right.
+    pub(crate) mend: Option<String>,
     /// The ways out that are particular to this rule.
     pub(crate) remedies: Vec<String>,
     /// A requirement has a severity of its own.
@@ -45,7 +45,7 @@ pub(crate) struct Finding {
 
 impl Finding {
     fn new(rule: Rule, cause: impl Into<String>) -> Self {
-        Self { rule, cause: cause.into(), path: None, undo: None, remedies: Vec::new(), severity: None, forced: None }
+        Self { rule, cause: cause.into(), path: None, mend: None, remedies: Vec::new(), severity: None, forced: None }
     }
 
     fn remedy(mut self, remedy: impl Into<String>) -> Self {

@@ -84,7 +84,7 @@ impl Judge<'_> {
             let target = if touch.keep_file { "--staged" } else { "--staged --worktree" };
             finding.path = Some(touch.path.clone());
             finding.forced = touch.forced.clone();
-            finding.undo = match (&touch.source, finding.rule) {
+            finding.mend = match (&touch.source, finding.rule) {
                 _ if self.gate == Gate::Edit => None,
                 (None, _) | (_, Rule::RuntimeState) => Some("rm -r -f --cached --quiet".into()),
                 (Some(source), _) => Some(format!("restore --source={source} {target}")),

@@ -8,18 +8,10 @@ use crate::protocol::text;
 
 const MAX_PATHS: usize = 20;
 /// More would outgrow a command line. Running the gate again lists the rest.
-const MAX_UNDONE: usize = 500;
-
-fn pathspec(path: &str) -> String {
-    text::quote(&if path.contains(['*', '?', '[', '\\']) || path.starts_with(':') {
-        format!(":(literal){path}")
-    } else {
-        path.into()
-    })
-}
+const MAX_MENDED: usize = 500;
 
 impl Judge<'_> {
-    pub(super) fn git(&self) -> String {
+    fn git(&self) -> String {
         format!("git -C {}", text::quote(&self.worktree))
     }
 
@@ -38,7 +30,7 @@ impl Judge<'_> {
         }
         if verdict.blocks() {
             let remedies =
-                self.undo(verdict).into_iter().chain(verdict.findings[0].remedies.clone()).chain(self.leave(verdict));
+                self.mend(verdict).into_iter().chain(verdict.findings[0].remedies.clone()).chain(self.leave(verdict));
             for (index, remedy) in remedies.enumerate() {
                 lines.push(format!("{} {}", if index == 0 { "Next:" } else { "Or:" }, remedy.replace('\n', "\n    ")));
             }
@@ -46,19 +38,20 @@ impl Judge<'_> {
         Some(lines.join("\n"))
     }
 
-    fn undo(&self, verdict: &Verdict) -> Option<String> {
+    fn mend(&self, verdict: &Verdict) -> Option<String> {
         let mut commands: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-        for finding in verdict.findings.iter().take(MAX_UNDONE) {
-            commands.entry(finding.undo.as_deref()?).or_default().push(pathspec(finding.path.as_deref()?));
+        for finding in verdict.findings.iter().take(MAX_MENDED) {
+            commands.entry(finding.mend.as_deref()?).or_default().push(text::pathspec(finding.path.as_deref()?));
         }
         let git = self.git();
         let mut remedy = match verdict.rule {
+            Rule::Uncommitted => "Commit them.".to_owned(),
             Rule::RuntimeState => "Untrack these files; they stay on disk.".to_owned(),
             _ => "Put these paths back (`swarmctl checkpoint create` first keeps a copy of your version).".to_owned(),
         };
         remedy += if self.gate == Gate::Commit { " Then commit again." } else { " Then run the helper again." };
         remedy.extend(commands.iter().map(|(command, paths)| format!("\n{git} {command} -- {}", paths.join(" "))));
-        if self.gate != Gate::Commit {
+        if self.gate != Gate::Commit && verdict.rule != Rule::Uncommitted {
             remedy += &format!("\n{git} commit -m 'Undo changes that break the {} rule'", verdict.rule);
         }
         Some(remedy)
@@ -79,7 +72,7 @@ impl Judge<'_> {
             Gate::Send | Gate::Done => Some("If you mean it, run the same command again with --force \"why\"."),
         };
         let path = match verdict.paths()[..] {
-            [path] if !path.starts_with('/') && pathspec(path) == text::quote(path) => {
+            [path] if !path.starts_with('/') && text::pathspec(path) == text::quote(path) => {
                 format!(" --path {}", text::quote(&format!("/{path}")))
             }
             _ => String::new(),

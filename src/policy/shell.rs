@@ -5,6 +5,7 @@ use std::str::Chars;
 
 const MAX_NESTING: usize = 32;
 const KEYWORDS: [&str; 10] = ["if", "then", "elif", "else", "while", "until", "do", "!", "{", "}"];
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
 /// Programs that run their arguments, each with its options that take a value.
 const WRAPPERS: [(&str, &[&str]); 11] = [
     ("builtin", &[]),
@@ -33,6 +34,19 @@ struct Reader<'a> {
     chars: Peekable<Chars<'a>>,
     found: &'a mut Vec<Vec<String>>,
     depth: usize,
+}
+
+/// A here-document whose text is yet to come.
+struct Document {
+    end: String,
+    /// Its end word is unquoted, so substitutions in it are run.
+    expands: bool,
+    /// It is a shell's input.
+    is_script: bool,
+}
+
+fn program(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
 }
 
 fn skip_options<'w>(mut words: &'w [String], with_value: &[&str]) -> &'w [String] {
@@ -64,13 +78,17 @@ impl Reader<'_> {
                 _ if Some(c) == close => break,
                 ' ' | '\t' => {}
                 '#' => while self.chars.next_if(|c| *c != '\n').is_some() {},
-                '<' | '>' => documents.extend(self.redirection(c, close)),
+                '<' | '>' => {
+                    let is_script = matches!(&words[..], [shell, options @ ..]
+                        if SHELLS.contains(&program(shell)) && options.iter().all(|word| word.starts_with('-')));
+                    documents.extend(self.redirection(c, close, is_script));
+                }
                 _ => {
                     self.command(&std::mem::take(&mut words));
                     if c == '(' {
                         self.list(Some(')'));
                     } else if c == '\n' {
-                        documents.drain(..).for_each(|end| self.skip_document(&end));
+                        documents.drain(..).for_each(|document| self.document(&document));
                     }
                 }
             }
@@ -79,18 +97,49 @@ impl Reader<'_> {
         self.depth -= 1;
     }
 
-    /// Reads a redirection's target. Returns the word that ends a here-document.
-    fn redirection(&mut self, first: char, close: Option<char>) -> Option<String> {
+    fn within(&mut self, text: &str, read: impl FnOnce(&mut Reader)) {
+        read(&mut Reader { chars: text.chars().peekable(), found: self.found, depth: self.depth });
+    }
+
+    /// Reads a redirection's target.
+    fn redirection(&mut self, first: char, close: Option<char>, is_script: bool) -> Option<Document> {
         let mut operator = String::from(first);
         operator.extend(std::iter::from_fn(|| self.chars.next_if(|c| "<>&-".contains(*c))));
         while self.chars.next_if(|c| *c == ' ').is_some() {}
-        self.word(close).filter(|_| operator == "<<" || operator == "<<-")
+        let expands = !matches!(self.chars.peek(), Some('\'' | '"' | '\\'));
+        let word = self.word(close)?;
+        if operator == "<<<" && is_script {
+            self.within(&word, |script| script.list(None));
+        }
+        (operator == "<<" || operator == "<<-").then_some(Document { end: word, expands, is_script })
     }
 
-    fn skip_document(&mut self, end: &str) {
-        while self.chars.peek().is_some()
-            && self.chars.by_ref().take_while(|c| *c != '\n').collect::<String>().trim() != end
-        {}
+    fn document(&mut self, document: &Document) {
+        let mut text = String::new();
+        while self.chars.peek().is_some() {
+            let line: String = self.chars.by_ref().take_while(|c| *c != '\n').collect();
+            if line.trim() == document.end {
+                break;
+            }
+            text.extend([&line, "\n"]);
+        }
+        if document.is_script {
+            self.within(&text, |script| script.list(None));
+        } else if document.expands {
+            self.within(&text, |text| text.substitutions());
+        }
+    }
+
+    /// Reads text in which only substitutions are run.
+    fn substitutions(&mut self) {
+        while let Some(c) = self.chars.next() {
+            match c {
+                '\\' => drop(self.chars.next()),
+                '`' => self.list(Some('`')),
+                '$' if self.chars.next_if_eq(&'(').is_some() => self.list(Some(')')),
+                _ => {}
+            }
+        }
     }
 
     /// `None` at the end of the line.
@@ -105,6 +154,11 @@ impl Reader<'_> {
                 '\\' => word.extend(self.chars.next().filter(|c| *c != '\n')),
                 '`' => self.list(Some('`')),
                 '$' if self.chars.next_if_eq(&'(').is_some() => self.list(Some(')')),
+                '$' if !quoted && self.chars.next_if_eq(&'\'').is_some() => {
+                    while let Some(c) = self.chars.next().filter(|c| *c != '\'') {
+                        word.extend(if c == '\\' { self.chars.next() } else { Some(c) });
+                    }
+                }
                 _ => word.push(c),
             }
         }
@@ -113,11 +167,15 @@ impl Reader<'_> {
 
     fn command(&mut self, mut words: &[String]) {
         while let [first, rest @ ..] = words {
-            let program = first.rsplit('/').next().unwrap_or(first);
+            let program = program(first);
             let assigns =
                 first.split_once('=').is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'));
             if assigns || KEYWORDS.contains(&first.as_str()) {
                 words = rest;
+                continue;
+            }
+            if first == "function" {
+                words = rest.get(1..).unwrap_or_default();
                 continue;
             }
             let arguments = if program == "git" { skip_options(rest, &GIT_OPTIONS_WITH_VALUE) } else { rest };
@@ -125,7 +183,7 @@ impl Reader<'_> {
             self.found.push([program.to_owned()].into_iter().chain(arguments.iter().take(64).cloned()).collect());
             let script = match program {
                 "eval" => Some(rest.join(" ")),
-                "sh" | "bash" | "zsh" | "dash" | "ksh" => {
+                _ if SHELLS.contains(&program) => {
                     let runs_text =
                         |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
                     rest.iter().skip_while(|word| !runs_text(word)).nth(1).cloned()
@@ -133,7 +191,7 @@ impl Reader<'_> {
                 _ => None,
             };
             if let Some(script) = script {
-                Reader { chars: script.chars().peekable(), found: self.found, depth: self.depth }.list(None);
+                self.within(&script, |script| script.list(None));
             }
             let Some((_, with_value)) = WRAPPERS.iter().find(|(name, _)| *name == program) else { return };
             words = skip_options(rest, with_value).get(usize::from(program == "timeout")..).unwrap_or_default();

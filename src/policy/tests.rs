@@ -213,6 +213,11 @@ fn denied_commands_are_found_wherever_they_run_and_nowhere_else() {
         "bash -lc 'cd x && git push'",
         "2>/dev/null git \\\n push",
         "cat <<EOF\ntext\nEOF\ngit push",
+        "echo $'it\\'s'; git push",
+        "bash -e <<'EOF'\ngit push\nEOF",
+        "sh <<< 'git push'",
+        "cat <<EOF\nit's $(git push)\nEOF",
+        "function f { git push; }; f",
         "sudo ls",
         "./tmp/../swarm_handoff.sh d && git push",
     ] {
@@ -227,11 +232,23 @@ fn denied_commands_are_found_wherever_they_run_and_nowhere_else() {
         "git commit -m \"a && git push\"",
         "ls # ; git push",
         "git commit -m \"$(cat <<'EOF'\ngit push (isn't) run\nEOF\n)\"",
+        "cat <<'EOF'\n$(git push) `git push`\nEOF",
+        "cat <<EOF\ngit push \\$(git push)\nEOF",
+        "sh ./read-notes <<EOF\ngit push\nEOF",
         "swarm_handoff.sh ./tmp/draft",
         "'",
     ] {
         assert!(!denied(line), "{line}");
     }
     assert!(!denied(&"$(".repeat(100_000)));
-    assert_eq!(with(settings, "a", |judge| ["Agent", "Edit"].map(|tool| judge.tool(tool).is_some())), [true, false]);
+    assert_eq!(
+        with(settings, "a", |judge| ["Agent", "Edit"].map(|tool| judge.tool(tool, None).is_some())),
+        [true, false]
+    );
+    let lines = ["ready_for_next.sh && done_with_current", "ready_for_next.sh; ls", ""];
+    let settings = "role.a.deny_tools = ['Bash']";
+    assert_eq!(
+        with(settings, "a", |judge| lines.map(|line| judge.tool("Bash", Some(line)).is_some())),
+        [false, true, true]
+    );
 }

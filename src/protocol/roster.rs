@@ -261,6 +261,7 @@ mod tests {
             CLEAN,
             &format!("```tsv\n{CLEAN}```\n"),
             "Role roster\n\nROLE,Worktree,Agent,Receive,Propagation\n,,,,\ncoder,Master,CODEX\n\"QA\",,,Batch,BACK-ONE,,\n",
+            "role,notes,worktree,agent,receive,propagation\ncoder,\"says \"\"hi\"\"\n\nand, then\",master,codex\nQA,6\" nails,,,batch,back-one",
             "sep=;\n;propagation;receive;role;agent;worktree\n;;;coder;codex;master\n# off\n;back-one;batch;QA;;\n",
             "role   worktree  agent  receive  propagation\ncoder  master    codex\nQA                      batch    back-one\n",
             "role worktree agent receive propagation\ncoder master codex # first, and last\nQA batch back-one\n",

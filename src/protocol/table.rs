@@ -1,10 +1,14 @@
 //! A table with a heading row, however a spreadsheet saved it or a person typed it.
 
+use std::borrow::Cow;
+
 use super::{Fault, text};
 
 const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
 /// Every row is held against the heading, so its size must be bounded. A spreadsheet may add 16,384 empty cells.
 const MAX_HEADING: usize = 20_000;
+/// A quote that stays open for longer is a typing mistake.
+const MAX_CELL_LINES: usize = 50;
 const MAX_WARNINGS: usize = 20;
 
 pub(super) struct Column {
@@ -33,7 +37,8 @@ struct Heading<'a> {
 
 /// Reads up to `most` rows under the heading. The first column is required, and no known column's value holds a space.
 pub(super) fn parse(text: &str, columns: &[Column], most: usize) -> Result<Table, Fault> {
-    let lines = text.lines().zip(1..).filter(|(line, _)| !is_filler(line));
+    let records = records(text);
+    let lines = records.iter().map(|(line, number)| (line.as_ref(), *number)).filter(|(line, _)| !is_filler(line));
     let (heading, start) = lines
         .clone()
         .take(50)
@@ -69,6 +74,34 @@ pub(super) fn parse(text: &str, columns: &[Column], most: usize) -> Result<Table
         rows.push(Row { line, cells });
     }
     Ok(Table { rows, warnings })
+}
+
+/// Whether the line ends inside a cell in quotes, given whether it began inside one.
+fn ends_quoted(line: &str, mut quoted: bool) -> bool {
+    let mut may_open = !quoted;
+    for c in line.chars() {
+        let toggles = c == '"' && (quoted || may_open);
+        if !quoted && c == '#' {
+            break;
+        }
+        quoted ^= toggles;
+        // A quote straight after the closing one is an escaped quote.
+        may_open = toggles || DELIMITERS.contains(&c);
+    }
+    quoted
+}
+
+/// The lines with their numbers. Those that a spreadsheet's cell with line breaks spans are joined into one.
+fn records(text: &str) -> Vec<(Cow<'_, str>, usize)> {
+    let (lines, mut records, mut start) = (text.lines().collect::<Vec<_>>(), Vec::new(), 0);
+    while let Some(line) = lines.get(start) {
+        let rest = lines[start + 1..].iter().take(if ends_quoted(line, false) { MAX_CELL_LINES } else { 0 });
+        let more = rest.zip(1..).find(|(line, _)| !ends_quoted(line, true)).map_or(0, |(_, more)| more);
+        records
+            .push((if more == 0 { (*line).into() } else { lines[start..=start + more].join(" ").into() }, start + 1));
+        start += more + 1;
+    }
+    records
 }
 
 /// Empty rows, comments, and Markdown's fences and rules.

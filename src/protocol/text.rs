@@ -116,6 +116,12 @@ pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
     })
 }
 
+/// A path as git on a command line takes it, even if it looks like a pattern.
+pub(crate) fn pathspec(path: &str) -> String {
+    let is_pattern = path.contains(['*', '?', '[', '\\']) || path.starts_with(':');
+    quote(&if is_pattern { format!(":(literal){path}") } else { path.into() })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -31,13 +31,29 @@ pub(crate) struct TaskRecord {
     pub(crate) setbacks: u32,
     /// The last commits that were handed on with new work for this task.
     pub(crate) work: Vec<CommitId>,
+    /// The commits that were handed on or recalled for it while it is unfinished, oldest first.
+    pub(crate) commits: Vec<Contribution>,
     /// The commit with which it finished.
     pub(crate) commit: Option<CommitId>,
     pub(crate) landed_at: Option<Timestamp>,
     pub(crate) cancelled_at: Option<Timestamp>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Contribution {
+    pub(crate) role: Role,
+    pub(crate) commit: CommitId,
+    /// The role had other tasks in hand as well.
+    pub(crate) shared: bool,
+}
+
 impl TaskRecord {
+    pub(crate) fn add_commits(&mut self, role: &Role, commits: &[CommitId], shared: bool) {
+        self.commits.retain(|known| !commits.contains(&known.commit));
+        let new = commits.iter().map(|commit| Contribution { role: role.clone(), commit: commit.clone(), shared });
+        self.commits.extend(new);
+    }
+
     pub(crate) fn hops(&self, from: &Role, to: &Role) -> u32 {
         self.hops.get(&format!("{from}>{to}")).copied().unwrap_or(0)
     }

@@ -21,6 +21,10 @@ pub(crate) struct Made {
     pub(crate) clean_merge: bool,
     /// Paths that a hotfix lifted.
     pub(crate) hotfix: BTreeSet<String>,
+    /// Paths that conflicted while a rebase or `git am` made it.
+    pub(crate) conflicted: BTreeSet<String>,
+    /// The reason in the `Override:` trailer of a commit that it replaces.
+    pub(crate) forced: Option<String>,
 }
 
 impl Store {

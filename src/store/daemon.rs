@@ -14,6 +14,7 @@ use super::queue::Folder;
 use super::{Store, files, steps};
 use crate::atomic;
 use crate::error::{Error, IoContext, Result};
+use crate::process;
 use crate::protocol::{text, time};
 
 /// The log is moved aside at this size, so that it and its predecessor never pass twice as much.
@@ -141,13 +142,7 @@ impl Store {
     /// SwarmForge's daemon takes no lock, so the two would deliver the same mail twice.
     pub(crate) fn refuse_beside_swarmforge(&self) -> Result<()> {
         let Some(pid) = self.daemon_pid().filter(|_| !self.daemon_is_running()) else { return Ok(()) };
-        let command = if cfg!(target_os = "linux") {
-            fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default()
-        } else {
-            let ps = std::process::Command::new("ps").args(["-o", "command=", "-p", &pid.to_string()]).output();
-            ps.map(|output| output.stdout).unwrap_or_default()
-        };
-        if !String::from_utf8_lossy(&command).contains("handoffd.bb") {
+        if !process::arguments(pid).iter().any(|word| word.contains("handoffd.bb")) {
             return Ok(());
         }
         Err(Error::refused(format!("SwarmForge's own daemon (handoffd.bb, pid {pid}) is running in this project"))

@@ -94,6 +94,11 @@ pub(crate) fn modified(path: &Path) -> Option<jiff::Timestamp> {
 
 /// Resolves symlinks and `..` as far as the path exists.
 pub(crate) fn canonical(path: &Path) -> PathBuf {
+    follow(path, &mut 40)
+}
+
+/// `links` is how many dangling ones may still be followed, since they can form a loop.
+fn follow(path: &Path, links: &mut u32) -> PathBuf {
     if let Ok(real) = path.canonicalize() {
         return real;
     }
@@ -104,10 +109,12 @@ pub(crate) fn canonical(path: &Path) -> PathBuf {
             continue;
         }
         real.push(part);
-        // A dangling symlink still decides where a write lands.
-        let target = || fs::read_link(&real).map(|target| real.with_file_name("").join(target));
-        if let Ok(resolved) = real.canonicalize().or_else(|_| target()) {
+        if let Ok(resolved) = real.canonicalize() {
             real = resolved;
+        } else if let (Ok(target), 1..) = (fs::read_link(&real), *links) {
+            // A dangling symlink still decides where a write lands.
+            *links -= 1;
+            real = follow(&real.with_file_name("").join(target), links);
         }
     }
     real

@@ -38,7 +38,10 @@ pub(crate) struct State {
 pub(crate) struct RoleState {
     pub(crate) paused: bool,
     pub(crate) last_active: Option<Timestamp>,
+    /// Its last git handoff, until it claims again.
     pub(crate) last_send: Option<LastSend>,
+    /// The draft of its last send of any kind, relative to the worktree, and the id that it got.
+    pub(crate) last_draft: Option<(PathBuf, String)>,
     /// What closed the role's work in its stead, until it claims again.
     pub(crate) closed: Option<String>,
     /// Commits that passed a gate or came in as mail, newest last. Nothing that they reach is the role's own.
@@ -61,11 +64,8 @@ pub(crate) struct RoleState {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct LastSend {
     pub(crate) id: String,
-    /// Relative to the worktree.
-    pub(crate) draft: PathBuf,
     pub(crate) to: BTreeSet<Role>,
-    /// `None` for a note, and once the role has claimed again.
-    pub(crate) commit: Option<CommitId>,
+    pub(crate) commit: CommitId,
     pub(crate) tasks: Vec<Task>,
 }
 
@@ -108,10 +108,19 @@ pub(crate) struct MergeTrouble {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pass {
-    /// A digest of the command and the files that it ran on.
-    pub(crate) subject: String,
+    /// A digest of the command.
+    pub(crate) command: String,
+    pub(crate) files: Files,
     pub(crate) at: Timestamp,
     pub(crate) millis: u64,
+}
+
+/// A worktree's files: a commit, and a digest of each file that differed from it. `None` is a deleted one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Files {
+    pub(crate) head: CommitId,
+    pub(crate) edited: BTreeMap<String, Option<String>>,
+    pub(crate) untracked: BTreeMap<String, Option<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,9 +9,9 @@ use crate::git::Repo;
 use crate::protocol::names::{self, CommitId, OPERATOR, Task};
 use crate::protocol::roster::Seat;
 use crate::protocol::text;
-use crate::store::WorktreeLock;
 use crate::store::journal::Event;
 use crate::store::queue::Folder;
+use crate::store::{TaskRecord, WorktreeLock};
 
 fn mail_of(snapshot: &Snapshot, task: &Task) -> Vec<Located> {
     messages::live(snapshot).into_iter().filter(|located| located.mail.message.carries(task)).collect()
@@ -50,13 +50,15 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
             )),
         }
     }
-    for (seat, located) in workers.iter().filter(|(_, located)| located.mail.message.tasks().len() == 1) {
-        lines.extend(undo(project, seat, located, &task).or_else(|error| match located.folder {
-            // Its commits would travel with the next handoff, and after this nothing would remember them.
-            Folder::Held if Repo::at(&seat.path).checkout().is_ok() => Err(error),
-            _ => Ok(Some(format!("The branch of {} stays as it is: {}", seat.role, error.message))),
-        })?);
+    let mut record = project.store.task(&task)?;
+    for (seat, located) in workers.iter().filter(|(seat, _)| Repo::at(&seat.path).checkout().is_ok()) {
+        match located.folder {
+            // If this fails its commits would travel with the next handoff, so the cancel must fail too.
+            Folder::Held => lines.extend(rewind(project, seat, located, &task, &mut record)?),
+            _ => drop(withdraw::note_commits(project, seat, &task, &mut record)),
+        }
     }
+    lines.extend(project.roster.seats().iter().filter_map(|seat| withdraw::left_behind(seat, &record)));
 
     // The card goes last, so that a cancel that is cut short can be repeated by name.
     change(project, |tx| {
@@ -79,28 +81,25 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
     Ok(lines)
 }
 
-/// Takes a held handoff's commits off its sender's branch where that is plainly safe, and otherwise says how to.
-fn undo(project: &Project, seat: &Seat, located: &Located, task: &Task) -> Result<Option<String>> {
-    let (repo, message, is_held) = (Repo::at(&seat.path), &located.mail.message, located.folder == Folder::Held);
+/// Takes a held handoff's commits off its sender's branch where that is plainly safe, and otherwise notes them.
+fn rewind(
+    project: &Project,
+    seat: &Seat,
+    held: &Located,
+    task: &Task,
+    record: &mut TaskRecord,
+) -> Result<Option<String>> {
+    let (repo, message) = (Repo::at(&seat.path), &held.mail.message);
     let resolve = |name: Option<&str>| name.map(|name| repo.resolve(name)).transpose().map(Option::flatten);
     let head = repo.require_head()?;
-    let tip = if is_held { resolve(message.commit())?.unwrap_or(head.clone()) } else { head.clone() };
-    if !repo.is_ancestor(&tip, &head)? {
-        return Ok(None);
-    }
-    let base = match resolve(message.get("task_base_commit"))? {
-        Some(base) => base,
-        None => match repo.first_parent(&tip)?.filter(|_| is_held) {
-            Some(parent) => parent,
-            None => return Ok(None),
-        },
-    };
+    let tip = resolve(message.commit())?.unwrap_or(head.clone());
+    let base = resolve(message.get("task_base_commit"))?.or(repo.first_parent(&tip)?);
+    let (Some(base), true) = (base, repo.is_ancestor(&tip, &head)?) else { return Ok(None) };
     let range = repo.commits_between(std::slice::from_ref(&tip), std::slice::from_ref(&base))?;
     // What came in as mail is not the sender's, though a fast-forward makes it look so.
     let state = project.store.state()?;
-    let inbound = state.role(&seat.role).settled.iter().filter(|commit| {
-        !is_held || !project.store.task(task).is_ok_and(|r| r.work.last() == Some(commit) || **commit == tip)
-    });
+    let inbound =
+        state.role(&seat.role).settled.iter().filter(|commit| record.work.last() != Some(commit) && **commit != tip);
     let others = state.roles.iter().filter(|(role, _)| **role != seat.role).flat_map(|(_, other)| &other.settled);
     let is_senders = |id: &CommitId| project.store.made(id).is_some_and(|made| made.by == seat.role.as_str());
     let hidden: Vec<_> = inbound.chain(others).filter(|id| !is_senders(id)).chain([&base]).cloned().collect();
@@ -112,30 +111,21 @@ fn undo(project: &Project, seat: &Seat, located: &Located, task: &Task) -> Resul
             own.push(id);
         }
     }
-    if own.is_empty() {
+    let is_shared = message.tasks().len() > 1;
+    record.add_commits(&seat.role, &own, is_shared);
+    if own.is_empty() || own != range || is_shared {
         return Ok(None);
     }
-    let commits = text::count(own.len(), "commit");
-    if is_held && own == range {
-        let _lock = WorktreeLock::take(&seat.path)?;
-        let is_idle = facts::mailbox::work(project, seat)?.is_empty()
-            && repo.require_head()? == tip
-            && repo.is_ancestor(&base, &tip)?
-            // An approval may have come in between.
-            && located.mail.path.exists();
-        if is_idle
-            && repo.modified()?.is_empty()
-            && repo.unpushed(&own, std::slice::from_ref(&base))?.len() == own.len()
-        {
-            let saved = repo.keep(&format!("withdrawn/{}/{tip}", names::slug(&task.name)), &tip)?;
-            repo.rewind(&base)?;
-            return Ok(Some(format!("Took {commits} off the branch of {}, saved as {saved}", seat.role)));
-        }
+    let _lock = WorktreeLock::take(&seat.path)?;
+    let is_idle = facts::mailbox::work(project, seat)?.is_empty()
+        && repo.require_head()? == tip
+        && repo.is_ancestor(&base, &tip)?
+        // An approval may have come in between.
+        && held.mail.path.exists();
+    if !is_idle || !repo.modified()?.is_empty() || repo.unpushed(&own, std::slice::from_ref(&base))?.len() < own.len() {
+        return Ok(None);
     }
-    let ids = text::join(own.iter().rev().map(CommitId::short), " ");
-    let revert = format!("git -C {} revert --no-edit {ids}", text::quote(&seat.path.to_string_lossy()));
-    Ok(Some(format!(
-        "{commits} for it stay on the branch of {}, and would travel with its next handoff. To undo them:\n  {revert}",
-        seat.role
-    )))
+    let saved = repo.keep(&format!("withdrawn/{}/{tip}", names::slug(&task.name)), &tip)?;
+    repo.rewind(&base)?;
+    Ok(Some(format!("Took {} off the branch of {}, saved as {saved}", text::count(own.len(), "commit"), seat.role)))
 }

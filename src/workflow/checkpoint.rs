@@ -4,15 +4,19 @@ use super::{Sink, change};
 use crate::error::{Error, Result};
 use crate::facts::{self, Project, mailbox};
 use crate::git::{Checkpoint, Repo};
-use crate::protocol::names::OPERATOR;
+use crate::protocol::names::{CommitId, OPERATOR};
 use crate::protocol::roster::Seat;
 use crate::store::WorktreeLock;
 use crate::store::journal::Event;
 
 /// Saves a role's worktree, or with `None` the operator's checkout. Returns the ref.
 pub(crate) fn create(project: &Project, seat: Option<&Seat>, reason: &str) -> Result<String> {
+    save(project, seat, reason, None)
+}
+
+fn save(project: &Project, seat: Option<&Seat>, reason: &str, coming: Option<&CommitId>) -> Result<String> {
     let owner = seat.map_or(OPERATOR, |seat| seat.role.as_str());
-    let saved = Repo::at(seat.map_or(project.root(), |seat| &seat.path)).checkpoint(owner, reason)?;
+    let saved = Repo::at(seat.map_or(project.root(), |seat| &seat.path)).checkpoint(owner, reason, coming)?;
     let tasks = seat.and_then(|seat| mailbox::work(project, seat).ok()).unwrap_or_default().tasks();
     // The ref is what matters, and the caller must get to print it.
     let _ = change(project, |tx| {
@@ -51,7 +55,7 @@ pub(crate) fn restore(project: &Project, actor: Option<&Seat>, checkpoint: &Chec
             .hint(format!("Read it with `git show {}:PATH`, or ask the operator to restore it.", checkpoint.name)));
     }
     let _lock = WorktreeLock::take(worktree)?;
-    let saved = create(project, seat, &format!("before restoring {}", checkpoint.name))?;
+    let saved = save(project, seat, &format!("before restoring {}", checkpoint.name), Some(&checkpoint.commit))?;
     let restored = Repo::at(worktree).restore_files(&checkpoint.commit);
     restored.map_err(|error| error.hint(format!("The worktree as it was is saved as {saved}."))).map(|()| saved)
 }

@@ -14,13 +14,17 @@ use serde::Serialize;
 use super::Sink;
 use crate::error::{Error, IoContext, Result};
 use crate::facts::{Project, mailbox};
-use crate::git::{Repo, clear_git_variables};
+use crate::git::{Dirty, Repo, clear_git_variables};
 use crate::protocol::names::{self, OPERATOR, Role};
 use crate::protocol::roster::Seat;
 use crate::protocol::settings::Check;
 use crate::protocol::{text, time};
 use crate::store::journal::Event;
-use crate::store::state::{Pass, RoleState};
+use crate::store::state::{Files, Pass, RoleState};
+
+/// A pass remembers this many untracked files, each below this size. Adding another to git calls for a new run.
+const MAX_UNTRACKED: usize = 200;
+const MAX_UNTRACKED_SIZE: u64 = 16 * text::MIB;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Run {
@@ -56,15 +60,29 @@ impl Run {
     }
 }
 
-/// Names the tracked files as they are now. Untracked ones are left out, since checks make their own.
-fn files_digest(repo: &Repo) -> Result<String> {
-    let tree = repo.commit(&repo.require_head()?)?.tree;
-    let edits = repo.modified()?.into_iter().map(|file| format!("{}={:?}", file.path, repo.hash_file(&file.path)));
-    Ok(text::join([tree].into_iter().chain(edits), "\n"))
+fn present_files(repo: &Repo) -> Result<Files> {
+    let (untracked, edited): (Vec<_>, Vec<_>) = repo.dirty()?.into_iter().partition(|file| file.untracked);
+    let is_small =
+        |file: &Dirty| repo.file(&file.path).symlink_metadata().is_ok_and(|meta| meta.len() < MAX_UNTRACKED_SIZE);
+    let digest = |file: Dirty| (file.path.clone(), repo.hash_file(&file.path));
+    Ok(Files {
+        head: repo.require_head()?,
+        edited: edited.into_iter().map(digest).collect(),
+        untracked: untracked.into_iter().filter(is_small).take(MAX_UNTRACKED).map(digest).collect(),
+    })
 }
 
-fn subject(check: &Check, files: &str) -> String {
-    text::digest(format!("{}\0{files}", check.run))
+/// Whether the pass is for this command and for the tracked files as they are, however they were staged or committed
+/// since. Files that are still untracked do not matter, since checks make their own.
+fn holds(repo: &Repo, pass: &Pass, check: &Check) -> Result<bool> {
+    let Files { head, edited, untracked } = &pass.files;
+    if pass.command != text::digest(&check.run) || repo.resolve(head.as_str())?.is_none() {
+        return Ok(false);
+    }
+    let committed = repo.diff(Some(head), &repo.require_head()?)?.into_iter().map(|change| change.path);
+    let mut changed = committed.chain(repo.modified()?.into_iter().map(|file| file.path)).chain(edited.keys().cloned());
+    Ok(changed
+        .all(|path| untracked.get(&path).or(edited.get(&path)).is_some_and(|then| *then == repo.hash_file(&path))))
 }
 
 /// With `within`, a recent pass will do. Without it, the pass must be for the files as they are.
@@ -72,7 +90,7 @@ pub(super) fn has_passed(repo: &Repo, state: &RoleState, check: &Check, within: 
     let Some(pass) = state.passes.get(check.name()) else { return Ok(false) };
     match within {
         Some(within) => Ok(time::since(pass.at, Timestamp::now()) <= within),
-        None => Ok(pass.subject == subject(check, &files_digest(repo)?)),
+        None => holds(repo, pass, check),
     }
 }
 
@@ -119,14 +137,13 @@ pub(super) fn run(
     let repo = Repo::at(seat.map_or(project.root(), |seat| &seat.path));
     let actor = seat.map_or(OPERATOR, |seat| seat.role.as_str());
     let tasks = seat.map(|seat| mailbox::work(project, seat)).transpose()?.unwrap_or_default().tasks();
-    let (files, state) = (files_digest(&repo)?, project.store.state()?);
+    let (files, state) = (present_files(&repo)?, project.store.state()?);
     let mut runs = Vec::new();
     for check in checks {
-        let (name, subject) = (check.name(), subject(check, &files));
-        let known = seat
-            .and_then(|seat| state.role(&seat.role).passes.get(name))
-            .filter(|pass| reuse && pass.subject == subject);
-        if let Some(pass) = known {
+        let name = check.name();
+        if let Some(pass) = seat.filter(|_| reuse).and_then(|seat| state.role(&seat.role).passes.get(name))
+            && holds(&repo, pass, check)?
+        {
             runs.push(Run {
                 name: name.to_owned(),
                 passed: true,
@@ -146,7 +163,8 @@ pub(super) fn run(
         super::change(project, |tx| {
             tx.log(Event::new("check", actor).tasks(&tasks).detail(run.summary()));
             if let Some(seat) = seat {
-                let pass = Pass { subject, at: tx.now, millis: run.millis };
+                let pass =
+                    Pass { command: text::digest(&check.run), files: files.clone(), at: tx.now, millis: run.millis };
                 let passes = &mut tx.role(&seat.role)?.passes;
                 passes.remove(name);
                 passes.extend(run.passed.then(|| (name.to_owned(), pass)));

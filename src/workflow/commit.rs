@@ -1,7 +1,8 @@
 //! The commit gate: what our git hooks do.
 
 use std::fs;
-use std::path::Path;
+use std::os::unix::process::parent_id;
+use std::path::{Path, PathBuf};
 
 use super::Sink;
 use super::gate::Case;
@@ -11,7 +12,8 @@ use crate::facts::own::Pending;
 use crate::facts::{Project, identity};
 use crate::git::{Checkout, MERGE_VARIABLE, Repo};
 use crate::policy::{Gate, Outcome, Verdict};
-use crate::protocol::names::OPERATOR;
+use crate::process;
+use crate::protocol::names::{CommitId, OPERATOR};
 use crate::protocol::roster::Seat;
 use crate::protocol::settings::Before;
 use crate::protocol::{byline, text};
@@ -89,6 +91,7 @@ impl<'a> Committing<'a> {
         if !is_plain || !findings.is_empty() {
             let stages_something = merging.is_empty() && !staged.changes.is_empty();
             let pending = Pending {
+                amends_merge: self.amends_merge()?,
                 merging,
                 picked: self.repo.cherry_picked()?,
                 staged: staged.changes,
@@ -102,6 +105,13 @@ impl<'a> Committing<'a> {
             findings.extend(case.audit(&own)?);
         }
         then(&case, &case.judge.decide(findings))
+    }
+
+    /// Git does not tell its hooks of `--amend`, but the shim has made it this process's parent.
+    fn amends_merge(&self) -> Result<bool> {
+        let Some(head) = self.repo.head()? else { return Ok(false) };
+        Ok(self.repo.commit(&head)?.parents.len() > 1
+            && process::arguments(parent_id()).iter().any(|word| word == "--amend"))
     }
 
     /// `pre-commit`: stops a doomed commit before the user's slower hooks run. It leaves warnings to the next hook.
@@ -119,10 +129,17 @@ impl<'a> Committing<'a> {
 
     /// `commit-msg`: signs a message that was still empty when the commit was judged. Only an editor can have filled it.
     pub(crate) fn sign_edited(&self, file: &Path) -> Result<()> {
-        if !has_editor() {
+        let template = fs::read(template_copy(file)).ok();
+        let _ = fs::remove_file(template_copy(file));
+        if !has_editor() || (template.is_some() && template == fs::read(file).ok()) {
             return Ok(());
         }
         self.sign(file, self.force.is_some() && self.judge(|_, verdicts| Ok(is_forced(verdicts)))?)
+    }
+
+    /// Git aborts on a template that was not edited, and a byline would count as an edit. So it waits for one.
+    pub(crate) fn keep_template(&self, file: &Path) -> Result<()> {
+        if self.seat.is_some() { fs::copy(file, template_copy(file)).map(drop).on("copy", file) } else { Ok(()) }
     }
 
     /// Adds the byline, and the `Override:` trailer if the commit is `forced`.
@@ -146,6 +163,31 @@ impl<'a> Committing<'a> {
         fs::write(file, signed.chars().map(|c| c as u8).collect::<Vec<_>>()).on("write", file)
     }
 
+    fn changed_by(&self, commit: &CommitId) -> Result<impl Iterator<Item = String>> {
+        Ok(self.repo.diff(self.repo.first_parent(commit)?.as_ref(), commit)?.into_iter().map(|change| change.path))
+    }
+
+    /// `post-rewrite`: a commit that is amended or rebased keeps the leave that it had, and its open conflicts.
+    pub(crate) fn carry_over(&self, rewritten: &str) -> Result<()> {
+        let store = &self.project.store;
+        let pair = |line: &str| {
+            let mut ids = line.split(' ').map(CommitId::parse);
+            ids.next()?.zip(ids.next()?)
+        };
+        for (old, new) in rewritten.lines().filter_map(pair) {
+            let (Some(before), Some(recorded)) = (store.made(&old), store.made(&new)) else { continue };
+            let mut made = recorded.clone();
+            made.hotfix.extend(before.hotfix);
+            made.conflicted.extend(before.conflicted);
+            let trailer = byline::override_reason(&self.repo.commit(&old)?.message).map(String::from);
+            made.forced = made.forced.or(trailer).or(before.forced);
+            if made != recorded {
+                store.record_commit(&new, &made)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Notes who made HEAD.
     pub(crate) fn record(&self, maker: Maker) -> Result<()> {
         let (store, head) = (&self.project.store, self.repo.require_head()?);
@@ -161,13 +203,16 @@ impl<'a> Committing<'a> {
         }
         let by = self.seat.map_or(OPERATOR, |seat| seat.role.as_str()).to_owned();
         let mut made = Made { by, judged: maker != Maker::Am && !self.checkout.is_rebasing(), ..Made::default() };
+        if self.seat.is_some() && !made.judged && maker != Maker::Merge {
+            let resolved = self.repo.staged()?.resolved;
+            made.conflicted = self.changed_by(&head)?.filter(|path| resolved.contains(path)).collect();
+        }
         let Some(seat) = self.seat.filter(|_| made.judged && maker == Maker::Commit) else {
             return store.record_commit(&head, &made);
         };
         let lifted = store.state()?.role(&seat.role).hotfix.clone();
         if !lifted.is_empty() {
-            let changes = self.repo.diff(self.repo.first_parent(&head)?.as_ref(), &head)?;
-            made.hotfix = changes.into_iter().map(|change| change.path).filter(|path| lifted.contains(path)).collect();
+            made.hotfix = self.changed_by(&head)?.filter(|path| lifted.contains(path)).collect();
         }
         store.record_commit(&head, &made)?;
         if made.hotfix.is_empty() {
@@ -191,6 +236,10 @@ pub(crate) fn can_skip(hook: &str) -> bool {
         "commit-msg" => !has_editor(),
         _ => false,
     }
+}
+
+fn template_copy(message: &Path) -> PathBuf {
+    message.with_extension("template")
 }
 
 fn is_forced(verdicts: &[Verdict]) -> bool {

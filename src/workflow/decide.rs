@@ -1,6 +1,6 @@
 //! The operator's three decisions on anything that waits: `approve`, `retry` and `skip`.
 
-use super::{Sink, begin, checkpoint, deliver, merge, post, requests, tasks, withdraw};
+use super::{Sink, begin, checkpoint, deliver, finish, merge, post, requests, tasks, withdraw};
 use crate::error::{Error, Result};
 use crate::facts::messages::{self, Located};
 use crate::facts::snapshot::Snapshot;
@@ -49,6 +49,10 @@ fn find(project: &Project, id: &str, what: &str, folders: &[Folder]) -> Result<T
             };
             Error::failed(format!("Unknown {what} '{}': that message is {} now", found.mail.stem(), found.view().state))
                 .hint(hint)
+        }
+        _ if !id.is_empty() && snapshot.questions.iter().any(|question| question.id.starts_with(id)) => {
+            Error::failed(format!("Unknown {what} '{id}': that is a question"))
+                .hint(format!("{} TEXT", facts::attention::command("answer", id)))
         }
         _ => error,
     })
@@ -160,8 +164,11 @@ fn send_back(tx: &mut Tx, project: &Project, mail: &Mail, comment: Option<&str>)
         message.tasks().iter().map(|task| tx.board().map(|board| board.identify(task))).collect::<Result<_>>()?;
     let reviews = mail.reviews().into_iter().map(|(path, comment)| format!("{path}: {comment}"));
     let advice = match message.hold() {
+        Hold::Loop if finish::ends_cards(project, seat) => {
+            "The task is in a loop. Delegate it another way, or end it with done_with_current.sh."
+        }
         Hold::Loop => {
-            "The task is in a loop. Hand it on another way, or send it back with --status fail --reason TEXT."
+            "The task is in a loop. Hand it on another way, or give it up: send it with --status fail --reason TEXT."
         }
         _ => "Your handoff was sent back. The task is yours again: revise it, commit, and send it again.",
     };
@@ -176,7 +183,7 @@ fn send_back(tx: &mut Tx, project: &Project, mail: &Mail, comment: Option<&str>)
     tx.tell(&seat.role, NoticeKind::Feedback, feedback, tasks.first())?;
     tx.log(Event::new("retried", &seat.role).message(message).detail(comment.unwrap_or_default()));
     let saved = saved.map(|saved| format!("\nWhat it offered is saved as {saved}")).unwrap_or_default();
-    Ok(format!("{} is back with {}.{saved}", names(&tasks), seat.role))
+    Ok(format!("{} {} back with {}.{saved}", names(&tasks), if tasks.len() > 1 { "are" } else { "is" }, seat.role))
 }
 
 /// Puts failed mail on its way again. Also returns who will get it.

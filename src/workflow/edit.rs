@@ -31,7 +31,7 @@ pub(crate) fn check(project: &Project, seat: Option<&Seat>, intent: &Intent, sin
     }
     let work = seat.map(|seat| mailbox::work(project, seat)).transpose()?.unwrap_or_default();
     let case = Case::open(project, &repo, seat.map(|seat| &seat.role), &state, &work, Gate::Edit)?;
-    let mut findings = Vec::from_iter(intent.tool.and_then(|tool| case.judge.tool(tool)));
+    let mut findings = Vec::from_iter(intent.tool.and_then(|tool| case.judge.tool(tool, intent.shell_line)));
     findings.extend(intent.shell_line.iter().flat_map(|line| case.judge.shell_line(line)));
     for path in &intent.paths {
         findings.extend(judge_path(&case, &files::canonical(path))?);
@@ -47,13 +47,15 @@ pub(super) fn worktree_of(project: &Project, file: &Path) -> Option<PathBuf> {
         project.worktrees().any(|known| known == *dir)
             || Checkout::at(dir).is_some_and(|checkout| Some(checkout.common) == common)
     };
-    file.ancestors().skip(1).find(is_ours).map(Path::to_owned)
+    file.ancestors().find(is_ours).map(Path::to_owned)
 }
 
 /// Whoever meets a conflict resolves it, whoever the file belongs to.
-fn has_conflicted(repo: &Repo, path: &str) -> Result<bool> {
+fn has_conflicted(case: &Case, path: &str) -> Result<bool> {
+    let repo = case.repo;
     let Some(theirs) = repo.merge_heads()?.pop() else {
-        return Ok(repo.modified_among(&[path])?.iter().any(|file| file.unmerged && file.path == path));
+        let is_unmerged = repo.modified_among(&[path])?.iter().any(|file| file.unmerged && file.path == path);
+        return Ok(is_unmerged || case.own(None)?.with_markers()?.contains(path));
     };
     Ok(repo.auto_merge(&repo.require_head()?, &theirs)?.conflicted.iter().any(|conflicted| conflicted == path))
 }
@@ -62,6 +64,9 @@ fn judge_path(case: &Case, file: &Path) -> Result<Vec<Finding>> {
     let project = case.project;
     let Some(worktree) = worktree_of(project, file) else { return Ok(Vec::new()) };
     let mut path = file.strip_prefix(&worktree).unwrap_or(file).to_string_lossy().into_owned();
+    if file == case.repo.dir() {
+        return Ok(Vec::new());
+    }
     // A folder stands for the files that would go into it.
     if file.is_dir() {
         path.push('/');
@@ -73,7 +78,7 @@ fn judge_path(case: &Case, file: &Path) -> Result<Vec<Finding>> {
     if worktree == case.repo.dir() {
         let findings = case.judge.touch(&touch, &case.delegated);
         let is_exempt = !findings.is_empty()
-            && ((touch.kind == Kind::Ordinary && case.repo.ignores(&path)?) || has_conflicted(case.repo, &path)?);
+            && ((touch.kind == Kind::Ordinary && case.repo.ignores(&path)?) || has_conflicted(case, &path)?);
         return Ok(if is_exempt { Vec::new() } else { findings });
     }
     let shown = file.to_string_lossy();

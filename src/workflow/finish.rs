@@ -150,7 +150,7 @@ pub(crate) fn done(project: &Project, seat: &Seat, force: Option<&str>, sink: Si
 }
 
 /// The top of a hierarchy has nobody to hand to, and neither has a team of one.
-fn ends_cards(project: &Project, seat: &Seat) -> bool {
+pub(super) fn ends_cards(project: &Project, seat: &Seat) -> bool {
     project.roster.master().role == seat.role
         && (project.settings.flow == Flow::Hierarchy || project.roster.seats().len() == 1)
 }

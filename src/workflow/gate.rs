@@ -84,7 +84,7 @@ impl<'a> Case<'a> {
         let mut findings = Vec::new();
         for (item, commit) in self.work.inbound(self.repo)? {
             if !self.repo.is_ancestor(&commit, head)? {
-                findings.push(self.judge.unmerged(item.message.sender(), commit.short()));
+                findings.push(self.judge.unmerged(item.message.sender(), commit.short(), item.message.is_merge_only()));
             }
         }
         Ok(findings)

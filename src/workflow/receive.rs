@@ -188,8 +188,7 @@ fn claim(tx: &mut Tx, project: &Project, seat: &Seat, repo: &Repo, mail: &[Mail]
     let (now, own) = (tx.now, tx.role(&seat.role)?);
     inbound.iter().for_each(|(_, commit)| own.settle(commit));
     own.lineage = lineage.or(own.lineage.take());
-    (own.closed, own.merge) = (None, None);
-    own.last_send.iter_mut().for_each(|last| last.commit = None);
+    (own.closed, own.merge, own.last_send) = (None, None, None);
     own.act(now, format!("claimed {}", text::excerpt(&text::join(work.items.iter().map(describe), ", "), 200)));
     Ok(work)
 }

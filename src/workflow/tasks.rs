@@ -104,6 +104,7 @@ pub(super) fn finish(tx: &mut Tx, project: &Project, task: &Task, by: &str, comm
     let record = tx.task(&task)?;
     (record.commit, record.landed_at, record.setbacks) = (commit.cloned(), None, 0);
     record.hops.clear();
+    record.commits.clear();
     forget(tx, project, &task)?;
     tx.log(Event { commit: commit.map(CommitId::to_string), ..Event::new("finished", by).tasks([&task]) });
     Ok(())

@@ -5,14 +5,16 @@ use crate::error::Result;
 use crate::facts::Project;
 use crate::facts::mailbox::{self, Work};
 use crate::facts::messages::Located;
+use crate::facts::own::Own;
+use crate::git::Repo;
 use crate::protocol::message::Message;
 use crate::protocol::names::{self, Task};
 use crate::protocol::roster::{Receive, Seat};
-use crate::protocol::time;
-use crate::store::Tx;
+use crate::protocol::{text, time};
 use crate::store::journal::Event;
 use crate::store::queue::{self, Folder, Mail};
 use crate::store::state::NoticeKind;
+use crate::store::{TaskRecord, Tx};
 
 /// Keeps the commit of mail that will not be merged, and returns the ref.
 pub(super) fn keep_commit(project: &Project, mail: &Mail) -> Result<Option<String>> {
@@ -79,6 +81,35 @@ pub(super) fn task(tx: &mut Tx, project: &Project, task: &Task, mail: &[Located]
     Ok(())
 }
 
+/// Adds what a role has committed on work that is being taken from it to the task's record.
+pub(super) fn note_commits(project: &Project, seat: &Seat, task: &Task, record: &mut TaskRecord) -> Result<()> {
+    let (repo, work) = (Repo::at(&seat.path), mailbox::work(project, seat)?);
+    let own = Own::gather(project, &repo, Some(&seat.role), &project.store.state()?, &work, None)?;
+    let commits = own.plain_commits_since(work.base(&repo)?.as_ref())?;
+    record.work.extend(commits.last().cloned());
+    record.add_commits(&seat.role, &commits, work.tasks().iter().any(|other| !other.is(task)));
+    Ok(())
+}
+
+/// Says which of a task's commits are still on the role's branch, and how to undo them.
+pub(super) fn left_behind(seat: &Seat, record: &TaskRecord) -> Option<String> {
+    let repo = Repo::at(&seat.path);
+    let head = repo.head().ok()??;
+    let own = record.commits.iter().rev().filter(|made| made.role == seat.role);
+    let left: Vec<_> = own.filter(|made| repo.is_ancestor(&made.commit, &head).unwrap_or(false)).collect();
+    let caution = if left.iter().any(|made| made.shared) { " Some of it may be for other tasks." } else { "" };
+    (!left.is_empty()).then(|| {
+        format!(
+            "The branch of {} keeps {} for it. That work would travel with its next handoff.{caution} To undo it:\n  \
+             git -C {} revert --no-edit {}",
+            seat.role,
+            text::count(left.len(), "commit"),
+            text::quote(&seat.path.to_string_lossy()),
+            text::join(left.iter().map(|made| made.commit.short()), " ")
+        )
+    })
+}
+
 /// Makes tasks the role's current work again, by reopening the mail with which it last had them. If the role is busy
 /// with something else, they wait in its inbox. No branch moves.
 pub(super) fn give_back(tx: &mut Tx, project: &Project, seat: &Seat, tasks: &[Task], base: Option<&str>) -> Result<()> {
@@ -128,7 +159,7 @@ pub(super) fn give_back(tx: &mut Tx, project: &Project, seat: &Seat, tasks: &[Ta
         is_free &= batch.is_some();
     }
     let own = tx.role(&seat.role)?;
-    (own.closed, own.last_send, own.audit) = (None, None, None);
+    (own.closed, own.last_send, own.last_draft, own.audit) = (None, None, None, None);
     Ok(())
 }
 

@@ -16,6 +16,9 @@ use crate::store::{STATE_DIR, Store};
 /// Creates the worktree if it is missing. Returns whether it was.
 pub(super) fn create(project: &Project, seat: &Seat) -> Result<bool> {
     let (repo, path) = (project.repo(), &seat.path);
+    if let Some(entry) = repo.entry_of_copy(path) {
+        return Repo::reconnect_copy(path, &entry).map(|()| true);
+    }
     if path.join(".git").is_file() && Checkout::at(path).is_none() {
         return repo.repair_worktree(path).map(|()| true);
     }

@@ -182,3 +182,14 @@ fn checkpoints_are_taken_on_a_change_of_lineage_and_every_tenth_handoff() {
     }
     assert_eq!(reasons()[1], "\"another 10 handoffs of three\"");
 }
+
+#[test]
+fn a_restore_first_saves_the_ignored_files_that_it_replaces() {
+    let swarm = Swarm::abc("");
+    let first = swarm.sh("a", "echo 1 > config && mkdir out && echo 1 > out/x && swarmctl checkpoint create").ok().out;
+    swarm.sh("a", "printf 'config\\nout\\nother\\n' > .gitignore && rm -r out && echo 2 | tee config out other").ok();
+    let said = swarm.sh("a", &format!("swarmctl checkpoint restore {first}")).ok().out;
+    let saved = said.split_whitespace().rfind(|word| word.starts_with("refs/")).unwrap();
+    assert_eq!(swarm.git("a", &format!("show {saved}:config {saved}:out")), "2\n2");
+    assert_eq!(swarm.sh("a", "cat config out/x other").out, "1\n1\n2\n");
+}

@@ -273,3 +273,28 @@ fn a_third_delegation_is_held_retry_keeps_the_counts_and_approve_resets_them() {
     swarm.next("hand").ok();
     bounce().lacks("HELD");
 }
+
+#[test]
+fn recalled_commits_are_named_by_the_recall_and_by_the_return_and_landing_that_bring_them() {
+    let swarm = delegated("", "");
+    swarm.commit("hand", "recalled.txt", "x").ok();
+    swarm.sh("boss", "swarmctl recall t --force").ok().prints("hand keeps 1 commit");
+    swarm.ctl(&format!("skip {}", swarm.mail("boss", "inbox/in_process")[0].file_stem().unwrap().display())).ok();
+    swarm.start("boss", "u");
+    swarm.send("boss", "hand", "u").ok();
+    swarm.next("hand").ok();
+    swarm.pass("hand", "boss", "u").prints("  - recalled.txt\n").prints("  - u-hand.txt\n");
+    swarm.done("boss").ok();
+    swarm.ctl("land u").ok().prints("brought along work on t");
+}
+
+#[test]
+fn a_block_calls_no_delegate_stalled_that_waits_and_no_task_queued_that_is_stranded() {
+    let swarm = delegated("timing.stalled_after = '0s'", "");
+    let block = || swarm.sh("boss", "swarmctl check README.md").blocked("delegated");
+    block().warns("hand is stalled");
+    swarm.sh("hand", "echo Why > tmp/q && pack_dashboard_request clarify tmp/q").ok();
+    block().warns("hand is waiting for the operator");
+    swarm.sh("hand", "done_with_current --force enough").ok();
+    block().warns("No message carries it");
+}

@@ -15,6 +15,7 @@ mod swarmforge;
 mod delegation;
 mod gates;
 mod hooks;
+mod rewrites;
 mod rules;
 
 // The operator.

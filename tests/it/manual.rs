@@ -124,7 +124,7 @@ fn imports_point_the_way_that_the_architecture_page_says() {
         let own = path.iter().rev().take_while(|part| *part != "src").last().unwrap().to_str().unwrap();
         for used in mention.captures_iter(&std::fs::read_to_string(&path).unwrap()).map(|found| found[1].to_owned()) {
             // The command line starts the dashboard; no other two modules of one layer know each other.
-            let is_allowed = [own, "error", "atomic"].contains(&used.as_str())
+            let is_allowed = [own, "error", "atomic", "process"].contains(&used.as_str())
                 || rank(&used) > rank(own)
                 || (own, used.as_str()) == ("cli", "web");
             assert!(is_allowed, "{} imports {used}", path.display());

@@ -179,3 +179,24 @@ fn merge_and_process_needs_no_project() {
     swarm.sh(OP, "merge_and_process coder").exits(1);
     swarm.sh(OP, "merge_and_process coder -- --abort").exits(1).warns("MERGE_FAILED");
 }
+
+#[test]
+fn the_printed_command_drops_tracked_and_staged_changes_that_block_a_merge() {
+    let swarm = Swarm::abc("");
+    swarm.commit("a", "src/lib.rs", "a").ok();
+    swarm.send("a", "b", "t").ok();
+    swarm.commit("b", "own", "b").ok();
+    swarm.sh("b", "echo x > src/lib.rs && echo x > 'new*' && git add new*").ok();
+    swarm.follow("b", &swarm.next("b").exits(1).warns("MERGE_BLOCKED:"));
+    swarm.next("b").ok();
+}
+
+#[test]
+fn a_merge_only_item_is_not_told_to_send_itself_back() {
+    let swarm = Swarm::abc("");
+    swarm.commit("a", "src/lib.rs", "a").ok();
+    swarm.commit(OP, "src/lib.rs", "operator").ok();
+    swarm.ctl("sync").ok();
+    swarm.next("a").exits(1).warns("MERGE_CONFLICT:");
+    swarm.done("a").blocked("unmerged").lacks("--status fail");
+}

@@ -267,3 +267,37 @@ fn a_role_may_not_make_the_operators_decisions() {
     }
     swarm.sh(OP, "SWARMFORGE_ROLE=operator swarmctl land").ok();
 }
+
+#[test]
+fn cancel_says_how_to_undo_the_commits_that_each_role_has_made_for_the_task() {
+    let swarm = Swarm::abc("");
+    swarm.start("a", "bad");
+    swarm.pass("a", "b", "bad");
+    swarm.commit("b", "bad-b.txt", "x").ok();
+    let cancelled = swarm.ctl("task cancel bad").ok().prints("a keeps 1 commit").prints("b keeps 1 commit");
+    swarm.follow(OP, &cancelled);
+    swarm.start("a", "good");
+    for (from, to) in [("a", "b"), ("b", "c"), ("c", "a")] {
+        swarm.pass(from, to, "good");
+    }
+    swarm.ctl("land").ok();
+    assert_eq!(swarm.sh(OP, "ls *.txt").out, "good-a.txt\ngood-b.txt\ngood-c.txt\n");
+}
+
+#[test]
+fn cancel_leaves_commits_that_serve_several_tasks_and_says_so() {
+    let swarm = Swarm::with(&["a batch", "b"], "approve = ['a']");
+    swarm.sh(OP, "swarmctl task new bad && swarmctl task new good").ok();
+    swarm.next("a").ok().prints("COUNT: 2");
+    swarm.commit("a", "both", "x").ok();
+    swarm.send("a", "b", "bad").ok();
+    swarm.ctl("task cancel bad").ok().prints("a keeps 1 commit").prints("may be for other tasks");
+    assert!(swarm.has("a", "both"));
+}
+
+#[test]
+fn a_decision_on_a_question_points_to_answer() {
+    let swarm = Swarm::abc("");
+    let id = swarm.sh("a", "echo Why > tmp/q && pack_dashboard_request clarify tmp/q").ok().out;
+    swarm.ctl(&format!("skip {id}")).exits(1).warns(&format!("swarmctl answer {}", id.trim()));
+}

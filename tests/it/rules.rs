@@ -6,7 +6,17 @@ use crate::fixture::{OP, Swarm, eventually};
 fn the_edit_gate_judges_paths_that_need_not_exist() {
     let swarm = Swarm::abc("role.a.writes = ['docs/']\nrole.c.owns = ['docs/api/']");
     swarm.sh("a", "echo build/ >> $(git rev-parse --git-path info/exclude) && ln -s ../src docs/link").ok();
-    for path in ["docs/new/page.md", "tmp/draft", "build/out.o", "$HOME/elsewhere", "src/../docs/x"] {
+    swarm.sh("a", "ln -s ../docs/nothing docs/dangling && ln -s loop docs/loop").ok();
+    for path in [
+        ".",
+        "docs/dangling",
+        "docs/loop",
+        "docs/new/page.md",
+        "tmp/draft",
+        "build/out.o",
+        "$HOME/elsewhere",
+        "src/../docs/x",
+    ] {
         swarm.sh("a", &format!("swarmctl check {path}")).ok();
     }
     for (path, rule) in [
@@ -220,4 +230,58 @@ fn a_check_must_have_passed_lately_before_done() {
     swarm.settings(&swarm.read(OP, ".swarmforge/config.toml").replace("'1h'", "'0s'\nseverity = 'warn'"));
     swarm.next("b").ok();
     swarm.done("b").ok().warns("WARNING require:");
+}
+
+#[test]
+fn what_must_come_before_done_also_comes_before_a_send_that_finishes_the_work() {
+    let swarm = Swarm::abc("[[require]]\nrole = 'a'\nbefore = 'done'\nexists = ['REVIEW.md']");
+    swarm.start("a", "t");
+    swarm.send("a", "b", "t").blocked("require");
+    swarm.commit("a", "REVIEW.md", "fine").ok();
+    swarm.send("a", "b", "t").ok();
+}
+
+#[test]
+fn a_pass_holds_however_its_files_are_staged_or_committed_and_ends_with_an_edit() {
+    let swarm = Swarm::abc(
+        "[[check]]\nname = 'tests'\nrun = 'echo run >> ~/runs; date > litter'\n[[require]]\nbefore = 'commit'\npassed = 'tests'",
+    );
+    swarm.start("a", "t");
+    swarm.sh("a", "echo 1 > src/new && echo 1 > src/lib.rs && rm README.md && swarmctl verify").ok();
+    for step in [
+        "add src/new",
+        "commit -qm New",
+        "commit -qm Edit src/lib.rs",
+        "commit -qam Gone",
+        "commit -q --amend -m Reworded",
+    ] {
+        swarm.git("a", step);
+    }
+    for edit in ["echo 2 > src/new", "echo 2 > docs/guide.md", "rm docs/guide.md", "git add litter"] {
+        swarm.sh("a", &format!("{edit} && git commit -qam Unchecked")).blocked("require");
+        swarm.git("a", "reset -q --hard");
+    }
+    swarm.send("a", "b", "t").ok();
+    assert_eq!(swarm.sh("a", "cat ~/runs").out, "run\n");
+}
+
+#[test]
+fn the_remedy_for_uncommitted_changes_commits_only_those_that_it_lists() {
+    let swarm = Swarm::abc("role.a.writes = ['src/']");
+    swarm.start("a", "t");
+    swarm.sh("a", "sleep 0.05; echo x > src/lib.rs && echo x > README.md").ok();
+    swarm.follow("a", &swarm.send("a", "b", "t").blocked("uncommitted"));
+    swarm.send("a", "b", "t").ok();
+}
+
+#[test]
+fn a_card_that_is_made_on_the_advice_of_traceable_runs_once() {
+    let swarm = Swarm::abc("lineage = ['milestone']");
+    swarm.commit("a", "work", "x").ok();
+    let block = swarm.send("a", "b", "job").blocked("traceable");
+    for start in ["swarmctl task new", "ready_for_next.sh"] {
+        swarm.sh("a", &block.commands(start)[0]).ok();
+    }
+    swarm.send("a", "b", "job").ok();
+    assert_eq!(swarm.next("a").out, "NO_TASK\n");
 }

@@ -260,3 +260,42 @@ fn a_brief_goes_into_the_payload() {
     swarm.send_with("a", "b", "t", "--brief tmp/brief").ok();
     swarm.next("b").ok().prints("brief:\n  Mind the cache.\n  NO_TASK");
 }
+
+#[test]
+fn a_note_in_between_does_not_make_a_repeated_handoff_new() {
+    let swarm = Swarm::abc("");
+    swarm.start("a", "t");
+    swarm.commit("a", "work", "x").ok();
+    swarm.send("a", "b", "t").ok();
+    swarm.note("a", "b", "It is on its way").ok();
+    swarm.send("a", "b", "t").ok().prints("ALREADY_QUEUED:");
+    assert_eq!(swarm.mail(OP, "outbox").len(), 2);
+}
+
+#[test]
+fn a_claim_that_git_clean_removed_is_not_restored_once_its_task_was_sent_on() {
+    let swarm = Swarm::abc("");
+    swarm.start("a", "t");
+    swarm.pass("a", "b", "t");
+    swarm.commit("b", "work", "x").ok();
+    swarm.git("b", "clean -qxdf");
+    swarm.send("b", "c", "t").ok();
+    assert!(swarm.attention().is_empty());
+    swarm.ctl("doctor --fix").ok();
+    assert_eq!(swarm.next("b").out, "NO_TASK\n");
+}
+
+#[test]
+fn a_first_role_that_gives_up_after_a_loop_is_shown_with_its_reason() {
+    let swarm = Swarm::abc("");
+    swarm.start("a", "t");
+    for _ in 0..2 {
+        swarm.pass("a", "b", "t");
+        swarm.send_with("b", "a", "t", "--status fail --reason no").ok();
+        swarm.next("a").ok();
+    }
+    swarm.send("a", "b", "t").ok().prints("HELD loop");
+    swarm.ctl(&format!("retry {}", swarm.waiting("loop"))).ok();
+    swarm.send_with("a", "b", "t", "--status fail --reason hopeless").ok().prints("HELD fail");
+    swarm.ctl("attention").ok().prints("hopeless");
+}

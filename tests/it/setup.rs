@@ -159,3 +159,62 @@ fn uninstall_lists_what_has_not_landed_and_purge_saves_it() {
     swarm.ctl("init").ok();
     assert!(swarm.has("a", "committed.txt"), "the branch is taken up again");
 }
+
+#[test]
+fn purge_refuses_to_delete_work_in_a_submodule_or_a_nested_repository() {
+    let submodule = "git submodule -q update --init";
+    for (work, folder) in [
+        (format!("{submodule} && echo x > vendor/README.md"), "vendor"),
+        (format!("{submodule} && git -C vendor commit -q --allow-empty -m Mine && git commit -qam Bump"), "vendor"),
+        ("git init -q inner && echo x > inner/file".into(), "inner"),
+        (submodule.into(), ""),
+    ] {
+        let swarm = Swarm::repo();
+        let library = "git config --global protocol.file.allow always && git clone -q . ../library";
+        swarm.sh(OP, &format!("{library} && git submodule -q add ../library vendor")).ok();
+        let swarm = swarm.init(&["a", "b"], "");
+        swarm.sh("a", &work).ok();
+        if !folder.is_empty() {
+            let refusal = swarm.ctl("uninstall --purge").exits(2).warns(&format!("a/{folder} is a repository"));
+            assert!(swarm.has("a", &format!("{folder}/.git")) && swarm.has(OP, ".git/swarmforge"));
+            swarm.sh(OP, refusal.err.split('`').nth(1).unwrap()).ok();
+        }
+        swarm.ctl("uninstall --purge").ok();
+        assert!(!swarm.has(OP, ".worktrees"));
+    }
+}
+
+#[test]
+fn purge_saves_the_worktree_of_a_former_role_and_leaves_the_users_own() {
+    let swarm = Swarm::abc("");
+    swarm.write("c", "unsaved", "x");
+    swarm.git(OP, "worktree add -q .worktrees/mine");
+    swarm.write(OP, "roles.tsv", "role\na\nb\n");
+    swarm.ctl("uninstall").ok();
+    swarm.ctl("uninstall --purge").ok().prints("and 1 uncommitted file in the worktree c").prints("saved as");
+    assert_eq!(swarm.sh(OP, "ls .worktrees").out, "mine\n");
+}
+
+#[test]
+fn the_printed_git_add_works_where_gitignore_hides_the_settings() {
+    let swarm = Swarm::repo();
+    swarm.commit(OP, ".gitignore", ".swarmforge/\n").ok();
+    let add = swarm.ctl("init").ok().commands("git add").remove(0);
+    swarm.sh(OP, &format!("{add} -qm Swarm")).ok();
+    assert_eq!(swarm.git(OP, "ls-files .swarmforge"), ".swarmforge/config.toml");
+}
+
+#[test]
+fn doctor_cuts_a_copied_project_loose_from_its_original() {
+    let mut swarm = Swarm::abc("");
+    swarm.start("a", "t");
+    let (original, before) = (swarm.root.clone(), swarm.head("a"));
+    swarm.sh(OP, "cp -a . ../copy").ok();
+    swarm.root.set_file_name("copy");
+    swarm.ctl("doctor").exits(1).prints("copied");
+    swarm.ctl("doctor --fix").ok();
+    swarm.pass("a", "b", "t").prints("/copy/");
+    swarm.root = original;
+    assert_eq!((swarm.head("a"), swarm.lane("t")), (before, "a".into()));
+    swarm.ctl("doctor").ok();
+}

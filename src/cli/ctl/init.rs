@@ -3,6 +3,7 @@
 use crate::cli::{Exit, out};
 use crate::facts::Project;
 use crate::protocol::{packs, text};
+use crate::store::sources::SETTINGS;
 use crate::workflow::{init, uninstall};
 
 /// Set up a swarm in this repository: roster, prompts, worktrees and git hooks
@@ -27,8 +28,10 @@ impl Init {
         out::wrapped(out::GOOD, 0, 2, &format!("Ready: {}", text::join(project.roster.names(), " > ")));
         out::say("\nNext: commit the roster, settings and prompts, give the swarm a task, start it:");
         let roster = if project.store.roster_is_swarmforges() { "" } else { "roles.tsv " };
+        // SwarmForge's users often ignore the whole folder.
+        let force = if project.repo().ignores(SETTINGS)? { "-f " } else { "" };
         let commands = [
-            &format!("git add {roster}.swarmforge/config.toml swarmforge && git commit"),
+            &format!("git add {force}{roster}.swarmforge/config.toml swarmforge && git commit"),
             "swarmctl task new NAME --text \"what you want\"",
             "swarmctl up",
         ];
@@ -41,7 +44,7 @@ impl Init {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl uninstall\n  swarmctl uninstall --purge")]
 pub(super) struct Uninstall {
-    /// Also remove the worktrees and the runtime state, after saving their work under refs
+    /// Also remove the worktrees and the runtime state, after saving their work (but not ignored files) under refs
     #[arg(long)]
     purge: bool,
 }

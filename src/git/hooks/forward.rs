@@ -88,15 +88,11 @@ pub(crate) fn find(checkout: &Checkout, name: &str) -> Vec<PathBuf> {
     targets(checkout, &folder(checkout), name)
 }
 
-/// Runs them with git's arguments and input. Returns the first failing exit code, or 0.
-pub(crate) fn run(targets: &[PathBuf], name: &str, args: &[OsString]) -> Result<u8> {
-    let mut input = Vec::new();
-    if targets.len() > 1 {
-        std::io::stdin().read_to_end(&mut input).on("read", Path::new("the hook's input"))?;
-    }
+/// Runs them with git's arguments, and its `input` if that has been read. Returns the first failing exit code, or 0.
+pub(crate) fn run(targets: &[PathBuf], name: &str, args: &[OsString], input: Option<&[u8]>) -> Result<u8> {
     for target in targets {
         let start = |command: &mut Command| {
-            let stdin = if targets.len() > 1 { Stdio::piped() } else { Stdio::inherit() };
+            let stdin = if input.is_some() { Stdio::piped() } else { Stdio::inherit() };
             command.args(args).env(FORWARDING_VARIABLE, name).stdin(stdin).spawn()
         };
         // Like git, fall back on the shell for a script with no `#!` line.
@@ -107,7 +103,7 @@ pub(crate) fn run(targets: &[PathBuf], name: &str, args: &[OsString]) -> Result<
         }
         .on("run the hook", target)?;
         // A hook need not read its input.
-        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(&input));
+        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(input.unwrap_or_default()));
         let status = child.wait().on("run the hook", target)?;
         if !status.success() {
             return Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1));

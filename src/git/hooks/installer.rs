@@ -45,7 +45,7 @@ impl<'c> Installer<'c> {
     /// Returns what was wrong. `is_root` is for the operator's checkout, where a role may work as well.
     pub(crate) fn run(mut self, is_root: bool, has_role: bool) -> Result<Vec<String>> {
         let default = self.checkout.common.join("hooks");
-        let needed = &IN_PLACE[..IN_PLACE.len() - usize::from(!has_role)];
+        let needed = &IN_PLACE[..IN_PLACE.len() - if has_role { 0 } else { 2 }];
         let wrong: Vec<_> =
             needed.iter().filter(|name| is_root && !self.is_intact(&default, name, true)).copied().collect();
         wrong.iter().try_for_each(|name| self.split_off_additions(&default.join(name), &default.join(name)))?;

@@ -22,8 +22,9 @@ use crate::atomic;
 use crate::error::{IoContext, Result};
 
 const MARK: &str = "# A swarm-handoff shim.";
-/// The last is needed only for a role's byline.
-const IN_PLACE: [&str; 5] = ["prepare-commit-msg", "post-commit", "post-merge", "post-applypatch", "commit-msg"];
+/// The last two are needed only where a role works.
+const IN_PLACE: [&str; 6] =
+    ["prepare-commit-msg", "post-commit", "post-merge", "post-applypatch", "commit-msg", "post-rewrite"];
 pub(crate) const ALWAYS: [&str; 15] = [
     "applypatch-msg",
     "pre-applypatch",

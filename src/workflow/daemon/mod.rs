@@ -97,8 +97,13 @@ impl Current {
     }
 
     fn reload(&self) -> Result<()> {
-        let project = Arc::new(Project::open(self.get().root())?);
-        *self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = project;
+        let mut project = Project::open(self.get().root())?;
+        // Saving a file empties it first. Empty settings are valid, and must not become the last valid copy.
+        if project.unrecorded.is_some() {
+            thread::sleep(SETTLE);
+            project = Project::open(project.root())?;
+        }
+        *self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = Arc::new(project);
         Ok(())
     }
 }

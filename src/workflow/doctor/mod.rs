@@ -130,6 +130,11 @@ impl Examination<'_> {
             let create = || worktrees::create(project, seat).and_then(|_| worktrees::prepare(project, seat, say));
             self.found("worktrees", format!("{} has no worktree at {}", seat.role, seat.path.display()), create);
         }
+        for seat in project.roster.worktrees().filter(|seat| project.repo().entry_of_copy(&seat.path).is_some()) {
+            let detail =
+                format!("the worktree of {} belongs to the repository that this one was copied from", seat.role);
+            self.found("worktrees", detail, || worktrees::create(project, seat).map(drop));
+        }
         for worktree in project.worktrees().filter(|worktree| Checkout::at(worktree).is_some()) {
             if worktrees::mend_cone(worktree, true)? {
                 let detail = format!(

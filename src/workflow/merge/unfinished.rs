@@ -63,7 +63,7 @@ impl Merger<'_> {
         if head == merging.head && !stopped_at_conflict {
             let leftovers = self.leftovers(&head, &merging.commit)?;
             if !leftovers.is_empty() {
-                let saved = repo.checkpoint(self.actor(), "before cleaning up an interrupted merge")?;
+                let saved = repo.checkpoint(self.actor(), "before cleaning up an interrupted merge", None)?;
                 (self.sink)(&format!(
                     "NOTICE: an interrupted merge is started again. The worktree as it was is saved as {saved}"
                 ));

@@ -27,8 +27,7 @@ pub(super) fn tasks(sending: &Sending) -> Result<Result<Vec<Task>, Vec<Fault>>> 
         let named = draft.task.as_deref().map(Task::named);
         let is_cancelled = |task: &Task| store.task(task).is_ok_and(|record| record.cancelled_at.is_some());
         // A card that the role has just sent stays in its lane until the delivery.
-        let sent =
-            sending.state.role(role).last_send.iter().filter(|last| last.commit.is_some()).flat_map(|last| &last.tasks);
+        let sent = sending.state.role(role).last_send.iter().flat_map(|last| &last.tasks);
         let lane: Vec<_> = board
             .cards
             .iter()

@@ -31,6 +31,8 @@ pub(super) struct Handoff {
     pub(super) copies: Vec<Role>,
     pub(super) held: Option<(Hold, String)>,
     pub(super) events: Vec<Event>,
+    /// What the sender has committed since its claim.
+    pub(super) commits: Vec<CommitId>,
     pub(super) has_new_work: bool,
     /// The sender's own paths, where a delegation or a hotfix needs to know them.
     pub(super) touched: BTreeSet<String>,
@@ -120,6 +122,7 @@ pub(super) fn handoff(sending: &Sending, head: CommitId, tasks: Vec<Task>) -> Re
         copies: composing.copies(),
         held: composing.hold(looping.map(|verdict| verdict.cause().to_owned())),
         events,
+        commits: own.plain_commits_since(sending.work.base(repo)?.as_ref())?,
         has_new_work: own.commits().next().is_some(),
         touched,
     }))
@@ -156,13 +159,17 @@ impl Composing<'_> {
     }
 
     fn proof_findings(&self, runs: &[checks::Run]) -> Result<Vec<Finding>> {
-        let Sending { project, options, .. } = self.sending;
+        let Sending { project, options, work, .. } = self.sending;
         let failed = runs.iter().filter(|run| !run.passed && options.status == Status::Pass);
         let mut findings: Vec<_> =
             failed.map(|run| self.case.judge.check_failed(&run.name, &run.summary(), &run.tail())).collect();
         if options.status != Status::Fail {
             let state = if runs.is_empty() { self.sending.state.clone() } else { project.store.state()? };
             findings.extend(self.case.requirements(Before::Send, &state)?);
+            // A send finishes the work too.
+            if !work.is_empty() {
+                findings.extend(self.case.requirements(Before::Done, &state)?);
+            }
             if self.own.has_unjudged() {
                 findings.extend(self.case.requirements(Before::Commit, &state)?);
             }
@@ -190,8 +197,8 @@ impl Composing<'_> {
         let by_status =
             |hold| Some((hold, "the operator decides what becomes of a result that did not pass.".to_owned()));
         match (looping, options.status) {
-            (Some(cause), _) => Some((Hold::Loop, cause)),
             (_, Status::Fail) if goes_on && project.settings.flow == Flow::Pipeline => by_status(Hold::Fail),
+            (Some(cause), _) => Some((Hold::Loop, cause)),
             (_, Status::Partial) if project.settings.flow == Flow::Pipeline => by_status(Hold::Partial),
             _ => (goes_on && project.settings.needs_approval(&project.roster, &seat.role))
                 .then(|| (Hold::Approval, format!("the operator approves what {} hands on.", seat.role))),

@@ -95,10 +95,10 @@ impl Composing<'_> {
                 let relays = work.items.iter().any(|item| item.message.route() == Some(Route::Return));
                 let mut hidden = project.store.baseline()?.unwrap_or_default();
                 hidden.extend([delegated].into_iter().chain(self.base.clone().filter(|_| !relays && !work.is_empty())));
-                repo.commits_between(std::slice::from_ref(&self.head), &hidden)?
-                    .iter()
-                    .map(|id| repo.commit(id))
-                    .collect::<Result<_>>()?
+                let since = repo.commits_between(std::slice::from_ref(&self.head), &hidden)?;
+                // Its branch may also hold commits for a task that was taken from it, and they come along.
+                let earlier = self.own.commits().map(|commit| &commit.id).filter(|id| !since.contains(id));
+                earlier.chain(&since).map(|id| repo.commit(id)).collect::<Result<_>>()?
             }
             None => self.own.commits().cloned().collect::<Vec<_>>(),
         };

@@ -27,7 +27,7 @@ use crate::protocol::{Fault, payload};
 use crate::store::journal::Event;
 use crate::store::queue::Folder;
 use crate::store::state::{LastSend, NoticeKind, State};
-use crate::store::{Tx, WorktreeLock, files};
+use crate::store::{Receipt, Tx, WorktreeLock, files};
 
 /// A checkpoint is taken on every so many handoffs of one task.
 const CHECKPOINT_EVERY: u32 = 10;
@@ -95,13 +95,13 @@ pub(crate) fn send(project: &Project, seat: &Seat, options: &Options, sink: Sink
 
     let (file, drafts) = (locate(seat, &options.draft), files::canonical(&seat.path.join("tmp")));
     let Some(bytes) = files::read(&file, MIB)? else {
-        let last = state.role(&seat.role).last_send.as_ref().filter(|last| seat.path.join(&last.draft) == file);
-        return last
-            .map(|last| Outcome::AlreadyQueued { id: last.id.clone(), holds_work: !work.is_empty() })
-            .ok_or_else(|| {
+        let last = state.role(&seat.role).last_draft.as_ref().filter(|(draft, _)| seat.path.join(draft) == file);
+        return last.map(|(_, id)| Outcome::AlreadyQueued { id: id.clone(), holds_work: !work.is_empty() }).ok_or_else(
+            || {
                 Error::failed(format!("Draft file not found: {}", options.draft.display()))
                     .hint("Write the draft under ./tmp/ first; `swarm_handoff.sh --help` shows its lines.")
-            });
+            },
+        );
     };
     if !file.starts_with(&drafts) {
         let (from, to) = (text::quote(&file.to_string_lossy()), text::quote(&drafts.to_string_lossy()));
@@ -148,18 +148,11 @@ impl Sending<'_> {
     }
 
     /// Removes the draft, and remembers the send so that a repeat is known for one.
-    fn remember(
-        &self,
-        tx: &mut Tx,
-        id: String,
-        commit: Option<CommitId>,
-        tasks: Vec<Task>,
-        action: String,
-    ) -> Result<()> {
+    fn remember(&self, tx: &mut Tx, id: String, action: String) -> Result<()> {
         tx.remove(&self.file, &self.sha256);
         let (now, draft) = (tx.now, self.file.strip_prefix(&self.seat.path).unwrap_or(&self.file).to_owned());
         let own = tx.role(&self.seat.role)?;
-        own.last_send = Some(LastSend { id, draft, to: self.draft.to.iter().cloned().collect(), commit, tasks });
+        own.last_draft = Some((draft, id));
         own.audit = None;
         own.act(now, action);
         Ok(())
@@ -185,7 +178,7 @@ impl Sending<'_> {
             let mail = post::post(tx, self.project, Folder::Outbox, message);
             let detail = format!("note to {}: {note}", text::join(to, ", "));
             tx.log(Event::new("sent", role).message(&mail.message).detail(&detail));
-            self.remember(tx, mail.id(), None, Vec::new(), format!("sent a {detail}"))?;
+            self.remember(tx, mail.id(), format!("sent a {detail}"))?;
             Ok(Outcome::Queued { files: vec![mail.path], held: None, closed: None })
         })
     }
@@ -193,7 +186,7 @@ impl Sending<'_> {
     fn repeated(&self, head: &CommitId) -> Option<&LastSend> {
         let last = self.state.role(&self.seat.role).last_send.as_ref()?;
         let named = self.draft.task_id.as_ref().or(self.draft.task.as_ref());
-        let same = last.commit.as_ref() == Some(head) && last.to == BTreeSet::from_iter(self.draft.to.clone());
+        let same = last.commit == *head && last.to == BTreeSet::from_iter(self.draft.to.clone());
         (same && self.work.is_empty() && named.is_none_or(|key| last.tasks.iter().any(|task| task.answers_to(key))))
             .then_some(last)
     }
@@ -258,7 +251,7 @@ impl Sending<'_> {
     }
 
     fn queue(&self, handoff: Handoff) -> Result<Outcome> {
-        let Handoff { mut message, head, tasks, copies, held, events, has_new_work, touched } = handoff;
+        let Handoff { mut message, head, tasks, copies, held, events, commits, has_new_work, touched } = handoff;
         let (project, role, to) = (self.project, &self.seat.role, text::join(&self.draft.to, ", "));
         // In a sandbox this fails, and the delivery pass pins the commit instead.
         let _ = self.repo.pin(&head, self.draft.to.iter().chain(&copies));
@@ -276,6 +269,15 @@ impl Sending<'_> {
         let closed = (!work.is_empty())
             .then(|| finish::close(&mut tx, self.seat, &work, Some("your handoff closed it")))
             .transpose()?;
+        if work.is_empty() {
+            // `git clean` may have removed the claim. It must not be restored once its task has gone on.
+            let lost = project.store.lost(role, mailbox::inbox(project, self.seat)?.iter())?;
+            for Receipt { name, message } in lost.iter().filter(|lost| !lost.message.is_merge_only()) {
+                if matches!(&message.tasks()[..], [task] if mail.message.carries(task)) {
+                    tx.deliver(self.seat, Folder::Completed, name, message);
+                }
+            }
+        }
         let route = mail.message.route().unwrap_or(Route::Forward);
         let result = self
             .options
@@ -293,12 +295,14 @@ impl Sending<'_> {
         }
 
         let mut is_due = false;
+        let shared = tasks.len() > 1;
         for task in &tasks {
             let task = tx.board()?.identify(task);
             let record = tx.task(&task)?;
             record.handoffs += 1;
             is_due |= record.handoffs % CHECKPOINT_EVERY == 0;
             record.work.extend(has_new_work.then(|| head.clone()));
+            record.add_commits(role, &commits, shared);
             for open in tx.state()?.delegations.iter_mut().filter(|open| open.task.is(&task) && open.from != *role) {
                 open.touched.extend(touched.iter().cloned());
                 open.returned |= route == Route::Return && open.to == *role && self.draft.to.contains(&open.from);
@@ -307,7 +311,9 @@ impl Sending<'_> {
         let names = text::join(tasks.iter().map(|task| &task.name), ", ");
         let drafted = self.draft.task.as_deref().map(Task::named);
         let action = format!("sent {names} to {to} at {}", head.short());
-        self.remember(&mut tx, mail.id(), Some(head.clone()), tasks.into_iter().chain(drafted).collect(), action)?;
+        self.remember(&mut tx, mail.id(), action)?;
+        let (to, tasks) = (self.draft.to.iter().cloned().collect(), tasks.into_iter().chain(drafted).collect());
+        tx.role(role)?.last_send = Some(LastSend { id: mail.id(), to, commit: head.clone(), tasks });
         finish::accept(&mut tx, self.seat, &head, &touched)?;
         tx.commit()?;
         drop(tx);
