@@ -88,7 +88,13 @@ pub(crate) fn land(project: &Project, name: Option<&str>, say: Sink, sink: Sink)
         say(&format!("Landed {} ({}) on {branch}.", view.name, commit.short()));
         let arrived = repo.commits_between(&[commit], &[before])?;
         for other in &unfinished {
-            if project.store.task(&other.task())?.work.iter().any(|work| arrived.contains(work)) {
+            let record = project.store.task(&other.task())?;
+            if record
+                .work
+                .iter()
+                .chain(record.commits.iter().map(|made| &made.commit))
+                .any(|work| arrived.contains(work))
+            {
                 say(&format!("  It brought along work on {}, which is unfinished (with {}).", other.name, other.lane));
             }
         }

@@ -73,12 +73,17 @@ pub(crate) fn recall(
             text::quote(&task.name)
         )));
     }
-    let (mut saved, mut record) = (Vec::new(), project.store.task(task)?);
+    let mut saved = Vec::new();
     for holder in &holders {
         let name = checkpoint::create(project, Some(holder.seat), &format!("before recalling {}", task.name))?;
         saved.push(format!("The worktree of {} is saved as {name}", holder.seat.role));
-        withdraw::note_commits(project, holder.seat, task, &mut record)?;
     }
+    // Once their mail is withdrawn, nothing else tells which commits were for this task.
+    let record = change(project, |tx| {
+        let record = tx.task(task)?;
+        holders.iter().try_for_each(|holder| withdraw::note_commits(project, holder.seat, task, record))?;
+        Ok(record.clone())
+    })?;
     let delegates =
         project.roster.seats().iter().filter(|other| roles.contains(&other.role) && other.role != seat.role);
     let left: Vec<_> = delegates.filter_map(|delegate| withdraw::left_behind(delegate, &record)).collect();
@@ -94,8 +99,6 @@ pub(crate) fn recall(
         };
         let mail: Vec<_> = messages::live(&Snapshot::under_lock(project)?).into_iter().filter(is_below).collect();
         withdraw::task(tx, project, task, &mail, &format!("{} has recalled this task", seat.role), sink)?;
-        let stored = tx.task(task)?;
-        (stored.work, stored.commits) = (record.work, record.commits);
         delegation::close(tx, project, |open| open.task.is(task) && roles.contains(&open.from))?;
         withdraw::give_back(tx, project, seat, std::slice::from_ref(task), None)?;
         tx.log(Event::new("recalled", &seat.role).tasks([task]).id(&open.id).detail(saved.join("; ")));
@@ -109,7 +112,7 @@ pub(crate) fn recall(
     holders.iter().for_each(|holder| merge::give_up_if_orphaned(project, holder.seat, sink));
     Ok([format!("Recalled {}: it is with {} again.", task.name, seat.role)]
         .into_iter()
-        .chain(saved)
         .chain(left)
+        .chain(saved)
         .collect())
 }

@@ -86,7 +86,6 @@ pub(super) fn note_commits(project: &Project, seat: &Seat, task: &Task, record: 
     let (repo, work) = (Repo::at(&seat.path), mailbox::work(project, seat)?);
     let own = Own::gather(project, &repo, Some(&seat.role), &project.store.state()?, &work, None)?;
     let commits = own.plain_commits_since(work.base(&repo)?.as_ref())?;
-    record.work.extend(commits.last().cloned());
     record.add_commits(&seat.role, &commits, work.tasks().iter().any(|other| !other.is(task)));
     Ok(())
 }
