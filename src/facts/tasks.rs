@@ -39,23 +39,28 @@ pub(crate) fn views(project: &Project, board: &Board, most_done: usize) -> Resul
     let mut finished: Vec<_> = board.cards.iter().filter(|card| card.is_done()).map(|card| &card.updated).collect();
     finished.sort_unstable();
     let oldest = finished.get(finished.len().saturating_sub(most_done));
-    let repo = project.repo();
     let view = |card: &Card| {
         let record = project.store.task(&card.task)?;
-        // The operator may have merged it by hand.
-        let is_merged = |commit| repo.require_head().and_then(|head| repo.is_ancestor(commit, &head)).unwrap_or(false);
         Ok(TaskView {
             name: card.task.name.clone(),
             id: card.task.id.clone(),
             lane: card.lane.clone(),
-            landed: card.is_done() && (record.landed_at.is_some() || record.commit.as_ref().is_some_and(is_merged)),
-            commit: record.commit.clone().filter(|_| card.is_done()),
-            lineage: record.lineage.clone(),
+            landed: card.is_done() && record.landed_at.is_some(),
+            commit: record.commit.filter(|_| card.is_done()),
+            lineage: record.lineage,
             created: card.created.parse().ok(),
             updated: card.updated.parse().ok(),
         })
     };
-    board.cards.iter().filter(|card| !card.is_done() || Some(&&card.updated) >= oldest).map(view).collect()
+    let shown = board.cards.iter().filter(|card| !card.is_done() || Some(&&card.updated) >= oldest);
+    let mut views: Vec<_> = shown.map(view).collect::<Result<_>>()?;
+    // The operator may have merged some by hand.
+    let unlanded = views.iter().filter(|view| !view.landed).filter_map(|view| view.commit.as_ref());
+    let merged = project.repo().reached_by_head(unlanded).unwrap_or_default();
+    for view in &mut views {
+        view.landed |= view.commit.as_ref().is_some_and(|commit| merged.contains(commit));
+    }
+    Ok(views)
 }
 
 /// A card by its name in any letter case, its id, or a unique prefix of its id.

@@ -23,6 +23,13 @@ impl Repo {
             .commits()
     }
 
+    /// Those of the commits that HEAD has, in one walk however many they are.
+    pub(crate) fn reached_by_head<'c>(&self, commits: impl Iterator<Item = &'c CommitId>) -> Result<HashSet<CommitId>> {
+        let present: Vec<_> = commits.filter_map(|id| self.resolve(id.as_str()).transpose()).collect::<Result<_>>()?;
+        let beyond: HashSet<_> = self.commits_between(&present, &[self.require_head()?])?.into_iter().collect();
+        Ok(present.into_iter().filter(|id| !beyond.contains(id)).collect())
+    }
+
     /// The part of that range that no remote-tracking ref reaches.
     pub(crate) fn unpushed(&self, heads: &[CommitId], hidden: &[CommitId]) -> Result<HashSet<CommitId>> {
         let git = self.git(["rev-list", "--ignore-missing", "--stdin", "--not", "--remotes"]);

@@ -26,6 +26,8 @@ impl Checkout {
         };
         let git_dir = git_dir.canonicalize().ok().filter(|git_dir| git_dir.join("HEAD").exists())?;
         let common = match fs::read_to_string(git_dir.join("commondir")) {
+            // Git's usual layout needs no look at the disk, since `git_dir` is canonical.
+            Ok(relative) if relative == "../..\n" => git_dir.parent()?.parent()?.to_owned(),
             Ok(relative) => git_dir.join(relative.trim_end()).canonicalize().ok()?,
             Err(_) => git_dir.clone(),
         };

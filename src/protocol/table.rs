@@ -118,10 +118,15 @@ fn clean(cell: &str) -> String {
 pub(super) fn delimited(line: &str) -> Option<Vec<String>> {
     let code = line.split(" #").next().unwrap_or(line);
     let delimiter = code.contains('\t').then_some('\t').or_else(|| code.chars().find(|c| DELIMITERS.contains(c)))?;
+    let cells =
+        |all: &mut dyn Iterator<Item = &str>| all.map(clean).take_while(|cell| !cell.starts_with('#')).collect();
+    // Setting up a CSV reader costs more than all else that a helper computes, and only quotes call for one.
+    if !code.contains('"') {
+        return Some(cells(&mut code.split(delimiter)));
+    }
     let mut reader =
         csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter as u8).from_reader(code.as_bytes());
-    let record = reader.records().next()?.ok()?;
-    Some(record.iter().map(clean).take_while(|cell| !cell.starts_with('#')).collect())
+    Some(cells(&mut reader.records().next()?.ok()?.iter()))
 }
 
 /// The words of a line, each with the column at which it starts.
