@@ -23,6 +23,8 @@ pub enum Step {
     Done,
     EditHook,
     BareCommit,
+    /// With a script that does nothing in the place of each of our hooks.
+    IdleHooksCommit,
     Commit,
     BareMerge,
     Merge,
@@ -34,7 +36,8 @@ impl Step {
     pub fn lap(self, kind: Kind) -> Lap {
         match self {
             _ if !kind.has_swarm() => Lap::Commits,
-            Self::BareCommit | Self::Commit | Self::BareMerge | Self::Merge | Self::Status | Self::Send => Lap::Handoff,
+            Self::BareCommit | Self::IdleHooksCommit | Self::Commit => Lap::Handoff,
+            Self::BareMerge | Self::Merge | Self::Status | Self::Send => Lap::Handoff,
             _ => Lap::Notes,
         }
     }
@@ -92,9 +95,12 @@ fn stage(project: &Project, role: &str) {
 }
 
 fn commits(project: &Project, timed: Timed) {
-    stage(project, CODER);
-    timed(Step::BareCommit, &mut project.command(CODER, &format!("{NO_HOOKS} commit -q -m Change")), "");
-    project.run(CODER, "git reset -q --soft HEAD~");
+    for (step, hooks) in [(Step::BareCommit, "/dev/null".into()), (Step::IdleHooksCommit, project.idle_hooks())] {
+        stage(project, CODER);
+        let mut commit = project.command(CODER, "git -c");
+        timed(step, commit.arg(format!("core.hooksPath={}", hooks.display())).args(["commit", "-qm", "Change"]), "");
+        project.run(CODER, "git reset -q --soft HEAD~");
+    }
     stage(project, CODER);
     let proof = if project.kind.has_swarm() { "" } else { "no-op" };
     timed(Step::Commit, &mut project.command(CODER, "git commit -q -m Change"), proof);

@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 use std::fmt::Write;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -71,6 +72,11 @@ impl Project {
         let project = Self { kind, home: tempfile::tempdir().unwrap(), counter: Cell::new(0) };
         let identity = "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n";
         fs::write(project.home.path().join(".gitconfig"), identity).unwrap();
+        fs::create_dir(project.idle_hooks()).unwrap();
+        for hook in ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"] {
+            fs::write(project.idle_hooks().join(hook), "#!/bin/sh\n").unwrap();
+            fs::set_permissions(project.idle_hooks().join(hook), Permissions::from_mode(0o755)).unwrap();
+        }
         fs::create_dir(project.dir(LEAD)).unwrap();
         project.run(LEAD, "git init -q -b main");
 
@@ -115,6 +121,10 @@ impl Project {
     pub fn dir(&self, role: &str) -> PathBuf {
         let root = self.home.path().join("project");
         if role == LEAD { root } else { root.join(".worktrees").join(role) }
+    }
+
+    pub fn idle_hooks(&self) -> PathBuf {
+        self.home.path().join("idle-hooks")
     }
 
     /// A number that this project has not had yet.

@@ -15,8 +15,8 @@ pub struct Row {
     measure: Measure,
     floor_name: &'static str,
     floor: Measure,
-    /// The highest ratio that meets the target.
-    most: f64,
+    /// The highest ratio that meets the target. A row without one explains another.
+    most: Option<f64>,
 }
 
 /// Each step with its name, its floor, and its target in a fresh project.
@@ -40,11 +40,20 @@ fn floor_name(floor: Step) -> &'static str {
 }
 
 pub fn all() -> Vec<Row> {
-    let row = |work: String, measure, floor_name, floor, most| Row { work, measure, floor_name, floor, most };
+    let row =
+        |work: String, measure, floor_name, floor, most| Row { work, measure, floor_name, floor, most: Some(most) };
     let mut rows = Vec::new();
     for (name, step, floor, most) in STEPS {
         rows.push(row(name.into(), (Fresh, step), floor_name(floor), (Fresh, floor), most));
     }
+    let (work, floor) = ("a commit with four empty hooks".into(), (Fresh, Step::BareCommit));
+    rows.push(Row {
+        work,
+        measure: (Fresh, Step::IdleHooksCommit),
+        floor_name: floor_name(floor.1),
+        floor,
+        most: None,
+    });
     for (kind, name) in [(Prek, "prek"), (Lefthook, "lefthook")] {
         let work = format!("a commit, beside {name}");
         rows.push(row(work, (Fresh, Step::Commit), "its one no-op hook", (kind, Step::Commit), 1.0));
@@ -79,8 +88,9 @@ impl Row {
             return format!("| {work} | | not measured: {program} is not on PATH | | | |");
         }
         let (time, floor) = (median(&samples[&self.measure]), median(&samples[&self.floor]));
-        let (ratio, verdict) = (time / floor, verdict(time / floor, *most));
-        format!("| {work} | {time:.2} ms | {floor_name} | {floor:.2} ms | {ratio:.2} | {most:.1}: {verdict} |")
+        let ratio = time / floor;
+        let target = most.map(|most| format!("{most:.1}: {}", verdict(ratio, most))).unwrap_or_default();
+        format!("| {work} | {time:.2} ms | {floor_name} | {floor:.2} ms | {ratio:.2} | {target} |")
     }
 }
 

@@ -1,5 +1,6 @@
 //! Everything that knows git. gix answers the frequent reads; git does the rest, and takes over on any gix error.
 
+mod cached_tree;
 mod checkpoint;
 mod history;
 pub(crate) mod hooks;
@@ -84,7 +85,13 @@ impl Repo {
     fn gix(&self) -> Option<&gix::Repository> {
         // gix opens a reftable repository without complaint and then finds no refs in it.
         let usable = |repo: &gix::Repository| !repo.common_dir().join("reftable").exists();
-        self.gix.get_or_init(|| gix::open_opts(&self.dir, gix::open::Options::isolated()).ok().filter(usable)).as_ref()
+        let open = || {
+            let mut repo = gix::open_opts(&self.dir, gix::open::Options::isolated()).ok().filter(usable)?;
+            // One command asks about the same few commits and trees again and again.
+            repo.object_cache_size(1 << 20);
+            Some(repo)
+        };
+        self.gix.get_or_init(open).as_ref()
     }
 
     /// Asks gix, and git if gix has no answer. So a gix error never turns into an empty result.

@@ -54,6 +54,21 @@ pub(super) fn tree_of<'r>(repo: &'r gix::Repository, commit: Option<&CommitId>) 
     }
 }
 
+/// Most ancestors that are asked about lie a few commits back. A full walk reads all that is dated close to them.
+fn is_just_behind(repo: &gix::Repository, ancestor: ObjectId, descendant: ObjectId) -> Option<bool> {
+    const NEAR: usize = 8;
+    let mut seen = vec![descendant];
+    for next in 0..NEAR {
+        let parents: Vec<_> = repo.find_commit(*seen.get(next)?).ok()?.parent_ids().map(|id| id.detach()).collect();
+        if parents.contains(&ancestor) {
+            // To git, a commit at which a shallow clone ends has no parents.
+            return (!repo.is_shallow().ok()?).then_some(true);
+        }
+        seen.extend(parents);
+    }
+    None
+}
+
 pub(super) fn file_version(mode: EntryMode, id: &gix::oid) -> Option<Version> {
     (!mode.is_tree()).then(|| Version { mode: mode.kind() as u32, id: id.to_string() })
 }
@@ -176,7 +191,10 @@ impl Repo {
             return Ok(true);
         }
         self.read(
-            |repo| repo.is_ancestor(oid(ancestor)?, oid(descendant)?).ok(),
+            |repo| {
+                let (ancestor, descendant) = (oid(ancestor)?, oid(descendant)?);
+                is_just_behind(repo, ancestor, descendant).or_else(|| repo.is_ancestor(ancestor, descendant).ok())
+            },
             || {
                 Ok(self
                     .git(["merge-base", "--is-ancestor", ancestor.as_str(), descendant.as_str()])

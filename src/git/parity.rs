@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 use std::path::Path;
 use std::process::Command;
 
-use super::{Repo, clear_git_variables, run};
+use gix::hash::Kind;
+
+use super::{Repo, cached_tree, clear_git_variables, run};
 use crate::protocol::names::Role;
 
 /// Odd names, modes and types, a criss-cross of merges with equal dates, an unrelated root and a submodule.
@@ -20,9 +22,10 @@ git update-index --add --cacheinfo "160000,$(git rev-parse side),vendor"; mkdir 
 git tag -am Tag tag side
 "#;
 
-const EDITS: [&str; 7] = [
+const EDITS: [&str; 8] = [
     "true",
     "echo 3 > src/deep/x; echo 3 > src/new; git add src",
+    "git write-tree",
     "git rm -qrf src/deep; echo 3 > src/deep; git add src",
     "echo 3 > src/later; git add -N src/later; git write-tree",
     "git add src; git commit -qm Three; git reset -q --soft side",
@@ -135,4 +138,19 @@ fn a_shallow_clone() {
 #[test]
 fn a_replaced_commit() {
     compare("", "git replace --graft unrelated main");
+}
+
+#[test]
+fn the_cached_tree_is_found_behind_entries_of_every_length_and_only_while_it_holds() {
+    for (init, hash) in [("", Kind::Sha1), ("--object-format=sha256", Kind::Sha256)] {
+        let folder = tempfile::tempdir().unwrap();
+        let (dir, names) = (folder.path(), "a ab abc abcd abcde abcdef abcdefg abcdefgh");
+        let cached = || cached_tree::read(&dir.join(".git/index"), hash).map(|tree| tree.id.to_string());
+        sh(dir, &format!("git init -q {init}; touch {names}; git add .; git update-index --skip-worktree ab abcdef"));
+        assert_eq!(cached(), None);
+        let tree = Repo::at(dir).git(["write-tree"]).text().unwrap();
+        assert_eq!(cached(), Some(tree));
+        sh(dir, "echo 1 > a; git add a");
+        assert_eq!(cached(), None);
+    }
 }

@@ -6,7 +6,7 @@ use gix::index::entry::{Flags, Stage};
 use gix::index::extension::Tree as Cached;
 
 use super::objects::{RAW, diff_trees, file_version, parse_raw, sorted, tree_of};
-use super::{Change, Repo, Version, path_text};
+use super::{Change, Repo, Version, cached_tree, path_text};
 use crate::error::Result;
 use crate::protocol::names::CommitId;
 
@@ -107,6 +107,12 @@ impl Repo {
     pub(crate) fn staged(&self) -> Result<Staged> {
         let head = self.head()?;
         let fast = |repo: &gix::Repository| {
+            if let Some(cached) = cached_tree::read(&self.index_file(repo), repo.object_hash())
+                && let Ok(tree) = repo.find_tree(cached.id)
+            {
+                let changes = diff_trees(repo, &tree_of(repo, head.as_ref())?, &tree, b"")?;
+                return Some((sorted(changes), cached.had_conflicts));
+            }
             let index = self.read_index(repo)?;
             Some((compare(repo, &index, head.as_ref())?, index.resolve_undo().is_some()))
         };

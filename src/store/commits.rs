@@ -29,8 +29,7 @@ pub(crate) struct Made {
 
 impl Store {
     fn made_path(&self, commit: &CommitId) -> PathBuf {
-        let (folder, rest) = commit.as_str().split_at_checked(2).unwrap_or_default();
-        self.path("state/commits").join(folder).join(rest)
+        self.path("state/commits").join(commit.as_str())
     }
 
     pub(crate) fn made(&self, commit: &CommitId) -> Option<Made> {
