@@ -73,7 +73,7 @@ impl Project {
         let identity = "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n";
         fs::write(project.home.path().join(".gitconfig"), identity).unwrap();
         fs::create_dir(project.idle_hooks()).unwrap();
-        for hook in ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"] {
+        for hook in ["pre-commit", "prepare-commit-msg", "post-commit"] {
             fs::write(project.idle_hooks().join(hook), "#!/bin/sh\n").unwrap();
             fs::set_permissions(project.idle_hooks().join(hook), Permissions::from_mode(0o755)).unwrap();
         }

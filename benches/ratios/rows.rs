@@ -46,7 +46,7 @@ pub fn all() -> Vec<Row> {
     for (name, step, floor, most) in STEPS {
         rows.push(row(name.into(), (Fresh, step), floor_name(floor), (Fresh, floor), most));
     }
-    let (work, floor) = ("a commit with four empty hooks".into(), (Fresh, Step::BareCommit));
+    let (work, floor) = ("a commit with three empty hooks".into(), (Fresh, Step::BareCommit));
     rows.push(Row {
         work,
         measure: (Fresh, Step::IdleHooksCommit),

@@ -24,6 +24,9 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
     if targets.is_empty() && commit::can_skip(name) {
         return Ok(0);
     }
+    if forwards && name == "prepare-commit-msg" {
+        programs::provide_commit_msg(&checkout)?;
+    }
     let made_by = Maker::of_hook(name);
     let is_ours =
         made_by.is_some() || ["pre-commit", "prepare-commit-msg", "commit-msg", "post-rewrite"].contains(&name);

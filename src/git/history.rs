@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io::Read;
 
+use super::objects::oid;
 use super::{Commit, Repo};
 use crate::error::Result;
 use crate::protocol::names::CommitId;
@@ -25,7 +26,10 @@ impl Repo {
 
     /// Those of the commits that HEAD has, in one walk however many they are.
     pub(crate) fn reached_by_head<'c>(&self, commits: impl Iterator<Item = &'c CommitId>) -> Result<HashSet<CommitId>> {
-        let present: Vec<_> = commits.filter_map(|id| self.resolve(id.as_str()).transpose()).collect::<Result<_>>()?;
+        let exists = |id| {
+            self.read(|repo| repo.has_object(oid(id)?).then_some(true), || Ok(self.revision(id.as_str())?.is_some()))
+        };
+        let present: Vec<_> = commits.filter(|id| exists(id).unwrap_or(false)).cloned().collect();
         let beyond: HashSet<_> = self.commits_between(&present, &[self.require_head()?])?.into_iter().collect();
         Ok(present.into_iter().filter(|id| !beyond.contains(id)).collect())
     }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Sink;
+use super::{Sink, commit};
 use crate::atomic;
 use crate::error::Result;
 use crate::facts::Project;
 use crate::git::Checkout;
-use crate::git::hooks::{self, Installer};
+use crate::git::hooks::{self, Installer, forward};
 use crate::protocol::names::HELPERS;
 use crate::protocol::roster::Seat;
 use crate::protocol::text;
@@ -51,6 +51,15 @@ pub(crate) fn hooks_in(project: &Project, worktree: &Path, only_look: bool) -> R
     let has_role = project.roster.seats().iter().any(|seat| seat.path == worktree);
     let installer = Installer::of(&checkout, &path("swarm_hook"), only_look);
     installer.map_or(Ok(Vec::new()), |installer| installer.run(worktree == project.root(), has_role))
+}
+
+/// From `prepare-commit-msg`: sees to it that git finds a `commit-msg` shim, if this commit has a use for one.
+pub(crate) fn provide_commit_msg(checkout: &Checkout) -> Result<()> {
+    const NAME: &str = "commit-msg";
+    if commit::can_skip(NAME) && forward::find(checkout, NAME).is_empty() {
+        return Ok(());
+    }
+    Installer::of(checkout, &path("swarm_hook"), false).map_or(Ok(()), |mut installer| installer.provide(NAME))
 }
 
 /// Puts our hooks back if another manager has displaced them. The send gate holds without them, so this never fails.

@@ -153,3 +153,13 @@ fn a_shim_whose_program_is_gone_says_how_to_remove_it() {
         assert_eq!(swarm.commit(who, "x", "x").ok().err, "");
     }
 }
+
+#[test]
+fn a_commit_msg_hook_that_is_added_later_runs_for_the_very_next_commit() {
+    let swarm = Swarm::abc("");
+    swarm.commit("a", "one", "x").ok();
+    assert!(!swarm.has(OP, ".git/swarmforge/hooks/commit-msg"), "no commit has needed it yet");
+    swarm.write(OP, ".git/hooks/commit-msg", "#!/bin/sh\necho \"refused: $(tail -1 \"$1\")\"; exit 1\n");
+    swarm.sh(OP, "chmod +x .git/hooks/commit-msg").ok();
+    swarm.commit("a", "two", "x").exits(1).warns("refused: By a.");
+}

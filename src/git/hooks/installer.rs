@@ -70,16 +70,23 @@ impl<'c> Installer<'c> {
             self.adopt(&folder, name)?;
         }
         for name in ALWAYS.into_iter().chain(forward::existing(self.checkout, &ON_DEMAND)) {
-            if !self.is_intact(&folder, name, false) {
-                self.adopt(&folder, name)?;
-                self.shim(&folder, name, false)?;
-            }
+            self.provide(name)?;
         }
         self.redirect(&own, &folder)?;
         if is_root && !self.only_look {
             IN_PLACE.iter().try_for_each(|name| remove_shims(&default, name, &["", ".old", ".legacy"]))?;
         }
         Ok(self.faults)
+    }
+
+    /// Puts one shim into the folder that `core.hooksPath` leads to.
+    pub(crate) fn provide(&mut self, name: &str) -> Result<()> {
+        let folder = home(self.checkout).join("hooks");
+        if self.is_intact(&folder, name, false) {
+            return Ok(());
+        }
+        self.adopt(&folder, name)?;
+        self.shim(&folder, name, false)
     }
 
     /// Some installers append to whatever hook is there, behind our `exec`. Their lines become a hook of their own.

@@ -25,14 +25,13 @@ const MARK: &str = "# A swarm-handoff shim.";
 /// The last two are needed only where a role works.
 const IN_PLACE: [&str; 6] =
     ["prepare-commit-msg", "post-commit", "post-merge", "post-applypatch", "commit-msg", "post-rewrite"];
-pub(crate) const ALWAYS: [&str; 15] = [
+pub(crate) const ALWAYS: [&str; 14] = [
     "applypatch-msg",
     "pre-applypatch",
     "post-applypatch",
     "pre-commit",
     "pre-merge-commit",
     "prepare-commit-msg",
-    "commit-msg",
     "post-commit",
     "pre-rebase",
     "post-checkout",
@@ -43,7 +42,9 @@ pub(crate) const ALWAYS: [&str; 15] = [
     "sendemail-validate",
 ];
 /// These run very often, or change what git does by being there, so they get a shim only if the user has one.
-pub(crate) const ON_DEMAND: [&str; 8] = [
+pub(crate) const ON_DEMAND: [&str; 9] = [
+    // `prepare-commit-msg` always runs before it, and puts its shim in place for the first commit that needs one.
+    "commit-msg",
     "reference-transaction",
     "post-index-change",
     "push-to-checkout",
