@@ -106,7 +106,7 @@ fn commits(project: &Project, timed: Timed) {
     timed(Step::Commit, &mut project.command(CODER, "git commit -q -m Change"), proof);
 }
 
-/// One task goes down the whole chain, and its result back to the lead.
+/// One task goes down the whole chain, its result back to the lead, and it is landed.
 fn handoff(project: &Project, timed: Timed) {
     let (task, roles) = (format!("task-{}", project.serial()), project.kind.roles());
     // With a commit of its own, the coder cannot fast-forward.
@@ -135,6 +135,7 @@ fn handoff(project: &Project, timed: Timed) {
     }
     project.run(LEAD, "ready_for_next");
     project.run(LEAD, "done_with_current");
+    time(project.command(LEAD, &format!("swarmctl land {task}")).env_remove("SWARMFORGE_ROLE"), &task);
 }
 
 /// The most that `ready_for_next` or `swarm_handoff` has resident during a handoff, in kB. `None` without Linux's /proc.

@@ -39,6 +39,12 @@ fn floor_name(floor: Step) -> &'static str {
     }
 }
 
+/// What git itself spends on running as many hooks as ours.
+fn idle_hooks(prefix: &str, kind: Kind) -> Row {
+    let (work, floor) = (format!("{prefix}a commit with three empty hooks"), (kind, Step::BareCommit));
+    Row { work, measure: (kind, Step::IdleHooksCommit), floor_name: floor_name(floor.1), floor, most: None }
+}
+
 pub fn all() -> Vec<Row> {
     let row =
         |work: String, measure, floor_name, floor, most| Row { work, measure, floor_name, floor, most: Some(most) };
@@ -46,14 +52,7 @@ pub fn all() -> Vec<Row> {
     for (name, step, floor, most) in STEPS {
         rows.push(row(name.into(), (Fresh, step), floor_name(floor), (Fresh, floor), most));
     }
-    let (work, floor) = ("a commit with three empty hooks".into(), (Fresh, Step::BareCommit));
-    rows.push(Row {
-        work,
-        measure: (Fresh, Step::IdleHooksCommit),
-        floor_name: floor_name(floor.1),
-        floor,
-        most: None,
-    });
+    rows.push(idle_hooks("", Fresh));
     for (kind, name) in [(Prek, "prek"), (Lefthook, "lefthook")] {
         let work = format!("a commit, beside {name}");
         rows.push(row(work, (Fresh, Step::Commit), "its one no-op hook", (kind, Step::Commit), 1.0));
@@ -61,6 +60,7 @@ pub fn all() -> Vec<Row> {
     for (name, step, floor, _) in STEPS.into_iter().filter(|(_, _, floor, _)| *floor != Step::RevParse) {
         rows.push(row(format!("50,000 files: {name}"), (Large, step), floor_name(floor), (Large, floor), 1.3));
     }
+    rows.push(idle_hooks("50,000 files: ", Large));
     for (name, step) in STEPS.map(|(name, step, ..)| (name, step)).into_iter().chain([("`status`", Step::Status)]) {
         rows.push(row(format!("100,000 messages: {name}"), (Aged, step), "a fresh project", (Fresh, step), 1.3));
     }

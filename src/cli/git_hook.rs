@@ -8,7 +8,7 @@ use super::{Exit, out};
 use crate::error::{IoContext, Result};
 use crate::facts::Project;
 use crate::git::Checkout;
-use crate::git::hooks::{self, forward};
+use crate::git::hooks::{self, Theirs, forward};
 use crate::workflow::commit::{self, Committing, Maker};
 use crate::workflow::programs;
 
@@ -20,12 +20,13 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
     let dir = Project::current_dir()?;
     let is_nested = std::env::var(forward::FORWARDING_VARIABLE).is_ok_and(|outer| outer == name) && !forwards;
     let Some(checkout) = Checkout::around(&dir).next().filter(|_| !is_nested) else { return Ok(0) };
-    let targets = if forwards { forward::find(&checkout, name) } else { Vec::new() };
+    let users = forwards.then(|| Theirs::of(&checkout));
+    let targets = users.as_ref().map(|users| users.named(name)).unwrap_or_default();
     if targets.is_empty() && commit::can_skip(name) {
         return Ok(0);
     }
-    if forwards && name == "prepare-commit-msg" {
-        programs::provide_commit_msg(&checkout)?;
+    if let Some(users) = users.filter(|_| name == "prepare-commit-msg") {
+        programs::provide_commit_msg(&checkout, &users)?;
     }
     let made_by = Maker::of_hook(name);
     let is_ours =

@@ -26,6 +26,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn main() -> Exit {
+    // A commit starts this program three times, and the parser's start-up shows in that.
+    if let [_, hook, args @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && let Some(hook) = hook.to_str().filter(|hook| git_hook::is_known(hook))
+        && !args.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"-"))
+    {
+        return git_hook::run(hook, args, true);
+    }
     let args = match Args::try_parse() {
         Ok(args) => args,
         Err(error) => return Ok(out::usage(&error, 1)),

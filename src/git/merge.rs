@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use super::hooks::{self, forward};
+use super::hooks::{self, Theirs};
 use super::objects::{RAW, parse_raw};
 use super::run::{said, split_fields};
 use super::{Change, Repo};
@@ -86,7 +86,8 @@ impl Repo {
     ) -> Result<Option<String>> {
         let checkout = self.checkout()?;
         // The message has its byline already, so our shims would only be started to find nothing to forward to.
-        let only_ours = hooks::is_installed(&checkout) && forward::has_none(&checkout, &MERGE_HOOKS);
+        let theirs = Theirs::of(&checkout);
+        let only_ours = hooks::is_installed(&checkout) && !MERGE_HOOKS.iter().any(|name| theirs.has(name));
         let mut git = if only_ours { self.git_quietly([""; 0]) } else { self.git([""; 0]) };
         if let Some(branch) = self.branch()? {
             git = git.args([format!("--config-env=branch.{branch}.mergeOptions=SWARMFORGE_EMPTY")]);

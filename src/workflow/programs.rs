@@ -7,7 +7,7 @@ use crate::atomic;
 use crate::error::Result;
 use crate::facts::Project;
 use crate::git::Checkout;
-use crate::git::hooks::{self, Installer, forward};
+use crate::git::hooks::{self, Installer, Theirs};
 use crate::protocol::names::HELPERS;
 use crate::protocol::roster::Seat;
 use crate::protocol::text;
@@ -54,9 +54,9 @@ pub(crate) fn hooks_in(project: &Project, worktree: &Path, only_look: bool) -> R
 }
 
 /// From `prepare-commit-msg`: sees to it that git finds a `commit-msg` shim, if this commit has a use for one.
-pub(crate) fn provide_commit_msg(checkout: &Checkout) -> Result<()> {
+pub(crate) fn provide_commit_msg(checkout: &Checkout, theirs: &Theirs) -> Result<()> {
     const NAME: &str = "commit-msg";
-    if commit::can_skip(NAME) && forward::find(checkout, NAME).is_empty() {
+    if commit::can_skip(NAME) && !theirs.has(NAME) {
         return Ok(());
     }
     Installer::of(checkout, &path("swarm_hook"), false).map_or(Ok(()), |mut installer| installer.provide(NAME))

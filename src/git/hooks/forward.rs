@@ -48,44 +48,44 @@ pub(super) fn configured(checkout: &Checkout) -> Option<PathBuf> {
     values.map(|(_, value)| PathBuf::from(value)).rfind(|value| !is_our_folder(value))
 }
 
-fn folder(checkout: &Checkout) -> PathBuf {
-    let Some(configured) = configured(checkout) else { return checkout.common.join("hooks") };
-    // husky's folder is untracked, so a new worktree has none and must borrow the main checkout's.
-    let own = checkout.top.join(&configured);
-    checkout.main_top().filter(|_| !own.exists()).map_or(own, |main| main.join(configured))
+/// Where the user's hooks are.
+pub(crate) struct Theirs {
+    /// Those that a manager wrote over our shims.
+    adopted: PathBuf,
+    /// The folder in which git would look.
+    folder: PathBuf,
 }
 
-/// The user's hooks of one name: the one git would have run, and one that a manager wrote over our shim.
-fn targets(checkout: &Checkout, folder: &Path, name: &str) -> Vec<PathBuf> {
-    let mut found: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-    for file in [adopted_folder(checkout).join(name), folder.join(name)] {
-        if !fs::metadata(&file).is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0) {
-            continue;
-        }
-        let mut start = Vec::new();
-        let _ = fs::File::open(&file).map(|open| open.take(1 << 16).read_to_end(&mut start));
-        let lefthook = |script: &[u8]| String::from_utf8_lossy(script).contains("call_lefthook");
-        let repeats = found.iter().any(|(_, other)| *other == start || (lefthook(other) && lefthook(&start)));
-        if !is_shim(&start) && !repeats {
-            found.push((file, start));
-        }
+impl Theirs {
+    pub(crate) fn of(checkout: &Checkout) -> Self {
+        let folder = configured(checkout).map_or(checkout.common.join("hooks"), |configured| {
+            // husky's folder is untracked, so a new worktree has none and must borrow the main checkout's.
+            let own = checkout.top.join(&configured);
+            checkout.main_top().filter(|_| !own.exists()).map_or(own, |main| main.join(configured))
+        });
+        Self { adopted: adopted_folder(checkout), folder }
     }
-    found.into_iter().map(|(file, _)| file).collect()
-}
 
-/// Those of the names for which the user has a hook.
-pub(super) fn existing<'n>(checkout: &Checkout, names: &[&'n str]) -> Vec<&'n str> {
-    let folder = folder(checkout);
-    names.iter().copied().filter(|name| !targets(checkout, &folder, name).is_empty()).collect()
-}
+    pub(crate) fn has(&self, name: &str) -> bool {
+        !self.named(name).is_empty()
+    }
 
-pub(crate) fn has_none(checkout: &Checkout, names: &[&str]) -> bool {
-    existing(checkout, names).is_empty()
-}
-
-/// The user's hooks of one name.
-pub(crate) fn find(checkout: &Checkout, name: &str) -> Vec<PathBuf> {
-    targets(checkout, &folder(checkout), name)
+    pub(crate) fn named(&self, name: &str) -> Vec<PathBuf> {
+        let mut found: Vec<(PathBuf, Vec<u8>)> = Vec::new();
+        for file in [self.adopted.join(name), self.folder.join(name)] {
+            if !fs::metadata(&file).is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0) {
+                continue;
+            }
+            let mut start = Vec::new();
+            let _ = fs::File::open(&file).map(|open| open.take(1 << 16).read_to_end(&mut start));
+            let lefthook = |script: &[u8]| String::from_utf8_lossy(script).contains("call_lefthook");
+            let repeats = found.iter().any(|(_, other)| *other == start || (lefthook(other) && lefthook(&start)));
+            if !is_shim(&start) && !repeats {
+                found.push((file, start));
+            }
+        }
+        found.into_iter().map(|(file, _)| file).collect()
+    }
 }
 
 /// Runs them with git's arguments, and its `input` if that has been read. Returns the first failing exit code, or 0.

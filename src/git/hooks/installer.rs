@@ -69,7 +69,8 @@ impl<'c> Installer<'c> {
         for name in ON_DEMAND.into_iter().filter(|name| folder.join(name).exists()) {
             self.adopt(&folder, name)?;
         }
-        for name in ALWAYS.into_iter().chain(forward::existing(self.checkout, &ON_DEMAND)) {
+        let theirs = forward::Theirs::of(self.checkout);
+        for name in ALWAYS.into_iter().chain(ON_DEMAND.into_iter().filter(|name| theirs.has(name))) {
             self.provide(name)?;
         }
         self.redirect(&own, &folder)?;
