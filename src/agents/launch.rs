@@ -22,6 +22,8 @@ pub(crate) struct Launch<'a> {
     pub(crate) env: &'a BTreeMap<String, String>,
     pub(crate) permissions: Permissions,
     pub(crate) places: Places,
+    /// What `{git_hooks}` stands for.
+    pub(crate) git_hooks: String,
     pub(crate) gemini_settings_tracked: bool,
 }
 
@@ -137,6 +139,7 @@ impl Launch<'_> {
         let places = &self.places;
         let path = match name {
             "role" => return Some(self.role.to_string()),
+            "git_hooks" => return Some(self.git_hooks.clone()),
             "prompt" if self.prompt.len() <= MAX_INLINE_PROMPT => {
                 let file = text::quote(&self.prompt_file().to_string_lossy());
                 return Some(format!("{}\n\n(To read all this again: cat {file})", self.prompt.replace('\0', "")));

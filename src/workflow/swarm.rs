@@ -12,7 +12,7 @@ use crate::agents::tmux::{self, Tmux};
 use crate::agents::wiring::{self, GEMINI_SETTINGS};
 use crate::error::{Error, Result};
 use crate::facts::{Project, panes};
-use crate::git::Repo;
+use crate::git::{Repo, hooks};
 use crate::protocol::names::{OPERATOR, Role};
 use crate::protocol::profile::{Hooks, Profile};
 use crate::protocol::roster::Seat;
@@ -107,6 +107,7 @@ fn launch(project: &Project, tmux: &Tmux, seat: &Seat) -> Result<String> {
     let (checkout, profile) = (repo.checkout()?, panes::profile(project, seat));
     let launch = Launch {
         role: &seat.role,
+        git_hooks: hooks::keep_on(&checkout, &store.session_dir(&seat.role).join("hooks.gitconfig"))?,
         gemini_settings_tracked: profile.hooks == Some(Hooks::Gemini) && tracks_gemini_settings(&repo)?,
         prompt: prompt(project, seat, &profile)?,
         profile,

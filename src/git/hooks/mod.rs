@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use config::keep_on;
 pub(crate) use forward::Theirs;
 pub(crate) use installer::Installer;
 pub(crate) use uninstall::uninstall;

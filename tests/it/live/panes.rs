@@ -225,3 +225,19 @@ fn a_socket_that_is_denied_is_not_taken_for_a_dead_swarm() {
     confined("swarm_handoff tmp/draft").ok();
     live.claims("b");
 }
+
+/// The variables are those with which Gemini CLI runs every shell command.
+#[test]
+fn a_client_that_switches_git_hooks_off_still_runs_those_of_its_worktree_and_no_others() {
+    let swarm = Swarm::folder("l'été [1]").seeded("git init -q");
+    let Some(live) = Live::cast(swarm, "role.a.writes = ['docs/']") else { return };
+    live.settings(&(live.read(OP, ".swarmforge/config.toml") + "env.GIT_CONFIG_PARAMETERS = '{git_hooks}'\n"));
+    live.up().ok();
+    let in_shell = |line: &str| {
+        let exports = r#"eval "$(grep ^export ../../.swarmforge/sessions/a/start.sh)""#;
+        let off = "export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=";
+        live.sh("a", &format!("{exports}; {off}; {line}"))
+    };
+    in_shell("echo x > README.md && git commit -qam Stray").blocked("writes");
+    assert_eq!(in_shell("git init -q ~/other && git -C ~/other config core.hooksPath").ok().out, "\n");
+}
