@@ -207,6 +207,8 @@ fn nothing_is_lost_duplicated_or_stuck() {
     );
     assert_eq!((lost, duplicated, stuck), (0, 0, 0));
     assert!(helper_kills.load(Relaxed) > 0 && daemon_kills.load(Relaxed) > 0);
+    // The last daemon was killed too, which `doctor` would report.
+    soak.swarm.ctl("down").ok();
     soak.swarm.ctl("doctor").ok().lacks("left the lock");
     assert_eq!(soak.swarm.sh(OP, "find .git -name '*.lock'; git for-each-ref refs/swarmforge/pins").out, "");
 }
