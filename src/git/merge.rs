@@ -166,7 +166,10 @@ impl Repo {
         let own =
             ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "AUTO_MERGE.lock"].map(|name| checkout.git_dir.join(name));
         let branch = self.branch()?.map(|branch| checkout.common.join(format!("refs/heads/{branch}.lock")));
-        Ok(own.into_iter().chain(branch).filter(|lock| Path::exists(lock)).collect())
+        // A merge takes this one for an instant, to delete AUTO_MERGE. Whoever holds it for long is writing a new file.
+        let is_packing = checkout.common.join("packed-refs.new").exists();
+        let shared = (!is_packing).then(|| checkout.common.join("packed-refs.lock"));
+        Ok(own.into_iter().chain(branch).chain(shared).filter(|lock| Path::exists(lock)).collect())
     }
 
     /// Moves the branch back. Git refuses if that would lose a local change.

@@ -3,6 +3,8 @@
 mod live;
 mod queues;
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::deliver::{self, Courier};
@@ -135,6 +137,7 @@ impl Examination<'_> {
                 format!("the worktree of {} belongs to the repository that this one was copied from", seat.role);
             self.found("worktrees", detail, || worktrees::create(project, seat).map(drop));
         }
+        let mut locks = BTreeSet::new();
         for worktree in project.worktrees().filter(|worktree| Checkout::at(worktree).is_some()) {
             if worktrees::mend_cone(worktree, true)? {
                 let detail = format!(
@@ -143,15 +146,16 @@ impl Examination<'_> {
                 );
                 self.found("worktrees", detail, || worktrees::mend_cone(worktree, false).map(drop));
             }
-            for lock in Repo::at(worktree).lock_files()? {
-                let next = format!("If no git command is running there: rm {}", text::quote(&lock.to_string_lossy()));
-                self.report(
-                    "worktrees",
-                    Health::Note,
-                    format!("git holds or left the lock {}", lock.display()),
-                    Some(next),
-                );
-            }
+            locks.extend(Repo::at(worktree).lock_files()?);
+        }
+        for lock in locks {
+            let next = format!("If no git command is running there: rm {}", text::quote(&lock.to_string_lossy()));
+            self.report(
+                "worktrees",
+                Health::Note,
+                format!("git holds or left the lock {}", lock.display()),
+                Some(next),
+            );
         }
         Ok(())
     }

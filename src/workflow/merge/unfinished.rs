@@ -47,15 +47,20 @@ impl Merger<'_> {
             return Ok(());
         };
         let repo = self.repo;
-        // A lock file might belong to a git command that the agent is running right now, so give that time to end.
+        // A lock file might belong to a git command that is running right now, so give that time to end.
+        let mut stale: Vec<_> =
+            self.locks_since(began)?.into_iter().map(|file| (files::modified(&file), file)).collect();
         for _ in 0..20 {
-            if repo.lock_files()?.is_empty() {
-                break;
+            if !stale.is_empty() {
+                std::thread::sleep(Duration::from_millis(50));
             }
-            std::thread::sleep(Duration::from_millis(50));
+            stale.retain(|(made, file)| made.is_some() && files::modified(file) == *made);
         }
-        for stale in &self.locks_since(began)? {
-            std::fs::remove_file(stale).on("remove", stale)?;
+        for (_, file) in stale {
+            // Another role's recovery may have removed a shared one just now.
+            std::fs::remove_file(&file)
+                .or_else(|error| if file.exists() { Err(error) } else { Ok(()) })
+                .on("remove", &file)?;
         }
         let head = repo.require_head()?;
         let under_way = repo.merge_heads()?.contains(&merging.commit);

@@ -90,6 +90,16 @@ fn a_merge_is_carried_on_after_only_git_is_killed_in_it() {
 }
 
 #[test]
+fn the_shared_lock_that_a_killed_merge_left_is_removed_unless_refs_are_being_packed() {
+    for (files, stays) in [("packed-refs.lock", false), ("packed-refs.lock packed-refs.new", true)] {
+        let swarm = inbound(Some("own"));
+        assert!(strike(&swarm, MOMENTS[6], &format!("cd ../../.git; touch {files}; kill -9 0")));
+        swarm.next("b").ok();
+        assert_eq!(swarm.has(OP, ".git/packed-refs.lock"), stays);
+    }
+}
+
+#[test]
 fn edits_made_after_a_killed_merge_are_saved_under_a_printed_ref() {
     let swarm = inbound(Some("own"));
     assert!(strike(&swarm, MOMENTS[0], "kill -9 0"));
