@@ -12,6 +12,8 @@ const SESSION: &str = "swarm";
 /// `@role` marks a pane as ours. Unlike a recorded id it dies with its server, and no split inherits it.
 const LISTING: &str =
     "#{pane_id} #{pane_dead} #{pane_pid} #{pane_dead_status} #{window_activity} #{@role} #{pane_current_command}";
+/// The reason for a dead pane that has no exit status.
+pub(super) const KILLED: &str = "its agent was killed";
 const OPTIONS: [(&str, &str); 13] = [
     ("status-interval", "5"),
     ("history-limit", "20000"),
@@ -43,7 +45,7 @@ pub(crate) struct Pane {
 /// Why a pane has no agent, from its `pane_dead`, `pane_pid`, `pane_dead_status` and `pane_current_command`.
 pub(super) fn gone(dead: &str, pid: &str, status: &str, command: &str) -> Option<String> {
     match (dead, status) {
-        ("1", "") => Some("its agent was killed".into()),
+        ("1", "") => Some(KILLED.into()),
         ("1", status) => Some(format!("its agent exited with status {status}")),
         _ => shell::is_at_prompt(pid, command).then(|| "its agent has left a shell behind".into()),
     }
@@ -57,6 +59,17 @@ fn literal(words: &str) -> String {
 impl Tmux {
     /// The roles' panes: none if the server is not running.
     pub(crate) fn panes(&self) -> Result<Vec<Pane>> {
+        let panes = self.list_panes()?;
+        let is_in_doubt = panes.iter().any(|pane| pane.gone.as_deref() == Some(KILLED));
+        if is_in_doubt && self.collect_exits() { self.list_panes() } else { Ok(panes) }
+    }
+
+    /// On a busy machine tmux can miss an exit, and has no status for it until another of its children ends.
+    pub(super) fn collect_exits(&self) -> bool {
+        self.run(&[&["run-shell", "true"]]).is_ok()
+    }
+
+    fn list_panes(&self) -> Result<Vec<Pane>> {
         if !self.is_running()? {
             return Ok(Vec::new());
         }

@@ -63,6 +63,12 @@ pub(super) struct Input {
 
 impl Tmux {
     pub(super) fn screen(&self, pane: &str) -> Result<Screen> {
+        let screen = self.capture(pane)?;
+        let is_in_doubt = screen.gone.as_deref() == Some(panes::KILLED);
+        if is_in_doubt && self.collect_exits() { self.capture(pane) } else { Ok(screen) }
+    }
+
+    fn capture(&self, pane: &str) -> Result<Screen> {
         let printed =
             self.run(&[&["display-message", "-p", "-t", pane, FACTS], &["capture-pane", "-p", "-e", "-t", pane]])?;
         Screen::parse(&printed).ok_or_else(|| {

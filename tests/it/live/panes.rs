@@ -136,6 +136,18 @@ fn a_client_that_is_missing_or_exits_is_named_and_the_rest_start() {
     live.ctl("doctor").exits(1).prints("[agent.odd]");
 }
 
+#[test]
+fn every_exit_status_is_reported_and_a_kill_is_told_from_an_exit() {
+    if !available("tmux") {
+        return;
+    }
+    let settings = "[agent.quits]\ncommand = ['sh', '-c', 'sleep 1; exit 3']\n\
+        [agent.killed]\ncommand = ['sh', '-c', 'sleep 1; kill -9 $$']";
+    let live = Live::new(Swarm::repo(), &["a killed", "b quits", "c quits", "d quits", "e quits"], settings);
+    let said = live.up().exits(1).warns("a (killed) is dead: its agent was killed").err;
+    assert_eq!(said.matches("exited with status 3").count(), 4, "{said}");
+}
+
 /// Scripted agents that answer to these names, so that the built-in profiles apply.
 fn posing_as(names: &[&str], settings: &str) -> Option<Live> {
     available("tmux").then_some(())?;
