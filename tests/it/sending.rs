@@ -252,6 +252,18 @@ fn the_self_audit_takes_two_identical_calls() {
 }
 
 #[test]
+fn a_brief_or_a_question_can_come_through_a_pipe() {
+    let swarm = Swarm::abc("");
+    swarm.commit("a", "x.txt", "x").ok();
+    swarm.write("a", "tmp/draft", "type: git_handoff\nto: b\npriority: 50\ntask: t\n");
+    swarm.sh("a", "cat tmp/draft | swarm_handoff /dev/stdin").exits(1).warns("Write it to ");
+    swarm.sh("a", "echo Mind the cache. | swarm_handoff tmp/draft --brief /dev/stdin").ok();
+    swarm.next("b").ok().prints("brief:\n  Mind the cache.");
+    swarm.sh("b", "echo Which cache? | pack_dashboard_request clarify /dev/stdin").ok();
+    swarm.ctl("attention").ok().prints("Which cache?");
+}
+
+#[test]
 fn a_brief_goes_into_the_payload() {
     let swarm = Swarm::abc("");
     swarm.start("a", "t");

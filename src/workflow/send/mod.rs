@@ -77,10 +77,13 @@ struct Sending<'a> {
 /// Agents write `./tmp/draft` wherever in the worktree they happen to be.
 pub(crate) fn locate(seat: &Seat, typed: &Path) -> PathBuf {
     let (here, from_top) = (files::canonical(typed), files::canonical(&seat.path.join(typed)));
-    if !here.exists()
-        && (from_top.exists()
-            || typed.components().find(|c| c.as_os_str() != ".").is_some_and(|c| c.as_os_str() == "tmp"))
-    {
+    let is_in_tmp = typed.components().find(|c| c.as_os_str() != ".").is_some_and(|c| c.as_os_str() == "tmp");
+    if here.exists() {
+        here
+    } else if typed.exists() {
+        // A pipe or a here-document, as behind `/dev/stdin`, has no other name.
+        typed.to_owned()
+    } else if from_top.exists() || is_in_tmp {
         from_top
     } else {
         here
@@ -105,11 +108,16 @@ pub(crate) fn send(project: &Project, seat: &Seat, options: &Options, sink: Sink
     };
     if !file.starts_with(&drafts) {
         let (from, to) = (text::quote(&file.to_string_lossy()), text::quote(&drafts.to_string_lossy()));
+        let put = if file.is_file() && !file.is_symlink() {
+            format!("mkdir -p {to} && mv {from} {to}/handoff.txt &&")
+        } else {
+            format!("Write it to {to}/handoff.txt, then run:")
+        };
         return Err(Error::failed(format!(
             "a draft must lie under ./tmp/ in the worktree of {}, and {from} does not",
             seat.role
         ))
-        .hint(format!("mkdir -p {to} && mv {from} {to}/handoff.txt && swarm_handoff.sh {to}/handoff.txt")));
+        .hint(format!("{put} swarm_handoff.sh {to}/handoff.txt")));
     }
     let brief =
         options.brief.as_ref().map(|brief| files::read_input(&locate(seat, brief), "Brief", MIB)).transpose()?;
