@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Repo;
+use super::scratch::Scratch;
 use crate::error::{Error, IoContext, Result};
 use crate::protocol::names::CommitId;
 use crate::protocol::{text, time};
@@ -24,9 +25,9 @@ pub(crate) struct Checkpoint {
 
 impl Repo {
     /// The same worktree with a copy of its index, which lives as long as the folder does.
-    fn with_private_index(&self) -> Result<(Repo, tempfile::TempDir)> {
+    fn with_private_index(&self) -> Result<(Repo, Scratch)> {
         let git_dir = self.checkout()?.git_dir;
-        let folder = tempfile::Builder::new().prefix("swarmforge-").tempdir_in(&git_dir).on("write in", &git_dir)?;
+        let folder = Scratch::new_in(&git_dir).on("write in", &git_dir)?;
         let (index, copy) = (git_dir.join("index"), folder.path().join("index"));
         if let Ok(modified) = fs::metadata(&index).and_then(|meta| meta.modified()) {
             fs::copy(&index, &copy).on("write", &copy)?;

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::hooks::{self, Theirs};
 use super::objects::{RAW, parse_raw};
 use super::run::{said, split_fields};
+use super::scratch::Scratch;
 use super::{Change, Repo};
 use crate::error::{IoContext, Result};
 use crate::protocol::names::CommitId;
@@ -34,7 +35,8 @@ impl Repo {
     /// Leaves no object behind, so it works where git's directory is read-only.
     pub(crate) fn auto_merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<AutoMerge> {
         let state = self.dir.join(".swarmforge");
-        let objects = tempfile::tempdir_in(&state).or_else(|_| tempfile::tempdir()).on("write in", &state)?;
+        let objects =
+            Scratch::new_in(&state).or_else(|_| Scratch::new_in(&std::env::temp_dir())).on("write in", &state)?;
         let alternates = objects.path().join("info/alternates");
         let real = self.checkout()?.common.join("objects");
         fs::create_dir(objects.path().join("info"))

@@ -11,6 +11,7 @@ mod objects;
 mod parity;
 mod pins;
 mod run;
+mod scratch;
 mod staged;
 mod status;
 mod untouched;

@@ -110,6 +110,19 @@ fn edits_made_after_a_killed_merge_are_saved_under_a_printed_ref() {
 }
 
 #[test]
+fn a_second_kill_while_the_worktree_is_saved_leaves_no_copy_of_the_index_behind() {
+    let swarm = inbound(Some("own"));
+    assert!(strike(&swarm, MOMENTS[0], "kill -9 0"));
+    swarm.write("b", "typed.slow", "typed after the kill\n");
+    swarm.git(OP, &format!("config filter.slow.clean {}", swarm.root.join(".git/hooks/smudge").display()));
+    assert!(strike(&swarm, (MOMENTS[0].0, "case $GIT_INDEX_FILE in *scratch*) ;; *) exec cat;; esac"), "kill -9 0"));
+    let copies = || swarm.sh(OP, "find .git -name 'swarmforge-scratch-*'").out.lines().count();
+    assert_eq!(copies(), 1);
+    swarm.next("b").ok().prints("TASK_NAME: one");
+    assert_eq!(copies(), 0);
+}
+
+#[test]
 fn what_is_in_a_merges_way_is_named_and_left_alone_and_the_task_is_kept() {
     for (obstacle, path, clear) in [
         ("mkdir new && echo mine > new/1", "new/1", "rm new/1"),

@@ -1,0 +1,78 @@
+//! A folder for git to work in. Its owner holds a lock on it, so the next one can tell what a killed process left.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+const PREFIX: &str = "swarmforge-scratch-";
+
+pub(super) struct Scratch {
+    // Dropped in this order: the lock must outlast the folder.
+    folder: TempDir,
+    _lock: File,
+}
+
+impl Scratch {
+    pub(super) fn new_in(parent: &Path) -> io::Result<Self> {
+        remove_abandoned(parent);
+        loop {
+            let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
+            let lock = File::open(folder.path()).and_then(|lock| lock.lock().map(|()| lock));
+            // Until it was locked, another process could take it for abandoned.
+            if folder.path().try_exists()? {
+                return Ok(Self { folder, _lock: lock? });
+            }
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+/// What cannot be removed is in nobody's way, and is tried again the next time.
+fn remove_abandoned(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && let Ok(lock) = File::open(entry.path())
+            && lock.try_lock().is_ok()
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_scratch_folder_without_an_owner_is_removed() {
+        let parent = tempfile::tempdir().unwrap();
+        let in_use = Scratch::new_in(parent.path()).unwrap();
+        let (abandoned, other) = (parent.path().join(format!("{PREFIX}left")), parent.path().join("swarmforge-hooks"));
+        for folder in [&abandoned, &other] {
+            fs::create_dir(folder).unwrap();
+            fs::write(folder.join("index.lock"), "").unwrap();
+        }
+        drop(Scratch::new_in(parent.path()).unwrap());
+        assert_eq!([in_use.path(), &abandoned, &other].map(Path::exists), [true, false, true]);
+        assert_eq!(fs::read_dir(parent.path()).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn folders_made_at_the_same_time_all_last() {
+        let parent = tempfile::tempdir().unwrap();
+        let work = || {
+            for _ in 0..300 {
+                let scratch = Scratch::new_in(parent.path()).unwrap();
+                fs::write(scratch.path().join("index"), "").unwrap();
+            }
+        };
+        std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+        assert_eq!(fs::read_dir(parent.path()).unwrap().count(), 0);
+    }
+}
