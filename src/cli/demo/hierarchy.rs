@@ -45,7 +45,7 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
 
     stage.scene("Once delegated, never duplicated", "Having heard nothing, the coordinator starts on the same fix. It is stopped, with evidence from the builder's worktree.");
     stage.write("coordinator", "src/greet.sh", "echo Hello, \"$1\"\n")?;
-    let shown = ["BLOCKED", "  builder", "    commit", "  - ", "Or: Wait", "Or: Take"];
+    let shown = ["BLOCKED", "  builder", "    commit", "  - ", "Next", "Or: Wait", "Or: Take"];
     let blocked = stage.expect("coordinator", "git commit -qam 'Fix it myself'", 1, &shown)?;
     stage.run("coordinator", Stage::printed_command(&blocked, "git ")?, &[])?;
     stage.run(OPERATOR, "swarmctl status", &[])?;
