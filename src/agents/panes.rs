@@ -13,7 +13,7 @@ const SESSION: &str = "swarm";
 const LISTING: &str =
     "#{pane_id} #{pane_dead} #{pane_pid} #{pane_dead_status} #{window_activity} #{@role} #{pane_current_command}";
 /// The reason for a dead pane that has no exit status.
-pub(super) const KILLED: &str = "its agent was killed";
+const KILLED: &str = "its agent was killed";
 const OPTIONS: [(&str, &str); 13] = [
     ("status-interval", "5"),
     ("history-limit", "20000"),
@@ -51,6 +51,10 @@ pub(super) fn gone(dead: &str, pid: &str, status: &str, command: &str) -> Option
     }
 }
 
+pub(super) fn seems_killed(gone: &Option<String>) -> bool {
+    gone.as_deref() == Some(KILLED)
+}
+
 /// Text that tmux shows as it is: `#` would start a format or a style.
 fn literal(words: &str) -> String {
     text::excerpt(words, 200).replace('#', "##")
@@ -59,14 +63,17 @@ fn literal(words: &str) -> String {
 impl Tmux {
     /// The roles' panes: none if the server is not running.
     pub(crate) fn panes(&self) -> Result<Vec<Pane>> {
-        let panes = self.list_panes()?;
-        let is_in_doubt = panes.iter().any(|pane| pane.gone.as_deref() == Some(KILLED));
-        if is_in_doubt && self.collect_exits() { self.list_panes() } else { Ok(panes) }
+        self.with_exits_collected(|| self.list_panes(), |panes| panes.iter().any(|pane| seems_killed(&pane.gone)))
     }
 
     /// On a busy machine tmux can miss an exit, and has no status for it until another of its children ends.
-    pub(super) fn collect_exits(&self) -> bool {
-        self.run(&[&["run-shell", "true"]]).is_ok()
+    pub(super) fn with_exits_collected<T>(
+        &self,
+        look: impl Fn() -> Result<T>,
+        is_in_doubt: fn(&T) -> bool,
+    ) -> Result<T> {
+        let seen = look()?;
+        if is_in_doubt(&seen) && self.run(&[&["run-shell", "true"]]).is_ok() { look() } else { Ok(seen) }
     }
 
     fn list_panes(&self) -> Result<Vec<Pane>> {

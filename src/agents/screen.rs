@@ -63,9 +63,7 @@ pub(super) struct Input {
 
 impl Tmux {
     pub(super) fn screen(&self, pane: &str) -> Result<Screen> {
-        let screen = self.capture(pane)?;
-        let is_in_doubt = screen.gone.as_deref() == Some(panes::KILLED);
-        if is_in_doubt && self.collect_exits() { self.capture(pane) } else { Ok(screen) }
+        self.with_exits_collected(|| self.capture(pane), |screen| panes::seems_killed(&screen.gone))
     }
 
     fn capture(&self, pane: &str) -> Result<Screen> {
