@@ -1,37 +1,64 @@
-//! The one error type: a cause, the next commands, and the exit code that goes with them.
+//! The one error type: a cause to match on, and the next commands. Both become text only where they are shown.
 
 use std::fmt;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a command stopped, as far as its exit code tells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    /// It could not do the work: exit 1.
-    Failed,
-    /// It could, and declined: exit 2.
-    Refused,
+/// Why a command stopped.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    /// It could not do the work.
+    #[error("{0}")]
+    Failed(String),
+    /// It could, and declined.
+    #[error("{0}")]
+    Refused(String),
+    /// Rules block it. Each report opens with `BLOCKED` and the rule's name.
+    #[error("{}", reports.join("\n\n"))]
+    Blocked { reports: Vec<String> },
+    /// The work that it was about has been taken from the worker.
+    #[error("CANCELLED: {0}")]
+    Cancelled(String),
+    #[error("MERGE_CONFLICT: {0}")]
+    MergeConflict(String),
+    #[error("MERGE_BLOCKED: {0}")]
+    MergeBlocked(String),
+    #[error("MERGE_FAILED: {0}")]
+    MergeFailed(String),
+    #[error("could not {action} {}: {detail}", path.display())]
+    Io { action: String, path: PathBuf, kind: io::ErrorKind, detail: String },
+    /// A later release has stored this project's state.
+    #[error("{} has state format version {found}, and this release reads up to version {known}", root.display())]
+    NewerFormat { root: PathBuf, found: u32, known: u32 },
+}
+
+impl Cause {
+    /// Whether its text opens with a token that agents look for, so that nothing may be printed in front of it.
+    pub(crate) fn has_token(&self) -> bool {
+        !matches!(self, Self::Failed(_) | Self::Refused(_) | Self::Io { .. } | Self::NewerFormat { .. })
+    }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Error {
-    pub(crate) kind: Kind,
-    /// The cause. One that starts with a token, such as `BLOCKED writes:`, is printed as it is.
-    pub(crate) message: String,
+    pub(crate) cause: Cause,
     /// The ways out, each naming a command.
     pub(crate) hints: Vec<String>,
-    io: Option<io::ErrorKind>,
 }
 
 impl Error {
+    pub(crate) fn new(cause: Cause) -> Self {
+        Self { cause, hints: Vec::new() }
+    }
+
     pub(crate) fn failed(message: impl Into<String>) -> Self {
-        Self { kind: Kind::Failed, message: message.into(), hints: Vec::new(), io: None }
+        Self::new(Cause::Failed(message.into()))
     }
 
     pub(crate) fn refused(message: impl Into<String>) -> Self {
-        Self { kind: Kind::Refused, ..Self::failed(message) }
+        Self::new(Cause::Refused(message.into()))
     }
 
     pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
@@ -40,46 +67,56 @@ impl Error {
     }
 
     /// A file operation failed. `action` completes "could not ...", as in "write".
-    pub(crate) fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
-        use io::ErrorKind::*;
-        let shown = path.display();
+    pub(crate) fn io(action: &str, path: &Path, error: &io::Error) -> Self {
         let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) }.display();
-        let hint = match cause.kind() {
-            StorageFull | QuotaExceeded | FileTooLarge => {
-                format!("Free some space (see `df -h {folder}`), then run the command again.")
-            }
-            PermissionDenied | ReadOnlyFilesystem => format!(
-                "Get access to {folder} (`chmod u+rwx`, or a grant in the agent's sandbox), then run the command again."
-            ),
-            _ => format!("Look at it with `ls -ld {shown}`, put it right, then run the command again."),
+        let failure = Self::new(Cause::Io {
+            action: action.to_owned(),
+            path: path.to_owned(),
+            kind: error.kind(),
+            detail: error.to_string(),
+        });
+        let remedy = if failure.is_disk_full() {
+            format!("Free some space (see `df -h {folder}`)")
+        } else if failure.is_denied() {
+            format!("Get access to {folder} (`chmod u+rwx`, or a grant in the agent's sandbox)")
+        } else {
+            format!("Look at it with `ls -ld {}`, put it right", path.display())
         };
-        let error = Self::failed(format!("could not {action} {shown}: {cause}"));
-        Self { io: Some(cause.kind()), ..error.hint(hint) }
+        failure.hint(format!("{remedy}, then run the command again."))
+    }
+
+    /// The cause in words, without the hints.
+    pub(crate) fn message(&self) -> String {
+        self.cause.to_string()
     }
 
     /// Whether a sandbox or a file mode stood in the way, so that another process may succeed.
     pub(crate) fn is_denied(&self) -> bool {
-        use io::ErrorKind::*;
-        matches!(self.io, Some(PermissionDenied | ReadOnlyFilesystem))
+        use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+        matches!(self.cause, Cause::Io { kind: PermissionDenied | ReadOnlyFilesystem, .. })
     }
 
     pub(crate) fn is_disk_full(&self) -> bool {
-        use io::ErrorKind::*;
-        matches!(self.io, Some(StorageFull | QuotaExceeded | FileTooLarge))
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        matches!(self.cause, Cause::Io { kind: StorageFull | QuotaExceeded | FileTooLarge, .. })
     }
 
+    /// 2 for what was declined, and 1 for what could not be done.
     pub(crate) fn exit_code(&self) -> u8 {
-        match self.kind {
-            Kind::Failed => 1,
-            Kind::Refused => 2,
+        match self.cause {
+            Cause::Refused(_) | Cause::Blocked { .. } | Cause::Cancelled(_) => 2,
+            _ => 1,
         }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
-        self.hints.iter().try_for_each(|hint| write!(f, "\nNext: {hint}"))
+        write!(f, "{}", self.cause)?;
+        for hint in &self.hints {
+            write!(f, "\nNext: {hint}")?;
+        }
+        Ok(())
     }
 }
 
@@ -92,6 +129,6 @@ pub(crate) trait IoContext<T> {
 
 impl<T> IoContext<T> for io::Result<T> {
     fn on(self, action: &str, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::io(action, path, &cause))
+        self.map_err(|error| Error::io(action, path, &error))
     }
 }

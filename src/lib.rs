@@ -6,15 +6,19 @@
 mod agents;
 mod atomic;
 mod cli;
+mod clock;
 mod error;
-mod facts;
+mod format;
 mod git;
-mod policy;
+mod model;
+mod ops;
 mod process;
-mod protocol;
+mod rules;
 mod store;
+mod text;
+mod time;
+mod views;
 mod web;
-mod workflow;
 
 pub use cli::{
     done_with_current, handoffd, merge_and_process, pack_dashboard_request, ready_for_next, swarm_handoff, swarm_hook,

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::screen::{FRAME, Input, Screen};
 use super::tmux::Tmux;
 use crate::error::Result;
-use crate::protocol::profile::{Enter, Profile};
+use crate::model::profile::{Enter, Profile};
 
 const USUAL_PROMPTS: [&str; 3] = [">", "›", "❯"];
 const CAUTIOUS: &str = "*";

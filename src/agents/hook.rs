@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::protocol::profile::Hooks;
-use crate::protocol::text;
+use crate::error::Result;
+use crate::model::profile::Hooks;
+use crate::text;
 
 /// Clients cut longer context short, or move it to a file.
 const MAX_CONTEXT_CHARS: usize = 8000;
@@ -25,11 +26,11 @@ const SAME_TOOLS: [&[&str]; 4] = [
 pub(crate) struct Payload {
     name: String,
     pub(crate) cwd: Option<PathBuf>,
-    pub(crate) event: Event,
+    pub(crate) event: HookEvent,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Event {
+pub(crate) enum HookEvent {
     Tool(ToolUse),
     /// The turn is about to end. `continued` if a hook has already kept it going once.
     Stop {
@@ -115,17 +116,19 @@ impl Payload {
             .map_err(|cause| unread(format!("it is not valid JSON ({cause})")))?;
         let name = raw.hook_event_name.clone().ok_or_else(|| unread("it has no hook_event_name".into()))?;
         let event = match name.as_str() {
-            "PreToolUse" | "BeforeTool" => Event::Tool(tool_use(&raw).map_err(|why| Malformed { why, is_tool: true })?),
+            "PreToolUse" | "BeforeTool" => {
+                HookEvent::Tool(tool_use(&raw).map_err(|why| Malformed { why, is_tool: true })?)
+            }
             // Anything but a plain "no" lets the turn end.
             "Stop" | "AfterAgent" => {
-                Event::Stop { continued: !matches!(raw.stop_hook_active, Value::Null | Value::Bool(false)) }
+                HookEvent::Stop { continued: !matches!(raw.stop_hook_active, Value::Null | Value::Bool(false)) }
             }
-            "SessionStart" => Event::Start,
-            "BeforeAgent" => Event::Prompt,
+            "SessionStart" => HookEvent::Start,
+            "BeforeAgent" => HookEvent::Prompt,
             "PreCompact" | "PreCompress" => {
-                Event::Compact { certain: client != Hooks::Gemini || raw.trigger != "auto" }
+                HookEvent::Compact { certain: client != Hooks::Gemini || raw.trigger != "auto" }
             }
-            _ => Event::Other,
+            _ => HookEvent::Other,
         };
         Ok(Self { name, cwd: raw.cwd.as_str().map(PathBuf::from), event })
     }
@@ -213,7 +216,7 @@ mod tests {
         let payload =
             json!({ "hook_event_name": "PreToolUse", "tool_name": name, "tool_input": input, "new_field": 1 });
         Payload::parse(Hooks::Codex, payload.to_string().as_bytes()).map(|payload| match payload.event {
-            Event::Tool(tool) => tool,
+            HookEvent::Tool(tool) => tool,
             other => panic!("{other:?}"),
         })
     }

@@ -7,15 +7,15 @@ use std::{env, fs};
 
 use super::wiring::Wiring;
 use crate::error::{Error, IoContext, Result};
-use crate::protocol::names::Role;
-use crate::protocol::profile::{Permissions, Profile};
-use crate::protocol::text;
+use crate::model::ids::RoleName;
+use crate::model::profile::{Permissions, Profile};
+use crate::text;
 
 /// Linux takes 128 KiB in one argument. A longer prompt is named instead of passed.
 const MAX_INLINE_PROMPT: usize = 100_000;
 
 pub(crate) struct Launch<'a> {
-    pub(crate) role: &'a Role,
+    pub(crate) role: &'a RoleName,
     pub(crate) profile: Profile,
     pub(crate) prompt: String,
     pub(crate) args: &'a [String],

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::shell;
 use super::tmux::{self, Tmux};
 use crate::error::{Error, Result};
-use crate::protocol::text;
+use crate::text;
 
 const SESSION: &str = "swarm";
 /// `@role` marks a pane as ours. Unlike a recorded id it dies with its server, and no split inherits it.

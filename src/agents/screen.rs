@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthChar;
 use super::panes;
 use super::tmux::Tmux;
 use crate::error::{Error, Result};
-use crate::protocol::text;
+use crate::text;
 
 /// The title comes last, since it may hold anything.
 const FACTS: &str = "#{pane_dead} #{pane_pid} #{pane_dead_status} #{pane_in_mode} #{pane_input_off} \

@@ -10,7 +10,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use crate::error::{Error, IoContext, Result};
-use crate::protocol::text;
+use crate::text;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// macOS allows no more, and tmux adds `.lock` only to a plain file's name.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::client::{Client, Look, Sight};
 use super::tmux::Tmux;
 use crate::error::Result;
-use crate::protocol::profile::Enter;
+use crate::model::profile::Enter;
 
 const POLL: Duration = Duration::from_millis(50);
 const ECHO_LIMIT: Duration = Duration::from_secs(5);
@@ -41,7 +41,7 @@ impl Call {
 }
 
 #[derive(Debug)]
-pub(crate) enum Outcome {
+pub(crate) enum WakeResult {
     /// The line left the box. Only a claim shows that the agent acted on it.
     Submitted,
     /// The pane was not fit for it.
@@ -80,11 +80,11 @@ pub(crate) struct Waker<'a> {
 }
 
 impl Waker<'_> {
-    pub(crate) fn wake(&self, call: Call) -> Result<Outcome> {
+    pub(crate) fn wake(&self, call: Call) -> Result<WakeResult> {
         let mut look = self.look()?;
         if look.sight == Sight::Ready && !self.client.shows_turns() {
             if self.wait(STILL, |later| later.fingerprint != look.fingerprint)?.is_ok() {
-                return Ok(Outcome::Deferred(Sight::Busy));
+                return Ok(WakeResult::Deferred(Sight::Busy));
             }
             look = self.look()?;
         }
@@ -92,7 +92,7 @@ impl Waker<'_> {
             return self.submit(line);
         }
         if look.sight != Sight::Ready {
-            return Ok(Outcome::Deferred(look.sight));
+            return Ok(WakeResult::Deferred(look.sight));
         }
         let (line, buffer) = (call.line(), format!("wake{}", self.pane));
         self.guarded(&format!(
@@ -101,12 +101,12 @@ impl Waker<'_> {
         ))?;
         match self.wait(ECHO_LIMIT, |look| look.holds(line))? {
             Ok(_) => self.submit(line),
-            Err(last) if last.sight == Sight::Ready => Ok(Outcome::NoEcho(last.fingerprint)),
-            Err(last) => Ok(Outcome::Deferred(last.sight)),
+            Err(last) if last.sight == Sight::Ready => Ok(WakeResult::NoEcho(last.fingerprint)),
+            Err(last) => Ok(WakeResult::Deferred(last.sight)),
         }
     }
 
-    fn submit(&self, line: &str) -> Result<Outcome> {
+    fn submit(&self, line: &str) -> Result<WakeResult> {
         let key = match self.client.enter {
             Enter::Key => "Enter",
             Enter::ControlM => "C-m",
@@ -116,14 +116,14 @@ impl Waker<'_> {
             let look = self.look()?;
             if look.waiting_line() != Some(line) {
                 let late = presses > 0 && !look.holds(line);
-                return Ok(if late { Outcome::Submitted } else { Outcome::Deferred(look.sight) });
+                return Ok(if late { WakeResult::Submitted } else { WakeResult::Deferred(look.sight) });
             }
             self.guarded(&format!("send-keys -t '{}' {key}", self.pane))?;
             if self.wait(SUBMIT_LIMIT, |look| !look.holds(line))?.is_ok() {
-                return Ok(Outcome::Submitted);
+                return Ok(WakeResult::Submitted);
             }
         }
-        Ok(Outcome::Stuck)
+        Ok(WakeResult::Stuck)
     }
 
     /// Has the server itself check the pane's mode, so that the user cannot enter one between our look and our keys.

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, IoContext, Result};
-use crate::protocol::profile::Hooks;
-use crate::protocol::text;
+use crate::model::profile::Hooks;
+use crate::text;
 
 const PROGRAM: &str = "swarm_hook";
 /// Gemini CLI takes hooks from no flag, and from a file named in the environment only if root owns it.

@@ -4,12 +4,13 @@
 use std::ffi::OsString;
 use std::io::Read;
 
-use super::{Exit, out};
-use crate::agents::hook::{Event, Malformed, Payload};
-use crate::error::{Error, Kind};
-use crate::protocol::profile::Hooks;
-use crate::protocol::text::MIB;
-use crate::workflow::client_hook;
+use super::exit::Exit;
+use super::out;
+use crate::agents::hook::{HookEvent, Malformed, Payload};
+use crate::error::{Cause, Error, Result};
+use crate::model::profile::Hooks;
+use crate::ops::client_hook;
+use crate::text::MIB;
 
 const LIMIT: u64 = 64 * MIB;
 
@@ -44,8 +45,9 @@ pub(super) fn run(client: Hooks, args: &[OsString]) -> Exit {
     })?;
     // A project that cannot be read blocks no tool: the agent could not even mend it, and the later gates still hold.
     let reply = client_hook::handle(&payload, args.role.as_deref()).map_err(|mut error| {
-        if !(matches!(payload.event, Event::Tool(_)) && error.message.starts_with("BLOCKED")) {
-            error.kind = Kind::Failed;
+        let is_denial = matches!((&payload.event, &error.cause), (HookEvent::Tool(_), Cause::Blocked { .. }));
+        if !is_denial {
+            error.cause = Cause::Failed(error.message());
         }
         error
     })?;

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Exit, out};
-use crate::facts::Project;
+use super::exit::Exit;
+use super::out;
+use crate::ops::daemon;
 use crate::store::files;
-use crate::workflow::daemon;
+use crate::views::Project;
 
 /// Deliver mail as it is queued, wake the agents and watch for stalls. `swarmctl up` starts this
 #[derive(clap::Parser)]

@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::io::{Read, stdin};
 use std::path::Path;
 
-use super::{Exit, out};
+use super::exit::Exit;
+use super::out;
 use crate::error::{IoContext, Result};
-use crate::facts::Project;
 use crate::git::Checkout;
 use crate::git::hooks::{self, Theirs, forward};
-use crate::workflow::commit::{self, Committing, Maker};
-use crate::workflow::programs;
+use crate::ops::commit::{self, Committing, Maker};
+use crate::ops::programs;
+use crate::views::Project;
 
 pub(super) fn is_known(name: &str) -> bool {
     hooks::ALWAYS.contains(&name) || hooks::ON_DEMAND.contains(&name)
@@ -76,7 +77,7 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
         None => Ok(()),
     };
     if let Err(error) = recorded {
-        out::note(&format!("NOTICE: this commit could not be recorded: {}", error.message));
+        out::note(&format!("NOTICE: this commit could not be recorded: {}", error.message()));
     }
     theirs()
 }

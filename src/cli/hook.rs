@@ -4,7 +4,8 @@ use std::ffi::OsString;
 
 use clap::Parser;
 
-use super::{Exit, client_hook, git_hook, out};
+use super::exit::Exit;
+use super::{client_hook, git_hook, out};
 use crate::error::Error;
 
 /// Enforce the swarm's rules from a hook. Git's hooks and the agent clients call this

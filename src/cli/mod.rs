@@ -4,6 +4,7 @@ mod client_hook;
 mod ctl;
 mod daemon;
 mod demo;
+mod exit;
 mod git_hook;
 mod helpers;
 mod hook;
@@ -14,10 +15,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
-use crate::error::Result;
-
-/// A command's exit code, when it has printed all there is to say.
-type Exit = Result<u8>;
+use exit::Exit;
 
 fn run(program: impl FnOnce() -> Exit) -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
@@ -76,7 +74,7 @@ pub fn handoffd() -> ExitCode {
 
 /// The operator's command line.
 pub fn swarmctl() -> ExitCode {
-    run(ctl::main)
+    run(|| ctl::main(programs))
 }
 
 /// Every program's help, for man pages and the command reference.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::error::Error;
-use crate::protocol::{text, time};
+use crate::{text, time};
 
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const BOLD: Style = Style::new().bold();
@@ -85,9 +85,8 @@ pub(super) fn json_line(value: &impl serde::Serialize) {
 
 /// Prints an error, and returns its exit code.
 pub(super) fn report(error: &Error) -> u8 {
-    let first = error.message.split([' ', ':']).next().unwrap_or_default();
-    let is_token = first.len() > 4 && first.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    note(&format!("{}{error}", if is_token { "" } else { "error: " }));
+    let label = if error.cause.has_token() { "" } else { "error: " };
+    note(&format!("{label}{error}"));
     error.exit_code()
 }
 

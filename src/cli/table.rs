@@ -4,7 +4,7 @@ use anstyle::Style;
 use comfy_table::{ColumnConstraint, ContentArrangement, Row, presets};
 
 use super::out;
-use crate::protocol::text;
+use crate::text;
 
 pub(super) struct Table {
     table: comfy_table::Table,

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::Repo;
 use super::scratch::Scratch;
 use crate::error::{Error, IoContext, Result};
-use crate::protocol::names::CommitId;
-use crate::protocol::{text, time};
+use crate::model::ids::CommitId;
+use crate::{text, time};
 
 const CHECKPOINTS: &str = "refs/swarmforge/checkpoints/";
 

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::io::Read;
 
-use super::objects::oid;
-use super::{Commit, Repo};
+use super::Repo;
+use super::objects::{Commit, oid};
 use crate::error::Result;
-use crate::protocol::names::CommitId;
+use crate::model::ids::CommitId;
 
 fn range(heads: &[CommitId], hidden: &[CommitId]) -> String {
     let heads = heads.iter().map(|id| format!("{id}\n"));

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::protocol::names::CommitId;
+use crate::model::ids::CommitId;
 
 /// All three paths are canonical.
 #[derive(Clone, Debug, PartialEq, Eq)]

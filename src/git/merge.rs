@@ -3,13 +3,13 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use super::hooks::{self, Theirs};
+use super::hooks::forward::Theirs;
 use super::objects::{RAW, parse_raw};
 use super::run::{said, split_fields};
 use super::scratch::Scratch;
-use super::{Change, Repo};
+use super::{Change, Repo, hooks};
 use crate::error::{IoContext, Result};
-use crate::protocol::names::CommitId;
+use crate::model::ids::CommitId;
 
 /// Tells our hooks that the commit being made is the helper's own merge of the commit in this variable.
 pub(crate) const MERGE_VARIABLE: &str = "SWARMFORGE_MERGING";

@@ -6,7 +6,7 @@ use gix::objs::tree::EntryMode;
 
 use super::{Change, Repo, Version, path_bytes, path_text};
 use crate::error::{Error, Result};
-use crate::protocol::names::{CommitId, is_hex};
+use crate::model::ids::{CommitId, is_hex};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Commit {

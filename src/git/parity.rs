@@ -6,8 +6,9 @@ use std::process::Command;
 
 use gix::hash::Kind;
 
-use super::{Repo, cached_tree, clear_git_variables, run};
-use crate::protocol::names::Role;
+use super::run::{self, clear_git_variables};
+use super::{Repo, cached_tree};
+use crate::model::ids::RoleName;
 
 /// Odd names, modes and types, a criss-cross of merges with equal dates, an unrelated root and a submodule.
 const HISTORY: &str = r#"
@@ -80,7 +81,7 @@ fn compare(init: &str, then: &str) {
         assert_eq!(alike!(dir, |repo| repo.resolve(name)), None);
     }
     let (role, pinned) =
-        (Role::parse("QA").unwrap(), || Repo::at(dir).git(["for-each-ref", "refs/swarmforge"]).text().unwrap());
+        (RoleName::parse("QA").unwrap(), || Repo::at(dir).git(["for-each-ref", "refs/swarmforge"]).text().unwrap());
     for repo in [Repo::at(dir), Repo { gix: OnceCell::from(None), ..Repo::at(dir) }] {
         repo.pin(&commits[0], [&role]).unwrap();
         sh(dir, "git pack-refs --all");

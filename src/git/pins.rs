@@ -4,11 +4,11 @@ use super::Repo;
 use super::objects::oid;
 use crate::atomic;
 use crate::error::Result;
-use crate::protocol::names::{CommitId, Role};
+use crate::model::ids::{CommitId, RoleName};
 
 const PINS: &str = "refs/swarmforge/pins";
 
-fn pin_name(commit: &CommitId, role: &Role) -> String {
+fn pin_name(commit: &CommitId, role: &RoleName) -> String {
     format!("{PINS}/{role}/{commit}")
 }
 
@@ -33,7 +33,12 @@ impl Repo {
     }
 
     /// Creates or deletes the pins that are not yet as they should be.
-    fn set_pins<'r>(&self, commit: &CommitId, roles: impl IntoIterator<Item = &'r Role>, wanted: bool) -> Result<()> {
+    fn set_pins<'r>(
+        &self,
+        commit: &CommitId,
+        roles: impl IntoIterator<Item = &'r RoleName>,
+        wanted: bool,
+    ) -> Result<()> {
         let mut names: Vec<_> = roles.into_iter().map(|role| pin_name(commit, role)).collect();
         names.sort();
         names.dedup();
@@ -50,11 +55,11 @@ impl Repo {
         if script.is_empty() { Ok(()) } else { self.git_quietly(["update-ref", "--stdin"]).input(script).run() }
     }
 
-    pub(crate) fn pin<'r>(&self, commit: &CommitId, roles: impl IntoIterator<Item = &'r Role>) -> Result<()> {
+    pub(crate) fn pin<'r>(&self, commit: &CommitId, roles: impl IntoIterator<Item = &'r RoleName>) -> Result<()> {
         self.set_pins(commit, roles, true)
     }
 
-    pub(crate) fn unpin<'r>(&self, commit: &CommitId, roles: impl IntoIterator<Item = &'r Role>) -> Result<()> {
+    pub(crate) fn unpin<'r>(&self, commit: &CommitId, roles: impl IntoIterator<Item = &'r RoleName>) -> Result<()> {
         self.set_pins(commit, roles, false)
     }
 

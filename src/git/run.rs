@@ -6,8 +6,8 @@ use std::process::{Command, Output, Stdio};
 
 use super::{Repo, path_bytes, path_text};
 use crate::error::{Error, Result};
-use crate::protocol::names::CommitId;
-use crate::protocol::text;
+use crate::model::ids::CommitId;
+use crate::text;
 
 /// What git exports to a hook. A child that inherits them would work on the wrong worktree or index.
 const HOOK_VARIABLES: [&str; 8] = [

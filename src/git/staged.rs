@@ -8,7 +8,7 @@ use gix::index::extension::Tree as Cached;
 use super::objects::{RAW, diff_trees, file_version, parse_raw, sorted, tree_of};
 use super::{Change, Repo, Version, cached_tree, path_text};
 use crate::error::Result;
-use crate::protocol::names::CommitId;
+use crate::model::ids::CommitId;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Staged {

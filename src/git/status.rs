@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Checkout, Repo, path_bytes};
+use super::locate::Checkout;
+use super::{Repo, path_bytes};
 use crate::error::Result;
-use crate::protocol::text;
+use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Dirty {

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Checkout, Repo};
+use super::Repo;
+use super::locate::Checkout;
 use crate::atomic;
 use crate::error::{Error, IoContext, Result};
 

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::tx::Loaded;
-use super::{Store, Tx, files};
+use super::tx::{Loaded, Tx};
+use super::{Store, files};
 use crate::error::Result;
-use crate::protocol::board::{Board, Card};
-use crate::protocol::globs::Globs;
-use crate::protocol::names::{self, CommitId, Priority, Role, Task, TaskName};
-use crate::protocol::text::{self, MIB};
+use crate::format::board::{Board, Card};
+use crate::model::globs::Globs;
+use crate::model::ids::{self, CommitId, Priority, RoleName, Task, TaskName};
+use crate::text::{self, MIB};
 
 /// Helpers read the board whole, so it keeps only the last cards to finish. Older ones go to the archive.
 const FINISHED_ON_BOARD: usize = 100;
@@ -41,24 +41,24 @@ pub(crate) struct TaskRecord {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Contribution {
-    pub(crate) role: Role,
+    pub(crate) role: RoleName,
     pub(crate) commit: CommitId,
     /// The role had other tasks in hand as well.
     pub(crate) shared: bool,
 }
 
 impl TaskRecord {
-    pub(crate) fn add_commits(&mut self, role: &Role, commits: &[CommitId], shared: bool) {
+    pub(crate) fn add_commits(&mut self, role: &RoleName, commits: &[CommitId], shared: bool) {
         self.commits.retain(|known| !commits.contains(&known.commit));
         let new = commits.iter().map(|commit| Contribution { role: role.clone(), commit: commit.clone(), shared });
         self.commits.extend(new);
     }
 
-    pub(crate) fn hops(&self, from: &Role, to: &Role) -> u32 {
+    pub(crate) fn hops(&self, from: &RoleName, to: &RoleName) -> u32 {
         self.hops.get(&format!("{from}>{to}")).copied().unwrap_or(0)
     }
 
-    pub(crate) fn count_hop(&mut self, from: &Role, to: &Role) {
+    pub(crate) fn count_hop(&mut self, from: &RoleName, to: &RoleName) {
         *self.hops.entry(format!("{from}>{to}")).or_default() += 1;
     }
 }
@@ -109,7 +109,7 @@ impl Store {
     }
 
     fn task_path(&self, task: &Task) -> PathBuf {
-        self.path(format!("state/tasks/{}.json", names::file_key(&task.id)))
+        self.path(format!("state/tasks/{}.json", ids::file_key(&task.id)))
     }
 
     pub(crate) fn task(&self, task: &Task) -> Result<TaskRecord> {

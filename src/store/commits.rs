@@ -6,13 +6,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Store, Tx, files};
+use super::tx::Tx;
+use super::{Store, files};
 use crate::error::{IoContext, Result};
-use crate::protocol::names::CommitId;
+use crate::model::ids::CommitId;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Made {
+pub(crate) struct CommitRecord {
     /// A role, or `operator`.
     pub(crate) by: String,
     /// The commit gate judged it, as it does all but what a rebase replays.
@@ -32,7 +33,7 @@ impl Store {
         self.path("state/commits").join(commit.as_str())
     }
 
-    pub(crate) fn made(&self, commit: &CommitId) -> Option<Made> {
+    pub(crate) fn made(&self, commit: &CommitId) -> Option<CommitRecord> {
         files::read_json(&self.made_path(commit)).ok()?
     }
 
@@ -42,7 +43,7 @@ impl Store {
 
     /// This runs on every commit, so it takes no lock and waits for no disk. It needs neither: the file has one
     /// writer, and a commit whose record is torn or missing is simply judged at the next send.
-    pub(crate) fn record_commit(&self, commit: &CommitId, made: &Made) -> Result<()> {
+    pub(crate) fn record_commit(&self, commit: &CommitId, made: &CommitRecord) -> Result<()> {
         let path = self.made_path(commit);
         fs::create_dir_all(path.parent().unwrap_or(&path))
             .and_then(|()| fs::write(&path, files::to_json(made)))

@@ -12,10 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::panes::{forget, recall};
 use super::queue::Folder;
 use super::{Store, files, steps};
-use crate::atomic;
 use crate::error::{Error, IoContext, Result};
-use crate::process;
-use crate::protocol::{text, time};
+use crate::{atomic, process, text, time};
 
 /// The log is moved aside at this size, so that it and its predecessor never pass twice as much.
 const MAX_LOG: u64 = text::MIB / 2;

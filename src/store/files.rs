@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, IoContext, Result};
-use crate::protocol::text::{self, MIB};
+use crate::text::{self, MIB};
 
 /// `None` if the file does not exist. A file over the limit is refused without being read whole.
 pub(crate) fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::steps::{crash_point, sync};
 use super::{Store, files};
 use crate::error::{IoContext, Result};
-use crate::protocol::message::Message;
-use crate::protocol::names::Task;
-use crate::protocol::text;
+use crate::format::message::Message;
+use crate::model::ids::Task;
+use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::steps::{self, ensure_dir, sync, write_new};
 use super::{STATE_DIR, Store, files};
 use crate::error::{IoContext, Result};
-use crate::protocol::names::CommitId;
+use crate::model::ids::CommitId;
 
 fn lock(path: &Path) -> Result<File> {
     let open = || File::options().read(true).write(true).create(true).truncate(false).open(path);

@@ -23,7 +23,7 @@ pub(crate) use locks::WorktreeLock;
 pub(crate) use receipts::Receipt;
 pub(crate) use tx::Tx;
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Cause, Error, IoContext, Result};
 
 /// The folder that holds state, in the main checkout and in each worktree.
 pub(crate) const STATE_DIR: &str = ".swarmforge";
@@ -81,11 +81,10 @@ impl Store {
         let Some(found) = files::read_text(&file, 1024)? else { return Ok(false) };
         match found.trim().parse::<u32>() {
             Ok(version) if version <= FORMAT => Ok(true),
-            Ok(version) => Err(Error::failed(format!(
-                "{} has state format version {version}, and this release reads up to version {FORMAT}",
-                self.root.display()
-            ))
-            .hint("Install the newer swarm-handoff (compare `swarmctl --version`). Nothing was changed.")),
+            Ok(version) => {
+                Err(Error::new(Cause::NewerFormat { root: self.root.clone(), found: version, known: FORMAT })
+                    .hint("Install the newer swarm-handoff (compare `swarmctl --version`). Nothing was changed."))
+            }
             Err(_) => Err(Error::failed(format!("{} does not hold a format version", file.display()))
                 .hint(format!("If no newer release has run here: `echo {FORMAT} > {}`", file.display()))),
         }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Store, files};
 use crate::atomic;
 use crate::error::{IoContext, Result};
-use crate::protocol::names::Role;
+use crate::model::ids::RoleName;
 
 /// Written by `swarmctl up`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ impl Store {
         self.root.join(super::STATE_DIR)
     }
 
-    pub(crate) fn session_dir(&self, role: &Role) -> PathBuf {
+    pub(crate) fn session_dir(&self, role: &RoleName) -> PathBuf {
         self.path("sessions").join(role.as_str())
     }
 
@@ -104,36 +104,36 @@ impl Store {
     }
 
     /// Whether `swarmctl up` has started this role's agent, which then has `SWARMFORGE_ROLE` set.
-    pub(crate) fn was_started(&self, role: &Role) -> bool {
+    pub(crate) fn was_started(&self, role: &RoleName) -> bool {
         self.session_dir(role).join("started.json").exists()
     }
 
-    pub(crate) fn started(&self, role: &Role) -> Option<Started> {
+    pub(crate) fn started(&self, role: &RoleName) -> Option<Started> {
         recall(&self.session_dir(role).join("started.json"))
     }
 
-    pub(crate) fn mark_started(&self, role: &Role, started: &Started) -> Result<()> {
+    pub(crate) fn mark_started(&self, role: &RoleName, started: &Started) -> Result<()> {
         atomic::write(&self.session_dir(role).join("started.json"), files::to_json(started))
     }
 
-    pub(crate) fn watch(&self, role: &Role) -> Watch {
+    pub(crate) fn watch(&self, role: &RoleName) -> Watch {
         recall(&self.session_dir(role).join("watch.json")).unwrap_or_default()
     }
 
-    pub(crate) fn keep_watch(&self, role: &Role, watch: &Watch) -> Result<()> {
+    pub(crate) fn keep_watch(&self, role: &RoleName, watch: &Watch) -> Result<()> {
         atomic::write(&self.session_dir(role).join("watch.json"), files::to_json(watch))
     }
 
     /// When this last happened for the role.
-    pub(crate) fn stamp(&self, role: &Role, stamp: Stamp) -> Option<Timestamp> {
+    pub(crate) fn stamp(&self, role: &RoleName, stamp: Stamp) -> Option<Timestamp> {
         recall(&self.session_dir(role).join(stamp.file()))
     }
 
-    pub(crate) fn set_stamp(&self, role: &Role, stamp: Stamp) -> Result<()> {
+    pub(crate) fn set_stamp(&self, role: &RoleName, stamp: Stamp) -> Result<()> {
         atomic::write(&self.session_dir(role).join(stamp.file()), files::to_json(&Timestamp::now()))
     }
 
-    pub(crate) fn keep_pane(&self, role: &Role, text: &str) -> Result<()> {
+    pub(crate) fn keep_pane(&self, role: &RoleName, text: &str) -> Result<()> {
         atomic::write(&self.session_dir(role).join("pane.txt"), text)?;
         self.set_stamp(role, Stamp::PaneSaved)
     }

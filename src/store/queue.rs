@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{STATE_DIR, Store, Tx, files, steps};
+use super::tx::Tx;
+use super::{STATE_DIR, Store, files, steps};
 use crate::error::Result;
-use crate::protocol::message::Message;
-use crate::protocol::text::{self, MIB};
-use crate::protocol::time;
+use crate::format::message::Message;
+use crate::text::{self, MIB};
+use crate::time;
 
 const SUFFIX: &str = ".handoff";
 
@@ -56,7 +57,7 @@ impl Mail {
     pub(crate) fn read(path: &Path) -> Option<Self> {
         let (parsed, sha256) = match files::read(path, 16 * MIB) {
             Ok(bytes) => bytes.map(|bytes| (Message::parse(&text::decode(&bytes)), text::digest(&bytes)))?,
-            Err(error) => (Err(error.message), String::new()),
+            Err(error) => (Err(error.message()), String::new()),
         };
         Some(Self {
             path: path.to_owned(),

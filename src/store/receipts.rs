@@ -4,11 +4,12 @@
 use std::path::PathBuf;
 
 use super::queue::{self, Folder, Mail};
-use super::{Store, Tx, files};
+use super::tx::Tx;
+use super::{Store, files};
 use crate::error::Result;
-use crate::protocol::message::Message;
-use crate::protocol::names::Role;
-use crate::protocol::roster::Seat;
+use crate::format::message::Message;
+use crate::format::roster::Seat;
+use crate::model::ids::RoleName;
 
 /// In an inbox copy that has no `id` and had to take another name: the name that identifies it.
 const FILE: &str = "file";
@@ -31,24 +32,24 @@ impl Mail {
 }
 
 impl Store {
-    fn receipts(&self, role: &Role, open: bool) -> PathBuf {
+    fn receipts(&self, role: &RoleName, open: bool) -> PathBuf {
         self.path("state/receipts").join(if open { "open" } else { "closed" }).join(role.as_str())
     }
 
-    fn receipt(&self, role: &Role, mail: &Mail, open: bool) -> PathBuf {
+    fn receipt(&self, role: &RoleName, mail: &Mail, open: bool) -> PathBuf {
         self.receipts(role, open).join(mail.receipt_key())
     }
 
-    pub(crate) fn was_delivered(&self, role: &Role, mail: &Mail) -> bool {
+    pub(crate) fn was_delivered(&self, role: &RoleName, mail: &Mail) -> bool {
         self.receipt(role, mail, true).exists() || self.is_finished(role, mail)
     }
 
-    pub(crate) fn is_finished(&self, role: &Role, mail: &Mail) -> bool {
+    pub(crate) fn is_finished(&self, role: &RoleName, mail: &Mail) -> bool {
         self.receipt(role, mail, false).exists()
     }
 
     /// What was delivered to the role, is not finished, and is not among the mail that it has.
-    pub(crate) fn lost<'m>(&self, role: &Role, present: impl Iterator<Item = &'m Mail>) -> Result<Vec<Receipt>> {
+    pub(crate) fn lost<'m>(&self, role: &RoleName, present: impl Iterator<Item = &'m Mail>) -> Result<Vec<Receipt>> {
         let present: std::collections::HashSet<_> = present.map(Mail::receipt_key).collect();
         let missing = files::list(&self.receipts(role, true))?
             .into_iter()
@@ -82,14 +83,14 @@ impl Tx<'_> {
         copy
     }
 
-    pub(crate) fn open_receipt(&mut self, role: &Role, copy: &Mail) {
+    pub(crate) fn open_receipt(&mut self, role: &RoleName, copy: &Mail) {
         let mut receipt = Message::default();
         receipt.set("recipient", role).body = format!("{}\n{}", copy.name(), copy.message.render());
         self.remove_current(&self.store.receipt(role, copy, false));
         self.write(self.store.receipt(role, copy, true), receipt.render());
     }
 
-    pub(crate) fn close_receipt(&mut self, role: &Role, mail: &Mail) {
+    pub(crate) fn close_receipt(&mut self, role: &RoleName, mail: &Mail) {
         let open = self.store.receipt(role, mail, true);
         if self.is_taken(&open) {
             self.rename(&open, self.store.receipt(role, mail, false));

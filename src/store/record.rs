@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::steps::{Step, crash_point, sync, write_new};
 use super::{STATE_DIR, Store, files};
 use crate::error::{IoContext, Result};
-use crate::protocol::text;
+use crate::text;
 
 /// Written over the start of the checksum once the record has served.
 const FINISHED: &[u8] = b"finished\n";

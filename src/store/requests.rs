@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Store, Tx, files};
+use super::tx::Tx;
+use super::{Store, files};
 use crate::error::Result;
-use crate::protocol::request::Request;
-use crate::protocol::text::MIB;
+use crate::format::request::Request;
+use crate::text::MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Topic {

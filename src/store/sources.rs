@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Store, Tx, files};
+use super::tx::Tx;
+use super::{Store, files};
 use crate::error::Result;
-use crate::protocol::text::MIB;
+use crate::text::MIB;
 
 pub(crate) const ROSTER: &str = "roles.tsv";
 pub(crate) const SETTINGS: &str = ".swarmforge/config.toml";
@@ -20,7 +21,7 @@ pub(crate) fn prompt(role: &str) -> String {
 /// The two files as they were when both were last valid.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default)]
-pub(crate) struct Sources {
+pub(crate) struct ConfigText {
     pub(crate) roster: String,
     pub(crate) roster_is_swarmforges: bool,
     pub(crate) settings: String,
@@ -45,13 +46,13 @@ impl Store {
         files::read_text(&self.root.join(file), MIB)
     }
 
-    pub(crate) fn last_valid(&self) -> Option<Sources> {
+    pub(crate) fn last_valid(&self) -> Option<ConfigText> {
         files::read_json(&self.valid_path()).ok()?
     }
 }
 
 impl Tx<'_> {
-    pub(crate) fn keep_valid(&mut self, sources: &Sources) {
+    pub(crate) fn keep_valid(&mut self, sources: &ConfigText) {
         self.write(self.store.valid_path(), files::to_json(sources));
     }
 

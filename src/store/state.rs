@@ -9,17 +9,18 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::Event;
 use super::record::Record;
-use super::{Store, Tx, files};
+use super::tx::Tx;
+use super::{Store, files};
 use crate::error::{IoContext, Result};
-use crate::protocol::globs::Globs;
-use crate::protocol::names::{CommitId, Role, Task};
-use crate::protocol::rule::Allowance;
-use crate::protocol::time;
+use crate::model::globs::Globs;
+use crate::model::ids::{CommitId, RoleName, Task};
+use crate::model::rule::Allowance;
+use crate::time;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct State {
-    pub(crate) roles: BTreeMap<Role, RoleState>,
+    pub(crate) roles: BTreeMap<RoleName, RoleState>,
     /// The open ones.
     pub(crate) delegations: Vec<Delegation>,
     pub(crate) alerts: Vec<Alert>,
@@ -64,7 +65,7 @@ pub(crate) struct RoleState {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct LastSend {
     pub(crate) id: String,
-    pub(crate) to: BTreeSet<Role>,
+    pub(crate) to: BTreeSet<RoleName>,
     pub(crate) commit: CommitId,
     pub(crate) tasks: Vec<Task>,
 }
@@ -127,8 +128,8 @@ pub(crate) struct Files {
 pub(crate) struct Delegation {
     pub(crate) id: String,
     pub(crate) task: Task,
-    pub(crate) from: Role,
-    pub(crate) to: Role,
+    pub(crate) from: RoleName,
+    pub(crate) to: RoleName,
     /// The commit that was delegated.
     pub(crate) commit: Option<CommitId>,
     /// Empty is everything.
@@ -156,7 +157,7 @@ pub(crate) enum AlertKind {
 pub(crate) struct Alert {
     pub(crate) id: String,
     pub(crate) kind: AlertKind,
-    pub(crate) role: Role,
+    pub(crate) role: RoleName,
     pub(crate) task: Option<Task>,
     pub(crate) summary: String,
     pub(crate) at: Timestamp,
@@ -186,7 +187,7 @@ pub(crate) struct Anchor {
 }
 
 impl State {
-    pub(crate) fn role(&self, role: &Role) -> &RoleState {
+    pub(crate) fn role(&self, role: &RoleName) -> &RoleState {
         static NEW: LazyLock<RoleState> = LazyLock::new(RoleState::default);
         self.roles.get(role).unwrap_or_else(|| &NEW)
     }
@@ -196,12 +197,12 @@ impl State {
         format!("{prefix}-{}", self.counter)
     }
 
-    pub(crate) fn delegations_by<'s>(&'s self, role: &'s Role) -> impl Iterator<Item = &'s Delegation> {
+    pub(crate) fn delegations_by<'s>(&'s self, role: &'s RoleName) -> impl Iterator<Item = &'s Delegation> {
         self.delegations.iter().filter(move |delegation| delegation.from == *role)
     }
 
     /// The delegation that this role has yet to return.
-    pub(crate) fn owed(&self, role: &Role, task: &Task) -> Option<&Delegation> {
+    pub(crate) fn owed(&self, role: &RoleName, task: &Task) -> Option<&Delegation> {
         self.delegations.iter().find(|open| open.to == *role && open.task.is(task) && !open.returned)
     }
 }
@@ -258,16 +259,22 @@ impl Store {
 }
 
 impl Tx<'_> {
-    pub(crate) fn role(&mut self, role: &Role) -> Result<&mut RoleState> {
+    pub(crate) fn role(&mut self, role: &RoleName) -> Result<&mut RoleState> {
         Ok(self.state()?.roles.entry(role.clone()).or_default())
     }
 
-    pub(crate) fn tell(&mut self, role: &Role, kind: NoticeKind, text: String, task: Option<&Task>) -> Result<()> {
+    pub(crate) fn tell(&mut self, role: &RoleName, kind: NoticeKind, text: String, task: Option<&Task>) -> Result<()> {
         let notice = Notice { kind, text, at: self.now, task: task.cloned(), shown: false };
         self.role(role).map(|state| state.notices.push(notice))
     }
 
-    pub(crate) fn alert(&mut self, kind: AlertKind, role: &Role, task: Option<&Task>, summary: String) -> Result<()> {
+    pub(crate) fn alert(
+        &mut self,
+        kind: AlertKind,
+        role: &RoleName,
+        task: Option<&Task>,
+        summary: String,
+    ) -> Result<()> {
         let name = match kind {
             AlertKind::Breach => "breach",
             AlertKind::Hotfix => "hotfix",

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::is_absent;
 use crate::error::{IoContext, Result};
-use crate::protocol::text;
+use crate::text;
 
 /// Paths are relative to ROOT where they lie under it, so a project can be moved or copied.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -8,14 +8,15 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rustix::fs::Access;
 
+use super::cards::TaskRecord;
 use super::journal::Event;
 use super::record::Record;
 use super::state::State;
 use super::steps::{Step, ensure_dir, sync, write_new};
-use super::{FORMAT, STATE_DIR, Store, TaskRecord, files, queue};
+use super::{FORMAT, STATE_DIR, Store, files, queue};
 use crate::error::{Error, Result};
-use crate::protocol::board::Board;
-use crate::protocol::{text, time};
+use crate::format::board::Board;
+use crate::{text, time};
 
 /// A value with what it was when read, so that only a changed one is written.
 pub(super) struct Loaded<T> {

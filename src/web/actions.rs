@@ -6,17 +6,17 @@ use serde::Deserialize;
 
 use super::offer::Offer;
 use crate::agents::client::Sight;
-use crate::error::{Error, Result};
-use crate::facts::attention::Item;
-use crate::facts::overview::Overview;
-use crate::facts::snapshot::Snapshot;
-use crate::facts::{Project, identity, messages};
-use crate::protocol::globs::Globs;
-use crate::protocol::names::{OPERATOR, Priority};
-use crate::protocol::text;
-use crate::workflow::doctor::{self, Health};
-use crate::workflow::tasks::{self, NewTask};
-use crate::workflow::{Sink, cancel, daemon, decide, land, requests, session, swarm};
+use crate::error::{Cause, Error, Result};
+use crate::model::globs::Globs;
+use crate::model::ids::{OPERATOR, Priority};
+use crate::ops::doctor::{self, Health};
+use crate::ops::tasks::{self, NewTask};
+use crate::ops::{Sink, cancel, daemon, decide, land, requests, session, swarm};
+use crate::text;
+use crate::views::attention::Item;
+use crate::views::overview::Overview;
+use crate::views::snapshot::Snapshot;
+use crate::views::{Project, identity, messages};
 
 /// A comment on one file is in the field of this name, followed by the file's path.
 pub(super) const FILE_FIELD: &str = "file:";
@@ -65,7 +65,7 @@ pub(super) fn perform(project: &Project, order: &Order) -> Result<Vec<String>> {
     match outcome {
         Ok(first) => Ok(first.into_iter().chain(said).collect()),
         Err(mut error) => {
-            error.message = text::join(said.iter().chain([&error.message]), "\n");
+            error.cause = Cause::Failed(text::join(said.iter().chain([&error.message()]), "\n"));
             Err(error)
         }
     }

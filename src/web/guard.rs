@@ -8,7 +8,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::App;
-use crate::protocol::text::{self, MIB};
+use crate::text::{self, MIB};
 
 /// A form spells a byte with up to three, so this admits the longest text that a task may have.
 pub(super) const MAX_BODY: u64 = 13 * MIB;

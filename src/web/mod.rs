@@ -18,10 +18,9 @@ use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use address::{Links, Page};
-
 use crate::error::{Error, Result};
-use crate::protocol::text;
+use crate::text;
+use address::{Links, Page};
 
 /// How many outcomes of actions are kept for the pages that follow them.
 const KEPT_REPORTS: usize = 32;

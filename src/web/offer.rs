@@ -1,6 +1,6 @@
 //! The commands of an Attention item, as what the dashboard offers for them. So a new kind needs no code here.
 
-use crate::facts::attention::Item;
+use crate::views::attention::Item;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Offer {

@@ -16,11 +16,11 @@ use super::address::Page;
 use super::views::{self, View};
 use super::{App, guard};
 use crate::error::{Error, Result};
-use crate::facts::Project;
-use crate::facts::overview::Overview;
-use crate::facts::snapshot::Snapshot;
-use crate::protocol::text;
 use crate::store::Store;
+use crate::text;
+use crate::views::Project;
+use crate::views::overview::Overview;
+use crate::views::snapshot::Snapshot;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -1,8 +1,9 @@
 //! `allow`.
 
-use crate::cli::Exit;
-use crate::protocol::text;
-use crate::workflow::allow;
+use super::common;
+use crate::cli::exit::Exit;
+use crate::ops::allow;
+use crate::text;
 
 /// Lift a hard or soft rule for one role, until its task ends or you revoke it
 #[derive(clap::Args)]
@@ -22,7 +23,7 @@ pub(super) struct Allow {
     #[arg(long, value_name = "GLOB")]
     path: Vec<String>,
     /// Why, for the journal
-    #[arg(long, value_name = "TEXT", required_unless_present = "revoke", allow_hyphen_values = true, value_parser = super::words)]
+    #[arg(long, value_name = "TEXT", required_unless_present = "revoke", allow_hyphen_values = true, value_parser = common::words)]
     reason: Option<String>,
     /// End the role's allowances for this rule
     #[arg(long, conflicts_with_all = ["task", "path"])]
@@ -31,16 +32,16 @@ pub(super) struct Allow {
 
 impl Allow {
     pub(super) fn run(self) -> Exit {
-        let project = super::operators_project("allow")?;
+        let project = common::operators_project("allow")?;
         let Some(reason) = self.reason.filter(|_| !self.revoke) else {
-            return super::done([format!(
+            return common::done([format!(
                 "Revoked {}.",
                 text::count(allow::revoke(&project, &self.role, &self.rule)?, "allowance")
             )]);
         };
         let given =
-            allow::allow(&project, &self.role, &self.rule, self.task.as_deref(), super::globs(self.path)?, &reason)?;
-        super::done([
+            allow::allow(&project, &self.role, &self.rule, self.task.as_deref(), common::globs(self.path)?, &reason)?;
+        common::done([
             format!("Lifted {given}."),
             format!("To end it: swarmctl allow {} {} --revoke", given.role, given.rule),
         ])

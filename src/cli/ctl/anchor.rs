@@ -1,9 +1,10 @@
 //! `anchor`.
 
-use super::Format;
-use crate::cli::{Exit, out};
+use super::common::{self, Format};
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::ops::anchors;
 use crate::store::state::Weight;
-use crate::workflow::anchors;
 
 /// Keep project-wide facts that must outlive an agent's compaction
 #[derive(clap::Subcommand)]
@@ -34,18 +35,18 @@ pub(super) enum Command {
 
 impl Command {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         match self {
             Self::Add { priority, text } => {
                 let priority =
                     Weight::ALL.into_iter().find(|weight| weight.name() == priority).unwrap_or(Weight::Normal);
                 out::say(&format!(
                     "Added {}",
-                    anchors::add(&project, super::actor_name(&project)?, priority, &text)?.id
+                    anchors::add(&project, common::actor_name(&project)?, priority, &text)?.id
                 ));
             }
             Self::Remove { id } => {
-                out::say(&format!("Removed {}", anchors::remove(&project, super::actor_name(&project)?, &id)?.id))
+                out::say(&format!("Removed {}", anchors::remove(&project, common::actor_name(&project)?, &id)?.id))
             }
             Self::List(format) => {
                 let mut anchors = project.store.state()?.anchors;

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::Format;
-use crate::cli::{Exit, out};
-use crate::protocol::text;
-use crate::workflow::checks;
-use crate::workflow::edit::{self, Intent};
+use super::common::{self, Format};
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::error::Error;
+use crate::ops::checks;
+use crate::ops::edit::{self, Intent};
+use crate::text;
 
 /// Ask whether files may be edited. Exits 2, with the remedies, if a rule blocks it
 #[derive(clap::Args)]
@@ -24,12 +26,12 @@ pub(super) struct Check {
 
 impl Check {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
-        let (seat, count) = (super::actor(&project, self.role.as_deref())?, self.paths.len());
+        let project = common::project()?;
+        let (seat, count) = (common::actor(&project, self.role.as_deref())?, self.paths.len());
         let result = edit::check(&project, seat, &Intent { paths: self.paths, ..Intent::default() }, &out::note);
         if self.format.json {
             out::json(
-                &serde_json::json!({ "allowed": result.is_ok(), "reason": result.as_ref().err().map(|error| &error.message) }),
+                &serde_json::json!({ "allowed": result.is_ok(), "reason": result.as_ref().err().map(Error::message) }),
             );
         } else if result.is_ok() {
             out::say(&format!(
@@ -54,8 +56,8 @@ pub(super) struct Verify {
 
 impl Verify {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
-        let runs = checks::verify(&project, super::actor(&project, None)?, self.name.as_deref(), &out::note)?;
+        let project = common::project()?;
+        let runs = checks::verify(&project, common::actor(&project, None)?, self.name.as_deref(), &out::note)?;
         if self.format.json {
             out::json(&runs);
         } else if runs.is_empty() {

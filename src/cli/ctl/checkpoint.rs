@@ -1,8 +1,9 @@
 //! `checkpoint`.
 
-use super::Format;
-use crate::cli::{Exit, out};
-use crate::workflow::checkpoint;
+use super::common::{self, Format};
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::ops::checkpoint;
 
 /// Save a worktree under a ref, with its uncommitted and untracked files, and bring it back
 #[derive(clap::Subcommand)]
@@ -33,10 +34,10 @@ pub(super) enum Command {
 
 impl Command {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         match self {
             Self::Create { role } => {
-                out::say(&checkpoint::create(&project, super::actor(&project, role.as_deref())?, "asked for")?)
+                out::say(&checkpoint::create(&project, common::actor(&project, role.as_deref())?, "asked for")?)
             }
             Self::List { role, format } => {
                 let seat = role.map(|name| project.seat(&name)).transpose()?;
@@ -53,7 +54,7 @@ impl Command {
             }
             Self::Restore { name } => {
                 let wanted = checkpoint::find(&project, &name)?;
-                let saved = checkpoint::restore(&project, super::actor(&project, None)?, &wanted)?;
+                let saved = checkpoint::restore(&project, common::actor(&project, None)?, &wanted)?;
                 out::say(&format!("Restored the files of {}\nWhat was there before is saved as {saved}", wanted.name));
             }
         }

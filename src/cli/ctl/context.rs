@@ -1,8 +1,9 @@
 //! `context`.
 
-use super::Format;
-use crate::cli::{Exit, out};
-use crate::facts::context;
+use super::common::{self, Format};
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::views::context;
 
 /// Print where a role stands: its place, permissions, tasks, delegations, anchors and last actions
 #[derive(clap::Args)]
@@ -16,10 +17,10 @@ pub(super) struct Context {
 
 impl Context {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         let context = context::Context::of(
             &project,
-            super::actor(&project, self.role.as_deref())?.unwrap_or(project.roster.master()),
+            common::actor(&project, self.role.as_deref())?.unwrap_or(project.roster.master()),
         )?;
         if self.format.json {
             out::json(&context)

@@ -1,6 +1,8 @@
 //! `dashboard`.
 
-use crate::cli::{Exit, out};
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
 use crate::web::Server;
 
 /// Serve the board, Attention and reviews to a browser on this machine, until Ctrl-C
@@ -20,7 +22,7 @@ pub(super) struct Dashboard {
 
 impl Dashboard {
     pub(super) fn run(self) -> Exit {
-        let server = Server::bind(super::project()?.root(), self.port.unwrap_or(0))?;
+        let server = Server::bind(common::project()?.root(), self.port.unwrap_or(0))?;
         out::say(&server.url());
         out::note("Open this URL in a browser. Ctrl-C stops the dashboard, and the swarm goes on.");
         if self.open {

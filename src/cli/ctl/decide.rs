@@ -1,8 +1,9 @@
 //! `approve`, `retry`, `skip`, `answer` and `say`.
 
-use super::{done, operators_project};
-use crate::cli::{Exit, out};
-use crate::workflow::{decide, requests};
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::ops::{decide, requests};
 
 /// Release a held handoff, or accept what an Attention item reports
 #[derive(clap::Args)]
@@ -14,7 +15,7 @@ pub(super) struct Approve {
 
 impl Approve {
     pub(super) fn run(self) -> Exit {
-        done([decide::approve(&operators_project("approve")?, &self.id)?])
+        common::done([decide::approve(&common::operators_project("approve")?, &self.id)?])
     }
 }
 
@@ -33,7 +34,7 @@ pub(super) struct Retry {
 
 impl Retry {
     pub(super) fn run(self) -> Exit {
-        done([decide::retry(&operators_project("retry")?, &self.id, self.comment.as_deref())?])
+        common::done([decide::retry(&common::operators_project("retry")?, &self.id, self.comment.as_deref())?])
     }
 }
 
@@ -49,7 +50,7 @@ pub(super) struct Skip {
 
 impl Skip {
     pub(super) fn run(self) -> Exit {
-        done([decide::skip(&operators_project("skip")?, &self.id, &out::say)?])
+        common::done([decide::skip(&common::operators_project("skip")?, &self.id, &out::say)?])
     }
 }
 
@@ -66,8 +67,12 @@ pub(super) struct Answer {
 
 impl Answer {
     pub(super) fn run(self) -> Exit {
-        let request = requests::answer(&operators_project("answer")?, &self.id, &self.text.join(" "))?;
-        done([format!("Answered {}; {} reads it next.", request.id, request.role.as_deref().unwrap_or("the master"))])
+        let request = requests::answer(&common::operators_project("answer")?, &self.id, &self.text.join(" "))?;
+        common::done([format!(
+            "Answered {}; {} reads it next.",
+            request.id,
+            request.role.as_deref().unwrap_or("the master")
+        )])
     }
 }
 
@@ -82,8 +87,8 @@ pub(super) struct Say {
 
 impl Say {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         let id = requests::say(&project, &self.text.join(" "))?;
-        done([format!("Sent to {}. To read its reply: swarmctl show {id}", project.roster.master().role)])
+        common::done([format!("Sent to {}. To read its reply: swarmctl show {id}", project.roster.master().role)])
     }
 }

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::cli::{Exit, out};
-use crate::workflow::{delegation, recall};
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::ops::{delegation, recall};
 
 /// Take a delegated task back. The delegates' work is saved under refs
 #[derive(clap::Args)]
@@ -18,8 +20,8 @@ pub(super) struct Recall {
 
 impl Recall {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
-        super::done(recall::recall(&project, super::actor(&project, None)?, &self.task, self.force, &out::say)?)
+        let project = common::project()?;
+        common::done(recall::recall(&project, common::actor(&project, None)?, &self.task, self.force, &out::say)?)
     }
 }
 
@@ -30,7 +32,7 @@ impl Recall {
 #[command(after_help = "Examples:\n  swarmctl hotfix --reason \"production is down\" src/server.rs")]
 pub(super) struct Hotfix {
     /// Why it cannot wait
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = super::words)]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = common::words)]
     reason: String,
     /// The files
     #[arg(required = true, value_name = "PATH")]
@@ -39,9 +41,9 @@ pub(super) struct Hotfix {
 
 impl Hotfix {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
-        let (role, paths) = delegation::hotfix(&project, super::actor(&project, None)?, &self.paths, &self.reason)?;
-        super::done([format!(
+        let project = common::project()?;
+        let (role, paths) = delegation::hotfix(&project, common::actor(&project, None)?, &self.paths, &self.reason)?;
+        common::done([format!(
             "{role} may change {} in its next commit of them. The operator is told.",
             paths.join(", ")
         )])

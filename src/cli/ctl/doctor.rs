@@ -1,9 +1,10 @@
 //! `doctor`.
 
-use super::Format;
-use crate::cli::{Exit, out};
-use crate::facts::Project;
-use crate::workflow::doctor::{self, Health};
+use super::common::Format;
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::ops::doctor::{self, Health};
+use crate::views::Project;
 
 /// Check the settings, worktrees, hooks and queues. Exits 1 while a fault remains
 #[derive(clap::Args)]

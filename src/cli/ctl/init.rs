@@ -1,10 +1,13 @@
 //! `init` and `uninstall`.
 
-use crate::cli::{Exit, out};
-use crate::facts::Project;
-use crate::protocol::{packs, text};
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::format::packs;
+use crate::ops::{init, uninstall};
 use crate::store::sources::SETTINGS;
-use crate::workflow::{init, uninstall};
+use crate::text;
+use crate::views::Project;
 
 /// Set up a swarm in this repository: roster, prompts, worktrees and git hooks
 ///
@@ -24,7 +27,7 @@ impl Init {
     pub(super) fn run(self) -> Exit {
         let pack = packs::ALL.into_iter().find(|pack| Some(pack.name) == self.pack.as_deref());
         let project = init::init(&Project::current_dir()?, pack.as_ref(), self.agent.as_deref(), &out::say)?;
-        super::warn(&project);
+        common::warn(&project);
         out::wrapped(out::GOOD, 0, 2, &format!("Ready: {}", text::join(project.roster.names(), " > ")));
         out::say("\nNext: commit the roster, settings and prompts, give the swarm a task, start it:");
         let roster = if project.store.roster_is_swarmforges() { "" } else { "roles.tsv " };
@@ -51,6 +54,6 @@ pub(super) struct Uninstall {
 
 impl Uninstall {
     pub(super) fn run(self) -> Exit {
-        uninstall::uninstall(&super::operators_project("uninstall")?, self.purge, &out::say).map(|()| 0)
+        uninstall::uninstall(&common::operators_project("uninstall")?, self.purge, &out::say).map(|()| 0)
     }
 }

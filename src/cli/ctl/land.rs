@@ -1,8 +1,10 @@
 //! `land` and `sync`.
 
-use crate::cli::{Exit, out};
-use crate::protocol::text;
-use crate::workflow::land;
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::ops::land;
+use crate::text;
 
 /// Merge finished work into the main checkout's branch. Nothing is pushed
 #[derive(clap::Args)]
@@ -14,7 +16,7 @@ pub(super) struct Land {
 
 impl Land {
     pub(super) fn run(self) -> Exit {
-        land::land(&super::operators_project("land")?, self.task.as_deref(), &out::say, &out::note).map(|()| 0)
+        land::land(&common::operators_project("land")?, self.task.as_deref(), &out::say, &out::note).map(|()| 0)
     }
 }
 
@@ -30,9 +32,9 @@ pub(super) struct Sync {
 impl Sync {
     pub(super) fn run(self) -> Exit {
         // What comes as mail is never a role's own change, so a role could otherwise clear its own commits.
-        let project = super::operators_project("sync")?;
+        let project = common::operators_project("sync")?;
         let commit = land::sync(&project, self.revision.as_deref())?;
-        super::done([format!(
+        common::done([format!(
             "Queued {} for {}, ahead of other mail.",
             commit.short(),
             text::count(project.roster.seats().len(), "role")

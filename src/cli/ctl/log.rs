@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
-use super::Format;
+use super::common::{self, Format};
+use crate::cli::exit::Exit;
+use crate::cli::out;
 use crate::cli::table::Table;
-use crate::cli::{Exit, out};
-use crate::facts::timeline::{self, Filter};
-use crate::facts::{self, Project};
-use crate::protocol::names::OPERATOR;
-use crate::protocol::{text, time};
+use crate::model::ids::OPERATOR;
 use crate::store::journal::Event;
+use crate::views::timeline::{self, Filter};
+use crate::views::{self, Project};
+use crate::{text, time};
 
 /// Print the journal: every handoff, verdict, override and decision
 #[derive(clap::Args)]
@@ -32,12 +33,12 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         self.role.iter().filter(|role| *role != OPERATOR).try_for_each(|role| project.seat(role).map(drop))?;
         let card = self
             .task
             .as_ref()
-            .map(|name| project.store.whole_board().and_then(|board| facts::tasks::find(&board, name)));
+            .map(|name| project.store.whole_board().and_then(|board| views::tasks::find(&board, name)));
         let name = card.as_ref().and_then(|card| card.as_ref().ok()).map(|card| card.task.name.as_str());
         let filter = Filter { task: name.or(self.task.as_deref()), role: self.role.as_deref() };
         let mut printer =

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
-
-use crate::cli::{Exit, out, programs};
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
 use crate::error::IoContext;
 
 /// Print shell completions
@@ -19,9 +19,9 @@ pub(super) struct Completions {
 }
 
 impl Completions {
-    pub(super) fn run(self) -> Exit {
+    pub(super) fn run(self, mut swarmctl: clap::Command) -> Exit {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::Args::command(), "swarmctl", &mut script);
+        clap_complete::generate(self.shell, &mut swarmctl, "swarmctl", &mut script);
         out::raw(script);
         Ok(0)
     }
@@ -36,15 +36,15 @@ pub(super) struct Man {
 }
 
 impl Man {
-    pub(super) fn run(self) -> Exit {
+    pub(super) fn run(self, swarmctl: clap::Command, programs: Vec<clap::Command>) -> Exit {
         let Some(dir) = self.dir else {
             let mut page = Vec::new();
-            clap_mangen::Man::new(super::Args::command()).render(&mut page).on("render", "swarmctl.1".as_ref())?;
+            clap_mangen::Man::new(swarmctl).render(&mut page).on("render", "swarmctl.1".as_ref())?;
             out::raw(page);
             return Ok(0);
         };
         std::fs::create_dir_all(&dir).on("create", &dir)?;
-        programs().into_iter().try_for_each(|program| clap_mangen::generate_to(program, &dir)).on("write in", &dir)?;
-        super::done([format!("Wrote the man pages to {}", dir.display())])
+        programs.into_iter().try_for_each(|program| clap_mangen::generate_to(program, &dir)).on("write in", &dir)?;
+        common::done([format!("Wrote the man pages to {}", dir.display())])
     }
 }

@@ -4,6 +4,7 @@ mod allow;
 mod anchor;
 mod check;
 mod checkpoint;
+mod common;
 mod context;
 mod dashboard;
 mod decide;
@@ -19,14 +20,10 @@ mod status;
 mod swarm;
 mod task;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use super::{Exit, demo, out};
-use crate::error::{Error, Result};
-use crate::facts::{Project, identity};
-use crate::protocol::globs::Globs;
-use crate::protocol::names::OPERATOR;
-use crate::protocol::roster::Seat;
+use super::exit::Exit;
+use super::{demo, out};
 
 /// Set up, start, inspect and steer a swarm of coding agents
 #[derive(Parser)]
@@ -88,15 +85,8 @@ enum Command {
     Man(manual::Man),
 }
 
-/// The flag of every command that reads.
-#[derive(clap::Args)]
-struct Format {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
-
-pub(super) fn main() -> Exit {
+/// `programs` gives the help of every program, for the man pages.
+pub(super) fn main(programs: fn() -> Vec<clap::Command>) -> Exit {
     let command = match Args::try_parse() {
         Ok(args) => args.command,
         Err(error) => return Ok(out::usage(&error, 2)),
@@ -135,53 +125,7 @@ pub(super) fn main() -> Exit {
         Command::Doctor(args) => args.run(),
         Command::Uninstall(args) => args.run(),
         Command::Demo(args) => args.run(),
-        Command::Completions(args) => args.run(),
-        Command::Man(args) => args.run(),
+        Command::Completions(args) => args.run(Args::command()),
+        Command::Man(args) => args.run(Args::command(), programs()),
     }
-}
-
-/// The project around the current directory. Whatever is wrong with its roster or settings is said first.
-fn project() -> Result<Project> {
-    let project = Project::here()?;
-    warn(&project);
-    if let Some(fault) = &project.fault {
-        out::note(&format!("warning: {}. The last valid copy is in use.", fault.message));
-    }
-    Ok(project)
-}
-
-fn warn(project: &Project) {
-    project.roster.warnings.iter().for_each(|warning| out::note(&format!("warning: roles.tsv, {warning}")));
-}
-
-/// For a command that is the operator's alone.
-fn operators_project(command: &str) -> Result<Project> {
-    identity::require_operator(command)?;
-    project()
-}
-
-/// The role that is named, or else whoever acts here. `None` is the operator.
-fn actor<'p>(project: &'p Project, named: Option<&str>) -> Result<Option<&'p Seat>> {
-    named.map_or_else(|| identity::actor(project, &Project::current_dir()?), |name| project.seat(name).map(Some))
-}
-
-fn actor_name(project: &Project) -> Result<&str> {
-    Ok(actor(project, None)?.map_or(OPERATOR, |seat| seat.role.as_str()))
-}
-
-fn globs(patterns: Vec<String>) -> Result<Globs> {
-    Globs::try_from(patterns).map_err(|fault| {
-        Error::refused(fault).hint("Write it as in .gitignore, such as src/ or '*.md', and run the command again.")
-    })
-}
-
-/// For arguments that must say something.
-fn words(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("give some words") } else { Ok(text.to_owned()) }
-}
-
-/// Prints what a use case reported.
-fn done<S: AsRef<str>>(lines: impl IntoIterator<Item = S>) -> Exit {
-    lines.into_iter().for_each(|line| out::say(line.as_ref()));
-    Ok(0)
 }

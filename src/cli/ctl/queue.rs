@@ -1,15 +1,16 @@
 //! `queue` and `show`.
 
-use super::Format;
+use super::common::{self, Format};
+use crate::cli::exit::Exit;
+use crate::cli::out;
 use crate::cli::table::Table;
-use crate::cli::{Exit, out};
 use crate::error::Result;
-use crate::facts::attention::short_id;
-use crate::facts::messages::{self, Detail, Located};
-use crate::facts::snapshot::Snapshot;
-use crate::facts::{self, Project};
-use crate::protocol::request::Request;
+use crate::format::request::Request;
 use crate::store::requests::Topic;
+use crate::views::attention::short_id;
+use crate::views::messages::{self, Detail, Located};
+use crate::views::snapshot::Snapshot;
+use crate::views::{self, Project};
 
 /// How many finished messages of each folder are listed without `--all`.
 const RECENT: usize = 5;
@@ -29,7 +30,7 @@ pub(super) struct Queue {
 
 impl Queue {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         let role = self.role.map(|name| project.seat(&name)).transpose()?.map(|seat| seat.role.as_str());
         let past = messages::past(&project, if self.all { usize::MAX } else { RECENT })?;
         let all = messages::live(&Snapshot::take(&project)?).into_iter().chain(past.into_iter().rev());
@@ -83,7 +84,7 @@ fn find_request(project: &Project, id: &str) -> Result<Request> {
     let folders = [(Topic::Question, false), (Topic::Question, true), (Topic::Chat, false), (Topic::Chat, true)];
     let all: Vec<_> =
         folders.into_iter().map(|(topic, done)| project.store.requests(topic, done)).collect::<Result<_, _>>()?;
-    facts::pick(
+    views::pick(
         id,
         "question",
         "swarmctl attention",
@@ -93,7 +94,7 @@ fn find_request(project: &Project, id: &str) -> Result<Request> {
 
 impl Show {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         if self.id.starts_with("clar") || self.id.starts_with("req-") {
             let request = find_request(&project, &self.id)?;
             if self.format.json {

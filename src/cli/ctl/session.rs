@@ -1,10 +1,12 @@
 //! `pause`, `resume` and `confirm`.
 
-use crate::cli::{Exit, out};
-use crate::facts::overview::Overview;
-use crate::protocol::names::DONE;
-use crate::protocol::{text, time};
-use crate::workflow::session;
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::model::ids::DONE;
+use crate::ops::session;
+use crate::views::overview::Overview;
+use crate::{text, time};
 
 /// Stop new claims. Work in process goes on
 #[derive(clap::Args)]
@@ -16,12 +18,12 @@ pub(super) struct Pause {
 
 impl Pause {
     pub(super) fn run(self) -> Exit {
-        let roles = session::set_paused(&super::project()?, self.role.as_deref(), true)?;
+        let roles = session::set_paused(&common::project()?, self.role.as_deref(), true)?;
         let undo = format!(
             "To go on: swarmctl resume {}",
             roles.first().filter(|_| self.role.is_some()).map_or("", |role| role.as_str())
         );
-        super::done([&format!("Paused {}.", text::join(&roles, ", ")), undo.trim_end()])
+        common::done([&format!("Paused {}.", text::join(&roles, ", ")), undo.trim_end()])
     }
 }
 
@@ -35,8 +37,8 @@ pub(super) struct Resume {
 
 impl Resume {
     pub(super) fn run(self) -> Exit {
-        let roles = session::set_paused(&super::project()?, self.role.as_deref(), false)?;
-        super::done([format!("Resumed {}.", text::join(roles, ", "))])
+        let roles = session::set_paused(&common::project()?, self.role.as_deref(), false)?;
+        common::done([format!("Resumed {}.", text::join(roles, ", "))])
     }
 }
 
@@ -51,7 +53,7 @@ pub(super) struct Confirm {
 
 impl Confirm {
     pub(super) fn run(self) -> Exit {
-        let project = super::operators_project("confirm")?;
+        let project = common::operators_project("confirm")?;
         let confirmed = session::confirm(&project, self.acknowledge)?;
         out::say(&confirmed.was.map_or("The swarm was not stale.".into(), |stale| {
             format!("Confirmed, after {} idle.", time::age(stale.idle))

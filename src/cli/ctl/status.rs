@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use super::Format;
+use super::common::{self, Format};
+use crate::cli::exit::Exit;
+use crate::cli::out;
 use crate::cli::table::Table;
-use crate::cli::{Exit, out};
-use crate::facts::Project;
-use crate::facts::attention::Item;
-use crate::facts::overview::{Overview, RoleState};
-use crate::protocol::names::DONE;
-use crate::protocol::text;
+use crate::model::ids::DONE;
+use crate::text;
+use crate::views::Project;
+use crate::views::attention::Item;
+use crate::views::overview::{Overview, RoleState};
 
 /// Show who holds what, who is stuck, why, and what to type
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ pub(super) struct Status {
 impl Status {
     pub(super) fn run(self) -> Exit {
         let mut project = Project::here()?;
-        super::warn(&project);
+        common::warn(&project);
         let mut last = String::new();
         loop {
             let overview = Overview::take(&project)?;

@@ -2,11 +2,13 @@
 
 use std::io::IsTerminal;
 
+use super::common;
 use crate::agents::client::Sight;
-use crate::cli::{Exit, out};
-use crate::facts::Project;
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::ops::swarm::{self, Agent};
 use crate::store::Store;
-use crate::workflow::swarm::{self, Agent};
+use crate::views::Project;
 
 /// Start each role's agent in a tmux pane, and the daemon. Run again, it restarts only what died
 #[derive(clap::Args)]
@@ -19,7 +21,7 @@ pub(super) struct Up {
 
 impl Up {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         let up = swarm::up(&project)?;
         let code = report(&up);
         if !project.store.is_up() {
@@ -97,7 +99,7 @@ pub(super) struct Attach {
 
 impl Attach {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         let seat = self.role.map(|name| project.seat(&name)).transpose()?;
         Err(swarm::attach(&project, seat, has_terminal()))
     }
@@ -113,7 +115,7 @@ pub(super) struct Restart {
 
 impl Restart {
     pub(super) fn run(self) -> Exit {
-        let project = super::project()?;
+        let project = common::project()?;
         swarm::restart(&project, project.seat(&self.role)?).map(|up| report(&up))
     }
 }
@@ -125,14 +127,14 @@ pub(super) struct Down {}
 
 impl Down {
     pub(super) fn run(self) -> Exit {
-        let project = super::project();
+        let project = common::project();
         let root = Project::root_around(&Project::current_dir()?);
         let store = project
             .as_ref()
             .map(|project| project.store.clone())
             .or_else(|error| root.map(|root| Store::at(&root)).ok_or(error.clone()))?;
         let was_running = swarm::down(&store, project.as_ref().ok())?;
-        super::done([if was_running {
+        common::done([if was_running {
             "Stopped the swarm. `swarmctl up` carries on where it left off."
         } else {
             "The swarm is not running."

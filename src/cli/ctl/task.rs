@@ -3,16 +3,17 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::Format;
+use super::common::{self, Format};
+use crate::cli::exit::Exit;
+use crate::cli::out;
 use crate::cli::table::Table;
-use crate::cli::{Exit, out};
 use crate::error::{Error, IoContext, Result};
-use crate::facts::{self, Project};
-use crate::protocol::names::{DONE, Priority};
-use crate::protocol::text;
+use crate::model::ids::{DONE, Priority};
+use crate::ops::cancel;
+use crate::ops::tasks::{self, MAX_TEXT, NewTask};
 use crate::store::files;
-use crate::workflow::cancel;
-use crate::workflow::tasks::{self, MAX_TEXT, NewTask};
+use crate::text;
+use crate::views::{self, Project};
 
 /// Make, list, describe and cancel tasks
 #[derive(clap::Subcommand)]
@@ -84,34 +85,39 @@ impl Command {
     pub(super) fn run(self) -> Exit {
         match self {
             Self::New(new) => {
-                let project = super::project()?;
+                let project = common::project()?;
                 let text = new.file.as_deref().map(read_text).transpose()?.or(new.text).unwrap_or_default();
                 let task = NewTask {
                     name: &new.name,
                     text: &text,
                     under: new.under.as_deref(),
-                    scope: super::globs(new.scope)?,
+                    scope: common::globs(new.scope)?,
                     priority: new.priority,
                 };
-                let card = tasks::new(&project, super::actor_name(&project)?, task, &out::note)?;
-                super::done([format!("Created {} for {}.\nid: {}", card.task.name, card.lane, card.task.id)])
+                let card = tasks::new(&project, common::actor_name(&project)?, task, &out::note)?;
+                common::done([format!("Created {} for {}.\nid: {}", card.task.name, card.lane, card.task.id)])
             }
-            Self::List(format) => list(&super::project()?, &format),
+            Self::List(format) => list(&common::project()?, &format),
             Self::Set { name, under, scope } => {
-                let project = super::project()?;
-                let card =
-                    tasks::set(&project, super::actor_name(&project)?, &name, under.as_deref(), super::globs(scope)?)?;
-                super::done([format!("Updated {}.", card.task.name)])
+                let project = common::project()?;
+                let card = tasks::set(
+                    &project,
+                    common::actor_name(&project)?,
+                    &name,
+                    under.as_deref(),
+                    common::globs(scope)?,
+                )?;
+                common::done([format!("Updated {}.", card.task.name)])
             }
             Self::Cancel { name } => {
-                super::done(cancel::cancel(&super::operators_project("task cancel")?, &name, &out::say)?)
+                common::done(cancel::cancel(&common::operators_project("task cancel")?, &name, &out::say)?)
             }
         }
     }
 }
 
 fn list(project: &Project, format: &Format) -> Exit {
-    let views = facts::tasks::views(project, &project.store.whole_board()?, usize::MAX)?;
+    let views = views::tasks::views(project, &project.store.whole_board()?, usize::MAX)?;
     if format.json {
         out::json(&views);
     } else if views.is_empty() {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::stage::Stage;
 use crate::cli::out;
 use crate::error::{Error, Result};
-use crate::facts::{Project, messages};
-use crate::protocol::names::{OPERATOR, slug};
-use crate::protocol::settings::Flow;
-use crate::protocol::text;
+use crate::format::settings::Flow;
+use crate::model::ids::{OPERATOR, slug};
+use crate::text;
+use crate::views::{Project, messages};
 use crate::web::Server;
 
 /// The pause between two rounds, in each of which every agent takes one step.
@@ -156,9 +156,9 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
         let round = team.round();
         std::thread::sleep(BEAT);
         // A cancel can take a task away in mid-step, and Ctrl-C ends a step too. Neither is worth stopping for.
-        if let Some(error) = round.err().filter(|error| !serving.is_finished() && error.message != complained) {
-            out::note(&format!("A scripted agent stumbled, and tries again: {}", error.message));
-            complained = error.message;
+        if let Some(error) = round.err().filter(|error| !serving.is_finished() && error.message() != complained) {
+            out::note(&format!("A scripted agent stumbled, and tries again: {}", error.message()));
+            complained = error.message();
         }
     }
     serving.join().unwrap_or_else(|_| Err(Error::failed("the dashboard stopped").hint("Run the demo again.")))

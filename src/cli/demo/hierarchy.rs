@@ -2,7 +2,7 @@
 
 use super::stage::Stage;
 use crate::error::Result;
-use crate::protocol::names::OPERATOR;
+use crate::model::ids::OPERATOR;
 
 const TASK: &str = "fix-greeting";
 const EVIDENCE: [&str; 7] =

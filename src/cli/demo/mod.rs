@@ -6,9 +6,9 @@ mod pipeline;
 mod stage;
 mod tmux;
 
+use super::exit::Exit;
+use super::out;
 use stage::Stage;
-
-use super::{Exit, out};
 
 /// Watch scripted agents take a task through a swarm, in a scratch repository. It needs only git
 #[derive(clap::Args)]

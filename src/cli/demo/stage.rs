@@ -6,11 +6,11 @@ use std::process::{Command, Stdio};
 use super::tmux::Theatre;
 use crate::cli::out;
 use crate::error::{Error, IoContext, Result};
-use crate::facts::attention;
-use crate::protocol::names::OPERATOR;
-use crate::protocol::text;
+use crate::model::ids::OPERATOR;
+use crate::ops::programs;
 use crate::store::sources;
-use crate::workflow::programs;
+use crate::text;
+use crate::views::attention;
 
 pub(super) type Script = fn(&mut Stage) -> Result<()>;
 

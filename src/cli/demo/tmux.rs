@@ -18,13 +18,13 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::cli::out;
 use crate::error::{Error, IoContext, Result};
-use crate::facts::{Project, mailbox, panes};
-use crate::protocol::names::OPERATOR;
-use crate::protocol::roster::DEFAULT_AGENT;
-use crate::protocol::text;
+use crate::format::roster::DEFAULT_AGENT;
+use crate::model::ids::OPERATOR;
+use crate::ops::daemon::control::within;
+use crate::ops::{programs, swarm};
 use crate::store::sources::{ROSTER, SETTINGS};
-use crate::workflow::daemon::control::within;
-use crate::workflow::{programs, swarm};
+use crate::text;
+use crate::views::{Project, mailbox, panes};
 
 const AGENT: &str = "scripted";
 /// `$0` is the folder for its notes.

@@ -1,11 +1,12 @@
 //! `done_with_current`.
 
-use super::receive;
-use crate::cli::{Exit, out};
-use crate::facts::identity;
-use crate::facts::mailbox::Misfit;
-use crate::protocol::roster::Receive;
-use crate::workflow::finish::{self, Outcome};
+use super::{common, receive};
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::format::roster::Receive;
+use crate::ops::finish::{self, Outcome};
+use crate::views::identity;
+use crate::views::mailbox::Misfit;
 
 /// Finish the current task or batch, and say whether mail waits
 #[derive(clap::Parser)]
@@ -17,20 +18,20 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Exit {
-    let project = super::project()?;
+    let project = common::project()?;
     let seat = identity::role(&project)?;
     if seat.receive == Receive::Invalid {
         return receive::invalid_mode();
     }
     match finish::done(&project, seat, args.force.as_deref(), &out::note)? {
-        Outcome::Closed(closed) => super::print_closed(&project, seat, &closed),
+        Outcome::Closed(closed) => common::print_closed(&project, seat, &closed),
         Outcome::AlreadyCompleted(how, outlook) => {
             out::say(&format!("ALREADY_COMPLETED: {how}. Follow the next line."));
-            super::print_outlook(&outlook);
+            common::print_outlook(&outlook);
         }
         Outcome::NothingCurrent => {
             let token = if seat.receive == Receive::Batch { "NO_CURRENT_BATCH" } else { "NO_CURRENT_TASK" };
-            return super::stop(1, token, &[], "nothing is in process", "Run ready_for_next.sh.");
+            return common::stop(1, token, &[], "nothing is in process", "Run ready_for_next.sh.");
         }
         Outcome::Misfit(misfit, paths) => {
             let token = match misfit {
@@ -38,7 +39,7 @@ pub(crate) fn run(args: Args) -> Exit {
                 Misfit::SingleInBatchMode => "CURRENT_WORK_IS_SINGLE_TASK",
                 Misfit::Ambiguous(_) => "AMBIGUOUS_TASK_STATE",
             };
-            return super::stop(2, token, &paths, misfit.describe(), super::MEND);
+            return common::stop(2, token, &paths, misfit.describe(), common::MEND);
         }
     }
     Ok(0)

@@ -1,7 +1,8 @@
 //! `merge_and_process`.
 
-use crate::cli::{Exit, out};
-use crate::workflow::merge;
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::ops::merge;
 
 /// Merge one commit into this worktree. `ready_for_next` does this by itself
 #[derive(clap::Parser)]

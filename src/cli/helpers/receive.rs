@@ -1,11 +1,13 @@
 //! `ready_for_next`.
 
-use crate::cli::{Exit, out};
-use crate::facts::identity;
-use crate::facts::mailbox::Misfit;
-use crate::protocol::{text, time};
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::ops::receive::{self, Assignment, Briefing, Outcome};
 use crate::store::state::{Notice, NoticeKind};
-use crate::workflow::receive::{self, Assignment, Briefing, Outcome};
+use crate::views::identity;
+use crate::views::mailbox::Misfit;
+use crate::{text, time};
 
 /// Claim the next task or batch, or resume the current one; merge it, and print it
 #[derive(clap::Parser)]
@@ -13,7 +15,7 @@ use crate::workflow::receive::{self, Assignment, Briefing, Outcome};
 pub(crate) struct Args {}
 
 pub(crate) fn run(_: Args) -> Exit {
-    let project = super::project()?;
+    let project = common::project()?;
     let seat = identity::role(&project)?;
     let received = receive::ready(&project, seat, &out::note)?;
     received.notices.iter().for_each(print_notice);
@@ -42,7 +44,7 @@ fn print_outcome(outcome: Outcome) -> Exit {
         Outcome::NoTask => out::say("NO_TASK"),
         Outcome::Held(paths) => {
             let instruction = "End your turn; you will be woken once the operator has decided.";
-            return super::stop(
+            return common::stop(
                 2,
                 "WAITING_FOR_APPROVAL",
                 &paths,
@@ -52,7 +54,7 @@ fn print_outcome(outcome: Outcome) -> Exit {
         }
         Outcome::Stale(stale) => {
             let instruction = format!("End your turn; the operator must first run `{}`.", stale.command());
-            return super::stop(
+            return common::stop(
                 2,
                 "SESSION_STALE",
                 &[],
@@ -66,7 +68,7 @@ fn print_outcome(outcome: Outcome) -> Exit {
                 Misfit::SingleInBatchMode => "TASK_IN_PROCESS_IS_SINGLE",
                 Misfit::Ambiguous(_) => "AMBIGUOUS_TASK_STATE",
             };
-            return super::stop(2, token, &paths, misfit.describe(), super::MEND);
+            return common::stop(2, token, &paths, misfit.describe(), common::MEND);
         }
         Outcome::InvalidMode => return invalid_mode(),
         Outcome::Work(assignment) => {
@@ -79,7 +81,7 @@ fn print_outcome(outcome: Outcome) -> Exit {
 
 pub(super) fn invalid_mode() -> Exit {
     let instruction = "End your turn; the operator must correct the roster (`swarmctl doctor` says where).";
-    super::stop(2, "INVALID_RECEIVE_MODE", &[], "your receive mode is neither task nor batch", instruction)
+    common::stop(2, "INVALID_RECEIVE_MODE", &[], "your receive mode is neither task nor batch", instruction)
 }
 
 fn render(assignment: &Assignment) -> String {

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cli::{Exit, out};
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
 use crate::error::Result;
-use crate::facts::{Project, identity};
-use crate::protocol::text::{self, MIB};
+use crate::ops::{requests, send};
 use crate::store::files;
 use crate::store::requests::Topic;
-use crate::workflow::{requests, send};
+use crate::text::{self, MIB};
+use crate::views::{Project, identity};
 
 /// Ask the operator a question, or reply to the operator's chat
 #[derive(clap::Parser)]
@@ -57,7 +59,7 @@ fn read(project: &Project, file: &Path, what: &str) -> Result<String> {
 }
 
 pub(crate) fn run(args: Args) -> Exit {
-    let project = args.root.map_or_else(super::project, |root| Project::around(&files::canonical(&root)))?;
+    let project = args.root.map_or_else(common::project, |root| Project::around(&files::canonical(&root)))?;
     match args.command {
         Command::Clarify { file } => {
             out::say(&requests::ask(&project, identity::role(&project)?, &read(&project, &file, "Question")?)?);

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser};
 
-use crate::cli::{Exit, out};
+use super::common;
+use crate::cli::exit::Exit;
+use crate::cli::out;
 use crate::error::Error;
-use crate::facts::identity;
-use crate::facts::live::DEAD_DAEMON;
-use crate::protocol::globs::Globs;
-use crate::protocol::message::Status;
-use crate::workflow::send::{self, Options, Outcome};
+use crate::format::message::Status;
+use crate::model::globs::Globs;
+use crate::ops::send::{self, Options, Outcome};
+use crate::views::identity;
+use crate::views::live::DEAD_DAEMON;
 
 const DRAFTS: &str = "\
 A draft lies under ./tmp/ in your worktree and holds only these lines. Commit
@@ -65,7 +67,7 @@ pub(crate) fn main() -> Exit {
 }
 
 fn run(args: Args) -> Exit {
-    let project = super::project()?;
+    let project = common::project()?;
     let seat = identity::role(&project)?;
     let scope = Globs::try_from(args.scope)
         .map_err(|fault| Error::refused(format!("--scope: {fault}")).hint("Write it as in .gitignore: --scope src/"))?;
@@ -110,7 +112,7 @@ fn run(args: Args) -> Exit {
                     "WARNING daemon: {DEAD_DAEMON}. The handoff is safe; the operator must run `swarmctl doctor --fix`."
                 ));
             }
-            closed.inspect(|closed| super::print_closed(&project, seat, closed));
+            closed.inspect(|closed| common::print_closed(&project, seat, closed));
         }
     }
     Ok(0)

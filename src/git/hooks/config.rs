@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use crate::atomic;
 use crate::error::Result;
+use crate::git::Repo;
+use crate::git::locate::Checkout;
 use crate::git::run::Git;
-use crate::git::{Checkout, Repo};
 
 pub(super) struct Config<'c>(pub(super) &'c Checkout, pub(super) PathBuf);
 

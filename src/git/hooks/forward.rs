@@ -9,7 +9,8 @@ use std::process::{Command, Stdio};
 
 use super::{adopted_folder, is_our_folder, is_shim};
 use crate::error::{IoContext, Result};
-use crate::git::{Checkout, Repo};
+use crate::git::Repo;
+use crate::git::locate::Checkout;
 
 /// Holds the hook's name while a user's hook runs, in case that calls a displaced shim of ours in turn.
 pub(crate) const FORWARDING_VARIABLE: &str = "SWARMFORGE_FORWARDING";

@@ -10,10 +10,9 @@ use super::{
     ALWAYS, IN_PLACE, MAIN_ONLY, MARK, ON_DEMAND, PREVIOUS, Record, adopted_folder, forward, home, is_our_folder,
     is_shim, read_record, relocate, remove_shims, write_record,
 };
-use crate::atomic;
 use crate::error::Result;
-use crate::git::Checkout;
-use crate::protocol::text;
+use crate::git::locate::Checkout;
+use crate::{atomic, text};
 
 const SHIM: &str = include_str!("../../../hooks/git-shim.sh");
 const LAST_LINE: &str = "exit 1 # end of the shim\n";

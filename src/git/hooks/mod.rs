@@ -19,7 +19,7 @@ pub(crate) use forward::Theirs;
 pub(crate) use installer::Installer;
 pub(crate) use uninstall::uninstall;
 
-use super::Checkout;
+use super::locate::Checkout;
 use crate::atomic;
 use crate::error::{IoContext, Result};
 

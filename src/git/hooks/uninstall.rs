@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::config::Config;
 use super::{IN_PLACE, MAIN_ONLY, PREVIOUS, home, is_our_folder, is_shim, read_record, relocate, remove_shims};
 use crate::error::{IoContext, Result};
-use crate::git::Checkout;
+use crate::git::locate::Checkout;
 
 /// Puts hooks and configuration back as they would be without us. Returns the hooks that could not get their name back.
 pub(crate) fn uninstall(checkout: &Checkout) -> Result<Vec<PathBuf>> {

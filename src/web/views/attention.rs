@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::View;
 use super::parts::{self, key};
-use crate::facts::attention::{Item, Kind};
-use crate::facts::messages;
+use crate::views::attention::{Item, ItemKind};
+use crate::views::messages;
 use crate::web::address::Page;
 use crate::web::offer::Offer;
 
@@ -25,12 +25,12 @@ pub(super) fn action(view: &View, item: &Item, verb: &str, then: &Page) -> Strin
 
 pub(super) fn label(item: &Item, offer: &Offer) -> &'static str {
     match (offer, item.kind) {
-        (Offer::Approve, Kind::Breach | Kind::Hotfix) => "Acknowledge",
-        (Offer::Approve, Kind::FailedTask) => "Accept as it is",
-        (Offer::Approve, Kind::Loop) => "Let it through",
+        (Offer::Approve, ItemKind::Breach | ItemKind::Hotfix) => "Acknowledge",
+        (Offer::Approve, ItemKind::FailedTask) => "Accept as it is",
+        (Offer::Approve, ItemKind::Loop) => "Let it through",
         (Offer::Approve, _) => "Approve",
         (Offer::Retry { takes_comment: true }, _) => "Send back",
-        (Offer::Retry { .. }, Kind::Stalled) => "Nudge",
+        (Offer::Retry { .. }, ItemKind::Stalled) => "Nudge",
         (Offer::Retry { .. }, _) => "Retry",
         (Offer::Skip, _) => "Skip",
         (Offer::Answer, _) => "Answer",
@@ -61,7 +61,7 @@ fn controls(view: &View, item: &Item, id: &str) -> Markup {
     let address = |offer: &Offer| offer.verb().map(|verb| action(view, item, verb, &view.page));
     let consequence = |offer: &Offer| match offer {
         Offer::Cancel(_) => Some(parts::CANCELLING),
-        Offer::Restart(_) if item.kind != Kind::Dead => {
+        Offer::Restart(_) if item.kind != ItemKind::Dead => {
             Some("Its conversation ends. It keeps its worktree and its task.")
         }
         Offer::Skip => {
@@ -96,7 +96,7 @@ fn controls(view: &View, item: &Item, id: &str) -> Markup {
 
 fn row(view: &View, item: &Item) -> Markup {
     let id = key("item", &format!("{} {}", item.kind.name(), item.id));
-    let question = (item.kind == Kind::Question).then(|| messages::question(view.project, &item.id)).flatten();
+    let question = (item.kind == ItemKind::Question).then(|| messages::question(view.project, &item.id)).flatten();
     // A summary may end with the role's pane on one line, which reads better as it was.
     let role = view.overview.roles.iter().find(|role| item.role.as_deref() == Some(role.role.as_str()));
     let with_pane = role.and_then(|role| {

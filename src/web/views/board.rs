@@ -4,11 +4,11 @@ use maud::{Markup, html};
 
 use super::parts::{self, key};
 use super::{Content, View, attention, chain};
-use crate::facts::overview::RoleView;
-use crate::facts::tasks::TaskView;
-use crate::protocol::names::DONE;
-use crate::protocol::settings::Flow;
-use crate::protocol::text;
+use crate::format::settings::Flow;
+use crate::model::ids::DONE;
+use crate::text;
+use crate::views::overview::RoleView;
+use crate::views::tasks::TaskView;
 
 /// What is happening to a card: a state, for its colour, and a word.
 pub(super) fn standing(view: &View, task: &TaskView) -> (String, String) {

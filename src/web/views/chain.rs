@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use super::{View, parts};
-use crate::facts::overview::{DelegationView, RoleView};
-use crate::protocol::text;
+use crate::text;
+use crate::views::overview::{DelegationView, RoleView};
 use crate::web::address::Page;
 
 /// The height of one row of arrows, in pixels.

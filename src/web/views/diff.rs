@@ -6,8 +6,8 @@ use maud::{Markup, html};
 
 use super::{View, parts};
 use crate::error::Result;
-use crate::facts::messages::Range;
-use crate::protocol::text;
+use crate::text;
+use crate::views::messages::Range;
 use crate::web::actions::FILE_FIELD;
 use crate::web::patch::{self, File, Line, Mark};
 

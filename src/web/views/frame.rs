@@ -68,7 +68,7 @@ pub(in crate::web) fn frame(view: &View, content: Content, report: Option<&[Stri
 fn explanation(error: &Error) -> Markup {
     html! {
         div.said {
-            p { (error.message) }
+            p { (error.message()) }
             @for hint in &error.hints { p.quiet { (parts::with_code(hint)) } }
         }
     }

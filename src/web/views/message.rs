@@ -5,9 +5,9 @@ use maud::{Markup, html};
 use super::parts::{self, panel};
 use super::{Content, View, attention, diff};
 use crate::error::Result;
-use crate::facts::attention::{Item, Kind};
-use crate::facts::messages::{self, Detail, Range};
-use crate::facts::timeline;
+use crate::views::attention::{Item, ItemKind};
+use crate::views::messages::{self, Detail, Range};
+use crate::views::timeline;
 use crate::web::address::Page;
 use crate::web::offer::Offer;
 
@@ -81,7 +81,7 @@ pub(super) fn page(view: &View, id: &str) -> Result<Content> {
         (attention::list(view, |item| concerns(item) && review.is_none()))
         div.split.review #split {
             div.stack #content {
-                @if let Some(item) = review.filter(|item| item.kind != Kind::Approval) {
+                @if let Some(item) = review.filter(|item| item.kind != ItemKind::Approval) {
                     (panel("why", "Why it is held", parts::prose(&item.summary)))
                 }
                 @if let Some(reason) = &message.reason { (panel("failure", "Why it failed", parts::prose(reason))) }

@@ -20,9 +20,9 @@ pub(super) use frame::{frame, not_found, trouble};
 
 use super::address::{Links, Page};
 use crate::error::Result;
-use crate::facts::Project;
-use crate::facts::overview::Overview;
-use crate::facts::snapshot::Snapshot;
+use crate::views::Project;
+use crate::views::overview::Overview;
+use crate::views::snapshot::Snapshot;
 
 /// All that a page is made from.
 pub(super) struct View<'a> {

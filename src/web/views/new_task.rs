@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::View;
-use crate::protocol::names::MAX_LINE;
+use crate::model::ids::MAX_LINE;
 
 pub(super) fn sheet(view: &View) -> Markup {
     let levels = view.project.settings.lineage.join("/");

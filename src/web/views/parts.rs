@@ -4,11 +4,11 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::View;
-use crate::facts::overview::RoleView;
-use crate::facts::tasks::TaskView;
-use crate::protocol::names::DONE;
-use crate::protocol::{text, time};
+use crate::model::ids::DONE;
+use crate::views::overview::RoleView;
+use crate::views::tasks::TaskView;
 use crate::web::address::Page;
+use crate::{text, time};
 
 /// The most bytes of one text that a page shows.
 const MAX_TEXT: usize = 100_000;

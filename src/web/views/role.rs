@@ -5,10 +5,10 @@ use maud::{Markup, html};
 use super::parts::{self, key, panel};
 use super::{Content, View, attention};
 use crate::error::{Error, Result};
-use crate::facts::messages::{self, Located};
-use crate::facts::overview::RoleView;
-use crate::facts::panes;
-use crate::protocol::text;
+use crate::text;
+use crate::views::messages::{self, Located};
+use crate::views::overview::RoleView;
+use crate::views::panes;
 use crate::web::address::Page;
 
 const PANE_LINES: usize = 40;

@@ -8,11 +8,11 @@ use maud::{Markup, html};
 use super::parts::{self, panel};
 use super::{Content, View, attention, board};
 use crate::error::Result;
-use crate::facts::timeline::{self, Span};
-use crate::facts::{messages, tasks};
-use crate::protocol::board::Board;
-use crate::protocol::time;
+use crate::format::board::Board;
 use crate::store::journal::Event;
+use crate::time;
+use crate::views::timeline::{self, Span};
+use crate::views::{messages, tasks};
 use crate::web::address::Page;
 
 /// In the order of `timeline::Phase`.

@@ -1,0 +1,63 @@
+//! What the commands of `swarmctl` share: finding the project and who acts, and common arguments.
+
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::error::{Error, Result};
+use crate::format::roster::Seat;
+use crate::model::globs::Globs;
+use crate::model::ids::OPERATOR;
+use crate::views::{Project, identity};
+
+/// The flag of every command that reads.
+#[derive(clap::Args)]
+pub(super) struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub(super) json: bool,
+}
+
+/// The project around the current directory. Whatever is wrong with its roster or settings is said first.
+pub(super) fn project() -> Result<Project> {
+    let project = Project::here()?;
+    warn(&project);
+    if let Some(fault) = &project.fault {
+        out::note(&format!("warning: {}. The last valid copy is in use.", fault.message()));
+    }
+    Ok(project)
+}
+
+pub(super) fn warn(project: &Project) {
+    project.roster.warnings.iter().for_each(|warning| out::note(&format!("warning: roles.tsv, {warning}")));
+}
+
+/// For a command that is the operator's alone.
+pub(super) fn operators_project(command: &str) -> Result<Project> {
+    identity::require_operator(command)?;
+    project()
+}
+
+/// The role that is named, or else whoever acts here. `None` is the operator.
+pub(super) fn actor<'p>(project: &'p Project, named: Option<&str>) -> Result<Option<&'p Seat>> {
+    named.map_or_else(|| identity::actor(project, &Project::current_dir()?), |name| project.seat(name).map(Some))
+}
+
+pub(super) fn actor_name(project: &Project) -> Result<&str> {
+    Ok(actor(project, None)?.map_or(OPERATOR, |seat| seat.role.as_str()))
+}
+
+pub(super) fn globs(patterns: Vec<String>) -> Result<Globs> {
+    Globs::try_from(patterns).map_err(|fault| {
+        Error::refused(fault).hint("Write it as in .gitignore, such as src/ or '*.md', and run the command again.")
+    })
+}
+
+/// For arguments that must say something.
+pub(super) fn words(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("give some words") } else { Ok(text.to_owned()) }
+}
+
+/// Prints what a use case reported.
+pub(super) fn done<S: AsRef<str>>(lines: impl IntoIterator<Item = S>) -> Exit {
+    lines.into_iter().for_each(|line| out::say(line.as_ref()));
+    Ok(0)
+}

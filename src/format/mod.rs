@@ -1,0 +1,16 @@
+//! The formats: text in, typed values out. Nothing here touches a file or starts a process.
+
+pub(crate) mod board;
+pub(crate) mod byline;
+pub(crate) mod conf;
+pub(crate) mod draft;
+pub(crate) mod fault;
+pub(crate) mod message;
+pub(crate) mod packs;
+pub(crate) mod payload;
+#[cfg(test)]
+mod properties;
+pub(crate) mod request;
+pub(crate) mod roster;
+pub(crate) mod settings;
+mod table;

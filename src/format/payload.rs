@@ -1,0 +1,102 @@
+//! The bodies that the helper writes, so that no agent has to.
+
+use super::message::{Route, Status};
+use crate::model::ids::CommitId;
+use crate::text;
+
+pub(crate) const OPENING: &str = "Re-read your role and constitution.";
+/// Evidence is for reading; git has the full lists.
+const MAX_LISTED: usize = 200;
+
+pub(crate) fn note(message: &str) -> String {
+    format!("{OPENING}\n\n{message}\n")
+}
+
+/// Whose layout wins a conflict with a merge-only item, and with any other.
+pub(crate) const INBOUND_STRUCTURE: &str =
+    "The inbound tree is the structure: where the two disagree, keep its layout and redo your own work on it.";
+pub(crate) const OWN_STRUCTURE: &str =
+    "Your current tree is the structure: where the two disagree, keep its layout and redo the inbound work on it.";
+
+pub(crate) fn handoff(sender: &str, commit: &CommitId, merge_only: bool) -> String {
+    format!(
+        "{OPENING}\n\nmerge_and_process.sh {} {}\n\n{}\n",
+        text::quote(sender),
+        commit.short(),
+        if merge_only { INBOUND_STRUCTURE } else { OWN_STRUCTURE }
+    )
+}
+
+fn list(name: &str, items: &[String]) -> String {
+    let mut lines: String =
+        items.iter().take(MAX_LISTED).map(|item| format!("\n  - {}", text::one_line(item))).collect();
+    if items.len() > MAX_LISTED {
+        lines += &format!("\n  - and {} more", items.len() - MAX_LISTED);
+    }
+    format!("{name}:{}\n", if items.is_empty() { " none" } else { &lines })
+}
+
+/// The sender's own instructions.
+pub(crate) fn brief(text: &str) -> String {
+    format!("\nbrief:\n  {}\n", text::hang(text.trim()))
+}
+
+/// What a delegate needs in order to start.
+pub(crate) struct Terms<'a> {
+    pub(crate) id: &'a str,
+    /// Who gets the result. In a pipeline nobody does: the work goes on down the chain.
+    pub(crate) return_to: Option<&'a str>,
+    pub(crate) lineage: Option<String>,
+    pub(crate) anchors: Vec<String>,
+    pub(crate) scope: String,
+    /// Each delegate, with what it may write.
+    pub(crate) may_write: Vec<String>,
+}
+
+impl Terms<'_> {
+    pub(crate) fn render(&self) -> String {
+        let Self { id, return_to, lineage, anchors, scope, may_write } = self;
+        let recipient = return_to.unwrap_or("the next role");
+        format!(
+            "\ndelegation_id: {id}\nlineage: {}\n{}scope: {scope}\nmay_write: {}\n\
+             must_return: a git_handoff to {recipient} with the result committed. If it is not all done, add \
+             --status fail or --status partial, and --reason TEXT. The helper writes the evidence.\n",
+            lineage.as_deref().unwrap_or("none"),
+            list("critical_anchors", anchors),
+            may_write.join("; "),
+        )
+    }
+}
+
+/// What the helper saw, for whoever reviews the work.
+pub(crate) struct Evidence<'a> {
+    pub(crate) route: Route,
+    pub(crate) status: Status,
+    pub(crate) delegation: Option<&'a str>,
+    /// Each check with its result and duration, then the sender's reason.
+    pub(crate) findings: Vec<String>,
+    pub(crate) subjects: Vec<String>,
+    pub(crate) files: Vec<String>,
+}
+
+impl Evidence<'_> {
+    pub(crate) fn render(&self) -> String {
+        let next = match (self.route, self.status) {
+            (Route::Rework, _) => "fix what the reason names, commit, and forward the task again",
+            (Route::Return, Status::Pass) => {
+                "review the result, then pass it up (at the top: finish) or delegate again"
+            }
+            (Route::Return, _) => "read the reason, then delegate again with a new brief or pass the failure up",
+            (Route::Terminal | Route::Copy, _) => "merge, then run done_with_current.sh",
+            (Route::Forward | Route::Delegation, _) => "do your role's part of the task, then hand it on",
+        };
+        format!(
+            "\nstatus: {}\ndelegation_id: {}\n{}{}{}next_action: {next}\n",
+            self.status.word(),
+            self.delegation.unwrap_or("none"),
+            list("evidence", &self.findings),
+            list("actions_taken", &self.subjects),
+            list("files_modified", &self.files),
+        )
+    }
+}

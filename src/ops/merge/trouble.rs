@@ -1,0 +1,123 @@
+//! Why a commit is not merged, and what to do about it.
+
+use rustix::fs::Access;
+
+use crate::error::{Cause, Error};
+use crate::format::payload;
+use crate::git::{Checkout, Repo};
+use crate::model::ids::CommitId;
+use crate::store::state::TroubleKind;
+use crate::text;
+
+const MAX_LISTED: usize = 50;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Trouble {
+    /// The merge is under way. With no files, all are resolved and only the commit is missing.
+    Conflict(Vec<String>),
+    /// Nothing was touched.
+    Blocked(Vec<String>),
+    /// Another merge is under way.
+    Busy(CommitId),
+    Failed(String),
+}
+
+/// Whose layout wins a conflict.
+#[derive(Clone, Copy)]
+pub(crate) enum Inbound {
+    /// Work that the worker goes on with: its own.
+    Work,
+    /// A merge-only item: the inbound one.
+    MergeOnly,
+    /// A finished task: the operator decides.
+    Landing,
+}
+
+fn listed(paths: &[String]) -> String {
+    let mut lines: Vec<_> = paths.iter().take(MAX_LISTED).map(|path| text::one_line(path).into_owned()).collect();
+    if paths.len() > MAX_LISTED {
+        lines.push(format!("and {} more (see `git status`)", paths.len() - MAX_LISTED));
+    }
+    text::join(lines.iter().map(|line| format!("\n  - {line}")), "")
+}
+
+fn is_read_only(checkout: &Checkout) -> bool {
+    let folders = [checkout.git_dir.clone(), checkout.common.clone(), checkout.common.join("objects")];
+    folders.iter().any(|folder| rustix::fs::access(folder, Access::WRITE_OK).is_err())
+}
+
+impl Trouble {
+    pub(crate) fn summary(&self) -> (TroubleKind, String) {
+        let list = |paths: &[String]| text::excerpt(&paths.join(", "), 200);
+        match self {
+            Self::Conflict(paths) if paths.is_empty() => {
+                (TroubleKind::Conflict, "files that are resolved and not committed".into())
+            }
+            Self::Conflict(paths) => (TroubleKind::Conflict, list(paths)),
+            Self::Blocked(paths) => (TroubleKind::Blocked, list(paths)),
+            Self::Busy(other) => (TroubleKind::Blocked, format!("an unfinished merge of {}", other.short())),
+            Self::Failed(said) => (TroubleKind::Failed, text::excerpt(said, 1000)),
+        }
+    }
+
+    /// The error for whoever tried to merge `what`.
+    pub(crate) fn explain(&self, repo: &Repo, what: &str, merging: Inbound) -> Error {
+        let git = format!("git -C {}", text::quote(&repo.dir().to_string_lossy()));
+        let (again, structure) = match merging {
+            Inbound::Work => ("ready_for_next.sh", format!("\n{}", payload::OWN_STRUCTURE)),
+            Inbound::MergeOnly => ("ready_for_next.sh", format!("\n{}", payload::INBOUND_STRUCTURE)),
+            Inbound::Landing => ("`swarmctl land`", String::new()),
+        };
+        match self {
+            Self::Conflict(paths) if paths.is_empty() => {
+                let cause = format!("the conflicts with {what} are resolved, and the merge is not committed.");
+                Error::new(Cause::MergeConflict(cause))
+                    .hint(format!("Run `{git} commit --no-edit`, then {again} again."))
+            }
+            Self::Conflict(paths) => {
+                let cause = format!("{what} conflicts with this worktree in:{}{structure}", listed(paths));
+                Error::new(Cause::MergeConflict(cause)).hint(format!(
+                    "Edit each file until no conflict marker is left, `git add` it, run `git commit --no-edit`, then \
+                     {again} again. Start no merge of your own."
+                ))
+            }
+            Self::Blocked(paths) => {
+                let cause =
+                    format!("{what} is not merged, and nothing was touched. These are in its way:{}", listed(paths));
+                let error = Error::new(Cause::MergeBlocked(cause)).hint(format!(
+                    "Commit the changes that you want to keep, and move untracked files aside (to ./tmp/, say). \
+                     Do not stash. Then run {again} again."
+                ));
+                // The first way out holds even if git cannot say which of the paths are tracked.
+                let Ok(modified) = repo.modified() else { return error };
+                let edits = modified.iter().filter(|file| paths.contains(&file.path)).take(MAX_LISTED);
+                let edits = text::join(edits.map(|file| text::pathspec(&file.path)), " ");
+                if edits.is_empty() {
+                    return error;
+                }
+                error.hint(format!(
+                    "To drop changes that you do not want (`swarmctl checkpoint create` first keeps a copy):\n    \
+                     {git} restore --source=HEAD --staged --worktree -- {edits}"
+                ))
+            }
+            Self::Busy(other) => {
+                let cause = format!("{what} is not merged, since a merge of {} is under way.", other.short());
+                Error::new(Cause::MergeBlocked(cause)).hint(format!(
+                    "Finish that with `{git} commit`, or drop it with `{git} merge --abort`. Then run {again} again."
+                ))
+            }
+            Self::Failed(said) => {
+                let error =
+                    Error::new(Cause::MergeFailed(format!("{what} could not be merged:\n  {}", text::hang(said))));
+                match repo.checkout() {
+                    Ok(checkout) if is_read_only(&checkout) => error.hint(format!(
+                        "Git must be able to write {} and {}. Have both granted in the sandbox, then run {again} again.",
+                        checkout.git_dir.display(),
+                        checkout.common.display()
+                    )),
+                    _ => error.hint(format!("Put right what is reported above, then run {again} again.")),
+                }
+            }
+        }
+    }
+}

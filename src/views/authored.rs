@@ -1,0 +1,358 @@
+//! A role's own changes, as against what it merged, pulled or replayed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::mailbox::Work;
+use super::project::Project;
+use crate::error::Result;
+use crate::format::byline;
+use crate::git::{AutoMerge, Change, Commit, Repo, Version};
+use crate::model::ids::{CommitId, RoleName};
+use crate::rules::paths::has_new_markers;
+use crate::store::commits::CommitRecord;
+use crate::store::state::State;
+
+/// One of the role's commits, or the one that it is about to make.
+struct Step {
+    /// For a pending commit: the one being cherry-picked, if any.
+    commit: Option<Commit>,
+    pending: bool,
+    parents: Vec<CommitId>,
+    made: CommitRecord,
+    changes: Vec<Change>,
+    conflicted: Vec<String>,
+}
+
+/// The commit that a hook is judging.
+pub(crate) struct Pending {
+    pub(crate) merging: Vec<CommitId>,
+    pub(crate) picked: Option<CommitId>,
+    /// The index against HEAD.
+    pub(crate) staged: Vec<Change>,
+    pub(crate) resolved: Vec<String>,
+    /// It replaces HEAD, which is a merge.
+    pub(crate) amends_merge: bool,
+}
+
+/// A path that counts against the role.
+pub(crate) struct AuthoredChange {
+    pub(crate) path: String,
+    pub(crate) version: Option<Version>,
+    /// A commit whose version of the path would not count.
+    pub(crate) source: Option<CommitId>,
+    pub(crate) judged: bool,
+    pub(crate) hotfix: bool,
+    pub(crate) forced: Option<String>,
+}
+
+pub(crate) struct AuthoredChanges<'a> {
+    project: &'a Project,
+    repo: &'a Repo,
+    /// `None` is the operator, whose history is never looked at.
+    role: Option<&'a RoleName>,
+    head: Option<CommitId>,
+    /// Nothing that these reach is the role's.
+    hidden: Vec<CommitId>,
+    inbound: Vec<CommitId>,
+    staged: BTreeMap<String, Option<Version>>,
+    steps: Vec<Step>,
+}
+
+/// Changes to one path, each starting where the one before ended.
+struct Run<'s> {
+    before: &'s Option<Version>,
+    after: &'s Option<Version>,
+    steps: Vec<&'s Step>,
+}
+
+impl<'a> AuthoredChanges<'a> {
+    pub(crate) fn gather(
+        project: &'a Project,
+        repo: &'a Repo,
+        role: Option<&'a RoleName>,
+        state: &State,
+        work: &Work,
+        pending: Option<Pending>,
+    ) -> Result<Self> {
+        let head = repo.head()?;
+        let inbound: Vec<_> = work.inbound(repo)?.into_iter().map(|(_, commit)| commit).collect();
+        let mut hidden: Vec<_> = state.roles.values().flat_map(|role| &role.settled).chain(&inbound).cloned().collect();
+        match (project.store.baseline()?, &head) {
+            (Some(baseline), _) => hidden.extend(baseline),
+            (None, Some(head)) => match work.base(repo)? {
+                Some(base) => hidden.push(base),
+                None if pending.is_some() => hidden.push(head.clone()),
+                None => hidden.extend(repo.first_parent(head)?),
+            },
+            (None, None) => {}
+        }
+        let mut own = Self { project, repo, role, head, hidden, inbound, staged: BTreeMap::new(), steps: Vec::new() };
+        let parents: Vec<_> =
+            own.head.iter().chain(pending.iter().flat_map(|pending| &pending.merging)).cloned().collect();
+        if role.is_some() {
+            for id in own.without_foreign(repo.commits_between(&own.behind_clean_merges(&parents)?, &own.hidden)?)? {
+                let (commit, made) = (repo.commit(&id)?, project.store.made(&id).unwrap_or_default());
+                if !made.clean_merge {
+                    let changes = repo.diff(repo.first_parent(&id)?.as_ref(), &id)?;
+                    let (changes, mut conflicted) = own.beyond_merge(&commit.parents, changes)?;
+                    let changes = own.beyond_resolving(changes)?;
+                    conflicted.extend(made.conflicted.iter().cloned());
+                    own.steps.push(Step {
+                        parents: commit.parents.clone(),
+                        commit: Some(commit),
+                        pending: false,
+                        made,
+                        changes,
+                        conflicted,
+                    });
+                }
+            }
+        }
+        if let Some(Pending { picked, staged, resolved, amends_merge, .. }) = pending {
+            own.staged = staged.iter().map(|change| (change.path.clone(), change.new.clone())).collect();
+            let (changes, mut conflicted) = own.beyond_merge(&parents, staged)?;
+            let mut changes = own.beyond_resolving(changes)?;
+            let is_head = |step: &&Step| step.commit.as_ref().map(|commit| &commit.id) == own.head.as_ref();
+            if let Some(merge) = own.steps.last().filter(is_head).filter(|_| amends_merge) {
+                changes.retain(|change| !merge.conflicted.contains(&change.path));
+            }
+            conflicted.extend(resolved.into_iter().filter(|path| own.staged.contains_key(path)));
+            let commit = picked.map(|id| repo.commit(&id)).transpose()?;
+            own.steps.push(Step { commit, pending: true, parents, made: CommitRecord::default(), changes, conflicted });
+        }
+        Ok(own)
+    }
+
+    /// The helper's merges hold nothing of the role's. If their parents are all hidden, git need not be asked for a range.
+    fn behind_clean_merges(&self, heads: &[CommitId]) -> Result<Vec<CommitId>> {
+        let (mut ahead, mut behind) = (heads.to_vec(), Vec::new());
+        while let Some(id) = ahead.pop() {
+            let is_clean_merge = || self.project.store.made(&id).is_some_and(|made| made.clean_merge);
+            let parents = if !self.hidden.contains(&id) && is_clean_merge() {
+                self.repo.commit(&id)?.parents
+            } else {
+                Vec::new()
+            };
+            match parents.as_slice() {
+                [ours, theirs] if self.hidden.contains(theirs) => ahead.push(ours.clone()),
+                _ => behind.insert(0, id),
+            }
+        }
+        Ok(behind)
+    }
+
+    /// Drops what the hooks recorded as somebody else's, and what came from a remote.
+    fn without_foreign(&self, mut commits: Vec<CommitId>) -> Result<Vec<CommitId>> {
+        let maker = |id: &CommitId| self.project.store.made(id).map(|made| made.by);
+        commits.retain(|id| maker(id).is_none_or(|by| Some(by.as_str()) == self.role.map(RoleName::as_str)));
+        let unrecorded: Vec<_> = commits.iter().filter(|id| maker(id).is_none()).cloned().collect();
+        let unpushed =
+            if unrecorded.is_empty() { Default::default() } else { self.repo.unpushed(&unrecorded, &self.hidden)? };
+        let mut remote: BTreeSet<_> = unrecorded.into_iter().filter(|id| !unpushed.contains(id)).collect();
+        if !remote.is_empty() {
+            let made_here = self.repo.made_here()?;
+            remote.retain(|id| !made_here.contains(id));
+        }
+        commits.retain(|id| !remote.contains(id));
+        Ok(commits)
+    }
+
+    /// Of a merge's changes, those that git would not have made by itself, and the files that conflicted.
+    fn beyond_merge(&self, parents: &[CommitId], changes: Vec<Change>) -> Result<(Vec<Change>, Vec<String>)> {
+        let [first, others @ ..] = parents else { return Ok((changes, Vec::new())) };
+        let mut auto = AutoMerge::default();
+        for other in others {
+            let AutoMerge { changes, conflicted } = self.repo.auto_merge(first, other)?;
+            // Where two sides of an octopus changed one file, there is no telling what git made of it.
+            let twice: Vec<_> = changes
+                .iter()
+                .filter(|c| auto.changes.iter().any(|known| known.path == c.path && known.new != c.new))
+                .collect();
+            auto.conflicted.extend(twice.into_iter().map(|change| change.path.clone()).chain(conflicted));
+            auto.changes.extend(changes);
+        }
+        // A change that git made and the commit lacks was undone by hand.
+        let undone = auto
+            .changes
+            .into_iter()
+            .map(|Change { path, old, new }| (path.clone(), Change { path, old: new, new: old }));
+        let mut own: BTreeMap<_, _> = undone.collect();
+        for change in changes {
+            own.entry(change.path.clone()).and_modify(|known| known.new = change.new.clone()).or_insert(change);
+        }
+        let own =
+            own.into_values().filter(|change| change.old != change.new && !auto.conflicted.contains(&change.path));
+        Ok((own.collect(), auto.conflicted))
+    }
+
+    /// A merge that left its markers in a file has not resolved it, so the next change to that file does.
+    fn beyond_resolving(&self, changes: Vec<Change>) -> Result<Vec<Change>> {
+        let mut own = Vec::new();
+        for change in changes {
+            let merge = self.steps.iter().find(|step| step.parents.len() > 1 && step.conflicted.contains(&change.path));
+            let resolves = match (merge, &change.old) {
+                (Some(merge), Some(old)) => self.has_markers(merge, &change.path, old)?,
+                _ => false,
+            };
+            own.extend((!resolves).then_some(change));
+        }
+        Ok(own)
+    }
+
+    /// Whether this version of a file has markers that none of the step's sides had.
+    fn has_markers(&self, step: &Step, path: &str, version: &Version) -> Result<bool> {
+        let contents = self.repo.contents(version)?;
+        if !has_new_markers(&contents, &[]) {
+            return Ok(false);
+        }
+        let picked = step.commit.iter().filter(|_| step.pending).map(|commit| &commit.id);
+        let sides: Vec<_> =
+            step.parents.iter().chain(picked).map(|id| self.repo.version(id, path)).collect::<Result<_>>()?;
+        let before: Vec<_> = sides.iter().flatten().map(|side| self.repo.contents(side)).collect::<Result<_>>()?;
+        Ok(has_new_markers(&contents, &before))
+    }
+
+    /// The role's commits, oldest first.
+    pub(crate) fn commits(&self) -> impl Iterator<Item = &Commit> {
+        self.steps.iter().filter(|step| !step.pending).filter_map(|step| step.commit.as_ref())
+    }
+
+    /// Those of them that `base` does not reach.
+    pub(crate) fn commits_since(&self, base: Option<&CommitId>) -> Result<Vec<&Commit>> {
+        let mut commits = Vec::new();
+        for commit in self.commits() {
+            if !base.map_or(Ok(false), |base| self.repo.is_ancestor(&commit.id, base))? {
+                commits.push(commit);
+            }
+        }
+        Ok(commits)
+    }
+
+    /// The same without merges, so that `git revert` takes them.
+    pub(crate) fn plain_commits_since(&self, base: Option<&CommitId>) -> Result<Vec<CommitId>> {
+        let plain = self.commits_since(base)?.into_iter().filter(|commit| commit.parents.len() == 1);
+        Ok(plain.map(|commit| commit.id.clone()).collect())
+    }
+
+    /// Whether a commit that is no merge has got past the commit gate.
+    pub(crate) fn has_unjudged(&self) -> bool {
+        self.steps.iter().any(|step| !step.made.judged && step.parents.len() < 2)
+    }
+
+    fn current(&self, path: &str) -> Result<Option<Version>> {
+        match (self.staged.get(path), &self.head) {
+            (Some(staged), _) => Ok(staged.clone()),
+            (None, Some(head)) => self.repo.version(head, path),
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// At the commit gate, only what the commit itself brings about is judged, so that putting one path right never
+    /// fails over another.
+    fn is_in_view(&self, path: &str) -> bool {
+        let pending = self.steps.last().filter(|step| step.pending);
+        pending
+            .is_none_or(|step| self.staged.contains_key(path) || step.changes.iter().any(|change| change.path == path))
+    }
+
+    /// The files that conflicted and still hold markers.
+    pub(crate) fn with_markers(&self) -> Result<BTreeSet<String>> {
+        let mut found = BTreeSet::new();
+        for (step, path) in self.steps.iter().flat_map(|step| step.conflicted.iter().map(move |path| (step, path))) {
+            let Some(version) = self.current(path)?.filter(|_| self.is_in_view(path)) else { continue };
+            found.extend(self.has_markers(step, path, &version)?.then(|| path.clone()));
+        }
+        Ok(found)
+    }
+
+    /// The paths that count, among the wanted ones. This is the costly part, so callers want as few as they can.
+    pub(crate) fn changes(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<AuthoredChange>> {
+        let all = self.steps.iter().flat_map(|step| step.changes.iter().map(move |change| (step, change)));
+        let edits: Vec<_> = all.filter(|(_, change)| wanted(&change.path) && self.is_in_view(&change.path)).collect();
+        let originals = self.originals(edits.iter().map(|(step, _)| *step))?;
+        let mut runs: BTreeMap<&str, Vec<Run>> = BTreeMap::new();
+        for (step, change) in edits {
+            if self.is_replayed(step, change, &originals)? {
+                continue;
+            }
+            let runs = runs.entry(&change.path).or_default();
+            match runs.iter_mut().rfind(|run| *run.after == change.old) {
+                Some(run) => {
+                    run.after = &change.new;
+                    run.steps.push(step);
+                }
+                None => runs.push(Run { before: &change.old, after: &change.new, steps: vec![step] }),
+            }
+            runs.retain(|run| run.before != run.after);
+        }
+        runs.into_iter().filter_map(|(path, runs)| self.count(path, &runs).transpose()).collect()
+    }
+
+    fn count(&self, path: &str, runs: &[Run]) -> Result<Option<AuthoredChange>> {
+        let Some(first) = runs.first() else { return Ok(None) };
+        let version = self.current(path)?;
+        // What two sides merged into cleanly is in no commit; the merged-in side then has to do.
+        let mut source = first.steps[0].parents.last();
+        for parent in &first.steps[0].parents {
+            source = if self.repo.version(parent, path)? == *first.before { Some(parent) } else { source };
+        }
+        let mut accepted: Vec<_> =
+            self.inbound.iter().chain(source).map(|id| self.repo.version(id, path)).collect::<Result<_>>()?;
+        accepted.extend(runs.iter().map(|run| run.before.clone()));
+        let steps = || runs.iter().flat_map(|run| &run.steps);
+        let trailer = |step: &Step| Some(byline::override_reason(&step.commit.as_ref()?.message)?.to_owned());
+        let reason = |step: &&Step| trailer(step).or(step.made.forced.clone());
+        // A change that was let through stays so; only those after it are in question.
+        let last = steps().next_back();
+        Ok((!accepted.contains(&version)).then(|| AuthoredChange {
+            path: path.to_owned(),
+            version,
+            source: source.cloned(),
+            judged: steps().all(|step| step.made.judged),
+            hotfix: steps().all(|step| step.made.hotfix.contains(path)),
+            forced: last.and_then(reason),
+        }))
+    }
+
+    /// Commits of others that these steps may be replays of.
+    fn originals<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Result<Vec<Commit>> {
+        let mut commits: Vec<_> =
+            steps.filter(|step| step.parents.len() == 1).filter_map(|step| step.commit.as_ref()).collect();
+        commits.dedup_by_key(|commit| &commit.id);
+        let mut alike = self.repo.lookalikes(&commits, &self.hidden)?;
+        alike.retain(|other| {
+            commits.iter().any(|commit| is_twin(commit, other)) && !self.commits().any(|own| own.id == other.id)
+        });
+        let ids: Vec<_> = alike.iter().map(|commit| commit.id.clone()).collect();
+        let mut unsettled = self.repo.commits_between(&ids, &self.hidden)?;
+        unsettled.retain(|id| ids.contains(id));
+        let own = self.without_foreign(unsettled)?;
+        alike.retain(|commit| !own.contains(&commit.id));
+        Ok(alike)
+    }
+
+    fn is_replayed(&self, step: &Step, change: &Change, originals: &[Commit]) -> Result<bool> {
+        let (Some(commit), [parent]) = (&step.commit, step.parents.as_slice()) else { return Ok(false) };
+        for original in originals.iter().filter(|original| is_twin(commit, original)) {
+            let before = self
+                .repo
+                .first_parent(&original.id)?
+                .map(|id| self.repo.version(&id, &change.path))
+                .transpose()?
+                .flatten();
+            let after = self.repo.version(&original.id, &change.path)?;
+            // On another base the result differs, by a merge or by a resolved conflict. On the same base it must not.
+            if before != after
+                && (after == change.new || before != change.old)
+                && !self.repo.is_ancestor(&original.id, parent)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn is_twin(a: &Commit, b: &Commit) -> bool {
+    a.author == b.author && a.subject() == b.subject()
+}
