@@ -22,7 +22,10 @@ impl Clock {
         }
     }
 
-    #[expect(clippy::disallowed_methods, reason = "this is the one place that reads the system's time")]
+    #[cfg_attr(
+        not(test),
+        expect(clippy::disallowed_methods, reason = "this is the one place that reads the system's time")
+    )]
     pub(crate) fn now(self) -> Timestamp {
         Timestamp::now().checked_add(self.ahead).unwrap_or(Timestamp::MAX)
     }

@@ -132,3 +132,14 @@ impl<T> IoContext<T> for io::Result<T> {
         self.map_err(|error| Error::io(action, path, &error))
     }
 }
+
+/// Goes on after a failure that need not stop the command, and puts it in the trace. `tried` completes "could not ...".
+pub(crate) fn tolerate<T, E: fmt::Display>(result: Result<T, E>, tried: &str) -> Option<T> {
+    match result {
+        Ok(value) => Some(value),
+        Err(error) => {
+            tracing::debug!(error = error.to_string(), "could not {tried}, and went on");
+            None
+        }
+    }
+}

@@ -3,11 +3,19 @@
 //! The contract is the command line, the JSON and the files, so this library exports only each program's entry point.
 //! `docs/architecture.md` describes what is behind them.
 
+// An error is handled, passed on, or given to `error::tolerate` with what was tried.
+#![warn(clippy::let_underscore_must_use, clippy::unused_result_ok)]
+// `clippy.toml` lists what only `clock` and `exec` may call, and allows no `bool` parameter. Tests are free of both.
+#![cfg_attr(not(test), warn(clippy::disallowed_methods, clippy::fn_params_excessive_bools))]
+
 mod agents;
 mod atomic;
 mod cli;
 mod clock;
+mod commands;
+mod daemon;
 mod error;
+mod exec;
 mod format;
 mod git;
 mod model;

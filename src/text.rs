@@ -1,7 +1,6 @@
 //! Text from people and agents: decoding it, and keeping it inert wherever it is shown.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use sha2::{Digest, Sha256};
@@ -104,16 +103,18 @@ pub(crate) fn suggest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a 
     nearest(typed, candidates).map(|name| format!(" (nearest: '{name}')")).unwrap_or_default()
 }
 
+/// The letters of a name, as they are compared.
+pub(crate) fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.chars().flat_map(char::to_lowercase)
+}
+
 pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+    folded(a).eq(folded(b))
 }
 
 /// SHA-256, in hex.
 pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    faster_hex::hex_string(&Sha256::digest(bytes))
 }
 
 /// A path as git on a command line takes it, even if it looks like a pattern.

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::model::profile::{Enter, Profile};
 
 const USUAL_PROMPTS: [&str; 3] = [">", "›", "❯"];
+/// The name of the profile for a client that has none of its own.
 const CAUTIOUS: &str = "*";
 
 static BUILT_IN: LazyLock<BTreeMap<String, Profile>> = LazyLock::new(|| {
@@ -19,8 +20,8 @@ static BUILT_IN: LazyLock<BTreeMap<String, Profile>> = LazyLock::new(|| {
     struct File {
         agent: BTreeMap<String, Profile>,
     }
-    // A test proves that the embedded file parses.
-    toml::from_str::<File>(include_str!("../../packs/agents.toml")).map(|file| file.agent).unwrap_or_default()
+    let file: File = toml::from_str(include_str!("../../packs/agents.toml")).expect("a test parses the embedded file");
+    file.agent
 });
 
 /// The profile of the agent with this name: the settings' own table, over the built-in one.
@@ -31,6 +32,7 @@ pub(crate) fn profile(name: &str, own: Option<&Profile>) -> Profile {
     profile
 }
 
+/// The state that a pane's screen shows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Sight {
     /// No agent runs there, for this reason.
@@ -47,6 +49,7 @@ pub(crate) enum Sight {
     Unknown,
 }
 
+/// All that one look at a pane tells.
 #[derive(Clone, Debug)]
 pub(crate) struct Look {
     pub(crate) sight: Sight,
@@ -61,7 +64,7 @@ pub(crate) struct Look {
 }
 
 impl Sight {
-    /// Completes "its pane ...".
+    /// The state in words that complete "its pane ...".
     pub(crate) fn describe(&self) -> &str {
         match self {
             Self::Gone(_) => "has no agent",
@@ -82,6 +85,7 @@ impl Look {
         Self { sight, limited: false, asks: false, last_words: Vec::new(), fingerprint: String::new(), typed: None }
     }
 
+    /// Whether the input box holds exactly this line.
     pub(crate) fn holds(&self, line: &str) -> bool {
         self.typed.as_ref().is_some_and(|typed| typed.chars().eq(line.chars().filter(|c| !c.is_whitespace())))
     }
@@ -145,7 +149,7 @@ impl Client {
         };
         let typed = input.as_ref().filter(at_end).map(|input| input.typed.clone());
         let sight = match (&screen.gone, screen.barred) {
-            (Some(why), _) => Sight::Gone(why.clone()),
+            (Some(why), _) => Sight::Gone(why.to_string()),
             _ if shows(&self.dialog) => Sight::Dialog,
             (_, Some(why)) => Sight::Barred(why),
             _ if shows(&self.busy) => Sight::Busy,

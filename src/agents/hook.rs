@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::profile::Hooks;
 use crate::text;
 
-/// Clients cut longer context short, or move it to a file.
+/// The most context in one reply. Clients cut more short, or move it to a file.
 const MAX_CONTEXT_CHARS: usize = 8000;
 const PATCH_PATHS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 const EDIT_TOOLS: [&str; 7] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "write_file", "replace", "edit"];
@@ -22,6 +22,7 @@ const SAME_TOOLS: [&[&str]; 4] = [
     &["Write", "write_file", "apply_patch"],
 ];
 
+/// What a client tells a hook.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Payload {
     name: String,
@@ -29,6 +30,7 @@ pub(crate) struct Payload {
     pub(crate) event: HookEvent,
 }
 
+/// Why a client runs a hook.
 #[derive(Debug, PartialEq)]
 pub(crate) enum HookEvent {
     Tool(ToolUse),
@@ -40,13 +42,14 @@ pub(crate) enum HookEvent {
     Start,
     /// Gemini CLI is about to send a prompt. It has no event after a compaction, so context goes with each prompt.
     Prompt,
-    /// `certain` is false where the client fires before every request, whether or not it then compacts.
+    /// The context is about to be compacted. It is not `certain` where the client says so before every request.
     Compact {
         certain: bool,
     },
     Other,
 }
 
+/// A tool call that is about to be made.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct ToolUse {
     /// The client's name for the tool, then the other clients' names.
@@ -56,6 +59,7 @@ pub(crate) struct ToolUse {
     pub(crate) command: Option<String>,
 }
 
+/// A payload that cannot be used.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Malformed {
     pub(crate) why: String,
@@ -85,7 +89,7 @@ fn opens_with(bytes: &[u8], words: &[&str]) -> bool {
 }
 
 impl Malformed {
-    /// For input that cannot be parsed, of which only the text can tell what it is about.
+    /// Input that cannot be parsed, of which only the text can tell what it is about.
     pub(crate) fn unread(why: String, bytes: &[u8]) -> Self {
         let names = |words: &[&str]| opens_with(bytes, words);
         Self {
@@ -94,7 +98,7 @@ impl Malformed {
         }
     }
 
-    /// Only a tool's input grows so large, unless the payload says otherwise.
+    /// Input that is too large to read. It is taken to be about a tool, unless its start says otherwise.
     pub(crate) fn oversized(why: String, bytes: &[u8]) -> Self {
         Self {
             why,
@@ -175,9 +179,8 @@ fn tool_use(raw: &Raw) -> Result<ToolUse, String> {
         let line = words.or(field(&["command", "cmd"]).map(String::from));
         // Monitor can also watch a socket, with no command.
         let Some(line) = line else { return if name == "Monitor" { Ok(tool) } else { Err(lacks("command")) } };
-        if let Some((before, _)) = line
-            .split_once("*** Begin Patch")
-            .filter(|(before, _)| before.contains("apply_patch") || before.contains("applypatch"))
+        if let Some((before, _)) = line.split_once("*** Begin Patch")
+            && (before.contains("apply_patch") || before.contains("applypatch"))
         {
             let folder = Path::new(field(&["workdir", "dir_path"]).unwrap_or_default()).join(entered(before));
             tool.paths = patch_paths(&line, &folder);
@@ -195,9 +198,11 @@ fn entered(line: &str) -> String {
     }
 }
 
+/// The files that a patch in Codex's format would change.
 fn patch_paths(patch: &str, folder: &Path) -> Vec<PathBuf> {
     // Codex trims a header's row. Within an update, a leading space marks a line of the file instead.
-    let (mut paths, mut in_update) = (Vec::new(), false);
+    let mut paths = Vec::new();
+    let mut in_update = false;
     for row in patch.lines() {
         let row = if in_update { row } else { row.trim_start() };
         if let Some((header, path)) = PATCH_PATHS.iter().find_map(|header| Some((*header, row.strip_prefix(header)?))) {

@@ -5,15 +5,16 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::wiring::Wiring;
+use super::wiring::{Wired, Wiring};
 use crate::error::{Error, IoContext, Result};
 use crate::model::ids::RoleName;
 use crate::model::profile::{Permissions, Profile};
 use crate::text;
 
-/// Linux takes 128 KiB in one argument. A longer prompt is named instead of passed.
+/// The longest prompt that is passed as an argument, of which Linux takes 128 KiB. A longer one is named instead.
 const MAX_INLINE_PROMPT: usize = 100_000;
 
+/// All that is needed to start one role's client.
 pub(crate) struct Launch<'a> {
     pub(crate) role: &'a RoleName,
     pub(crate) profile: Profile,
@@ -27,6 +28,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) gemini_settings_tracked: bool,
 }
 
+/// The paths that a profile's words can name.
 pub(crate) struct Places {
     pub(crate) root: PathBuf,
     pub(crate) worktree: PathBuf,
@@ -41,6 +43,7 @@ pub(crate) struct Places {
     pub(crate) hook_program: PathBuf,
 }
 
+/// A script that is ready to run in a pane.
 pub(crate) struct Prepared {
     pub(crate) script: PathBuf,
     /// Why the client will run without our hooks.
@@ -60,17 +63,26 @@ impl Launch<'_> {
         fs::write(self.prompt_file(), &self.prompt).on("write", &self.prompt_file())?;
         let wiring =
             Wiring { program: hook_program, session, worktree, gemini_settings_tracked: self.gemini_settings_tracked };
-        let hooks = wiring.install(self.profile.hooks.unwrap_or_default())?;
+        let wired = wiring.install(self.profile.hooks.unwrap_or_default())?;
 
         let chosen = self
             .profile
             .permissions
             .iter()
             .flat_map(|args| args.beside(self.permissions, command.clone().chain(self.args)));
+        let mut words: Vec<_> = command.clone().chain(chosen).map(|word| self.fill(word)).collect();
         // A client that must ask before each write has no use for a grant, and Codex refuses one.
-        let grants = self.profile.grants.iter().flatten().filter(|_| self.permissions != Permissions::Ask);
-        let words = command.clone().chain(chosen).chain(grants).map(|word| self.fill(word));
-        let words = words.chain(hooks.iter().flatten().chain(self.args).cloned());
+        if self.permissions != Permissions::Ask {
+            words.extend(self.profile.grants.iter().flatten().map(|word| self.fill(word)));
+        }
+        let unguarded = match wired {
+            Wired::Guarded { args } => {
+                words.extend(args);
+                None
+            }
+            Wired::Unguarded { why } => Some(why),
+        };
+        words.extend_from_slice(self.args);
 
         let exports = variables.iter().map(|(name, value)| format!("export {name}={}\n", text::quote(value)));
         let source = format!(
@@ -81,7 +93,7 @@ impl Launch<'_> {
         );
         let script = session.join("start.sh");
         fs::write(&script, source).on("write", &script)?;
-        Ok(Prepared { script, unguarded: hooks.err() })
+        Ok(Prepared { script, unguarded })
     }
 
     fn prompt_file(&self) -> PathBuf {
@@ -109,9 +121,10 @@ impl Launch<'_> {
         let runs =
             |file: &Path| file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0);
         let worktree = &self.places.worktree;
-        let found = match program.contains('/') {
-            true => runs(&worktree.join(program)),
-            false => env::split_paths(path).any(|folder| runs(&worktree.join(folder).join(program))),
+        let found = if program.contains('/') {
+            runs(&worktree.join(program))
+        } else {
+            env::split_paths(path).any(|folder| runs(&worktree.join(folder).join(program)))
         };
         if found {
             return Ok(());
@@ -135,6 +148,7 @@ impl Launch<'_> {
         filled
     }
 
+    /// What `{name}` stands for.
     fn value(&self, name: &str) -> Option<String> {
         let places = &self.places;
         let path = match name {

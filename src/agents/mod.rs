@@ -1,5 +1,6 @@
 //! The only code that knows tmux and the agent clients.
 
+mod absence;
 pub(crate) mod client;
 pub(crate) mod hook;
 pub(crate) mod launch;

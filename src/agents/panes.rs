@@ -1,19 +1,20 @@
 //! The swarm's tmux session: a pane for each role, and the status line.
 
-use std::os::unix::process::CommandExt;
+use std::io::ErrorKind;
 use std::path::Path;
 
-use super::shell;
-use super::tmux::{self, Tmux};
-use crate::error::{Error, Result};
+use super::absence::Absence;
+use super::tmux::Tmux;
+use crate::error::{Error, Result, tolerate};
 use crate::text;
 
 const SESSION: &str = "swarm";
-/// `@role` marks a pane as ours. Unlike a recorded id it dies with its server, and no split inherits it.
+/// The format of one pane's line. `@role` marks a pane as ours: unlike a recorded id it dies with its server, and no
+/// split inherits it.
 const LISTING: &str =
     "#{pane_id} #{pane_dead} #{pane_pid} #{pane_dead_status} #{window_activity} #{@role} #{pane_current_command}";
-/// The reason for a dead pane that has no exit status.
-const KILLED: &str = "its agent was killed";
+/// The most commands in one call, whose size tmux limits.
+const MAX_COMMANDS: usize = 30;
 const OPTIONS: [(&str, &str); 13] = [
     ("status-interval", "5"),
     ("history-limit", "20000"),
@@ -31,9 +32,10 @@ const OPTIONS: [(&str, &str); 13] = [
     ("status-right-length", "100"),
 ];
 
+/// A role's pane.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Pane {
-    /// Such as `%7`. A name as a target would match by prefix and follow the focus.
+    /// tmux's id for it, such as `%7`. A name as a target would match by prefix and follow the focus.
     pub(crate) id: String,
     pub(crate) role: String,
     /// The Unix second of the last output in its window.
@@ -42,17 +44,24 @@ pub(crate) struct Pane {
     pub(crate) gone: Option<String>,
 }
 
-/// Why a pane has no agent, from its `pane_dead`, `pane_pid`, `pane_dead_status` and `pane_current_command`.
-pub(super) fn gone(dead: &str, pid: &str, status: &str, command: &str) -> Option<String> {
-    match (dead, status) {
-        ("1", "") => Some(KILLED.into()),
-        ("1", status) => Some(format!("its agent exited with status {status}")),
-        _ => shell::is_at_prompt(pid, command).then(|| "its agent has left a shell behind".into()),
-    }
+/// A pane as tmux lists it.
+struct Listed {
+    pane: Pane,
+    absence: Option<Absence>,
 }
 
-pub(super) fn seems_killed(gone: &Option<String>) -> bool {
-    gone.as_deref() == Some(KILLED)
+impl Listed {
+    /// Reads a line in the format `LISTING`. `None` for a pane that is not ours.
+    fn parse(line: &str) -> Option<Self> {
+        let fields: Vec<_> = line.splitn(7, ' ').collect();
+        let [id, dead, pid, status, active, role, command] = fields[..] else { return None };
+        if role.is_empty() {
+            return None;
+        }
+        let absence = Absence::of(dead, pid, status, command);
+        let gone = absence.as_ref().map(Absence::to_string);
+        Some(Self { pane: Pane { id: id.into(), role: role.into(), active_at: active.parse().ok()?, gone }, absence })
+    }
 }
 
 /// Text that tmux shows as it is: `#` would start a format or a style.
@@ -63,9 +72,13 @@ fn literal(words: &str) -> String {
 impl Tmux {
     /// The roles' panes: none if the server is not running.
     pub(crate) fn panes(&self) -> Result<Vec<Pane>> {
-        self.with_exits_collected(|| self.list_panes(), |panes| panes.iter().any(|pane| seems_killed(&pane.gone)))
+        let any_killed = |all: &Vec<Listed>| all.iter().any(|listed| listed.absence == Some(Absence::Killed));
+        let all = self.with_exits_collected(|| self.list_panes(), any_killed)?;
+        Ok(all.into_iter().map(|listed| listed.pane).collect())
     }
 
+    /// Looks, and looks again after starting a child of tmux if an exit status may be missing.
+    ///
     /// On a busy machine tmux can miss an exit, and has no status for it until another of its children ends.
     pub(super) fn with_exits_collected<T>(
         &self,
@@ -73,22 +86,19 @@ impl Tmux {
         is_in_doubt: fn(&T) -> bool,
     ) -> Result<T> {
         let seen = look()?;
-        if is_in_doubt(&seen) && self.run(&[&["run-shell", "true"]]).is_ok() { look() } else { Ok(seen) }
+        if is_in_doubt(&seen) && tolerate(self.run(&[&["run-shell", "true"]]), "have tmux collect exits").is_some() {
+            look()
+        } else {
+            Ok(seen)
+        }
     }
 
-    fn list_panes(&self) -> Result<Vec<Pane>> {
+    fn list_panes(&self) -> Result<Vec<Listed>> {
         if !self.is_running()? {
             return Ok(Vec::new());
         }
-        let parse = |line: &str| match line.splitn(7, ' ').collect::<Vec<_>>()[..] {
-            [id, dead, pid, status, active, role, command] if !role.is_empty() => {
-                let active_at = active.parse().ok()?;
-                Some(Pane { id: id.into(), role: role.into(), active_at, gone: gone(dead, pid, status, command) })
-            }
-            _ => None,
-        };
         match self.run(&[&["list-panes", "-a", "-F", LISTING]]) {
-            Ok(listing) => Ok(listing.lines().filter_map(parse).collect()),
+            Ok(listing) => Ok(listing.lines().filter_map(Listed::parse).collect()),
             Err(_) if !self.is_running()? => Ok(Vec::new()),
             Err(error) => Err(error),
         }
@@ -129,33 +139,37 @@ impl Tmux {
         commands.push([&["new-session", "-s", SESSION, "-x", "120", "-y", "40"], &window[..]].concat());
         let mut tmux = self.command(&commands.iter().map(Vec::as_slice).collect::<Vec<_>>());
         tmux.current_dir(root);
-        Ok(self.output(tmux)?.trim().to_owned())
+        Ok(self.run_without_server(tmux)?.trim().to_owned())
     }
 
     /// Gathers every role's pane into one window.
     pub(crate) fn tile(&self) -> Result<()> {
         let panes = self.panes()?;
         for pair in panes.windows(2) {
-            let (last, next) = (&pair[0].id, &pair[1].id);
+            let last = &pair[0].id;
+            let next = &pair[1].id;
             self.run(&[&["join-pane", "-d", "-s", next, "-t", last], &["select-layout", "-t", last, "tiled"]])?;
         }
-        panes.first().map_or(Ok(()), |first| self.run(&[&["rename-window", "-t", &first.id, "all"]]).map(drop))
+        if let Some(first) = panes.first() {
+            self.run(&[&["rename-window", "-t", &first.id, "all"]])?;
+        }
+        Ok(())
     }
 
-    /// For the daemon: shows the swarm's summary in the status line, and each role's state above its pane.
+    /// Shows the swarm's summary in the status line, and each role's state above its pane. Only the daemon calls it.
     pub(crate) fn show_status(&self, summary: &str, states: &[(&Pane, String)]) -> Result<()> {
-        let (summary, words) = (literal(summary), states.iter().map(|(_, state)| literal(state)).collect::<Vec<_>>());
+        let summary = literal(summary);
+        let states: Vec<_> = states.iter().map(|(pane, state)| (&pane.id, literal(state))).collect();
         let daemon = std::process::id().to_string();
         let mut commands =
             vec![vec!["set-option", "-g", "@summary", &summary], vec!["set-option", "-g", "@daemon", &daemon]];
-        commands.extend(
-            states
-                .iter()
-                .zip(&words)
-                .map(|((pane, _), state)| vec!["set-option", "-p", "-t", &pane.id, "@state", state]),
-        );
-        // tmux limits the size of one call.
-        commands.chunks(30).try_for_each(|some| self.run(&some.iter().map(Vec::as_slice).collect::<Vec<_>>()).map(drop))
+        for (pane, state) in &states {
+            commands.push(vec!["set-option", "-p", "-t", pane, "@state", state]);
+        }
+        for some in commands.chunks(MAX_COMMANDS) {
+            self.run(&some.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        }
+        Ok(())
     }
 
     /// Flashes a message in the status line of everyone who is attached.
@@ -163,7 +177,10 @@ impl Tmux {
         let clients = self
             .run(&[&["set-option", "-g", "@notice", &literal(message)], &["list-clients", "-F", "#{client_name}"]])?;
         // -N would make the message swallow keys; without it, the next key clears it and still reaches the agent.
-        clients.lines().try_for_each(|client| self.run(&[&["display-message", "-c", client, "#{@notice}"]]).map(drop))
+        for client in clients.lines() {
+            self.run(&[&["display-message", "-c", client, "#{@notice}"]])?;
+        }
+        Ok(())
     }
 
     /// The screen, after this many rows of its history.
@@ -181,8 +198,12 @@ impl Tmux {
             Some(Pane { id, .. }) => self.command(&[&["select-window", "-t", id], &["select-pane", "-t", id], &attach]),
             None => self.command(&[&attach]),
         };
-        let _ = tmux.exec();
-        tmux::missing()
+        self.cannot_run(&tmux.replace_process())
+    }
+
+    /// The shell line that kills the pane, and whatever runs in it.
+    pub(crate) fn end_pane_command(&self, pane: &Pane) -> String {
+        text::quote_all(["tmux", "-S", &self.socket().to_string_lossy(), "kill-pane", "-t", &pane.id])
     }
 
     /// Ends the server, which hangs up on every agent. Returns whether it was running.
@@ -195,7 +216,9 @@ impl Tmux {
             return Err(error);
         }
         // The server goes on listening for a moment, and an `up` that reached it would be lost with it.
-        let _ = std::fs::remove_file(self.socket());
-        Ok(running)
+        match std::fs::remove_file(self.socket()) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io("remove", self.socket(), &error)),
+            _ => Ok(running),
+        }
     }
 }

@@ -2,12 +2,12 @@
 
 use unicode_width::UnicodeWidthChar;
 
-use super::panes;
+use super::absence::Absence;
 use super::tmux::Tmux;
 use crate::error::{Error, Result};
 use crate::text;
 
-/// The title comes last, since it may hold anything.
+/// The format that describes a pane. The title comes last, since it may hold anything.
 const FACTS: &str = "#{pane_dead} #{pane_pid} #{pane_dead_status} #{pane_in_mode} #{pane_input_off} \
     #{pane_synchronized} #{cursor_x} #{cursor_y} #{pane_width} #{pane_current_command}\n#{pane_title}";
 /// How many rows with words count as near the cursor, on each side. Older ones are history.
@@ -30,14 +30,16 @@ struct Cell {
 }
 
 impl Cell {
+    /// Whether it is neither blank nor a part of a frame.
     fn is_ink(&self) -> bool {
         !self.symbol.is_whitespace() && !FRAME.contains(&self.symbol)
     }
 }
 
+/// What a pane shows at one moment.
 #[derive(Debug, Default)]
 pub(super) struct Screen {
-    pub(super) gone: Option<String>,
+    pub(super) gone: Option<Absence>,
     /// Why keys would not reach this pane, or not this pane alone.
     pub(super) barred: Option<&'static str>,
     pub(super) title: String,
@@ -63,7 +65,7 @@ pub(super) struct Input {
 
 impl Tmux {
     pub(super) fn screen(&self, pane: &str) -> Result<Screen> {
-        self.with_exits_collected(|| self.capture(pane), |screen| panes::seems_killed(&screen.gone))
+        self.with_exits_collected(|| self.capture(pane), |screen| screen.gone == Some(Absence::Killed))
     }
 
     fn capture(&self, pane: &str) -> Result<Screen> {
@@ -87,7 +89,7 @@ impl Screen {
             (synchronized, "is synchronized with others"),
         ];
         Some(Self {
-            gone: panes::gone(dead, pid, status, command),
+            gone: Absence::of(dead, pid, status, command),
             barred: bars.into_iter().find(|(flag, _)| *flag != "0").map(|(_, why)| why),
             title: lines.next()?.trim().to_owned(),
             ..Self::drawn(lines, (x.parse().ok()?, y.parse().ok()?), width.parse().ok()?)
@@ -117,7 +119,7 @@ impl Screen {
         (above, self.worded(y + 1..self.rows.len()).take(NEAR).collect())
     }
 
-    /// Differs whenever the title, the text or the cursor does.
+    /// A digest that differs whenever the title, the text or the cursor does.
     pub(super) fn fingerprint(&self) -> String {
         let rows = text::join((0..self.rows.len()).map(|y| self.row(y)), "\n");
         text::digest(format!("{} {:?} {rows}", self.title, self.cursor))[..16].to_owned()
@@ -132,25 +134,34 @@ impl Screen {
     /// an old prompt with a dialog under it does not.
     fn parked(&self, prompts: &[String]) -> Option<(usize, usize)> {
         let (x, y) = self.cursor;
-        (x == 0 && (y..self.rows.len()).all(|row| self.row(row).is_empty())).then_some(())?;
+        if x != 0 || (y..self.rows.len()).any(|row| !self.row(row).is_empty()) {
+            return None;
+        }
         let is_prompt = |row: &usize| prompts.iter().any(|prompt| self.row(*row).trim_start().starts_with(prompt));
         let top = (0..y).rfind(is_prompt)?;
         let last = (top + 1..y).take_while(|row| has_words(&self.row(*row))).last().unwrap_or(top);
-        let is_rule = |row| Some(self.row(row)).is_some_and(|row| !row.is_empty() && row.chars().all(|c| c == '─'));
+        let is_rule = |y| {
+            let row = self.row(y);
+            !row.is_empty() && row.chars().all(|c| c == '─')
+        };
         let footer: Vec<_> = self.worded(last + 1..y).collect();
         let is_box =
             (top.saturating_sub(NEAR)..top).any(is_rule) && footer.len() <= 3 && !footer.concat().contains(FRAME);
+        if !is_box {
+            return None;
+        }
         // An empty box holds a hint at most, which starts after a gap.
         let prompt_end =
             self.rows[top].iter().skip_while(|cell| !cell.is_ink()).find(|cell| !cell.is_ink()).map(|cell| cell.column);
         let is_hint =
             prompt_end.is_none_or(|end| self.rows[top].iter().all(|cell| cell.column != end + 1 || !cell.is_ink()));
-        is_box.then(|| if is_hint { (prompt_end.unwrap_or(self.width), top) } else { (self.width, last) })
+        Some(if is_hint { (prompt_end.unwrap_or(self.width), top) } else { (self.width, last) })
     }
 
     /// Follows the rows up from the cursor to one that starts with a prompt. Old prompts elsewhere are transcript.
     fn input_at(&self, (x, y): (usize, usize), prompts: &[String]) -> Option<Input> {
-        let (before, after) = self.rows.get(y).map(|row| row.split_at(row.partition_point(|cell| cell.column < x)))?;
+        let cursor_row = self.rows.get(y)?;
+        let (before, after) = cursor_row.split_at(cursor_row.partition_point(|cell| cell.column < x));
         let ink =
             |cells: &[Cell]| cells.iter().filter(|cell| cell.is_ink()).map(|cell| cell.symbol).collect::<String>();
         let mut typed = String::new();
@@ -187,6 +198,7 @@ fn has_words(row: &str) -> bool {
     row.contains(|c: char| c.is_alphanumeric() || c.is_ascii_punctuation())
 }
 
+/// Whether all the ink in these cells is dim or grey.
 fn is_faint(cells: &[Cell]) -> bool {
     let ink: Vec<_> = cells.iter().filter(|cell| cell.is_ink()).collect();
     // A client that draws its own cursor shows a hint's first letter inverted.
@@ -199,14 +211,20 @@ fn is_faint(cells: &[Cell]) -> bool {
 
 /// One row of `capture-pane -e`, which holds text, SGR sequences and, from tmux 3.4 on, links.
 fn cells(line: &str, style: &mut Style) -> Vec<Cell> {
-    let (mut cells, mut column, mut symbols) = (Vec::new(), 0, line.chars());
+    let mut cells = Vec::new();
+    let mut column = 0;
+    let mut symbols = line.chars();
     while let Some(symbol) = symbols.next() {
         match symbol {
             '\x1b' => match symbols.next() {
                 Some('[') => {
-                    style.apply(&symbols.by_ref().take_while(|c| !c.is_ascii_alphabetic()).collect::<String>())
+                    style.apply(&symbols.by_ref().take_while(|c| !c.is_ascii_alphabetic()).collect::<String>());
                 }
-                Some(']') => drop(symbols.by_ref().find(|c| *c == '\x1b').and_then(|_| symbols.next())),
+                Some(']') => {
+                    // A link ends with an escape and one more character.
+                    symbols.find(|c| *c == '\x1b');
+                    symbols.next();
+                }
                 _ => {}
             },
             '\t' => column += 8 - column % 8,
@@ -221,6 +239,7 @@ fn cells(line: &str, style: &mut Style) -> Vec<Cell> {
 }
 
 impl Style {
+    /// Applies the parameters of one SGR sequence.
     fn apply(&mut self, parameters: &str) {
         let mut codes =
             parameters.split(';').map(|code| if code.is_empty() { 0 } else { code.parse().unwrap_or(u16::MAX) });
@@ -239,7 +258,9 @@ impl Style {
                             bounds.is_some_and(|(low, high)| high - low <= 24 && *low >= 64 && *high <= 180)
                         }
                     };
-                    self.grey = if code == 38 { grey } else { self.grey };
+                    if code == 38 {
+                        self.grey = grey;
+                    }
                 }
                 _ => {}
             }

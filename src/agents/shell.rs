@@ -1,35 +1,24 @@
 //! Telling a shell that waits at its prompt from an agent that is, or was started by, a shell script.
 
-use std::fs;
-use std::process::Command;
+use crate::process;
 
 const SHELLS: [&str; 11] = ["sh", "ash", "bash", "dash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu"];
 
-/// `pid` is the pane's first process, and `command` the name of the one that has its terminal.
-pub(super) fn is_at_prompt(pid: &str, command: &str) -> bool {
-    SHELLS.contains(&command.trim_start_matches('-')) && foreground(pid).is_some_and(|words| is_interactive(&words))
+/// Whether a shell waits in the pane whose first process is `pid`. `command` names the process that has its terminal.
+pub(super) fn is_at_prompt(pid: u32, command: &str) -> bool {
+    SHELLS.contains(&command.trim_start_matches('-'))
+        && process::foreground_leader(pid).is_some_and(|leader| is_interactive(&process::arguments(leader)))
 }
 
-/// The command line of the process that leads the terminal's foreground group.
-fn foreground(pid: &str) -> Option<Vec<String>> {
-    if cfg!(target_os = "linux") {
-        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        let leader = stat.rsplit_once(')')?.1.split_whitespace().nth(5)?;
-        let line = fs::read(format!("/proc/{leader}/cmdline")).ok()?;
-        return Some(String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect());
-    }
-    let ps = |column: &str, pid: &str| {
-        String::from_utf8(Command::new("ps").args(["-o", column, "-p", pid]).output().ok()?.stdout).ok()
-    };
-    Some(ps("args=", ps("tpgid=", pid)?.trim())?.split_whitespace().map(String::from).collect())
-}
-
-/// A shell with options alone has no script and no `-c` text, so it reads commands from the terminal.
+/// Whether a shell with this command line reads from the terminal: it has options alone, and no script or `-c` text.
 fn is_interactive(words: &[String]) -> bool {
     let mut rest = words.iter().skip(1);
     while let Some(word) = rest.next() {
         match word.as_str() {
-            "--rcfile" | "--init-file" | "-o" | "-O" => drop(rest.next()),
+            "--rcfile" | "--init-file" | "-o" | "-O" => {
+                // The next word is the option's value.
+                rest.next();
+            }
             word if word.starts_with('-') => {}
             _ => return false,
         }

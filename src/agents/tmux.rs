@@ -1,32 +1,24 @@
 //! Running tmux on the project's own socket, within a time limit.
 
-use std::io::{ErrorKind, Read};
-use std::os::fd::OwnedFd;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Output;
 use std::time::Duration;
 use std::{env, fs};
 
 use crate::error::{Error, IoContext, Result};
+use crate::exec::Program;
 use crate::text;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
-/// macOS allows no more, and tmux adds `.lock` only to a plain file's name.
+/// The longest socket path that macOS allows.
 const MAX_SOCKET_BYTES: usize = 103;
-/// What the caller inherited that would mislead tmux, or every agent that the server goes on to start.
-const FOREIGN: [&str; 8] = [
-    "TMUX",
-    "TMUX_PANE",
-    "SWARMFORGE_ROLE",
-    "SWARMFORGE_FORCE",
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "CLAUDECODE",
-];
+/// The inherited variables that would mislead tmux, or every agent that the server goes on to start.
+const FOREIGN: [&str; 5] = ["TMUX", "TMUX_PANE", "SWARMFORGE_ROLE", "SWARMFORGE_FORCE", "CLAUDECODE"];
 
+/// One project's tmux server, which need not be running.
 #[derive(Clone, Debug)]
 pub(crate) struct Tmux {
     socket: PathBuf,
@@ -75,16 +67,15 @@ impl Tmux {
     }
 
     /// tmux with these commands, and neither the user's server nor their configuration.
-    pub(super) fn command(&self, commands: &[&[&str]]) -> Command {
-        let mut tmux = Command::new("tmux");
+    pub(super) fn command(&self, commands: &[&[&str]]) -> Program {
+        let mut tmux = Program::new("tmux");
         // Without -u, tmux spells every character outside ASCII as `_` when the locale is not UTF-8.
         tmux.args(["-u", "-f", "/dev/null", "-S"]).arg(&self.socket);
         for (index, words) in commands.iter().enumerate() {
-            tmux.args((index > 0).then_some(";"));
-            // A word that ends in a semicolon would end the command.
-            tmux.args(
-                words.iter().map(|word| word.strip_suffix(';').map_or((*word).to_owned(), |rest| format!("{rest}\\;"))),
-            );
+            if index > 0 {
+                tmux.arg(";");
+            }
+            tmux.args(words.iter().map(|word| escaped(word)));
         }
         for name in FOREIGN {
             tmux.env_remove(name);
@@ -94,55 +85,65 @@ impl Tmux {
 
     /// Runs the commands in one call, so that nothing comes between them, and returns what they print.
     pub(super) fn run(&self, commands: &[&[&str]]) -> Result<String> {
-        self.output(self.command(commands))
-    }
-
-    pub(super) fn output(&self, mut tmux: Command) -> Result<String> {
-        let broken = |cause: std::io::Error| match cause.kind() {
-            ErrorKind::NotFound => missing(),
-            ErrorKind::WouldBlock | ErrorKind::TimedOut => {
-                Error::failed(format!("tmux gave no answer in {} s", TIME_LIMIT.as_secs())).hint(self.inspect())
-            }
-            _ => Error::failed(format!("could not run tmux: {cause}")).hint(self.inspect()),
-        };
-        // A socket, unlike a pipe, can be read with a time limit.
-        let (mut ours, theirs) = UnixStream::pair().map_err(broken)?;
-        ours.set_read_timeout(Some(TIME_LIMIT)).map_err(broken)?;
-        tmux.stdin(Stdio::null())
-            .stdout(OwnedFd::from(theirs.try_clone().map_err(broken)?))
-            .stderr(OwnedFd::from(theirs));
-        let mut child = tmux.spawn().map_err(broken)?;
-        drop(tmux);
-        let mut bytes = Vec::new();
-        let read = ours.read_to_end(&mut bytes);
-        if read.is_err() {
-            let _ = child.kill();
-        }
-        let status = child.wait().map_err(broken)?;
-        read.map_err(broken)?;
-        let printed = String::from_utf8_lossy(&bytes).into_owned();
-        if status.success() {
-            return Ok(printed);
-        }
-        if !self.is_running()? && printed.contains("no server") {
+        let mut tmux = self.command(commands);
+        let output = self.finish(&mut tmux)?;
+        // A server that has ended leaves a socket on which nobody listens.
+        if !output.status.success() && !self.is_running()? && self.socket.exists() {
             return Err(not_running());
         }
-        Err(Error::failed(format!("tmux failed: {}", text::excerpt(&printed, 300))).hint(self.inspect()))
+        self.printed(output)
     }
 
-    fn inspect(&self) -> String {
+    /// Runs what `command` made, where no server need be running, and returns what it prints.
+    pub(super) fn run_without_server(&self, mut tmux: Program) -> Result<String> {
+        self.printed(self.finish(&mut tmux)?)
+    }
+
+    fn finish(&self, tmux: &mut Program) -> Result<Output> {
+        tmux.timeout(TIME_LIMIT).output().map_err(|cause| self.cannot_run(&cause))
+    }
+
+    /// What tmux printed, or its complaint as an error.
+    fn printed(&self, output: Output) -> Result<String> {
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let printed = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+        Err(Error::failed(format!("tmux failed: {}", text::excerpt(&printed, 300))).hint(self.how_to_look()))
+    }
+
+    pub(super) fn cannot_run(&self, cause: &io::Error) -> Error {
+        match cause.kind() {
+            ErrorKind::NotFound => missing(),
+            ErrorKind::TimedOut => {
+                Error::failed(format!("tmux gave no answer in {} s", TIME_LIMIT.as_secs())).hint(self.how_to_look())
+            }
+            _ => Error::failed(format!("could not run tmux: {cause}")).hint(self.how_to_look()),
+        }
+    }
+
+    /// The hint for any trouble with tmux.
+    fn how_to_look(&self) -> String {
         let socket = text::quote(&self.socket.to_string_lossy());
         format!("Look with `tmux -S {socket} list-panes -a`, or start afresh with `swarmctl down` and `swarmctl up`.")
     }
 
     /// Refuses a tmux that is missing or too old.
     pub(crate) fn check_version(&self) -> Result<()> {
-        let printed = self.run(&[&["-V"]])?;
+        let printed = self.run_without_server(self.command(&[&["-V"]]))?;
         if is_too_old(&printed) {
             return Err(Error::failed(format!("{} is too old: a live swarm needs tmux 3.2 or later", printed.trim()))
                 .hint("Install a newer tmux, then run `swarmctl up` again."));
         }
         Ok(())
+    }
+}
+
+/// A word that tmux takes as it is. A semicolon at its end would end the command.
+fn escaped(word: &str) -> String {
+    match word.strip_suffix(';') {
+        Some(rest) => format!("{rest}\\;"),
+        None => word.to_owned(),
     }
 }
 
@@ -152,7 +153,7 @@ fn is_too_old(version: &str) -> bool {
     numbers.next().zip(numbers.next()).is_some_and(|found| found < (3, 2))
 }
 
-pub(super) fn missing() -> Error {
+fn missing() -> Error {
     Error::failed("tmux is not installed, or not on PATH")
         .hint("Install tmux 3.2 or later (`apt install tmux`, `brew install tmux`), then run the command again.")
 }

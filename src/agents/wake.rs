@@ -40,6 +40,7 @@ impl Call {
     }
 }
 
+/// How an attempt to wake an agent ended.
 #[derive(Debug)]
 pub(crate) enum WakeResult {
     /// The line left the box. Only a claim shows that the agent acted on it.
@@ -71,6 +72,14 @@ impl Look {
     }
 }
 
+/// How a wait for the screen ended.
+enum Waited {
+    Seen,
+    /// The time ran out, and this was the last look.
+    InVain(Look),
+}
+
+/// Wakes the agent in one pane.
 pub(crate) struct Waker<'a> {
     pub(crate) tmux: &'a Tmux,
     pub(crate) pane: &'a str,
@@ -83,7 +92,7 @@ impl Waker<'_> {
     pub(crate) fn wake(&self, call: Call) -> Result<WakeResult> {
         let mut look = self.look()?;
         if look.sight == Sight::Ready && !self.client.shows_turns() {
-            if self.wait(STILL, |later| later.fingerprint != look.fingerprint)?.is_ok() {
+            if let Waited::Seen = self.wait(STILL, |later| later.fingerprint != look.fingerprint)? {
                 return Ok(WakeResult::Deferred(Sight::Busy));
             }
             look = self.look()?;
@@ -94,15 +103,16 @@ impl Waker<'_> {
         if look.sight != Sight::Ready {
             return Ok(WakeResult::Deferred(look.sight));
         }
-        let (line, buffer) = (call.line(), format!("wake{}", self.pane));
+        let line = call.line();
+        let buffer = format!("wake{}", self.pane);
         self.guarded(&format!(
             "set-buffer -b '{buffer}' '{line}' ; paste-buffer -p -d -b '{buffer}' -t '{}'",
             self.pane
         ))?;
         match self.wait(ECHO_LIMIT, |look| look.holds(line))? {
-            Ok(_) => self.submit(line),
-            Err(last) if last.sight == Sight::Ready => Ok(WakeResult::NoEcho(last.fingerprint)),
-            Err(last) => Ok(WakeResult::Deferred(last.sight)),
+            Waited::Seen => self.submit(line),
+            Waited::InVain(last) if last.sight == Sight::Ready => Ok(WakeResult::NoEcho(last.fingerprint)),
+            Waited::InVain(last) => Ok(WakeResult::Deferred(last.sight)),
         }
     }
 
@@ -119,17 +129,18 @@ impl Waker<'_> {
                 return Ok(if late { WakeResult::Submitted } else { WakeResult::Deferred(look.sight) });
             }
             self.guarded(&format!("send-keys -t '{}' {key}", self.pane))?;
-            if self.wait(SUBMIT_LIMIT, |look| !look.holds(line))?.is_ok() {
+            if let Waited::Seen = self.wait(SUBMIT_LIMIT, |look| !look.holds(line))? {
                 return Ok(WakeResult::Submitted);
             }
         }
         Ok(WakeResult::Stuck)
     }
 
-    /// Has the server itself check the pane's mode, so that the user cannot enter one between our look and our keys.
+    /// Runs a command unless the pane is barred. The server checks that, so nothing comes between check and keys.
     fn guarded(&self, command: &str) -> Result<()> {
         let open = "#{==:#{pane_in_mode}#{pane_synchronized}#{pane_dead},000}";
-        self.tmux.run(&[&["if-shell", "-F", "-t", self.pane, open, command]]).map(drop)
+        self.tmux.run(&[&["if-shell", "-F", "-t", self.pane, open, command]])?;
+        Ok(())
     }
 
     fn look(&self) -> Result<Look> {
@@ -137,15 +148,17 @@ impl Waker<'_> {
         Ok(if self.marker_expired { look.without_marker() } else { look })
     }
 
-    /// The first look that satisfies `wanted`, or else the last one.
-    fn wait(&self, limit: Duration, wanted: impl Fn(&Look) -> bool) -> Result<Result<Look, Look>> {
+    /// Looks until `wanted` holds, or the time is up.
+    fn wait(&self, limit: Duration, wanted: impl Fn(&Look) -> bool) -> Result<Waited> {
         let deadline = Instant::now() + limit;
         loop {
             sleep(POLL);
-            match self.look()? {
-                look if wanted(&look) => return Ok(Ok(look)),
-                look if Instant::now() >= deadline => return Ok(Err(look)),
-                _ => {}
+            let look = self.look()?;
+            if wanted(&look) {
+                return Ok(Waited::Seen);
+            }
+            if Instant::now() >= deadline {
+                return Ok(Waited::InVain(look));
             }
         }
     }

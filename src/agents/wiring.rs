@@ -1,32 +1,51 @@
 //! Getting our hooks into each client for one run, without touching the user's own client settings.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
+use bstr::ByteSlice;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, IoContext, Result};
 use crate::model::profile::Hooks;
-use crate::text;
+use crate::{atomic, text};
 
 const PROGRAM: &str = "swarm_hook";
-/// Gemini CLI takes hooks from no flag, and from a file named in the environment only if root owns it.
+/// Gemini CLI's settings in a worktree. It takes hooks from no flag, and from another file only if root owns that.
 pub(crate) const GEMINI_SETTINGS: &str = ".gemini/settings.json";
-const GEMINI_IGNORE: (&str, &str) =
-    (".gemini/.gitignore", "# Written by `swarmctl up`.\n/.gitignore\n/settings.json\n");
+const GEMINI_IGNORE: &str = ".gemini/.gitignore";
+const IGNORED: &str = "# Written by `swarmctl up`.\n/.gitignore\n/settings.json\n";
 
 /// The template's hooks by event, each running `program`.
 fn hooks(template: &str, program: &Path) -> Map<String, Value> {
     let command = Value::from(text::quote(&program.to_string_lossy())).to_string();
     let filled =
         template.replace(&format!("\"{PROGRAM} "), &format!("{} ", command.strip_suffix('"').unwrap_or(&command)));
-    serde_json::from_str::<Value>(&filled).ok().and_then(|file| file["hooks"].as_object().cloned()).unwrap_or_default()
+    let mut file: Map<String, Value> = serde_json::from_str(&filled).expect("tests parse the embedded templates");
+    match file.remove("hooks") {
+        Some(Value::Object(events)) => events,
+        _ => Map::new(),
+    }
 }
 
 fn write_json(path: &Path, value: &Value) -> Result<()> {
     fs::write(path, format!("{value:#}\n")).on("write", path)
 }
 
+/// Whether a client will run our hooks.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Wired {
+    /// It will, given these arguments.
+    Guarded {
+        args: Vec<String>,
+    },
+    Unguarded {
+        why: String,
+    },
+}
+
+/// What is needed to get our hooks into one role's client.
 pub(super) struct Wiring<'a> {
     /// Our `swarm_hook`. Its command line is the same for every role and project, since Codex asks about each new one.
     pub(super) program: &'a Path,
@@ -37,71 +56,74 @@ pub(super) struct Wiring<'a> {
 }
 
 impl Wiring<'_> {
-    /// Writes what the client needs and returns its arguments. The inner error says why it will run unguarded.
-    pub(super) fn install(&self, client: Hooks) -> Result<Result<Vec<String>, String>> {
+    /// Writes what the client needs to run our hooks.
+    pub(super) fn install(&self, client: Hooks) -> Result<Wired> {
         match client {
-            Hooks::None => Ok(Err("its profile has no `hooks`".into())),
-            Hooks::Claude => {
-                let (file, hooks) = (
-                    self.session.join("claude.json"),
-                    hooks(include_str!("../../hooks/clients/claude.json"), self.program),
-                );
-                write_json(&file, &serde_json::json!({ "hooks": hooks }))?;
-                Ok(Ok(vec!["--settings".into(), file.to_string_lossy().into_owned()]))
-            }
-            // A hook file would have to lie in the main checkout, where it binds the operator's sessions too.
-            Hooks::Codex => {
-                let flag = |(event, groups): (String, Value)| {
-                    Some(["-c".into(), format!("hooks.{event}={}", toml::Value::try_from(groups).ok()?)])
-                };
-                Ok(Ok(hooks(include_str!("../../hooks/clients/codex.json"), self.program)
-                    .into_iter()
-                    .filter_map(flag)
-                    .flatten()
-                    .collect()))
-            }
-            Hooks::Gemini => self.install_gemini().map(|outcome| outcome.map(|()| Vec::new())),
+            Hooks::None => Ok(Wired::Unguarded { why: "its profile has no `hooks`".into() }),
+            Hooks::Claude => self.install_claude(),
+            Hooks::Codex => self.install_codex(),
+            Hooks::Gemini => self.install_gemini(),
         }
     }
 
-    fn install_gemini(&self) -> Result<Result<(), String>> {
+    fn install_claude(&self) -> Result<Wired> {
+        let file = self.session.join("claude.json");
+        let hooks = hooks(include_str!("../../hooks/clients/claude.json"), self.program);
+        write_json(&file, &serde_json::json!({ "hooks": hooks }))?;
+        Ok(Wired::Guarded { args: vec!["--settings".into(), file.to_string_lossy().into_owned()] })
+    }
+
+    /// Passes the hooks as flags. A file would have to lie in the main checkout, and bind the operator's sessions too.
+    fn install_codex(&self) -> Result<Wired> {
+        let mut args = Vec::new();
+        for (event, groups) in hooks(include_str!("../../hooks/clients/codex.json"), self.program) {
+            let groups = toml::Value::try_from(groups)
+                .map_err(|cause| Error::failed(format!("Codex's {event} hook is not TOML: {cause}")))?;
+            args.extend(["-c".into(), format!("hooks.{event}={groups}")]);
+        }
+        Ok(Wired::Guarded { args })
+    }
+
+    fn install_gemini(&self) -> Result<Wired> {
         let policy = self.session.join("policy.toml");
         fs::write(&policy, include_str!("../../hooks/clients/gemini-policy.toml")).on("write", &policy)?;
         let file = self.worktree.join(GEMINI_SETTINGS);
-        let found = fs::read_to_string(&file).ok();
-        let by_hand = |why: &str| match &found {
-            Some(settings) if settings.contains(PROGRAM) => Ok(Ok(())),
-            _ => Ok(Err(format!(
-                "{GEMINI_SETTINGS} {why}, so it was left alone; add the hooks of hooks/clients/gemini.json to it"
-            ))),
+        let found = atomic::read(&file)?;
+        let left_alone = |because: &str| {
+            if found.as_ref().is_some_and(|settings| settings.contains_str(PROGRAM)) {
+                return Wired::Guarded { args: Vec::new() };
+            }
+            let remedy = "add the hooks of hooks/clients/gemini.json to it";
+            Wired::Unguarded { why: format!("{GEMINI_SETTINGS} {because}, so it was left alone; {remedy}") }
         };
         if self.gemini_settings_tracked {
-            return by_hand("is tracked by git");
+            return Ok(left_alone("is tracked by git"));
         }
         // A symlink may lead to the user's own settings.
         if file.is_symlink() || file.parent().is_some_and(Path::is_symlink) {
-            return by_hand("is behind a symlink");
+            return Ok(left_alone("is behind a symlink"));
         }
-        let Some(mut settings) = without_ours(found.as_deref().unwrap_or("{}")) else {
-            return by_hand("is not plain JSON");
+        let Some(mut settings) = without_ours(found.as_deref().unwrap_or(b"{}")) else {
+            return Ok(left_alone("is not plain JSON"));
         };
         for (event, ours) in hooks(include_str!("../../hooks/clients/gemini.json"), self.program) {
             let groups =
                 settings["hooks"][&event].as_array().into_iter().chain(ours.as_array()).flatten().cloned().collect();
             settings["hooks"][&event] = Value::Array(groups);
         }
-        let ignore = self.worktree.join(GEMINI_IGNORE.0);
+        let ignore = self.worktree.join(GEMINI_IGNORE);
         fs::create_dir_all(self.worktree.join(".gemini")).on("create", &file)?;
         if found.is_none() && !ignore.exists() {
-            fs::write(&ignore, GEMINI_IGNORE.1).on("write", &ignore)?;
+            fs::write(&ignore, IGNORED).on("write", &ignore)?;
         }
-        write_json(&file, &settings).map(Ok)
+        write_json(&file, &settings)?;
+        Ok(Wired::Guarded { args: Vec::new() })
     }
 }
 
 /// Gemini CLI's settings with our hooks taken out. `None` if they have a shape that we might damage.
-fn without_ours(settings: &str) -> Option<Value> {
-    let mut settings: Map<String, Value> = serde_json::from_str(settings).ok()?;
+fn without_ours(settings: &[u8]) -> Option<Value> {
+    let mut settings: Map<String, Value> = serde_json::from_slice(settings).ok()?;
     if let Some(events) = settings.get_mut("hooks") {
         let events = events.as_object_mut()?;
         for groups in events.values_mut().filter_map(Value::as_array_mut) {
@@ -116,20 +138,30 @@ fn without_ours(settings: &str) -> Option<Value> {
 }
 
 /// Takes out of a worktree what [`Wiring::install`] put there.
-pub(crate) fn remove(worktree: &Path) -> Result<(), Error> {
-    let (file, ignore) = (worktree.join(GEMINI_SETTINGS), worktree.join(GEMINI_IGNORE.0));
-    let ours = fs::read_to_string(&file).ok().filter(|found| found.contains(PROGRAM) && !file.is_symlink());
-    match ours.and_then(|found| without_ours(&found)) {
-        Some(rest) if rest == serde_json::json!({}) => fs::remove_file(&file).on("remove", &file)?,
-        Some(rest) => write_json(&file, &rest)?,
-        None => {}
+pub(crate) fn remove(worktree: &Path) -> Result<()> {
+    let file = worktree.join(GEMINI_SETTINGS);
+    if !file.is_symlink()
+        && let Some(found) = atomic::read(&file)?
+        && found.contains_str(PROGRAM)
+        && let Some(rest) = without_ours(&found)
+    {
+        if rest == serde_json::json!({}) {
+            fs::remove_file(&file).on("remove", &file)?;
+        } else {
+            write_json(&file, &rest)?;
+        }
     }
-    if !file.exists() && fs::read_to_string(&ignore).is_ok_and(|found| found == GEMINI_IGNORE.1) {
-        fs::remove_file(&ignore).on("remove", &ignore)?;
-        // It stays if the user keeps anything else there.
-        let _ = fs::remove_dir(worktree.join(".gemini"));
+    let ignore = worktree.join(GEMINI_IGNORE);
+    if file.exists() || atomic::read(&ignore)?.is_none_or(|found| found != IGNORED.as_bytes()) {
+        return Ok(());
     }
-    Ok(())
+    fs::remove_file(&ignore).on("remove", &ignore)?;
+    let folder = worktree.join(".gemini");
+    match fs::remove_dir(&folder) {
+        // It stays if the user keeps anything else there, or has made it a symlink.
+        Err(error) if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::NotADirectory) => Ok(()),
+        removed => removed.on("remove", &folder),
+    }
 }
 
 #[cfg(test)]
@@ -147,7 +179,7 @@ mod tests {
 
     #[test]
     fn codex_gets_its_hooks_as_toml_values() {
-        let args = wiring(Path::new("")).install(Hooks::Codex).unwrap().unwrap();
+        let Wired::Guarded { args } = wiring(Path::new("")).install(Hooks::Codex).unwrap() else { panic!("unguarded") };
         assert_eq!(args.len(), 8);
         let parsed: toml::Table = toml::from_str(&args[7]).unwrap();
         let command = parsed["hooks"]["Stop"][0]["hooks"][0]["command"].as_str().unwrap();
@@ -155,10 +187,20 @@ mod tests {
     }
 
     #[test]
+    fn claude_gets_its_hooks_in_a_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let wired = wiring(folder.path()).install(Hooks::Claude).unwrap();
+        let Wired::Guarded { args } = wired else { panic!("unguarded") };
+        let settings: Value = serde_json::from_slice(&fs::read(&args[1]).unwrap()).unwrap();
+        assert!(settings["hooks"]["Stop"].is_array());
+    }
+
+    #[test]
     fn the_users_gemini_settings_survive() {
         let folder = tempfile::tempdir().unwrap();
-        let (wiring, file) = (wiring(folder.path()), folder.path().join(GEMINI_SETTINGS));
-        wiring.install(Hooks::Gemini).unwrap().unwrap();
+        let wiring = wiring(folder.path());
+        let file = folder.path().join(GEMINI_SETTINGS);
+        assert_eq!(wiring.install(Hooks::Gemini).unwrap(), Wired::Guarded { args: Vec::new() });
         remove(folder.path()).unwrap();
         assert!(!folder.path().join(".gemini").exists());
 
@@ -167,13 +209,14 @@ mod tests {
         write_json(&file, &own).unwrap();
         let read = || serde_json::from_slice::<Value>(&fs::read(&file).unwrap()).unwrap();
         for _ in 0..2 {
-            wiring.install(Hooks::Gemini).unwrap().unwrap();
+            assert_eq!(wiring.install(Hooks::Gemini).unwrap(), Wired::Guarded { args: Vec::new() });
             assert_eq!(read()["hooks"]["BeforeTool"].as_array().unwrap().len(), 2);
         }
         remove(folder.path()).unwrap();
         assert_eq!(read(), own);
 
-        assert!(Wiring { gemini_settings_tracked: true, ..wiring }.install(Hooks::Gemini).unwrap().is_err());
+        let tracked = Wiring { gemini_settings_tracked: true, ..wiring };
+        assert!(matches!(tracked.install(Hooks::Gemini).unwrap(), Wired::Unguarded { .. }));
         assert_eq!(read(), own);
     }
 }

@@ -7,9 +7,9 @@ use std::io::Read;
 use super::exit::Exit;
 use super::out;
 use crate::agents::hook::{HookEvent, Malformed, Payload};
+use crate::commands::client_hook;
 use crate::error::{Cause, Error, Result};
 use crate::model::profile::Hooks;
-use crate::ops::client_hook;
 use crate::text::MIB;
 
 const LIMIT: u64 = 64 * MIB;
@@ -36,11 +36,11 @@ pub(super) fn run(client: Hooks, args: &[OsString]) -> Exit {
     };
     let payload = read(client).map_err(|Malformed { why, is_tool }| {
         let message = format!("swarm_hook cannot use this payload: {why}");
-        match is_tool {
-            true => Error::refused(message)
-                .hint("Make the call again, smaller or complete. If that fails too, tell the operator."),
-            false => Error::failed(message)
-                .hint("It takes an agent client's hook payload on stdin; see `swarm_hook --help`."),
+        if is_tool {
+            Error::refused(message)
+                .hint("Make the call again, smaller or complete. If that fails too, tell the operator.")
+        } else {
+            Error::failed(message).hint("It takes an agent client's hook payload on stdin; see `swarm_hook --help`.")
         }
     })?;
     // A project that cannot be read blocks no tool: the agent could not even mend it, and the later gates still hold.
@@ -51,7 +51,9 @@ pub(super) fn run(client: Hooks, args: &[OsString]) -> Exit {
         }
         error
     })?;
-    reply.inspect(out::json_line);
+    if let Some(reply) = reply {
+        out::json_line(&reply);
+    }
     Ok(0)
 }
 

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::exit::Exit;
 use super::out;
-use crate::ops::daemon;
+use crate::daemon;
 use crate::store::files;
-use crate::views::Project;
+use crate::views::project::Project;
 
 /// Deliver mail as it is queued, wake the agents and watch for stalls. `swarmctl up` starts this
 #[derive(clap::Parser)]
@@ -22,7 +22,9 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Exit {
     let project = args.root.map_or_else(Project::here, |root| Project::around(&files::canonical(&root)))?;
     if args.once {
-        daemon::once(&project)?.lines().for_each(|line| out::say(&line));
+        for line in daemon::once(&project)? {
+            out::say(&line);
+        }
     } else if !daemon::run(project)? {
         out::note("handoffd is already running in this project, and one is enough. `swarmctl down` stops it.");
     }

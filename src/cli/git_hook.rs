@@ -6,34 +6,48 @@ use std::path::Path;
 
 use super::exit::Exit;
 use super::out;
-use crate::error::{IoContext, Result};
+use crate::commands::commit::{self, Committing, Maker};
+use crate::error::{IoContext, Result, tolerate};
 use crate::git::Checkout;
-use crate::git::hooks::{self, Theirs, forward};
-use crate::ops::commit::{self, Committing, Maker};
+use crate::git::hooks::{self, Mode, Theirs, forward};
 use crate::ops::programs;
-use crate::views::Project;
+use crate::views::project::Project;
 
 pub(super) fn is_known(name: &str) -> bool {
     hooks::ALWAYS.contains(&name) || hooks::ON_DEMAND.contains(&name)
 }
 
-pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
+/// Whether the user's own hook of the same name runs too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum UsersHook {
+    Run,
+    Skip,
+}
+
+pub(super) fn run(name: &str, args: &[OsString], users_hook: UsersHook) -> Exit {
+    let forwards = users_hook == UsersHook::Run;
     let dir = Project::current_dir()?;
     let is_nested = std::env::var(forward::FORWARDING_VARIABLE).is_ok_and(|outer| outer == name) && !forwards;
-    let Some(checkout) = Checkout::around(&dir).next().filter(|_| !is_nested) else { return Ok(0) };
+    if is_nested {
+        return Ok(0);
+    }
+    let Some(checkout) = Checkout::around(&dir).next() else { return Ok(0) };
     let users = forwards.then(|| Theirs::of(&checkout));
     let targets = users.as_ref().map(|users| users.named(name)).unwrap_or_default();
     if targets.is_empty() && commit::can_skip(name) {
         return Ok(0);
     }
-    if let Some(users) = users.filter(|_| name == "prepare-commit-msg") {
-        programs::provide_commit_msg(&checkout, &users)?;
+    if name == "prepare-commit-msg"
+        && let Some(users) = users
+    {
+        Committing::provide_commit_msg(&checkout, &users)?;
     }
     let made_by = Maker::of_hook(name);
     let is_ours =
         made_by.is_some() || ["pre-commit", "prepare-commit-msg", "commit-msg", "post-rewrite"].contains(&name);
     // With the project gone there is nothing to enforce, and the user's hooks must still run.
-    let project = Project::root_around(&dir).filter(|_| is_ours).map(|root| Project::open(&root)).transpose()?;
+    let root = if is_ours { Project::root_around(&dir) } else { None };
+    let project = root.map(|root| Project::open(&root)).transpose()?;
     let commit = project.as_ref().map(|project| Committing::new(project, &checkout)).transpose()?;
 
     // Whoever reads git's input first must pass it on.
@@ -49,19 +63,21 @@ pub(super) fn run(name: &str, args: &[OsString], forwards: bool) -> Exit {
         }
         let code = forward::run(&targets, name, args, input.as_deref())?;
         // lefthook installs itself anew from inside a hook, and would displace the shims that this commit still needs.
-        project.as_ref().inspect(|project| drop(programs::hooks_in(project, &checkout.top, false)));
+        if let Some(project) = &project {
+            tolerate(programs::hooks_in(project, &checkout.top, Mode::Mend), "put our hooks back");
+        }
         Ok(code)
     };
-    let (Some(commit), message) = (commit, args.first().map(Path::new)) else { return theirs() };
-    match (name, message) {
+    let Some(commit) = commit else { return theirs() };
+    match (name, args.first().map(Path::new)) {
         ("pre-commit", _) => commit.judge_early()?,
         ("prepare-commit-msg", Some(message)) => {
-            let forced = commit.judge_finally(&out::note)?;
+            let override_reason = commit.judge_finally(&out::note)?;
             let code = theirs()?;
             match args.get(1) {
                 _ if code != 0 => {}
                 Some(source) if source == "template" => commit.keep_template(message)?,
-                _ => commit.sign(message, forced)?,
+                _ => commit.sign(message, override_reason.as_deref())?,
             }
             return Ok(code);
         }

@@ -5,7 +5,8 @@ use std::ffi::OsString;
 use clap::Parser;
 
 use super::exit::Exit;
-use super::{client_hook, git_hook, out};
+use super::git_hook::{self, UsersHook};
+use super::{client_hook, out};
 use crate::error::Error;
 
 /// Enforce the swarm's rules from a hook. Git's hooks and the agent clients call this
@@ -27,13 +28,6 @@ pub(super) struct Args {
 }
 
 pub(super) fn main() -> Exit {
-    // A commit starts this program three times, and the parser's start-up shows in that.
-    if let [_, hook, args @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
-        && let Some(hook) = hook.to_str().filter(|hook| git_hook::is_known(hook))
-        && !args.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"-"))
-    {
-        return git_hook::run(hook, args, true);
-    }
     let args = match Args::try_parse() {
         Ok(args) => args,
         Err(error) => return Ok(out::usage(&error, 1)),
@@ -44,5 +38,5 @@ pub(super) fn main() -> Exit {
     if !git_hook::is_known(&args.hook) {
         return Err(Error::failed(format!("'{}' is not a hook", args.hook)).hint("See `swarm_hook --help`."));
     }
-    git_hook::run(&args.hook, &args.args, !args.no_forward)
+    git_hook::run(&args.hook, &args.args, if args.no_forward { UsersHook::Skip } else { UsersHook::Run })
 }

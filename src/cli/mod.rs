@@ -15,9 +15,11 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
+use crate::exec;
 use exit::Exit;
 
 fn run(program: impl FnOnce() -> Exit) -> ExitCode {
+    exec::start_trace();
     std::panic::set_hook(Box::new(|panic| {
         out::note(&format!("error: a fault in swarm-handoff stopped this command: {panic}"));
         out::note(
@@ -29,6 +31,7 @@ fn run(program: impl FnOnce() -> Exit) -> ExitCode {
         Ok(Err(error)) => out::report(&error),
         Err(_) => 1,
     };
+    exec::end_children();
     ExitCode::from(if code == 0 && out::has_failed() { 1 } else { code })
 }
 
@@ -44,7 +47,7 @@ pub fn swarm_handoff() -> ExitCode {
 
 /// Claims or resumes work, merges it and prints it.
 pub fn ready_for_next() -> ExitCode {
-    run_with(helpers::receive::run)
+    run_with(helpers::ready::run)
 }
 
 /// Merges one commit.
@@ -54,7 +57,7 @@ pub fn merge_and_process() -> ExitCode {
 
 /// Finishes the current work.
 pub fn done_with_current() -> ExitCode {
-    run_with(helpers::finish::run)
+    run_with(helpers::done::run)
 }
 
 /// Asks the operator, or replies to the operator.
@@ -81,9 +84,9 @@ pub fn swarmctl() -> ExitCode {
 fn programs() -> Vec<clap::Command> {
     vec![
         helpers::send::Args::command(),
-        helpers::receive::Args::command(),
+        helpers::ready::Args::command(),
         helpers::merge::Args::command(),
-        helpers::finish::Args::command(),
+        helpers::done::Args::command(),
         helpers::request::Args::command(),
         hook::Args::command(),
         daemon::Args::command(),

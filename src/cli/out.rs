@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::error::Error;
+use crate::error::{Error, tolerate};
 use crate::{text, time};
 
 pub(super) const PLAIN: Style = Style::new();
@@ -59,7 +59,8 @@ pub(super) fn styled(style: Style, text: &str) {
 
 /// A line, or several, on stderr.
 pub(super) fn note(text: &str) {
-    let _ = std::io::stderr().write_all(format!("{}\n", text::inert(text)).as_bytes());
+    // There is nowhere left to report a failure of this.
+    let _unreported = std::io::stderr().write_all(format!("{}\n", text::inert(text)).as_bytes());
 }
 
 fn print_json(json: serde_json::Result<String>) {
@@ -96,7 +97,7 @@ pub(super) fn usage(error: &clap::Error, code: u8) -> u8 {
         note(error.render().to_string().trim_end());
         return code;
     }
-    let _ = error.print();
+    tolerate(error.print(), "print the help");
     0
 }
 
@@ -112,29 +113,29 @@ pub(super) fn width() -> usize {
 
 /// Prose, broken to fit. Lines after the first are indented by `hang`.
 pub(super) fn wrapped(style: Style, indent: usize, hang: usize, prose: &str) {
-    let (width, prose) = (width(), text::inert(prose));
-    let mut lines = vec![" ".repeat(indent)];
-    for word in prose.split_whitespace() {
-        let used = lines.last().map_or(0, |line| line.width());
-        let is_fresh = lines.len() == 1 && used == indent;
-        if !is_fresh && used + 1 + word.width() > width {
-            lines.push(" ".repeat(hang));
-        } else if !is_fresh {
-            lines.last_mut().into_iter().for_each(|line| line.push(' '));
+    let width = width();
+    let mut lines = Vec::new();
+    let mut line = " ".repeat(indent);
+    for (index, word) in text::inert(prose).split_whitespace().enumerate() {
+        if index > 0 && line.width() + 1 + word.width() > width {
+            lines.push(std::mem::replace(&mut line, " ".repeat(hang)));
+        } else if index > 0 {
+            line.push(' ');
         }
         for c in word.chars() {
-            if lines.last().is_some_and(|line| line.width() + c.width().unwrap_or(0) > width) {
-                lines.push(" ".repeat(hang));
+            if line.width() + c.width().unwrap_or(0) > width {
+                lines.push(std::mem::replace(&mut line, " ".repeat(hang)));
             }
-            lines.last_mut().into_iter().for_each(|line| line.push(c));
+            line.push(c);
         }
     }
+    lines.push(line);
     styled(style, &lines.join("\n"));
 }
 
 /// How long ago, or nothing.
-pub(super) fn age(since: Option<Timestamp>) -> String {
-    since.map(|since| time::age(time::since(since, Timestamp::now()))).unwrap_or_default()
+pub(super) fn age(since: Option<Timestamp>, now: Timestamp) -> String {
+    since.map(|since| time::age(time::since(since, now))).unwrap_or_default()
 }
 
 /// For a command that waits in silence, and so would not learn from a write that its reader has gone.

@@ -49,6 +49,8 @@ impl Table {
                 column.set_constraint(ColumnConstraint::ContentWidth);
             }
         }
-        self.table.lines().zip(self.styles).for_each(|(line, style)| out::styled(style, line.trim_end()));
+        for (line, style) in self.table.lines().zip(self.styles) {
+            out::styled(style, line.trim_end());
+        }
     }
 }

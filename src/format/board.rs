@@ -1,33 +1,32 @@
 //! The board: one card a line, `name lane created updated task_id audit_count`.
 
-use jiff::Timestamp;
+use std::collections::HashSet;
 
 use super::table;
-use crate::model::ids::{self, DONE, Task, TaskName};
+use crate::model::ids::{DONE, RoleName, TaskId, TaskName, TaskRef};
+use crate::model::task::{Card, Task};
 use crate::{text, time};
 
+/// One card as its line has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Card {
-    pub(crate) task: Task,
-    pub(crate) lane: String,
+pub(crate) struct BoardRow {
+    pub(crate) task: TaskRef,
+    /// `None` is the lane of finished cards.
+    pub(crate) lane: Option<RoleName>,
     pub(crate) created: String,
-    pub(crate) updated: String,
-    pub(crate) audits: u32,
+    updated: String,
+    audits: u32,
+    /// The cells after the sixth, which a later release or SwarmForge may have added.
+    unknown: Vec<String>,
 }
 
-impl Card {
-    pub(crate) fn new(name: &TaskName, lane: &str, now: Timestamp) -> Self {
-        let id = format!("{}-{}", time::fine(now), ids::slug(name.as_str()));
-        let task = Task { id, name: name.to_string() };
-        Self { task, lane: lane.to_owned(), created: time::iso(now), updated: time::iso(now), audits: 0 }
+impl BoardRow {
+    pub(crate) fn card(&self) -> Card {
+        Card { created: self.created.parse().ok(), updated: self.updated.parse().ok(), audits: self.audits }
     }
 
-    pub(crate) fn is_done(&self) -> bool {
-        self.lane == DONE
-    }
-
-    pub(crate) fn move_to(&mut self, lane: &str, now: Timestamp) {
-        (self.lane, self.updated) = (lane.to_owned(), time::iso(now));
+    fn lane_name(&self) -> &str {
+        self.lane.as_ref().map_or(DONE, RoleName::as_str)
     }
 
     fn parse(line: &str) -> Option<Self> {
@@ -39,20 +38,30 @@ impl Card {
             line.split('\t').map(|cell| cell.trim().to_owned()).collect()
         };
         let [name, lane, created, updated, rest @ ..] = cells.as_slice() else { return None };
+        if name.is_empty() || lane.is_empty() {
+            return None;
+        }
         let id = rest.first().filter(|id| !id.is_empty()).unwrap_or(name);
-        (!name.is_empty() && !lane.is_empty()).then(|| Self {
-            task: Task { id: id.to_string(), name: name.to_string() },
-            lane: lane.to_string(),
-            created: created.to_string(),
-            updated: updated.to_string(),
+        Some(Self {
+            task: TaskRef { id: TaskId::as_written(id), name: TaskName::as_written(name) },
+            lane: (lane != DONE).then(|| RoleName::as_written(lane)),
+            created: created.clone(),
+            updated: updated.clone(),
             audits: rest.get(1).and_then(|count| count.parse().ok()).unwrap_or(0),
+            unknown: rest.iter().skip(2).cloned().collect(),
         })
+    }
+
+    fn render(&self) -> String {
+        let Self { task: TaskRef { id, name }, created, updated, audits, unknown, .. } = self;
+        let unknown = text::join(unknown.iter().map(|cell| format!("\t{cell}")), "");
+        format!("{name}\t{}\t{created}\t{updated}\t{id}\t{audits}{unknown}\n", self.lane_name())
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Board {
-    pub(crate) cards: Vec<Card>,
+    pub(crate) rows: Vec<BoardRow>,
     /// Lines that are no card. They are written back as they were, so that a hand edit loses nothing.
     pub(crate) damaged: Vec<String>,
 }
@@ -61,8 +70,8 @@ impl Board {
     pub(crate) fn parse(source: &str) -> Self {
         let mut board = Self::default();
         for line in source.lines().filter(|line| !line.trim().is_empty()) {
-            match Card::parse(line) {
-                Some(card) => board.cards.push(card),
+            match BoardRow::parse(line) {
+                Some(row) => board.rows.push(row),
                 None => board.damaged.push(line.to_owned()),
             }
         }
@@ -70,41 +79,48 @@ impl Board {
     }
 
     pub(crate) fn render(&self) -> String {
-        let row = |Card { task, lane, created, updated, audits }: &Card| {
-            format!("{}\t{lane}\t{created}\t{updated}\t{}\t{audits}\n", task.name, task.id)
+        self.rows.iter().map(BoardRow::render).chain(self.damaged.iter().map(|line| format!("{line}\n"))).collect()
+    }
+
+    pub(crate) fn with_id(&self, id: &TaskId) -> Option<&BoardRow> {
+        self.rows.iter().find(|row| row.task.id == *id)
+    }
+
+    pub(crate) fn named(&self, name: &TaskName) -> Option<&BoardRow> {
+        self.rows.iter().find(|row| row.task.name == *name)
+    }
+
+    /// Makes the board show the task as it is: adds, changes or removes its row.
+    pub(crate) fn show(&mut self, task: &Task) {
+        let Some(card) = task.card() else {
+            self.rows.retain(|row| row.task != *task.key());
+            return;
         };
-        self.cards.iter().map(row).chain(self.damaged.iter().map(|line| format!("{line}\n"))).collect()
+        let spelled = |at: Option<jiff::Timestamp>| at.map(time::iso).unwrap_or_default();
+        let Some(row) = self.rows.iter_mut().find(|row| row.task == *task.key()) else {
+            self.rows.push(BoardRow {
+                task: task.key().clone(),
+                lane: task.lane().cloned(),
+                created: spelled(card.created),
+                updated: spelled(card.updated),
+                audits: card.audits,
+                unknown: Vec::new(),
+            });
+            return;
+        };
+        if row.card().updated != card.updated {
+            row.updated = spelled(card.updated);
+        }
+        row.lane = task.lane().cloned();
+        row.audits = card.audits;
     }
 
-    fn position(&self, task: &Task) -> Option<usize> {
-        let by_id = self.cards.iter().position(|card| card.task.id == task.id);
-        by_id.or_else(|| self.cards.iter().position(|card| text::same_name(&card.task.name, &task.name)))
-    }
-
-    /// By id, or else by name in any letter case.
-    pub(crate) fn find(&self, task: &Task) -> Option<&Card> {
-        self.position(task).map(|index| &self.cards[index])
-    }
-
-    pub(crate) fn find_mut(&mut self, task: &Task) -> Option<&mut Card> {
-        self.position(task).map(|index| &mut self.cards[index])
-    }
-
-    /// Takes off all finished cards but the last `kept` to finish.
-    pub(crate) fn take_finished(&mut self, kept: usize) -> Vec<Card> {
-        let mut finished: Vec<_> = (0..self.cards.len()).filter(|index| self.cards[*index].is_done()).collect();
-        finished.sort_by_key(|index| &self.cards[*index].updated);
+    /// The finished cards, but for the last `kept` to finish.
+    pub(crate) fn older_finished(&self, kept: usize) -> HashSet<TaskId> {
+        let mut finished: Vec<_> = self.rows.iter().filter(|row| row.lane.is_none()).collect();
+        finished.sort_by_key(|row| &row.updated);
         finished.truncate(finished.len().saturating_sub(kept));
-        finished.sort_unstable();
-        let mut indices = 0..;
-        self.cards
-            .extract_if(.., |_| indices.next().is_some_and(|index| finished.binary_search(&index).is_ok()))
-            .collect()
-    }
-
-    /// The task as its card names it, so that mail with only a name meets the same records.
-    pub(crate) fn identify(&self, task: &Task) -> Task {
-        self.find(task).map_or(task, |card| &card.task).clone()
+        finished.into_iter().map(|row| row.task.id.clone()).collect()
     }
 }
 
@@ -116,7 +132,7 @@ mod tests {
     fn short_rows_fill_in_and_damaged_rows_are_kept() {
         let board = Board::parse("a\tcoder\tc\tu\n\nnot a card\nb\tdone\tc\tu\tid-b\t3\n");
         assert_eq!(board.render(), "a\tcoder\tc\tu\ta\t0\nb\tdone\tc\tu\tid-b\t3\nnot a card\n");
-        assert_eq!(Board::parse("\"a\"\t\"coder\"\t\"c\"\t\"u\"\nb;done;c;u;id-b;3\n").cards, board.cards);
-        assert_eq!(board.identify(&Task::named("B")).id, "id-b");
+        assert_eq!(Board::parse("\"a\"\t\"coder\"\t\"c\"\t\"u\"\nb;done;c;u;id-b;3\n").rows, board.rows);
+        assert_eq!(board.named(&TaskName::as_written("B")).unwrap().task.id.as_str(), "id-b");
     }
 }

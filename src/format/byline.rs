@@ -58,6 +58,12 @@ pub(crate) fn override_reason(message: &str) -> Option<&str> {
         .filter(|reason| !reason.is_empty())
 }
 
+/// The id, or the start of the id, of the commit that this one reverts, by the line that `git revert` writes.
+pub(crate) fn reverted_commit(message: &str) -> Option<&str> {
+    let rest = message.lines().find_map(|line| line.strip_prefix("This reverts commit "))?;
+    rest.split(|c: char| !c.is_ascii_hexdigit()).next().filter(|id| id.len() >= 7)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::fault::Fault;
-use super::roster::{Propagation, Receive, Roster, Seat};
+use super::roster::{self, Roster, RosterRow};
 use crate::error::Result;
 use crate::model::ids::RoleName;
+use crate::model::team::Receive;
 
 pub(crate) struct Conf {
     pub(crate) roster: Roster,
@@ -17,18 +18,18 @@ pub(crate) fn parse(text: &str, root: &Path) -> Result<Conf, Fault> {
     let mut args = Vec::new();
     let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
     let roster = Roster::from_rows(lines.map(|(line, number)| {
-        let row = parse_line(line, root).map(|(seat, words)| {
+        let row = parse_line(line, root).map(|(entry, words)| {
             if !words.is_empty() {
-                args.push((seat.role.clone(), words));
+                args.push((entry.role.clone(), words));
             }
-            seat
+            entry
         });
         (number, row)
     }))?;
     Ok(Conf { roster, args })
 }
 
-fn parse_line(line: &str, root: &Path) -> Result<(Seat, Vec<String>), String> {
+fn parse_line(line: &str, root: &Path) -> Result<(RosterRow, Vec<String>), String> {
     // SwarmForge hands the arguments to a shell, so quotes group words.
     let words = shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(String::from).collect());
     let [directive, role, agent, worktree, rest @ ..] = words.as_slice() else {
@@ -37,15 +38,15 @@ fn parse_line(line: &str, root: &Path) -> Result<(Seat, Vec<String>), String> {
     if !matches!(directive.as_str(), "window" | "window-invisible") {
         return Err(format!("unknown directive '{directive}'; expected `window`"));
     }
-    let mut seat = Seat::new(root, role, worktree, agent)?;
+    let mut entry = RosterRow::new(root, role, worktree, agent)?;
     let mut rest = rest.iter().peekable();
-    if let Some(word) = rest.next_if(|word| Receive::parse(word) != Receive::Invalid) {
-        seat.receive = Receive::parse(word);
+    if let Some(word) = rest.next_if(|word| roster::receive_mode(word) != Receive::Invalid) {
+        entry.receive = roster::receive_mode(word);
     }
-    if let Some(word) = rest.next_if(|word| Propagation::parse(word).is_some()) {
-        seat.propagation = Propagation::parse(word).unwrap_or_default();
+    if let Some(word) = rest.next_if(|word| roster::propagation(word).is_some()) {
+        entry.propagation = roster::propagation(word).unwrap_or_default();
     }
-    Ok((seat, rest.cloned().collect()))
+    Ok((entry, rest.cloned().collect()))
 }
 
 #[cfg(test)]

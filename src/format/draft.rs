@@ -2,8 +2,8 @@
 
 use super::fault::Fault;
 use super::message::{GIT_HANDOFF, NOTE};
-use super::roster::Roster;
 use crate::model::ids::{MAX_LINE, Priority, RoleName};
+use crate::model::team::Team;
 use crate::text;
 
 const GIT_HEADERS: [&str; 6] = ["type", "to", "priority", "task", "task_id", "commit"];
@@ -34,6 +34,8 @@ pub(crate) struct Draft {
     pub(crate) notices: Vec<String>,
     /// The draft can be sent only when this is empty.
     pub(crate) faults: Vec<Fault>,
+    /// The headers whose values are among the faults.
+    rejected: Vec<String>,
 }
 
 struct Header {
@@ -62,7 +64,7 @@ fn split_header(line: &str) -> Option<(String, &str)> {
 }
 
 impl Draft {
-    pub(crate) fn parse(source: &str, roster: &Roster, sender: &RoleName) -> Self {
+    pub(crate) fn parse(source: &str, team: &Team, sender: &RoleName) -> Self {
         let mut draft = Self::default();
         let headers = draft.read_headers(source);
         let header = |name: &str| headers.iter().find(|header| header.name == name);
@@ -87,7 +89,7 @@ impl Draft {
             draft.faults.push(Fault::at(other.line, format!("the header '{}' is not allowed in a {kind}", other.name)));
         }
         match header("to") {
-            Some(to) => draft.read_recipients(to, roster, sender),
+            Some(to) => draft.read_recipients(to, team, sender),
             None => draft.missing("to"),
         }
         match header("priority").map(|h| (Priority::parse(&h.value), &h.value)) {
@@ -117,7 +119,7 @@ impl Draft {
 
     pub(crate) fn missing(&mut self, name: &str) {
         // A header with a bad value has been reported already.
-        if !self.faults.iter().any(|fault| fault.text.starts_with(&format!("the header '{name}'"))) {
+        if !self.rejected.iter().any(|rejected| rejected == name) {
             self.faults.push(Fault::new(format!("Missing required header '{name}'")));
         }
     }
@@ -159,6 +161,7 @@ impl Draft {
                 continue;
             };
             self.faults.push(Fault::at(line, fault));
+            self.rejected.push(name);
             if self.faults.len() == 50 {
                 break;
             }
@@ -167,13 +170,13 @@ impl Draft {
         headers
     }
 
-    fn read_recipients(&mut self, to: &Header, roster: &Roster, sender: &RoleName) {
+    fn read_recipients(&mut self, to: &Header, team: &Team, sender: &RoleName) {
         let list = to.value.strip_prefix('[').and_then(|list| list.strip_suffix(']')).unwrap_or(&to.value);
         for name in list.split(',').map(unquote) {
-            let fault = match roster.find(name).map(|seat| &seat.role) {
+            let fault = match team.role(&RoleName::as_written(name)).map(|role| &role.name) {
                 None if name.is_empty() => "'to' has an empty recipient".into(),
                 None => {
-                    format!("unknown recipient '{}'{}", text::excerpt(name, 64), text::suggest(name, roster.names()))
+                    format!("unknown recipient '{}'{}", text::excerpt(name, 64), text::suggest(name, team.role_names()))
                 }
                 Some(role) if role == sender => format!("'{role}' is you; a role cannot send to itself"),
                 Some(role) if self.to.contains(role) => format!("the recipient '{role}' is repeated"),
@@ -195,8 +198,8 @@ mod tests {
     use super::*;
 
     fn read(source: &str) -> Draft {
-        let roster = Roster::parse("role\na\nb\nQA\n", std::path::Path::new("/p")).unwrap();
-        Draft::parse(source, &roster, &RoleName::parse("a").unwrap())
+        let (_, team) = crate::format::team::for_tests("role\na\nb\nQA\n", "");
+        Draft::parse(source, &team, &RoleName::parse("a").unwrap())
     }
 
     #[test]

@@ -1,15 +1,13 @@
-//! A message file: `name: value` headers, an empty line, a body.
+//! A message's file. This is the only code that knows the names of its headers.
 
-use jiff::Timestamp;
-
+use super::headers::Headers;
 use crate::error::Result;
-use crate::model::globs::Globs;
-use crate::model::ids::{CommitId, Priority, Task};
-use crate::text;
+use crate::model::ids::{CommitRef, MessageId, Priority, RoleName};
+use crate::model::message::{Dialect, Handoff, Message, MessageKind, Sender, Stamps, Status, Terms};
+use crate::{text, time};
 
 pub(crate) const GIT_HANDOFF: &str = "git_handoff";
 pub(crate) const NOTE: &str = "note";
-pub(crate) const NON_FORWARDING: &str = "non-forwarding";
 
 /// The order of an inbox copy's headers. All others follow alphabetically.
 const ORDER: [&str; 17] = [
@@ -32,227 +30,189 @@ const ORDER: [&str; 17] = [
     "completed_at",
 ];
 
-macro_rules! header_words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum $name { $($(#[$variant_doc])* $variant,)* }
-
-        impl $name {
-            pub(crate) fn parse(word: &str) -> Option<Self> {
-                match word { $($word => Some(Self::$variant),)* _ => None }
-            }
-
-            pub(crate) fn word(self) -> &'static str {
-                match self { $(Self::$variant => $word,)* }
-            }
-        }
-    };
+pub(crate) fn parse(source: &str) -> Result<Message, String> {
+    let (headers, body) = Headers::parse(source)?;
+    Ok(Message { body: body.to_owned(), ..read(&headers) })
 }
 
-header_words! {
-    /// What a git handoff means to the chain. The sender decides, and SwarmForge's own mail does not say.
-    Route {
-        Forward = "forward",
-        /// A failed task, on its way back to an earlier role of a pipeline.
-        Rework = "rework",
-        /// From the last role: it finishes the card.
-        Terminal = "terminal",
-        /// Merge-only, and moves no card.
-        Copy = "copy",
-        Delegation = "delegation",
-        Return = "return",
-    }
+pub(crate) fn render(message: &Message) -> String {
+    headers_of(message).render(&message.body)
 }
 
-header_words! {
-    /// The sender's verdict on its own work.
-    Status {
-        Pass = "pass",
-        Fail = "fail",
-        Partial = "partial",
-    }
+fn roles(headers: &Headers, name: &str) -> Vec<RoleName> {
+    headers.list(name).map(RoleName::as_written).collect()
 }
 
-header_words! {
-    /// Why a handoff waits for the operator.
-    Hold {
-        Approval = "approval",
-        Loop = "loop",
-        Fail = "fail",
-        Partial = "partial",
+fn read(headers: &Headers) -> Message {
+    Message {
+        id: headers.get("id").map(MessageId::as_written),
+        from: match headers.get("from") {
+            Some(name) => name.parse().map_or_else(|_| Sender::Role(RoleName::as_written(name)), Sender::Operator),
+            None => Sender::Unknown,
+        },
+        to: roles(headers, "to"),
+        recipient: headers.get("recipient").map(RoleName::as_written),
+        priority: headers.get("priority").and_then(Priority::parse).unwrap_or_default(),
+        tasks: headers.tasks(),
+        kind: match headers.get("type") {
+            Some(GIT_HANDOFF) => MessageKind::Handoff(Box::new(read_handoff(headers))),
+            Some(NOTE) => MessageKind::Note { line: headers.get("message").map(String::from) },
+            _ => MessageKind::Unknown,
+        },
+        is_merge_only: headers.get("non-forwarding") == Some("true"),
+        base: headers.get("task_base_commit").map(CommitRef::as_written),
+        stamps: Stamps {
+            created: headers.typed("created_at"),
+            delivered: headers.typed("enqueued_at"),
+            claimed: headers.typed("dequeued_at"),
+            completed: headers.typed("completed_at"),
+        },
+        first_file_name: headers.get("file").map(String::from),
+        body: String::new(),
+        as_read: headers.0.clone(),
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Message {
-    headers: Vec<(String, String)>,
-    pub(crate) body: String,
+fn read_handoff(headers: &Headers) -> Handoff {
+    let purpose = headers.typed("route");
+    // The full id counts only if it agrees with the short one, which is what people and SwarmForge edit.
+    let commit = headers.get("commit").map(|short| match headers.get("commit_id") {
+        Some(full) if full.starts_with(short) => full,
+        _ => short,
+    });
+    let terms = headers.get("delegation_id").map(|id| Terms {
+        id: id.to_owned(),
+        depth: headers.typed("depth").unwrap_or(2),
+        scope: headers.get("scope").and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default(),
+    });
+    Handoff {
+        commit: commit.map(CommitRef::as_written),
+        purpose: purpose.unwrap_or_default(),
+        status: headers.typed("status").unwrap_or_default(),
+        reason: headers.get("reason").map(String::from),
+        artifacts: headers.raw("artifacts").map(String::from),
+        hold: headers.typed("held"),
+        is_approved: headers.get("approved").is_some(),
+        copies_to: roles(headers, "reverse_to"),
+        terms,
+        dialect: if purpose.is_some() { Dialect::Ours } else { Dialect::SwarmForge },
+    }
 }
 
-impl Message {
-    /// Any header may be missing, but a file that was cut short or holds no headers is no message.
-    pub(crate) fn parse(source: &str) -> Result<Self, String> {
-        if source.contains('\0') {
-            return Err("the file holds binary data".into());
+/// The headers of a new message with these fields, in the order that SwarmForge queues them.
+fn write(message: &Message) -> Headers {
+    let mut headers = Headers::default();
+    headers.set_some("id", message.id.as_ref());
+    if message.from != Sender::Unknown {
+        headers.set("from", &message.from);
+    }
+    headers.set("to", text::join(&message.to, ","));
+    headers.set_some("recipient", message.recipient.as_ref());
+    headers.set("priority", message.priority);
+    match &message.kind {
+        MessageKind::Handoff(handoff) => {
+            headers.set("type", GIT_HANDOFF);
+            headers.set_some("role", message.from.role());
+            headers.set_first_task(&message.tasks);
+            headers.set_some("commit", handoff.commit.as_ref().map(CommitRef::short));
+            headers.set_some("artifacts", handoff.artifacts.as_ref());
         }
-        let source = source.trim_start_matches('\n');
-        let mut message = Self::default();
-        let mut rest = source;
-        for (line, number) in source.split_inclusive('\n').zip(1..) {
-            rest = &rest[line.len()..];
-            if line.trim().is_empty() {
-                break;
-            }
-            let header = line.split_once(':').filter(|(name, _)| !name.is_empty() && !name.contains(' '));
-            let Some((name, value)) = header else {
-                return Err(format!("line {number} is not a `name: value` header"));
-            };
-            if !line.ends_with('\n') {
-                return Err(format!("the file ends in the middle of line {number}"));
-            }
-            message.headers.push((name.to_owned(), value.trim().to_owned()));
+        MessageKind::Note { line } => {
+            headers.set("type", NOTE);
+            headers.set_first_task(&message.tasks);
+            headers.set_some("message", line.as_ref());
         }
-        if message.headers.is_empty() {
-            return Err("the file is empty".into());
+        MessageKind::Unknown => headers.set_first_task(&message.tasks),
+    }
+    headers.set_some("task_base_commit", message.base.as_ref());
+    if message.is_merge_only {
+        headers.set("non-forwarding", "true");
+    }
+    headers.set_some("created_at", message.stamps.created.map(time::iso));
+    headers.set_task_lists(&message.tasks);
+    if let Some(handoff) = message.handoff() {
+        write_handoff(&mut headers, handoff);
+    }
+    headers.set_some("enqueued_at", message.stamps.delivered.map(time::iso));
+    headers.set_some("dequeued_at", message.stamps.claimed.map(time::iso));
+    headers.set_some("completed_at", message.stamps.completed.map(time::iso));
+    headers.set_some("file", message.first_file_name.as_ref());
+    headers
+}
+
+/// The headers that we add to SwarmForge's, and its `approved`.
+fn write_handoff(headers: &mut Headers, handoff: &Handoff) {
+    headers.set_some("commit_id", handoff.commit.as_ref().and_then(CommitRef::id));
+    if handoff.dialect == Dialect::Ours {
+        headers.set("route", handoff.purpose);
+    }
+    if handoff.status != Status::Pass {
+        headers.set("status", handoff.status);
+    }
+    headers.set_some("reason", handoff.reason.as_ref());
+    if let Some(terms) = &handoff.terms {
+        headers.set("delegation_id", &terms.id);
+        headers.set("depth", terms.depth);
+        if !terms.scope.is_empty() {
+            headers.set("scope", serde_json::json!(terms.scope));
         }
-        message.body = rest.to_owned();
-        Ok(message)
     }
-
-    pub(crate) fn render(&self) -> String {
-        let mut file: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\n")).collect();
-        file.push('\n');
-        file.push_str(&self.body);
-        if !self.body.is_empty() && !self.body.ends_with('\n') {
-            file.push('\n');
+    if handoff.dialect == Dialect::Ours {
+        headers.set_some("held", handoff.hold);
+        if !handoff.copies_to.is_empty() {
+            headers.set("reverse_to", text::join(&handoff.copies_to, ","));
         }
-        file
     }
-
-    pub(crate) fn headers(&self) -> &[(String, String)] {
-        &self.headers
+    if handoff.is_approved {
+        headers.set("approved", "true");
     }
+}
 
-    /// An empty header counts as missing.
-    pub(crate) fn get(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str()).filter(|v| !v.is_empty())
-    }
-
-    /// Replaces the header in place, or appends it.
-    pub(crate) fn set(&mut self, name: &str, value: impl ToString) -> &mut Self {
-        let value = text::one_line(value.to_string().trim()).into_owned();
-        match self.headers.iter_mut().find(|(known, _)| known == name) {
-            Some(header) => header.1 = value,
-            None => self.headers.push((name.to_owned(), value)),
+/// The message's headers as its file has them: those that were read, with only what has changed since rewritten.
+pub(crate) fn headers_of(message: &Message) -> Headers {
+    let mut headers = Headers(message.as_read.clone());
+    let before = if headers.0.is_empty() { Headers::default() } else { write(&read(&headers)) };
+    let now = write(message);
+    headers.0.retain(|(name, _)| now.raw(name).is_some() || before.raw(name).is_none());
+    for (name, value) in &now.0 {
+        if before.raw(name) != Some(value) {
+            headers.set(name, value);
         }
-        self
     }
-
-    pub(crate) fn unset(&mut self, names: &[&str]) -> &mut Self {
-        self.headers.retain(|(name, _)| !names.contains(&name.as_str()));
-        self
-    }
-
-    pub(crate) fn sort_headers(&mut self) {
+    let is_being_delivered = now.raw("enqueued_at") != before.raw("enqueued_at");
+    if is_being_delivered {
         let rank = |name: &str| ORDER.iter().position(|known| *known == name).unwrap_or(ORDER.len());
-        self.headers.sort_by(|(a, _), (b, _)| (rank(a), a).cmp(&(rank(b), b)));
+        headers.0.sort_by(|(a, _), (b, _)| (rank(a), a).cmp(&(rank(b), b)));
     }
+    headers
+}
 
-    pub(crate) fn sender(&self) -> &str {
-        self.get("from").unwrap_or("unknown")
-    }
+/// The message's `type` as it is written, even one that is none of ours.
+pub(crate) fn type_of(message: &Message) -> String {
+    headers_of(message).get("type").unwrap_or("unknown").to_owned()
+}
 
-    /// The items of a comma-joined header.
-    pub(crate) fn list(&self, name: &str) -> Vec<&str> {
-        self.get(name).unwrap_or_default().split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
-    }
+/// The headers that `ready_for_next` shows, under its tokens and spelled as in the file.
+pub(crate) fn tokens(message: &Message) -> Vec<(&'static str, String)> {
+    let headers = headers_of(message);
+    let shown = [
+        ("FROM", "from", Some("unknown")),
+        ("TYPE", "type", Some("unknown")),
+        ("PRIORITY", "priority", Some("50")),
+        ("TASK_NAME", "task", None),
+        ("TASK_ID", "task_id", None),
+    ];
+    let token = |(token, name, default): (_, _, Option<&str>)| Some((token, headers.get(name).or(default)?.to_owned()));
+    shown.into_iter().filter_map(token).collect()
+}
 
-    pub(crate) fn is_git(&self) -> bool {
-        self.get("type") == Some(GIT_HANDOFF)
-    }
-
-    pub(crate) fn is_merge_only(&self) -> bool {
-        self.get(NON_FORWARDING) == Some("true")
-    }
-
-    pub(crate) fn priority(&self) -> Priority {
-        self.get("priority").and_then(Priority::parse).unwrap_or_default()
-    }
-
-    pub(crate) fn route(&self) -> Option<Route> {
-        self.get("route").and_then(Route::parse)
-    }
-
-    pub(crate) fn status(&self) -> Status {
-        self.get("status").and_then(Status::parse).unwrap_or(Status::Pass)
-    }
-
-    pub(crate) fn hold(&self) -> Hold {
-        self.get("held").and_then(Hold::parse).unwrap_or(Hold::Approval)
-    }
-
-    pub(crate) fn time(&self, name: &str) -> Option<Timestamp> {
-        self.get(name)?.parse().ok()
-    }
-
-    /// The commit to merge: the full id when the message has one that agrees with the short one.
-    pub(crate) fn commit(&self) -> Option<&str> {
-        let short = self.get("commit").filter(|_| self.is_git())?;
-        Some(self.get("commit_id").filter(|full| full.starts_with(short)).unwrap_or(short))
-    }
-
-    pub(crate) fn set_commit(&mut self, commit: &CommitId) -> &mut Self {
-        self.set("commit", commit.short()).set("commit_id", commit)
-    }
-
-    pub(crate) fn scope(&self) -> Globs {
-        self.get("scope").and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default()
-    }
-
-    pub(crate) fn task(&self) -> Option<Task> {
-        let id = self.get("task_id").or(self.get("task"))?;
-        Some(Task { id: id.to_owned(), name: self.get("task").unwrap_or(id).to_owned() })
-    }
-
-    /// Every task that the message carries, the first one first.
-    pub(crate) fn tasks(&self) -> Vec<Task> {
-        let unescape = |item: &&str| item.replace("%2C", ",").replace("%25", "%");
-        let names = self.list("task_names");
-        let mut tasks = Vec::from_iter(self.task());
-        for (index, id) in self.list("task_ids").iter().enumerate() {
-            let task = Task { id: unescape(id), name: unescape(names.get(index).unwrap_or(id)) };
-            if !tasks.iter().any(|known| known.id == task.id) {
-                tasks.push(task);
-            }
-        }
-        tasks
-    }
-
-    pub(crate) fn carries(&self, task: &Task) -> bool {
-        self.tasks().iter().any(|carried| carried.is(task))
-    }
-
-    pub(crate) fn set_tasks(&mut self, tasks: &[Task]) -> &mut Self {
-        let escape = |item: &str| item.replace('%', "%25").replace(',', "%2C");
-        self.unset(&["task_ids", "task_names"]);
-        if let Some(first) = tasks.first() {
-            self.set("task_id", &first.id).set("task", &first.name);
-        }
-        if tasks.len() > 1 {
-            self.set("task_ids", text::join(tasks.iter().map(|task| escape(&task.id)), ","));
-            self.set("task_names", text::join(tasks.iter().map(|task| escape(&task.name)), ","));
-        }
-        self
-    }
-
-    /// Equal for a message and its copies at every stage. Without an `id`, the file's name stands in.
-    pub(crate) fn fingerprint(&self, file_name: &str) -> String {
-        let part = |name| self.get(name).unwrap_or_default();
-        let parts =
-            [self.get("id").unwrap_or(file_name), part("from"), part("type"), part("commit"), self.body.trim_end()];
-        text::digest(parts.join("\0"))[..32].to_owned()
-    }
+/// Equal for a message that was read and its copies at every stage. Without an `id`, the file's name stands in.
+pub(crate) fn fingerprint(message: &Message, file_name: &str) -> String {
+    let headers = Headers(message.as_read.clone());
+    let part = |name| headers.get(name).unwrap_or_default();
+    let id = headers.get("id").or(headers.get("file")).unwrap_or(file_name);
+    let parts = [id, part("from"), part("type"), part("commit"), message.body.trim_end()];
+    text::digest(parts.join("\0"))[..32].to_owned()
 }
 
 #[cfg(test)]
@@ -262,18 +222,32 @@ mod tests {
     #[test]
     fn a_cut_or_empty_file_is_no_message() {
         for source in ["", "\n\n", "id: 1\nfro", "id: 1\nfrom: co", "just prose: here\n", "id: \0\n\n"] {
-            assert!(Message::parse(source).is_err(), "{source:?}");
+            assert!(parse(source).is_err(), "{source:?}");
         }
-        assert_eq!(Message::parse("to: a\n").unwrap().list("to"), ["a"]);
+        assert_eq!(parse("to: a\n").unwrap().to, [RoleName::as_written("a")]);
     }
 
     #[test]
     fn several_tasks_survive_commas_in_their_names() {
-        let tasks = [Task::named("a, b"), Task { id: "2".into(), name: "100%2C".into() }];
-        let mut message = Message::default();
-        message.set_tasks(&tasks).set("reason", "two\nlines");
-        let read = Message::parse(&message.render()).unwrap();
-        assert_eq!(read.tasks(), tasks);
-        assert_eq!(read.get("reason"), Some("two\\nlines"));
+        let tasks = vec![crate::model::ids::TaskRef::named("a, b"), crate::model::ids::TaskRef::named("100%2C")];
+        let kind = MessageKind::Note { line: Some("two\nlines".into()) };
+        let read = parse(&render(&Message { tasks: tasks.clone(), kind, ..Message::default() })).unwrap();
+        assert_eq!(crate::model::ids::task_names(&read.tasks), "a, b, 100%2C");
+        assert_eq!(read.tasks, tasks);
+        assert_eq!(read.kind, MessageKind::Note { line: Some("two\\nlines".into()) });
+    }
+
+    #[test]
+    fn only_what_has_changed_is_rewritten() {
+        let source = "mood: fine\npriority: high\ntype: poem\ncreated_at: 2026-01-01T00:00:00Z\ntask: t\n\
+                      task_base_commit: abc\n\nbody\n";
+        let mut message = parse(source).unwrap();
+        assert_eq!(render(&message), source);
+        message.base = None;
+        message.stamps.claimed = Some("2026-01-02T00:00:00Z".parse().unwrap());
+        assert_eq!(
+            render(&message),
+            source.replace("task_base_commit: abc", "dequeued_at: 2026-01-02T00:00:00.000000Z")
+        );
     }
 }

@@ -52,20 +52,21 @@ pub(crate) fn prompt(role: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::{roster::Roster, settings::Settings};
+    use crate::format::roster::Roster;
+    use crate::format::{settings, team};
 
     #[test]
     fn every_pack_is_valid_and_keeps_the_main_checkout_for_the_operator() {
         let root = std::path::Path::new("/p");
         for pack in ALL {
             let roster = Roster::parse(pack.roster, root).unwrap();
-            let settings = Settings::parse(pack.settings, &roster).unwrap();
-            assert_eq!(settings.roster_fault(&roster), None);
+            let settings = settings::parse(pack.settings, &roster).unwrap();
+            team::assemble(&roster, &settings).unwrap();
             assert!(settings.lineage.is_empty() && settings.checks.is_empty());
-            for seat in roster.seats() {
-                let role = settings.role(&seat.role);
-                assert!(seat.path != root && !role.notes && role.deny_commands == ["git push"], "{}", seat.role);
-                assert!(PROMPTS.iter().any(|(name, _)| *name == seat.role.as_str()), "{}", seat.role);
+            for row in &roster.rows {
+                let role = settings.role(&row.role);
+                assert!(row.path != root && !role.notes && role.deny_commands == ["git push"], "{}", row.role);
+                assert!(PROMPTS.iter().any(|(name, _)| *name == row.role.as_str()), "{}", row.role);
             }
         }
     }

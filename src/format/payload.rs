@@ -1,7 +1,7 @@
 //! The bodies that the helper writes, so that no agent has to.
 
-use super::message::{Route, Status};
 use crate::model::ids::CommitId;
+use crate::model::message::{Purpose, Sender, Status};
 use crate::text;
 
 pub(crate) const OPENING: &str = "Re-read your role and constitution.";
@@ -18,13 +18,19 @@ pub(crate) const INBOUND_STRUCTURE: &str =
 pub(crate) const OWN_STRUCTURE: &str =
     "Your current tree is the structure: where the two disagree, keep its layout and redo the inbound work on it.";
 
-pub(crate) fn handoff(sender: &str, commit: &CommitId, merge_only: bool) -> String {
+/// How a handoff's body opens. `structure` is one of the two sentences above.
+pub(crate) fn handoff(sender: &Sender, commit: &CommitId, structure: &str) -> String {
     format!(
-        "{OPENING}\n\nmerge_and_process.sh {} {}\n\n{}\n",
-        text::quote(sender),
-        commit.short(),
-        if merge_only { INBOUND_STRUCTURE } else { OWN_STRUCTURE }
+        "{OPENING}\n\nmerge_and_process.sh {} {}\n\n{structure}\n",
+        text::quote(&sender.to_string()),
+        commit.short()
     )
+}
+
+/// The checks and the sender's reason, as [`Evidence`] lists them in a body. What a sender adds is indented further.
+pub(crate) fn findings_in(body: &str) -> Vec<&str> {
+    let listed = body.rsplit_once("\nevidence:\n").map_or("", |(_, listed)| listed);
+    listed.lines().map_while(|line| line.strip_prefix("  - ")).collect()
 }
 
 fn list(name: &str, items: &[String]) -> String {
@@ -42,7 +48,7 @@ pub(crate) fn brief(text: &str) -> String {
 }
 
 /// What a delegate needs in order to start.
-pub(crate) struct Terms<'a> {
+pub(crate) struct DelegationBrief<'a> {
     pub(crate) id: &'a str,
     /// Who gets the result. In a pipeline nobody does: the work goes on down the chain.
     pub(crate) return_to: Option<&'a str>,
@@ -53,7 +59,7 @@ pub(crate) struct Terms<'a> {
     pub(crate) may_write: Vec<String>,
 }
 
-impl Terms<'_> {
+impl DelegationBrief<'_> {
     pub(crate) fn render(&self) -> String {
         let Self { id, return_to, lineage, anchors, scope, may_write } = self;
         let recipient = return_to.unwrap_or("the next role");
@@ -70,7 +76,7 @@ impl Terms<'_> {
 
 /// What the helper saw, for whoever reviews the work.
 pub(crate) struct Evidence<'a> {
-    pub(crate) route: Route,
+    pub(crate) purpose: Purpose,
     pub(crate) status: Status,
     pub(crate) delegation: Option<&'a str>,
     /// Each check with its result and duration, then the sender's reason.
@@ -81,18 +87,18 @@ pub(crate) struct Evidence<'a> {
 
 impl Evidence<'_> {
     pub(crate) fn render(&self) -> String {
-        let next = match (self.route, self.status) {
-            (Route::Rework, _) => "fix what the reason names, commit, and forward the task again",
-            (Route::Return, Status::Pass) => {
+        let next = match (self.purpose, self.status) {
+            (Purpose::Rework, _) => "fix what the reason names, commit, and forward the task again",
+            (Purpose::Return, Status::Pass) => {
                 "review the result, then pass it up (at the top: finish) or delegate again"
             }
-            (Route::Return, _) => "read the reason, then delegate again with a new brief or pass the failure up",
-            (Route::Terminal | Route::Copy, _) => "merge, then run done_with_current.sh",
-            (Route::Forward | Route::Delegation, _) => "do your role's part of the task, then hand it on",
+            (Purpose::Return, _) => "read the reason, then delegate again with a new brief or pass the failure up",
+            (Purpose::Terminal | Purpose::Copy, _) => "merge, then run done_with_current.sh",
+            (Purpose::Forward | Purpose::Delegation, _) => "do your role's part of the task, then hand it on",
         };
         format!(
             "\nstatus: {}\ndelegation_id: {}\n{}{}{}next_action: {next}\n",
-            self.status.word(),
+            self.status,
             self.delegation.unwrap_or("none"),
             list("evidence", &self.findings),
             list("actions_taken", &self.subjects),

@@ -9,15 +9,16 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use super::board::{Board, Card};
+use super::board::Board;
 use super::draft::Draft;
-use super::message::Message;
-use super::request::Request;
-use super::roster::{Propagation, Receive, Roster, Seat};
-use super::settings::Settings;
-use super::{byline, conf, packs};
+use super::roster::{Roster, RosterRow};
+use super::{byline, conf, message, packs, request, settings};
 use crate::model::globs::Globs;
-use crate::model::ids::{self, CommitId, Priority, RoleName, Task, TaskName};
+use crate::model::ids::{self, CommitId, Priority, RoleName, TaskId, TaskName, TaskRef};
+use crate::model::message::{Handoff, Message, MessageKind};
+use crate::model::request::{Request, Topic};
+use crate::model::task::{Task, TaskRecord};
+use crate::model::team::{Actor, Propagation, Receive, Team};
 use crate::{text, time};
 
 /// Pieces that mean something to one parser or another. Plain random text would seldom get past a first line.
@@ -63,8 +64,10 @@ fn root() -> &'static Path {
     Path::new("/p")
 }
 
-fn team() -> Roster {
-    Roster::parse("role\ncoder\ncleaner\nQA\n", root()).unwrap()
+const ROSTER: &str = "role\ncoder\ncleaner\nQA\n";
+
+fn team() -> Team {
+    super::team::for_tests(ROSTER, "").1
 }
 
 fn roster() -> impl Strategy<Value = Roster> {
@@ -77,10 +80,10 @@ fn roster() -> impl Strategy<Value = Roster> {
     let propagation = select(&[Propagation::ForwardOnly, Propagation::BackOne, Propagation::BackAll][..]);
     let row = (word(), word(), "[a-z./]{1,6}", select(&[Receive::Task, Receive::Batch][..]), propagation);
     vec(row, 1..5).prop_filter_map("no roster", |rows| {
-        let seats = rows.into_iter().filter_map(|(role, worktree, agent, receive, propagation)| {
-            Some((0, Ok(Seat { receive, propagation, ..Seat::new(root(), &role, &worktree, &agent).ok()? })))
+        let rows = rows.into_iter().filter_map(|(role, worktree, agent, receive, propagation)| {
+            Some((0, Ok(RosterRow { receive, propagation, ..RosterRow::new(root(), &role, &worktree, &agent).ok()? })))
         });
-        Roster::from_rows(seats).ok()
+        Roster::from_rows(rows).ok()
     })
 }
 
@@ -123,7 +126,9 @@ proptest! {
 
     #[test]
     fn small_values_read_back(text in noise(), number in 0..100u8, id in "[0-9a-f]{39}1([0-9a-f]{24})?", at in instant(), seconds in 0..10_000_000u64) {
-        let _ = (Priority::parse(&text), CommitId::parse(&text), time::parse_duration(&text));
+        Priority::parse(&text);
+        CommitId::parse(&text);
+        time::parse_duration(&text);
         let priority = Priority::parse(&number.to_string()).unwrap();
         prop_assert_eq!(Priority::parse(&priority.to_string()), Some(priority));
         prop_assert_eq!(CommitId::parse(&id.to_uppercase()).unwrap().to_string(), id);
@@ -133,9 +138,9 @@ proptest! {
 
     #[test]
     fn any_draft_is_refused_or_fit_to_send(source in prop_oneof![noise(), damaged("type: note\nto: QA, cleaner\npriority: 5\nmessage: hi\n")]) {
-        let draft = Draft::parse(&source, &team(), &team().master().role);
+        let draft = Draft::parse(&source, &team(), &team().master().role.name);
         if draft.faults.is_empty() {
-            prop_assert!(!draft.to.is_empty() && !draft.to.contains(&team().master().role));
+            prop_assert!(!draft.to.is_empty() && !draft.to.contains(&team().master().role.name));
             prop_assert!(draft.is_git != draft.note.is_some());
             prop_assert!(draft.note.iter().chain(&draft.task).all(|line| !line.contains(text::is_active) && line.chars().count() <= 80));
         }
@@ -145,41 +150,50 @@ proptest! {
     fn a_draft_names_any_card(name in task_name(), gap in "[ \t]{0,2}", end in select(&["\n", "\r\n", "\n\n"][..])) {
         prop_assume!(!name.as_str().starts_with(['"', '\'', '`', '“', '‘']));
         let source = format!("Type:{gap}git_handoff{end}TO{gap}:qa{gap},cleaner{end}task:{gap}{name}{gap}{end}");
-        let draft = Draft::parse(&stored(&source), &team(), &team().master().role);
+        let draft = Draft::parse(&stored(&source), &team(), &team().master().role.name);
         prop_assert_eq!((draft.faults, text::join(draft.to, " "), draft.task), (vec![], "QA cleaner".into(), Some(name.to_string())));
     }
 
     #[test]
     fn any_message_that_is_read_can_be_written_again(source in prop_oneof![noise(), damaged("id: 1\ntask: a\ntask_ids: a,b\nscope: [\"a\"]\n\nbody\n")]) {
-        if let Ok(message) = Message::parse(&stored(&source)) {
-            let again = Message::parse(&stored(&message.render())).unwrap();
-            prop_assert_eq!((again.headers(), again.tasks(), again.scope()), (message.headers(), message.tasks(), message.scope()));
-            prop_assert_eq!(again.fingerprint("name"), message.fingerprint("name"));
+        if let Ok(first) = message::parse(&stored(&source)) {
+            let again = message::parse(&stored(&message::render(&first))).unwrap();
+            prop_assert_eq!((&again.as_read, &again.tasks, &again.kind), (&first.as_read, &first.tasks, &first.kind));
+            prop_assert_eq!(message::fingerprint(&again, "name"), message::fingerprint(&first, "name"));
         }
     }
 
     #[test]
     fn a_message_reads_back(value in noise(), names in vec(task_name(), 1..4), body in decoded()) {
-        let task = |(index, name): (usize, &TaskName)| Task { id: format!("{index}{name}"), name: name.to_string() };
-        let (tasks, mut message) = (names.iter().enumerate().map(task).collect::<Vec<_>>(), Message::default());
-        message.set("reason", value).set_tasks(&tasks).body = body + "\n";
-        let read = Message::parse(&stored(&message.render())).unwrap();
-        prop_assert_eq!(read.tasks(), tasks);
-        prop_assert_eq!(read, message);
+        let task = |(index, name): (usize, &TaskName)| TaskRef { id: TaskId::as_written(&format!("{index}{name}")), name: name.clone() };
+        let written = Message {
+            tasks: names.iter().enumerate().map(task).collect(),
+            kind: MessageKind::Handoff(Box::new(Handoff { reason: Some(value), ..Handoff::default() })),
+            body: body + "\n",
+            ..Message::default()
+        };
+        let file = message::render(&written);
+        let read = message::parse(&stored(&file)).unwrap();
+        prop_assert_eq!(message::render(&read), file);
+        prop_assert_eq!(ids::task_names(&read.tasks), ids::task_names(&written.tasks));
+        prop_assert_eq!((read.tasks, read.body), (written.tasks, written.body));
     }
 
     #[test]
     fn a_request_reads_back(source in noise(), question in decoded(), answer in noise(), at in instant()) {
-        Request::parse("id", &source, false);
-        let mut request = Request::new("clar", Some("QA".into()), &question, at);
-        request.answer(&format!("<{answer}>"), at);
-        prop_assert_eq!(Request::parse(&request.id, &stored(&request.render()), true), request);
+        request::parse(Topic::Question, "id", &source);
+        let mut written = Request::new(Topic::Question, Actor::Worker(team().master()), &question, at);
+        written.answer(&format!("<{answer}>"), at);
+        let read = request::parse(Topic::Question, &written.id, &stored(&request::render(&written)));
+        prop_assert_eq!(Request { done: true, ..read }, written);
     }
 
     #[test]
     fn a_board_reads_back_and_keeps_what_is_no_card(source in decoded(), names in vec(task_name(), 1..4), at in instant()) {
         let mut board = Board::parse(&source);
-        board.cards.splice(..0, names.iter().map(|name| Card::new(name, "QA", at)));
+        for name in names {
+            board.show(&Task::new(name, &RoleName::as_written("QA"), TaskRecord::default(), at));
+        }
         prop_assert_eq!(Board::parse(&stored(&board.render())), board);
     }
 
@@ -191,7 +205,7 @@ proptest! {
     ]) {
         if let Ok(roster) = Roster::parse(&source, root()) {
             let again = Roster::parse(&stored(&roster.render()), root());
-            prop_assert_eq!(again.as_ref().map(Roster::seats), Ok(roster.seats()));
+            prop_assert_eq!(again.map(|again| again.rows), Ok(roster.rows));
         }
     }
 
@@ -206,14 +220,15 @@ proptest! {
         conf in damaged("window a codex master batch back-one --model 'a b'\n"),
     ) {
         for roster in [Roster::parse_swarmforge(&roster, root()), conf::parse(&conf, root()).map(|conf| conf.roster)].into_iter().flatten() {
-            prop_assert!(roster.find(roster.master().role.as_str()).is_some());
+            prop_assert!(roster.master() < roster.rows.len());
         }
     }
 
     #[test]
     fn a_fault_in_the_settings_names_one_of_their_lines(source in prop_oneof![noise(), damaged(SETTINGS)]) {
-        prop_assert!(Settings::parse(SETTINGS, &team()).is_ok());
-        if let Err(fault) = Settings::parse(&source, &team()) {
+        let roster = Roster::parse(ROSTER, root()).unwrap();
+        prop_assert!(settings::parse(SETTINGS, &roster).is_ok());
+        if let Err(fault) = settings::parse(&source, &roster) {
             prop_assert!(fault.line.is_none_or(|line| (1..=source.lines().count() + 1).contains(&line)), "{fault}");
         }
     }

@@ -6,6 +6,7 @@ use super::fault::Fault;
 use super::table::{self, Column};
 use crate::error::Result;
 use crate::model::ids::{self, RoleName};
+use crate::model::team::{Propagation, Receive};
 use crate::text;
 
 pub(crate) const MAX_ROLES: usize = 1000;
@@ -22,47 +23,18 @@ const COLUMNS: [Column; 5] = [
     Column { name: "propagation", keywords: PROPAGATION },
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Receive {
-    Task,
-    Batch,
-    /// Only SwarmForge's roster can hold this. It stops that one role, not the swarm.
-    Invalid,
+/// An empty cell is the default, and a word that names no mode is [`Receive::Invalid`].
+pub(super) fn receive_mode(cell: &str) -> Receive {
+    if cell.is_empty() { Receive::Task } else { cell.parse().unwrap_or(Receive::Invalid) }
 }
 
-impl Receive {
-    pub(crate) fn parse(word: &str) -> Self {
-        match word.to_lowercase().as_str() {
-            "" | "task" => Self::Task,
-            "batch" => Self::Batch,
-            _ => Self::Invalid,
-        }
-    }
-}
-
-/// Which earlier roles get a merge-only copy of this role's handoffs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Propagation {
-    #[default]
-    ForwardOnly,
-    BackOne,
-    BackAll,
-}
-
-impl Propagation {
-    pub(crate) fn parse(word: &str) -> Option<Self> {
-        match word.to_lowercase().as_str() {
-            "" | "forward-only" => Some(Self::ForwardOnly),
-            "back-one" => Some(Self::BackOne),
-            "back-all" => Some(Self::BackAll),
-            _ => None,
-        }
-    }
+pub(super) fn propagation(cell: &str) -> Option<Propagation> {
+    if cell.is_empty() { Some(Propagation::default()) } else { cell.parse().ok() }
 }
 
 /// One row of the roster.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Seat {
+pub(crate) struct RosterRow {
     pub(crate) role: RoleName,
     pub(crate) worktree: String,
     /// Where the role works, and where its queue is.
@@ -72,7 +44,7 @@ pub(crate) struct Seat {
     pub(crate) propagation: Propagation,
 }
 
-impl Seat {
+impl RosterRow {
     pub(crate) fn new(root: &Path, role: &str, worktree: &str, agent: &str) -> Result<Self, String> {
         let role = RoleName::parse(role)?;
         let worktree = if worktree.is_empty() { role.as_str() } else { worktree };
@@ -102,16 +74,12 @@ impl Seat {
             propagation: Propagation::default(),
         })
     }
-
-    pub(crate) fn branch(&self) -> String {
-        format!("swarmforge-{}", self.worktree)
-    }
 }
 
 /// At least one role, each named once.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Roster {
-    seats: Vec<Seat>,
+    pub(crate) rows: Vec<RosterRow>,
     pub(crate) warnings: Vec<Fault>,
 }
 
@@ -119,7 +87,7 @@ impl Roster {
     /// Reads the table that people edit.
     pub(crate) fn parse(text: &str, root: &Path) -> Result<Self, Fault> {
         let table = table::parse(text, &COLUMNS, MAX_ROLES + 1)?;
-        let seat = |cells: &[String]| {
+        let entry = |cells: &[String]| {
             let unknown = |what, typed: &str, valid: &[&'static str]| {
                 format!("unknown {what} '{}'{}", text::excerpt(typed, 40), text::suggest(typed, valid.iter().copied()))
             };
@@ -130,118 +98,88 @@ impl Roster {
                 let role = text::excerpt(&cells[0], 80);
                 return Err(format!("the role '{role}' holds '_', which message names use between recipients"));
             }
-            let receive = Some(Receive::parse(&cells[3])).filter(|mode| *mode != Receive::Invalid);
-            Ok(Seat {
-                receive: receive.ok_or_else(|| unknown("receive mode", &cells[3], RECEIVE))?,
-                propagation: Propagation::parse(&cells[4])
-                    .ok_or_else(|| unknown("propagation", &cells[4], PROPAGATION))?,
-                ..Seat::new(root, &cells[0], &cells[1], &cells[2])?
+            let receive = receive_mode(&cells[3]);
+            if receive == Receive::Invalid {
+                return Err(unknown("receive mode", &cells[3], RECEIVE));
+            }
+            Ok(RosterRow {
+                receive,
+                propagation: propagation(&cells[4]).ok_or_else(|| unknown("propagation", &cells[4], PROPAGATION))?,
+                ..RosterRow::new(root, &cells[0], &cells[1], &cells[2])?
             })
         };
-        let roster = Self::from_rows(table.rows.iter().map(|row| (row.line, seat(&row.cells))))?;
+        let roster = Self::from_rows(table.rows.iter().map(|row| (row.line, entry(&row.cells))))?;
         Ok(Self { warnings: table.warnings, ..roster })
     }
 
     /// Reads the headless table that SwarmForge's launcher writes.
     pub(crate) fn parse_swarmforge(text: &str, root: &Path) -> Result<Self, Fault> {
-        let seat = |line: &str| {
+        let entry = |line: &str| {
             let cells: Vec<_> = line.split('\t').map(str::trim).collect();
             let cell = |index: usize| cells.get(index).copied().unwrap_or_default();
             if cells.len() < 3 {
                 return Err("the row needs a role, a worktree and a path, separated by tabs".to_owned());
             }
-            let seat = Seat::new(root, cell(0), cell(1), cell(5))?;
-            Ok(Seat {
-                path: if cell(2).is_empty() { seat.path.clone() } else { root.join(cell(2)) },
-                receive: Receive::parse(cell(6)),
-                propagation: Propagation::parse(cell(7)).unwrap_or_default(),
-                ..seat
+            let entry = RosterRow::new(root, cell(0), cell(1), cell(5))?;
+            Ok(RosterRow {
+                path: if cell(2).is_empty() { entry.path.clone() } else { root.join(cell(2)) },
+                receive: receive_mode(cell(6)),
+                propagation: propagation(cell(7)).unwrap_or_default(),
+                ..entry
             })
         };
         let rows = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty() && !line.starts_with('#'));
-        Self::from_rows(rows.map(|(line, number)| (number, seat(line))))
+        Self::from_rows(rows.map(|(line, number)| (number, entry(line))))
     }
 
-    pub(crate) fn from_rows(rows: impl Iterator<Item = (usize, Result<Seat, String>)>) -> Result<Self, Fault> {
-        let mut seats: Vec<Seat> = Vec::new();
-        for (line, seat) in rows {
-            let seat = seat.map_err(|fault| Fault::at(line, fault))?;
-            if seats.len() == MAX_ROLES {
+    pub(crate) fn from_rows(parsed: impl Iterator<Item = (usize, Result<RosterRow, String>)>) -> Result<Self, Fault> {
+        let mut rows: Vec<RosterRow> = Vec::new();
+        for (line, entry) in parsed {
+            let entry = entry.map_err(|fault| Fault::at(line, fault))?;
+            if rows.len() == MAX_ROLES {
                 return Err(Fault::at(line, "the roster is over the limit of 1,000 roles"));
             }
-            for other in &seats {
-                if text::same_name(other.role.as_str(), seat.role.as_str()) {
-                    return Err(Fault::at(line, format!("Duplicate role '{}': '{}' is taken", seat.role, other.role)));
+            for other in &rows {
+                if other.role == entry.role {
+                    return Err(Fault::at(line, format!("Duplicate role '{}': '{}' is taken", entry.role, other.role)));
                 }
-                if other.worktree != seat.worktree && text::same_name(&other.worktree, &seat.worktree) {
-                    let (a, b) = (&other.worktree, &seat.worktree);
-                    return Err(Fault::at(line, format!("the worktrees '{a}' and '{b}' differ only by case")));
+                if other.worktree != entry.worktree && text::same_name(&other.worktree, &entry.worktree) {
+                    let clash =
+                        format!("the worktrees '{}' and '{}' differ only by case", other.worktree, entry.worktree);
+                    return Err(Fault::at(line, clash));
                 }
             }
-            seats.push(seat);
+            rows.push(entry);
         }
-        if seats.is_empty() {
+        if rows.is_empty() {
             return Err(Fault::new("the roster has no roles"));
         }
-        Ok(Self { seats, warnings: Vec::new() })
+        Ok(Self { rows, warnings: Vec::new() })
     }
 
     /// The table that people edit.
     pub(crate) fn render(&self) -> String {
         let mut table = text::join(COLUMNS.iter().map(|column| column.name), "\t") + "\n";
-        for seat in &self.seats {
-            let receive = RECEIVE[usize::from(seat.receive == Receive::Batch)];
-            let propagation = PROPAGATION[seat.propagation as usize];
-            table += &format!("{}\t{}\t{}\t{receive}\t{propagation}\n", seat.role, seat.worktree, seat.agent);
+        for entry in &self.rows {
+            let RosterRow { role, worktree, agent, propagation, .. } = entry;
+            let receive = if entry.receive == Receive::Batch { Receive::Batch } else { Receive::Task };
+            table += &format!("{role}\t{worktree}\t{agent}\t{receive}\t{propagation}\n");
         }
         table
     }
 
-    pub(crate) fn seats(&self) -> &[Seat] {
-        &self.seats
-    }
-
-    pub(crate) fn seats_mut(&mut self) -> &mut [Seat] {
-        &mut self.seats
-    }
-
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.seats.iter().map(|seat| seat.role.as_str())
+        self.rows.iter().map(|entry| entry.role.as_str())
     }
 
     /// Finds a role in any letter case.
-    pub(crate) fn find(&self, name: &str) -> Option<&Seat> {
-        self.seats.iter().find(|seat| text::same_name(seat.role.as_str(), name))
+    pub(crate) fn find(&self, name: &str) -> Option<&RosterRow> {
+        self.rows.iter().find(|entry| text::same_name(entry.role.as_str(), name))
     }
 
-    pub(crate) fn position(&self, role: &RoleName) -> Option<usize> {
-        self.seats.iter().position(|seat| seat.role == *role)
-    }
-
-    pub(crate) fn master(&self) -> &Seat {
-        self.seats.iter().find(|seat| seat.worktree == MASTER).unwrap_or(&self.seats[0])
-    }
-
-    pub(crate) fn after(&self, role: &RoleName) -> Option<&Seat> {
-        self.seats.get(self.position(role)? + 1)
-    }
-
-    pub(crate) fn before(&self, role: &RoleName) -> &[Seat] {
-        &self.seats[..self.position(role).unwrap_or(0)]
-    }
-
-    pub(crate) fn is_last(&self, role: &RoleName) -> bool {
-        self.seats.last().is_some_and(|seat| seat.role == *role)
-    }
-
-    pub(crate) fn shares_worktree(&self, seat: &Seat) -> bool {
-        self.seats.iter().any(|other| other.path == seat.path && other.role != seat.role)
-    }
-
-    /// Each worktree once, by the first role that works there.
-    pub(crate) fn worktrees(&self) -> impl Iterator<Item = &Seat> {
-        let mut seen = std::collections::HashSet::new();
-        self.seats.iter().filter(move |seat| seen.insert(&seat.path))
+    /// The position of the master: the role on the worktree `master`, or else the first.
+    pub(crate) fn master(&self) -> usize {
+        self.rows.iter().position(|entry| entry.worktree == MASTER).unwrap_or(0)
     }
 }
 
@@ -303,7 +241,7 @@ mod tests {
     fn swarmforge_rows_keep_their_paths() {
         let text = "a\tx\t/else/a\ts\tA\tcodex\t\nb\tmaster\t/p\ts\tB\tcodex\tbatch\tsideways\n";
         let roster = Roster::parse_swarmforge(text, Path::new("/p")).unwrap();
-        assert_eq!(roster.seats()[0].path, Path::new("/else/a"));
-        assert_eq!((roster.master().role.as_str(), roster.master().propagation), ("b", Propagation::ForwardOnly));
+        assert_eq!(roster.rows[0].path, Path::new("/else/a"));
+        assert_eq!((roster.master(), roster.rows[1].propagation), (1, Propagation::ForwardOnly));
     }
 }

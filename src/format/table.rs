@@ -7,12 +7,13 @@ use crate::error::Result;
 use crate::text;
 
 const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
-/// Every row is held against the heading, so its size must be bounded. A spreadsheet may add 16,384 empty cells.
+/// The longest heading row, against which every row is held. A spreadsheet may add 16,384 empty cells.
 const MAX_HEADING: usize = 20_000;
-/// A quote that stays open for longer is a typing mistake.
+/// The most lines that a cell spans. A quote that stays open for longer is a typing mistake.
 const MAX_CELL_LINES: usize = 50;
 const MAX_WARNINGS: usize = 20;
 
+/// A column that the caller knows.
 pub(super) struct Column {
     pub(super) name: &'static str,
     /// Values that can only belong here. They place a cell when spaces hide the empty cells before it.
@@ -78,35 +79,60 @@ pub(super) fn parse(text: &str, columns: &[Column], most: usize) -> Result<Table
     Ok(Table { rows, warnings })
 }
 
-/// Whether the line ends inside a cell in quotes, given whether it began inside one.
-fn ends_quoted(line: &str, mut quoted: bool) -> bool {
-    let mut may_open = !quoted;
+/// Where a place in the text is, with respect to a cell in quotes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Quotes {
+    Inside,
+    Outside,
+}
+
+/// Where a line ends, given where it starts. `csv` cannot tell: it knows neither comments nor a quote left open.
+fn quotes_after(line: &str, start: Quotes) -> Quotes {
+    let mut place = start;
+    let mut may_open = true;
     for c in line.chars() {
-        let toggles = c == '"' && (quoted || may_open);
-        if !quoted && c == '#' {
-            break;
+        match (place, c) {
+            (Quotes::Outside, '#') => break,
+            (Quotes::Outside, '"') if may_open => place = Quotes::Inside,
+            (Quotes::Outside, _) => may_open = DELIMITERS.contains(&c),
+            (Quotes::Inside, '"') => {
+                place = Quotes::Outside;
+                // A quote straight after the closing one is an escaped quote.
+                may_open = true;
+            }
+            (Quotes::Inside, _) => {}
         }
-        quoted ^= toggles;
-        // A quote straight after the closing one is an escaped quote.
-        may_open = toggles || DELIMITERS.contains(&c);
     }
-    quoted
+    place
 }
 
 /// The lines with their numbers. Those that a spreadsheet's cell with line breaks spans are joined into one.
 fn records(text: &str) -> Vec<(Cow<'_, str>, usize)> {
-    let (lines, mut records, mut start) = (text.lines().collect::<Vec<_>>(), Vec::new(), 0);
-    while let Some(line) = lines.get(start) {
-        let rest = lines[start + 1..].iter().take(if ends_quoted(line, false) { MAX_CELL_LINES } else { 0 });
-        let more = rest.zip(1..).find(|(line, _)| !ends_quoted(line, true)).map_or(0, |(_, more)| more);
-        records
-            .push((if more == 0 { (*line).into() } else { lines[start..=start + more].join(" ").into() }, start + 1));
-        start += more + 1;
+    let lines: Vec<_> = text.lines().collect();
+    let mut records = Vec::new();
+    let mut start = 0;
+    while start < lines.len() {
+        let spanned = &lines[start..start + span(&lines[start..])];
+        let record = match spanned {
+            [line] => Cow::from(*line),
+            _ => Cow::from(spanned.join(" ")),
+        };
+        records.push((record, start + 1));
+        start += spanned.len();
     }
     records
 }
 
-/// Empty rows, comments, and Markdown's fences and rules.
+/// How many of these lines make up the first record.
+fn span(lines: &[&str]) -> usize {
+    if quotes_after(lines[0], Quotes::Outside) == Quotes::Outside {
+        return 1;
+    }
+    let mut later = lines[1..].iter().take(MAX_CELL_LINES);
+    later.position(|line| quotes_after(line, Quotes::Inside) == Quotes::Outside).map_or(1, |closing| closing + 2)
+}
+
+/// Whether the line is an empty row, a comment, or one of Markdown's fences and rules.
 fn is_filler(line: &str) -> bool {
     let rest = line.trim_start_matches(|c: char| c.is_whitespace() || DELIMITERS.contains(&c) || "\"'-:=`".contains(c));
     rest.is_empty() || rest.starts_with('#')
@@ -119,16 +145,11 @@ fn clean(cell: &str) -> String {
 /// The cells of a line, up to a trailing comment, if it has a delimiter.
 pub(super) fn delimited(line: &str) -> Option<Vec<String>> {
     let code = line.split(" #").next().unwrap_or(line);
-    let delimiter = code.contains('\t').then_some('\t').or_else(|| code.chars().find(|c| DELIMITERS.contains(c)))?;
-    let cells =
-        |all: &mut dyn Iterator<Item = &str>| all.map(clean).take_while(|cell| !cell.starts_with('#')).collect();
-    // Setting up a CSV reader costs more than all else that a helper computes, and only quotes call for one.
-    if !code.contains('"') {
-        return Some(cells(&mut code.split(delimiter)));
-    }
+    let delimiter = if code.contains('\t') { '\t' } else { code.chars().find(|c| DELIMITERS.contains(c))? };
     let mut reader =
         csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter as u8).from_reader(code.as_bytes());
-    Some(cells(&mut reader.records().next()?.ok()?.iter()))
+    let record = reader.records().next()?.ok()?;
+    Some(record.iter().map(clean).take_while(|cell| !cell.starts_with('#')).collect())
 }
 
 /// The words of a line, each with the column at which it starts.
@@ -165,7 +186,7 @@ impl<'a> Heading<'a> {
         self.known.iter().flatten().count()
     }
 
-    /// A title may hold the word "role" too, among others that name no column.
+    /// How much it looks like the heading. A title may hold the word "role" too, among others that name no column.
     fn likeness(&self) -> isize {
         let named = self.names.iter().filter(|name| !name.is_empty()).count();
         100 * self.found() as isize - named as isize
@@ -199,7 +220,9 @@ impl<'a> Heading<'a> {
             // The required column is never the empty one.
             let required_next = self.known.get(cells.len()) == Some(&Some(0));
             let last = (cells.len() + gaps + 1).min(self.names.len());
-            if let Some(index) = (cells.len()..last).find(fits).filter(|_| aligned || !required_next) {
+            if let Some(index) = (cells.len()..last).find(fits)
+                && (aligned || !required_next)
+            {
                 gaps -= index - cells.len();
                 cells.resize(index, String::new());
             }

@@ -5,14 +5,15 @@ use std::fs;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Repo;
+use super::repo::Repo;
 use super::scratch::Scratch;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result, tolerate};
 use crate::model::ids::CommitId;
 use crate::{text, time};
 
 const CHECKPOINTS: &str = "refs/swarmforge/checkpoints/";
 
+/// A saved worktree.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Checkpoint {
     #[serde(rename = "ref")]
@@ -28,25 +29,20 @@ impl Repo {
     fn with_private_index(&self) -> Result<(Repo, Scratch)> {
         let git_dir = self.checkout()?.git_dir;
         let folder = Scratch::new_in(&git_dir).on("write in", &git_dir)?;
-        let (index, copy) = (git_dir.join("index"), folder.path().join("index"));
-        if let Ok(modified) = fs::metadata(&index).and_then(|meta| meta.modified()) {
+        let index = git_dir.join("index");
+        let copy = folder.path().join("index");
+        if index.try_exists().on("read", &index)? {
+            let modified = fs::metadata(&index).and_then(|meta| meta.modified()).on("read", &index)?;
             fs::copy(&index, &copy).on("write", &copy)?;
             // Git distrusts entries as new as the index. A newer copy would make it trust them.
-            fs::File::options()
-                .write(true)
-                .open(&copy)
-                .and_then(|file| file.set_modified(modified))
-                .on("write", &copy)?;
+            let file = fs::File::options().write(true).open(&copy).on("write", &copy)?;
+            file.set_modified(modified).on("write", &copy)?;
         }
-        Ok((Repo { index: Some(copy), ..Repo::at(&self.dir) }, folder))
+        Ok((self.with_index(copy), folder))
     }
 
-    fn commit_tree(&self, tree: &str, parents: &[CommitId], message: &str) -> Result<Vec<CommitId>> {
-        let mut git = self.git(["commit-tree", "--no-gpg-sign", "-m", message, tree]);
-        for who in ["AUTHOR", "COMMITTER"] {
-            git = git.env(&format!("GIT_{who}_NAME"), "swarm-handoff").env(&format!("GIT_{who}_EMAIL"), "");
-        }
-        git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()])).commits()
+    fn commit_tree(&self, tree: &str, parents: &[CommitId], message: &str) -> Result<CommitId> {
+        self.git(["commit-tree"]).commit_of(tree, parents, message)
     }
 
     /// Stages every file that git does not ignore, and returns the tree. Only for a private index.
@@ -77,30 +73,42 @@ impl Repo {
 
     /// What is on disk at the path, or the file that stands where a folder above it would.
     fn occupying<'p>(&self, path: &'p str) -> Option<&'p str> {
-        let found = |path: &str| self.file(path).symlink_metadata().ok();
+        let is_present = |path: &str| self.file(path).symlink_metadata().is_ok();
+        let is_no_folder = |path: &&str| self.file(path).symlink_metadata().is_ok_and(|meta| !meta.is_dir());
         let mut above = path.match_indices('/').map(|(end, _)| &path[..end]);
-        above.find(|folder| found(folder).is_some_and(|meta| !meta.is_dir())).or_else(|| found(path).map(|_| path))
+        above.find(is_no_folder).or_else(|| is_present(path).then_some(path))
     }
 
     /// Saves the commits, the staged and unstaged changes and the untracked files, and returns the ref. `coming` is a
     /// checkpoint that is about to be restored.
-    pub(crate) fn checkpoint(&self, owner: &str, reason: &str, coming: Option<&CommitId>) -> Result<String> {
+    pub(crate) fn checkpoint(
+        &self,
+        owner: &str,
+        reason: &str,
+        coming: Option<&CommitId>,
+        now: Timestamp,
+    ) -> Result<String> {
         let (private, _folder) = self.with_private_index()?;
         let head = Vec::from_iter(self.head()?);
         let mut parents = head.clone();
         // An index with conflicts has no tree; its versions are all in commits.
-        let staged = private.git_quietly(["write-tree"]).text().ok();
+        let staged = tolerate(private.git_quietly(["write-tree"]).text(), "save what is staged");
         let tree = private.stage_everything(coming)?;
-        let committed = head.first().map(|head| self.commit(head)).transpose()?.map(|commit| commit.tree);
-        if let Some(staged) = staged.filter(|staged| *staged != tree && Some(staged) != committed.as_ref()) {
-            parents.extend(self.commit_tree(&staged, &head, "What was staged")?);
+        let committed = match head.first() {
+            Some(head) => Some(self.commit(head)?.tree),
+            None => None,
+        };
+        if let Some(staged) = staged
+            && staged != tree
+            && Some(&staged) != committed.as_ref()
+        {
+            parents.push(self.commit_tree(&staged, &head, "What was staged")?);
         }
         let commit = self.commit_tree(&tree, &parents, &text::excerpt(reason, 200))?;
-        let commit = commit.first().ok_or_else(|| Error::failed("git made no commit for the checkpoint"))?;
-        self.keep(&format!("checkpoints/{owner}/{}", time::fine(Timestamp::now())), commit)
+        self.keep(&format!("checkpoints/{owner}/{}", time::fine(now)), &commit)
     }
 
-    /// Oldest first.
+    /// Every checkpoint of the repository, oldest first.
     pub(crate) fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
         let format = "--format=%(refname) %(objectname) %(committerdate:unix) %(subject)";
         let checkpoint = |line: &str| {

@@ -2,15 +2,30 @@
 
 use std::collections::HashSet;
 use std::io::Read;
+use std::process::Stdio;
 
-use super::Repo;
-use super::objects::{Commit, oid};
+use super::objects::Commit;
+use super::repo::{Repo, oid};
+use super::run::cannot_run;
 use crate::error::Result;
 use crate::model::ids::CommitId;
 
+/// The most commits that are put on one command line.
+const MAX_ARGUMENTS: usize = 2000;
+
+/// A range as `git rev-list --stdin` reads it.
 fn range(heads: &[CommitId], hidden: &[CommitId]) -> String {
     let heads = heads.iter().map(|id| format!("{id}\n"));
     heads.chain(hidden.iter().map(|id| format!("^{id}\n"))).collect()
+}
+
+/// Whether a reflog entry is for making a commit. Git records the command only in these words.
+fn makes_a_commit(entry: &str) -> bool {
+    let Some((action, detail)) = entry.split_once(':') else { return false };
+    let command = action.split_once(' ').map_or(action, |(command, _)| command);
+    let commits = ["commit", "cherry-pick", "revert", "am"].contains(&command);
+    let replays = ["(pick)", "(reword)", "(squash)", "(fixup)", "(continue)"].iter().any(|step| action.ends_with(step));
+    (commits || replays || detail.starts_with(" Merge made")) && detail != " fast-forward"
 }
 
 impl Repo {
@@ -26,15 +41,25 @@ impl Repo {
 
     /// Those of the commits that HEAD has, in one walk however many they are.
     pub(crate) fn reached_by_head<'c>(&self, commits: impl Iterator<Item = &'c CommitId>) -> Result<HashSet<CommitId>> {
-        let exists = |id| {
-            self.read(|repo| repo.has_object(oid(id)?).then_some(true), || Ok(self.revision(id.as_str())?.is_some()))
-        };
-        let present: Vec<_> = commits.filter(|id| exists(id).unwrap_or(false)).cloned().collect();
+        let mut present = Vec::new();
+        for commit in commits {
+            if self.has_object(commit)? {
+                present.push(commit.clone());
+            }
+        }
         let beyond: HashSet<_> = self.commits_between(&present, &[self.require_head()?])?.into_iter().collect();
         Ok(present.into_iter().filter(|id| !beyond.contains(id)).collect())
     }
 
-    /// The part of that range that no remote-tracking ref reaches.
+    fn has_object(&self, commit: &CommitId) -> Result<bool> {
+        // gix cannot tell a missing object from one that it fails to read.
+        let with_gix = |repo: &gix::Repository| {
+            if repo.has_object(oid(commit)?) { Ok(true) } else { Err("the object was not found".into()) }
+        };
+        self.read(with_gix, || Ok(self.revision(commit.as_str())?.is_some()))
+    }
+
+    /// What `heads` reach, and neither `hidden` nor a remote-tracking ref does.
     pub(crate) fn unpushed(&self, heads: &[CommitId], hidden: &[CommitId]) -> Result<HashSet<CommitId>> {
         let git = self.git(["rev-list", "--ignore-missing", "--stdin", "--not", "--remotes"]);
         Ok(git.input(range(heads, hidden)).commits()?.into_iter().collect())
@@ -43,17 +68,8 @@ impl Repo {
     /// Commits that this worktree's reflog shows being made, as against fetched or checked out.
     pub(crate) fn made_here(&self) -> Result<HashSet<CommitId>> {
         let log = self.git(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"]).text()?;
-        let made = |line: &str| {
-            let (id, entry) = line.split_once(' ')?;
-            let (action, detail) = entry.split_once(':')?;
-            let makes = ["commit", "cherry-pick", "revert", "am"].contains(&action.split(' ').next()?)
-                || ["(pick)", "(reword)", "(squash)", "(fixup)", "(continue)"]
-                    .iter()
-                    .any(|step| action.ends_with(step))
-                || detail.starts_with(" Merge made");
-            CommitId::parse(id).filter(|_| makes && detail != " fast-forward")
-        };
-        Ok(log.lines().filter_map(made).collect())
+        let made = log.lines().filter_map(|line| line.split_once(' ')).filter(|(_, entry)| makes_a_commit(entry));
+        Ok(made.filter_map(|(id, _)| CommitId::parse(id)).collect())
     }
 
     /// Commits that these may be replays of: they have the same author and author date.
@@ -72,23 +88,27 @@ impl Repo {
     /// Every commit that a ref or HEAD points to, without those that another of them reaches anyway.
     pub(crate) fn tips(&self) -> Result<Vec<CommitId>> {
         let mut tips = self.git(["rev-list", "--no-walk", "--all"]).commits()?;
-        if tips.len() <= 2000 {
+        if tips.len() <= MAX_ARGUMENTS {
             tips = self.git(["merge-base", "--independent"]).args(tips.iter().map(CommitId::as_str)).commits()?;
         }
         Ok(tips)
     }
 
-    /// A unified diff for people to read.
+    /// A unified diff for people to read, of at most `limit` bytes, and whether it was cut short.
     pub(crate) fn patch(&self, old: Option<&CommitId>, new: &CommitId, limit: usize) -> Result<(String, bool)> {
         let options = ["-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-color"];
         let mut git = self.git(options).args([&self.tree_name(old)?, new.as_str()]);
-        let piped = git.command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null());
-        let Ok(mut child) = piped.spawn() else { return git.text().map(|patch| (patch, false)) };
+        git.command.stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut running = git.command.spawn().map_err(|cause| cannot_run(&cause))?;
         let mut patch = Vec::new();
-        let read = child.stdout.take().map(|stdout| stdout.take(limit as u64 + 1).read_to_end(&mut patch));
+        if let Some(stdout) = running.take_stdout() {
+            stdout.take(limit as u64 + 1).read_to_end(&mut patch).map_err(|cause| cannot_run(&cause))?;
+        }
         let cut = patch.len() > limit;
+        let status = running.wait().map_err(|cause| cannot_run(&cause))?;
         // Closing the pipe has told git to stop, so only a whole diff has an exit status that matters.
-        if !child.wait().is_ok_and(|status| status.success() || cut) || !matches!(read, Some(Ok(_))) {
+        if !cut && !status.success() {
+            // A second run has git's reason.
             git.run()?;
         }
         patch.truncate(limit);

@@ -1,11 +1,12 @@
 //! Finding a checkout and its git directories from the files alone, which is quicker than opening the repository.
 
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::model::ids::CommitId;
+use crate::error::tolerate;
 
-/// All three paths are canonical.
+/// A worktree and its git directories. All three paths are canonical.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Checkout {
     pub(crate) top: PathBuf,
@@ -18,20 +19,30 @@ pub(crate) struct Checkout {
 impl Checkout {
     /// The checkout whose top is exactly this directory.
     pub(crate) fn at(dir: &Path) -> Option<Self> {
+        match Self::find(dir) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+            found => tolerate(found, "look for a checkout")?,
+        }
+    }
+
+    fn find(dir: &Path) -> io::Result<Option<Self>> {
         let dot_git = dir.join(".git");
-        let git_dir = if fs::metadata(&dot_git).ok()?.is_dir() {
-            dot_git
+        let git_dir = if fs::metadata(&dot_git)?.is_dir() {
+            dot_git.canonicalize()?
         } else {
-            dir.join(fs::read_to_string(&dot_git).ok()?.strip_prefix("gitdir:")?.trim())
+            let link = fs::read_to_string(&dot_git)?;
+            let Some(target) = link.strip_prefix("gitdir:") else { return Ok(None) };
+            dir.join(target.trim()).canonicalize()?
         };
-        let git_dir = git_dir.canonicalize().ok().filter(|git_dir| git_dir.join("HEAD").exists())?;
+        if !git_dir.join("HEAD").try_exists()? {
+            return Ok(None);
+        }
         let common = match fs::read_to_string(git_dir.join("commondir")) {
-            // Git's usual layout needs no look at the disk, since `git_dir` is canonical.
-            Ok(relative) if relative == "../..\n" => git_dir.parent()?.parent()?.to_owned(),
-            Ok(relative) => git_dir.join(relative.trim_end()).canonicalize().ok()?,
-            Err(_) => git_dir.clone(),
+            Ok(relative) => git_dir.join(relative.trim_end()).canonicalize()?,
+            Err(error) if error.kind() == ErrorKind::NotFound => git_dir.clone(),
+            Err(error) => return Err(error),
         };
-        Some(Self { top: dir.canonicalize().ok()?, git_dir, common })
+        Ok(Some(Self { top: dir.canonicalize()?, git_dir, common }))
     }
 
     /// The checkouts around a path, innermost first. There are several inside a submodule or a nested worktree.
@@ -44,14 +55,7 @@ impl Checkout {
         if self.git_dir == self.common {
             return Some(&self.top);
         }
-        self.common.parent().filter(|_| self.common.ends_with(".git"))
-    }
-
-    /// HEAD, where it is a branch with a file of its own. A branch has one from its first commit until refs are packed.
-    pub(super) fn loose_head(&self) -> Option<CommitId> {
-        let head = fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
-        let branch = self.common.join("refs/heads").join(head.strip_prefix("ref: refs/heads/")?.trim_end_matches('\n'));
-        CommitId::parse(fs::read_to_string(branch).ok()?.trim_end())
+        if self.common.ends_with(".git") { self.common.parent() } else { None }
     }
 
     /// Whether a rebase is replaying commits here.

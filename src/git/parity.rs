@@ -1,14 +1,10 @@
 //! gix and the git fallback give the same answers, in every kind of repository that gix opens.
 
-use std::cell::OnceCell;
-use std::path::Path;
-use std::process::Command;
-
-use gix::hash::Kind;
-
-use super::run::{self, clear_git_variables};
-use super::{Repo, cached_tree};
-use crate::model::ids::RoleName;
+use super::repo::Repo;
+use super::revert::Remains;
+use super::shell::sh;
+use crate::exec::{NoChildren, Program};
+use crate::model::ids::{CommitId, RoleName};
 
 /// Odd names, modes and types, a criss-cross of merges with equal dates, an unrelated root and a submodule.
 const HISTORY: &str = r#"
@@ -34,22 +30,11 @@ const EDITS: [&str; 8] = [
     "git reset -q --hard; git checkout -q --orphan unborn",
 ];
 
-fn sh(dir: &Path, script: &str) {
-    let mut shell = Command::new("sh");
-    clear_git_variables(&mut shell).args(["-ec", script]).current_dir(dir);
-    shell.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
-    for who in ["AUTHOR", "COMMITTER"] {
-        let identity = [("NAME", "Test"), ("EMAIL", "test@example.invalid"), ("DATE", "2026-01-01T00:00:00Z")];
-        shell.envs(identity.map(|(part, value)| (format!("GIT_{who}_{part}"), value)));
-    }
-    let output = shell.output().unwrap();
-    assert!(output.status.success(), "{script}\n{}", run::said(&output));
-}
-
 /// Asks both the same question.
 macro_rules! alike {
     ($dir:expr, |$repo:ident| $question:expr) => {{
-        let (fast, sure) = (Repo::at($dir), Repo { gix: OnceCell::from(None), ..Repo::at($dir) });
+        let fast = Repo::at($dir);
+        let sure = Repo::without_gix($dir);
         assert!(fast.gix().is_some(), "gix cannot open the repository");
         let ask = |$repo: &Repo| $question.unwrap();
         let answer = ask(&sure);
@@ -80,18 +65,32 @@ fn compare(init: &str, then: &str) {
     for name in others.lines().flat_map(|id| [id, &id[..10]]).chain(["abcdef0123", &"1".repeat(40), &"1".repeat(64)]) {
         assert_eq!(alike!(dir, |repo| repo.resolve(name)), None);
     }
-    let (role, pinned) =
-        (RoleName::parse("QA").unwrap(), || Repo::at(dir).git(["for-each-ref", "refs/swarmforge"]).text().unwrap());
-    for repo in [Repo::at(dir), Repo { gix: OnceCell::from(None), ..Repo::at(dir) }] {
+    let role = RoleName::parse("QA").unwrap();
+    let pinned = || Repo::at(dir).git(["for-each-ref", "refs/swarmforge/pins"]).text().unwrap();
+    for repo in [Repo::at(dir), Repo::without_gix(dir)] {
         repo.pin(&commits[0], [&role]).unwrap();
         sh(dir, "git pack-refs --all");
         assert_ne!(pinned(), "");
+        repo.keep("kept", &commits[0]).unwrap();
+        if repo.gix().is_some() {
+            let _nothing_to_write = NoChildren::enter();
+            let missing = CommitId::parse(&"1".repeat(commits[0].as_str().len())).unwrap();
+            repo.pin_all(&[(commits[0].clone(), role.clone()), (missing, role.clone())]).unwrap();
+            repo.keep("kept", &commits[0]).unwrap();
+            repo.unpin(&commits[1], [&role]).unwrap();
+        }
+        repo.keep("kept", &commits[1]).unwrap();
+        assert_eq!(repo.revision("refs/swarmforge/kept").unwrap().as_ref(), Some(&commits[1]));
         repo.unpin(&commits[0], [&role]).unwrap();
         assert_eq!(pinned(), "");
     }
     for edit in EDITS {
         sh(dir, edit);
-        alike!(dir, |repo| repo.head());
+        if let Some(head) = alike!(dir, |repo| repo.head()) {
+            // An answer that came from the fallback would agree with git whatever gix does.
+            let _gix_alone = NoChildren::enter();
+            assert_eq!(Repo::at(dir).head().unwrap(), Some(head));
+        }
         alike!(dir, |repo| repo.branch());
         alike!(dir, |repo| repo.cherry_picked());
         alike!(dir, |repo| repo.staged());
@@ -141,17 +140,52 @@ fn a_replaced_commit() {
     compare("", "git replace --graft unrelated main");
 }
 
+/// Histories in which the commits whose subject is `x` are to be reverted, with what remains of them.
+const REVERTS: [(&str, &str); 12] = [
+    ("echo 2 > a; c x", "Revertible([\"a\"])"),
+    ("echo 2 > a; c x; echo 3 > b; c other; echo 3 > a; echo 1 > new; c x", "Revertible([\"a\", \"new\"])"),
+    ("echo 2 > a; c x; git revert --no-edit HEAD", "Nothing"),
+    ("echo 2 > a; c x; echo 3 > a; c x; echo 1 > a; c other", "Nothing"),
+    ("c x", "Nothing"),
+    ("seq 2 20 > long; c x; seq 21 > long; c other", "Nothing"),
+    ("seq 2 20 > long; c x; seq 2 21 > long; c other", "Revertible([\"long\"])"),
+    ("seq 2 20 > long; c x; git mv long moved; c other", "Revertible([\"moved\"])"),
+    ("echo 2 > a; c x; echo 3 > a; c other; echo 2 > b; c x", "Entangled([\"a\"])"),
+    ("rm a; c x; mkdir a; echo 1 > a/inner; c other", "Entangled([\"a\"])"),
+    (
+        "git switch -qc side; echo 2 > a; c x; git switch -q -; echo 2 > b; c x; git merge side",
+        "Revertible([\"a\", \"b\"])",
+    ),
+    ("git commit -q --amend -m x; echo 1 > new; c other", "Revertible([\"a\", \"b\", \"long\"])"),
+];
+
 #[test]
-fn the_cached_tree_is_found_behind_entries_of_every_length_and_only_while_it_holds() {
-    for (init, hash) in [("", Kind::Sha1), ("--object-format=sha256", Kind::Sha256)] {
+fn what_remains_of_commits_is_what_git_revert_changes() {
+    for (history, expected) in REVERTS {
         let folder = tempfile::tempdir().unwrap();
-        let (dir, names) = (folder.path(), "a ab abc abcd abcde abcdef abcdefg abcdefgh");
-        let cached = || cached_tree::read(&dir.join(".git/index"), hash).map(|tree| tree.id.to_string());
-        sh(dir, &format!("git init -q {init}; touch {names}; git add .; git update-index --skip-worktree ab abcdef"));
-        assert_eq!(cached(), None);
-        let tree = Repo::at(dir).git(["write-tree"]).text().unwrap();
-        assert_eq!(cached(), Some(tree));
-        sh(dir, "echo 1 > a; git add a");
-        assert_eq!(cached(), None);
+        let dir = folder.path();
+        let start = "c() { git add -A; git commit -q --allow-empty -m $1; }; git init -q; echo 1 > a; echo 1 > b";
+        sh(dir, &format!("{start}; seq 20 > long; c start; {history}"));
+        let repo = Repo::at(dir);
+        let commits = repo.git(["rev-list", "--topo-order", "--grep=^x$", "HEAD"]).commits().unwrap();
+        let stored = || Program::shell("find . -type f | sort | xargs cksum").current_dir(dir).output().unwrap().stdout;
+        let before = stored();
+        let remains = repo.changes_remain(&repo.require_head().unwrap(), &commits).unwrap();
+        assert_eq!(format!("{remains:?}"), expected, "{history}");
+        assert_eq!(stored(), before, "{history}");
+
+        sh(dir, &format!("git revert --no-commit {} || :", crate::text::join(&commits, " ")));
+        let modified = repo.modified().unwrap();
+        let unmerged = modified.iter().filter(|file| file.unmerged);
+        let unmerged: Vec<_> = unmerged.map(|file| file.path.split('~').next().unwrap().to_owned()).collect();
+        match remains {
+            Remains::Entangled(paths) => assert_eq!(paths, unmerged, "{history}"),
+            Remains::Revertible(paths) => {
+                assert!(unmerged.is_empty(), "{history}");
+                assert_eq!(paths, modified.into_iter().map(|file| file.path).collect::<Vec<_>>(), "{history}");
+            }
+            // Where the files were put back by hand, git may find a conflict on its way to the same content.
+            Remains::Nothing => assert_eq!(modified.len(), unmerged.len(), "{history}"),
+        }
     }
 }

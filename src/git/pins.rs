@@ -1,9 +1,9 @@
-//! Refs that keep a sent commit alive until its recipient has merged it.
+//! Refs that keep commits alive. A pin keeps a sent commit until its recipient has merged it.
 
-use super::Repo;
-use super::objects::oid;
-use crate::atomic;
-use crate::error::Result;
+use std::collections::BTreeSet;
+
+use super::repo::{Repo, oid};
+use crate::error::{Result, tolerate};
 use crate::model::ids::{CommitId, RoleName};
 
 const PINS: &str = "refs/swarmforge/pins";
@@ -13,59 +13,63 @@ fn pin_name(commit: &CommitId, role: &RoleName) -> String {
 }
 
 impl Repo {
-    fn has_ref(&self, name: &str) -> Result<bool> {
-        if self.checkout().is_ok_and(|checkout| checkout.common.join(name).is_file()) {
-            return Ok(true);
-        }
-        self.read(|repo| Some(repo.try_find_reference(name).ok()?.is_some()), || Ok(self.revision(name)?.is_some()))
-    }
-
-    /// Writes or removes a pin's file, which saves starting git. A pin's name decides its value, so it needs no lock.
-    fn set_loose(&self, name: &str, commit: &CommitId, wanted: bool) -> Option<()> {
-        let repo = self.gix().filter(|repo| repo.config_snapshot().string("core.sharedRepository").is_none())?;
-        let file = repo.common_dir().join(name);
-        if !wanted {
-            return std::fs::remove_file(file).ok();
-        }
-        // A ref to a missing commit would break `git gc` and `git fetch`.
-        repo.find_commit(oid(commit)?).ok()?;
-        atomic::write(&file, format!("{commit}\n")).ok()
-    }
-
-    /// Creates or deletes the pins that are not yet as they should be.
-    fn set_pins<'r>(
-        &self,
-        commit: &CommitId,
-        roles: impl IntoIterator<Item = &'r RoleName>,
-        wanted: bool,
-    ) -> Result<()> {
-        let mut names: Vec<_> = roles.into_iter().map(|role| pin_name(commit, role)).collect();
-        names.sort();
-        names.dedup();
-        let mut script = String::new();
-        for name in names {
-            if self.has_ref(&name)? == wanted {
-                continue;
-            }
-            // A pin may have been packed as well, and then only git can delete it.
-            if self.set_loose(&name, commit, wanted).is_none() || self.has_ref(&name)? != wanted {
-                script += &if wanted { format!("update {name} {commit}\n") } else { format!("delete {name}\n") };
-            }
-        }
-        if script.is_empty() { Ok(()) } else { self.git_quietly(["update-ref", "--stdin"]).input(script).run() }
-    }
-
+    /// Pins one commit for each of the roles.
     pub(crate) fn pin<'r>(&self, commit: &CommitId, roles: impl IntoIterator<Item = &'r RoleName>) -> Result<()> {
-        self.set_pins(commit, roles, true)
+        self.set_refs(roles.into_iter().map(|role| (pin_name(commit, role), Some(commit))))
     }
 
+    /// Pins each commit for its role, in one git call at most.
+    ///
+    /// A commit that gix finds missing is left out, since git would refuse the others with it.
+    pub(crate) fn pin_all(&self, pins: &[(CommitId, RoleName)]) -> Result<()> {
+        let is_missing = |commit| {
+            self.gix()
+                .is_some_and(|repo| oid(commit).is_ok_and(|id| id.kind() != repo.object_hash() || !repo.has_object(id)))
+        };
+        let present = pins.iter().filter(|(commit, _)| !is_missing(commit));
+        self.set_refs(present.map(|(commit, role)| (pin_name(commit, role), Some(commit))))
+    }
+
+    /// Removes the roles' pins of one commit.
     pub(crate) fn unpin<'r>(&self, commit: &CommitId, roles: impl IntoIterator<Item = &'r RoleName>) -> Result<()> {
-        self.set_pins(commit, roles, false)
+        self.set_refs(roles.into_iter().map(|role| (pin_name(commit, role), None)))
     }
 
     /// Keeps a commit for good, under `refs/swarmforge/NAME`, and returns that ref.
     pub(crate) fn keep(&self, name: &str, commit: &CommitId) -> Result<String> {
         let name = format!("refs/swarmforge/{name}");
-        self.git_quietly(["update-ref", &name, commit.as_str()]).run().map(|()| name)
+        self.set_refs([(name.clone(), Some(commit))])?;
+        Ok(name)
+    }
+
+    /// Gives each ref its value, where `None` deletes it. Git is started once, and only if there is something to do.
+    fn set_refs<'c>(&self, refs: impl IntoIterator<Item = (String, Option<&'c CommitId>)>) -> Result<()> {
+        // Git refuses a ref that is named twice.
+        let mut updates = BTreeSet::new();
+        for (name, value) in refs {
+            if self.is_known_to_be(&name, value) {
+                continue;
+            }
+            updates.insert(match value {
+                Some(commit) => format!("update {name}\0{commit}\0\0"),
+                None => format!("delete {name}\0\0"),
+            });
+        }
+        if updates.is_empty() {
+            return Ok(());
+        }
+        self.git_quietly(["update-ref", "-z", "--stdin"]).input(String::from_iter(updates)).run()
+    }
+
+    /// Whether gix sees that the ref has this value, where `None` is no such ref.
+    fn is_known_to_be(&self, name: &str, value: Option<&CommitId>) -> bool {
+        let Some(repo) = self.gix() else { return false };
+        match (tolerate(repo.try_find_reference(name), "read a ref with gix"), value) {
+            (Some(None), None) => true,
+            (Some(Some(found)), Some(commit)) => {
+                found.try_id().is_some_and(|id| oid(commit).is_ok_and(|wanted| id == wanted))
+            }
+            _ => false,
+        }
     }
 }

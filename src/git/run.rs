@@ -1,48 +1,34 @@
 //! Running the git program.
 
 use std::ffi::OsStr;
-use std::io::Write;
-use std::process::{Command, Output, Stdio};
+use std::process::Output;
 
-use super::{Repo, path_bytes, path_text};
+use super::paths::{path_bytes, path_text, split_fields};
+use super::repo::Repo;
 use crate::error::{Error, Result};
+use crate::exec::Program;
 use crate::model::ids::CommitId;
 use crate::text;
 
-/// What git exports to a hook. A child that inherits them would work on the wrong worktree or index.
-const HOOK_VARIABLES: [&str; 8] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_PREFIX",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_REFLOG_ACTION",
-];
-
-pub(crate) fn clear_git_variables(command: &mut Command) -> &mut Command {
-    HOOK_VARIABLES.iter().fold(command, Command::env_remove)
-}
-
+/// A git command that is about to be run.
 pub(super) struct Git {
-    pub(super) command: Command,
-    input: Option<Vec<u8>>,
+    pub(super) command: Program,
 }
 
 impl Repo {
+    /// A git command in this worktree.
     pub(super) fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
-        let mut command = Command::new("git");
-        clear_git_variables(&mut command).arg("-C").arg(&self.dir).args(args).stdin(Stdio::null());
+        let mut command = Program::new("git");
+        command.arg("-C").arg(self.dir()).args(args);
         // A reader that refreshed the index would hold `index.lock` against the agent's own commit.
         command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0");
-        if let Some(index) = &self.index {
+        if let Some(index) = self.other_index() {
             command.env("GIT_INDEX_FILE", index);
         }
-        Git { command, input: None }
+        Git { command }
     }
 
-    /// For our own bookkeeping, which is none of the user's hooks' business.
+    /// A git command that runs no hooks, for our own bookkeeping.
     pub(super) fn git_quietly<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
         self.git(["-c", "core.hooksPath=/dev/null"]).args(args)
     }
@@ -61,12 +47,14 @@ impl Git {
             .args(paths.into_iter().map(|path| path_bytes(path.as_ref())))
     }
 
-    /// The same for more paths than a command line holds.
+    /// Like `paths`, for more than a command line holds.
     pub(super) fn paths_as_input<S: AsRef<str>>(self, paths: impl IntoIterator<Item = S>) -> Self {
-        let listed = paths.into_iter().flat_map(|path| [path_bytes(path.as_ref()).into_encoded_bytes(), vec![0]]);
-        self.env("GIT_LITERAL_PATHSPECS", "1")
-            .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
-            .input(listed.flatten().collect::<Vec<_>>())
+        let mut listed = Vec::new();
+        for path in paths {
+            listed.extend(path_bytes(path.as_ref()).into_encoded_bytes());
+            listed.push(0);
+        }
+        self.env("GIT_LITERAL_PATHSPECS", "1").args(["--pathspec-from-file=-", "--pathspec-file-nul"]).input(listed)
     }
 
     pub(super) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -75,27 +63,16 @@ impl Git {
     }
 
     pub(super) fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
-        self.input = Some(input.into());
+        self.command.input(input);
         self
     }
 
-    /// Fails only if git cannot be started.
+    /// Runs it, whatever its exit status. It fails only if git cannot be started.
     pub(super) fn output(&mut self) -> Result<Output> {
-        let unavailable = |cause: std::io::Error| {
-            Error::failed(format!("could not run git: {cause}"))
-                .hint("Put git 2.39 or later on PATH; check with `git --version`.")
-        };
-        let Some(input) = self.input.take() else { return self.command.output().map_err(unavailable) };
-        let piped = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = piped.spawn().map_err(unavailable)?;
-        let stdin = child.stdin.take();
-        std::thread::scope(|scope| {
-            // If git stops reading, its exit status says why.
-            scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
-            child.wait_with_output().map_err(unavailable)
-        })
+        self.command.output().map_err(|cause| cannot_run(&cause))
     }
 
+    /// The error for a run that failed with this output.
     pub(super) fn failure(&self, output: &Output) -> Error {
         let words: Vec<_> = self.command.get_args().map(OsStr::to_string_lossy).collect();
         let command = text::quote_all(words.iter().take(12));
@@ -105,13 +82,15 @@ impl Git {
         ))
     }
 
+    /// The output of a run that must succeed.
     pub(super) fn bytes(mut self) -> Result<Vec<u8>> {
         let output = self.output()?;
         if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
     }
 
     pub(super) fn run(self) -> Result<()> {
-        self.bytes().map(drop)
+        self.bytes()?;
+        Ok(())
     }
 
     pub(super) fn text(self) -> Result<String> {
@@ -127,7 +106,19 @@ impl Git {
         Ok(self.text()?.lines().filter_map(CommitId::parse).collect())
     }
 
-    /// For commands whose exit status 1 means "no".
+    /// Completes a `git commit-tree` for our own bookkeeping, which needs neither the user's identity nor their key.
+    pub(super) fn commit_of(mut self, tree: &str, parents: &[CommitId], message: &str) -> Result<CommitId> {
+        for who in ["AUTHOR", "COMMITTER"] {
+            self = self.env(&format!("GIT_{who}_NAME"), "swarm-handoff").env(&format!("GIT_{who}_EMAIL"), "");
+        }
+        for parent in parents {
+            self = self.args(["-p", parent.as_str()]);
+        }
+        let printed = self.args(["--no-gpg-sign", "-m", message, tree]).text()?;
+        CommitId::parse(&printed).ok_or_else(|| Error::failed(format!("git made no commit of the tree {tree}")))
+    }
+
+    /// The output, or `None` for exit status 1, by which many commands say "no".
     pub(super) fn answer(mut self) -> Result<Option<String>> {
         let output = self.output()?;
         match output.status.code() {
@@ -138,8 +129,9 @@ impl Git {
     }
 }
 
-pub(super) fn split_fields(bytes: &[u8]) -> Vec<String> {
-    bytes.split(|byte| *byte == 0).filter(|field| !field.is_empty()).map(path_text).collect()
+pub(super) fn cannot_run(cause: &std::io::Error) -> Error {
+    Error::failed(format!("could not run git: {cause}"))
+        .hint("Put git 2.39 or later on PATH; check with `git --version`.")
 }
 
 /// All that git printed.

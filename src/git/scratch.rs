@@ -1,13 +1,16 @@
 //! A folder for git to work in. Its owner holds a lock on it, so the next one can tell what a killed process left.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
 
 use tempfile::TempDir;
 
+use crate::error::tolerate;
+
 const PREFIX: &str = "swarmforge-scratch-";
 
+/// A locked folder that is removed when this is dropped.
 pub(super) struct Scratch {
     // Dropped in this order: the lock must outlast the folder.
     folder: TempDir,
@@ -16,10 +19,10 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub(super) fn new_in(parent: &Path) -> io::Result<Self> {
-        remove_abandoned(parent);
+        tolerate(remove_abandoned(parent), "look for abandoned scratch folders");
         loop {
             let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
-            let lock = File::open(folder.path()).and_then(|lock| lock.lock().map(|()| lock));
+            let lock = lock_folder(folder.path());
             // Until it was locked, another process could take it for abandoned.
             if folder.path().try_exists()? {
                 return Ok(Self { folder, _lock: lock? });
@@ -32,16 +35,29 @@ impl Scratch {
     }
 }
 
-/// What cannot be removed is in nobody's way, and is tried again the next time.
-fn remove_abandoned(parent: &Path) {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
-            && entry.file_type().is_ok_and(|kind| kind.is_dir())
-            && let Ok(lock) = File::open(entry.path())
-            && lock.try_lock().is_ok()
-        {
-            let _ = fs::remove_dir_all(entry.path());
+fn lock_folder(folder: &Path) -> io::Result<File> {
+    let lock = File::open(folder)?;
+    lock.lock()?;
+    Ok(lock)
+}
+
+/// Removes the scratch folders that nobody holds. One that stays is in nobody's way, and is tried again the next time.
+fn remove_abandoned(parent: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(parent)? {
+        let entry = entry?;
+        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()) && entry.file_type()?.is_dir() {
+            tolerate(remove_unless_held(&entry.path()), "remove an abandoned scratch folder");
         }
+    }
+    Ok(())
+}
+
+fn remove_unless_held(folder: &Path) -> io::Result<()> {
+    let lock = File::open(folder)?;
+    match lock.try_lock() {
+        Ok(()) => fs::remove_dir_all(folder),
+        Err(TryLockError::WouldBlock) => Ok(()),
+        Err(TryLockError::Error(error)) => Err(error),
     }
 }
 
@@ -53,7 +69,8 @@ mod tests {
     fn only_a_scratch_folder_without_an_owner_is_removed() {
         let parent = tempfile::tempdir().unwrap();
         let in_use = Scratch::new_in(parent.path()).unwrap();
-        let (abandoned, other) = (parent.path().join(format!("{PREFIX}left")), parent.path().join("swarmforge-hooks"));
+        let abandoned = parent.path().join(format!("{PREFIX}left"));
+        let other = parent.path().join("swarmforge-hooks");
         for folder in [&abandoned, &other] {
             fs::create_dir(folder).unwrap();
             fs::write(folder.join("index.lock"), "").unwrap();
@@ -72,7 +89,11 @@ mod tests {
                 fs::write(scratch.path().join("index"), "").unwrap();
             }
         };
-        std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(work);
+            }
+        });
         assert_eq!(fs::read_dir(parent.path()).unwrap().count(), 0);
     }
 }

@@ -1,12 +1,18 @@
 //! What is in a worktree and in no commit.
 
+use std::fs;
 use std::path::PathBuf;
 
 use super::locate::Checkout;
-use super::{Repo, path_bytes};
-use crate::error::Result;
-use crate::text;
+use super::paths::path_bytes;
+use super::repo::Repo;
+use crate::error::{IoContext, Result, tolerate};
+use crate::{atomic, text};
 
+/// The most paths that `git status` is given. With more, looking at every file is quicker.
+const MAX_PATHS: usize = 100;
+
+/// A file that differs from HEAD, or that git does not track.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Dirty {
     pub(crate) path: String,
@@ -16,12 +22,17 @@ pub(crate) struct Dirty {
 }
 
 impl Repo {
+    /// The files whose conflicts are not yet resolved.
+    pub(crate) fn unmerged_paths(&self) -> Result<Vec<String>> {
+        Ok(self.modified()?.into_iter().filter(|file| file.unmerged).map(|file| file.path).collect())
+    }
+
     fn status(&self, untracked: &str, paths: &[&str]) -> Result<Vec<Dirty>> {
         let options = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", untracked];
         let dirty = |line: &String| {
-            let (code, path) = (line.get(..2)?, line.get(3..)?);
+            let code = line.get(..2)?;
             Some(Dirty {
-                path: path.to_owned(),
+                path: line.get(3..)?.to_owned(),
                 untracked: code == "??",
                 staged: !code.starts_with([' ', '?']),
                 unmerged: code.contains('U') || code == "AA" || code == "DD",
@@ -32,12 +43,12 @@ impl Repo {
 
     /// Tracked files with changes, staged or not.
     pub(crate) fn modified(&self) -> Result<Vec<Dirty>> {
-        if self.is_untouched() { Ok(Vec::new()) } else { self.status("-uno", &[]) }
+        self.status("-uno", &[])
     }
 
-    /// The same, looking at least at these paths.
+    /// Like `modified`, but it may leave out files that are not among these paths.
     pub(crate) fn modified_among(&self, paths: &[&str]) -> Result<Vec<Dirty>> {
-        self.status("-uno", if paths.len() > 100 { &[] } else { paths })
+        self.status("-uno", if paths.len() > MAX_PATHS { &[] } else { paths })
     }
 
     /// Tracked files with changes, and untracked files that git does not ignore.
@@ -53,7 +64,7 @@ impl Repo {
             let unpushed =
                 ["rev-list", "-1", "--ignore-missing", "HEAD", "refs/stash", "--branches", "--not", "--remotes"];
             // Git does not follow a symlink, and removing one loses nothing.
-            if !nested.top.starts_with(&self.dir) || nested.top == self.dir {
+            if !nested.top.starts_with(self.dir()) || nested.top == self.dir() {
                 continue;
             }
             if !repo.dirty()?.is_empty() || !repo.git(unpushed).text()?.is_empty() {
@@ -84,11 +95,18 @@ impl Repo {
 
     /// A digest of the file as it is on disk, or of a submodule's HEAD; `None` if there is no such file.
     pub(crate) fn hash_file(&self, path: &str) -> Option<String> {
+        tolerate(self.digest(path), "read a file for its digest")?
+    }
+
+    fn digest(&self, path: &str) -> Result<Option<String>> {
         let file = self.file(path);
-        if !file.is_symlink() && Checkout::at(&file).is_some() {
-            return Repo::at(&file).head().ok()?.map(|head| head.to_string());
+        if file.is_symlink() {
+            let target = fs::read_link(&file).on("read", &file)?;
+            return Ok(Some(text::digest(target.as_os_str().as_encoded_bytes())));
         }
-        let bytes = std::fs::read_link(&file).map(|target| target.into_os_string().into_encoded_bytes());
-        bytes.or_else(|_| std::fs::read(&file)).ok().map(text::digest)
+        if Checkout::at(&file).is_some() {
+            return Ok(Repo::at(&file).head()?.map(|head| head.to_string()));
+        }
+        Ok(atomic::read(&file)?.map(text::digest))
     }
 }

@@ -3,12 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Repo;
-use super::locate::Checkout;
-use crate::atomic;
-use crate::error::{Error, IoContext, Result};
+use bstr::ByteSlice;
 
-/// The `!` line undoes SwarmForge's own exclusion of the whole folder, which would hide the settings.
+use super::locate::Checkout;
+use super::repo::Repo;
+use crate::atomic;
+use crate::error::{Error, IoContext, Result, tolerate};
+
+/// Our block in `info/exclude`. Its first `!` line undoes SwarmForge's exclusion of the folder with the settings.
 const EXCLUDES: &str = "\n# swarm-handoff (removed by `swarmctl uninstall`)\n\
                         /tmp/\n/.worktrees/\n!/.swarmforge/\n/.swarmforge/*\n!/.swarmforge/config.toml\n";
 
@@ -33,14 +35,18 @@ impl Repo {
         self.git(["worktree", "repair"]).args([path]).run()
     }
 
-    /// After a project is copied, its worktrees still lead to the original. Returns this repository's entry for such a one.
+    /// This repository's entry for a worktree that still leads to the project from which this one was copied.
     pub(crate) fn entry_of_copy(&self, path: &Path) -> Option<PathBuf> {
-        let (own, found) = (self.checkout().ok()?, Checkout::at(path).filter(|_| path.starts_with(&self.dir))?);
+        if !path.starts_with(self.dir()) {
+            return None;
+        }
+        let own = Checkout::at(self.dir())?;
+        let found = Checkout::at(path)?;
         let entry = own.common.join("worktrees").join(found.git_dir.file_name()?);
         (found.common != own.common && entry.is_dir()).then_some(entry)
     }
 
-    /// `git worktree repair` would take the original's worktree away from it instead.
+    /// Ties such a worktree to its entry. `git worktree repair` would take the original's worktree away instead.
     pub(crate) fn reconnect_copy(path: &Path, entry: &Path) -> Result<()> {
         let line = |start: &str, path: &Path| [start.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat();
         atomic::write(&entry.join("gitdir"), line("", &path.join(".git")))?;
@@ -51,7 +57,7 @@ impl Repo {
         self.git(["worktree", "remove", "--force"]).args([path]).run()
     }
 
-    /// In cone mode git deletes ignored files outside the cone, and the queue is such files.
+    /// Whether a sparse checkout's cone leaves out the queue. Git deletes ignored files outside the cone.
     pub(crate) fn queue_is_outside_cone(&self) -> Result<bool> {
         let enabled = |key| Ok::<_, Error>(self.git(["config", "--bool", key]).answer()?.as_deref() == Some("true"));
         if !self.checkout()?.git_dir.join("info/sparse-checkout").exists()
@@ -63,32 +69,39 @@ impl Repo {
         Ok(!self.git(["sparse-checkout", "list"]).text()?.lines().any(|dir| dir == ".swarmforge"))
     }
 
-    /// The prompts and the cards' texts come along, since `git add` fails on a file outside the cone.
+    /// Adds the queue to the cone, with the prompts and the cards' texts: `git add` fails on a file outside it.
     pub(crate) fn add_queue_to_cone(&self) -> Result<()> {
         self.git(["sparse-checkout", "add", ".swarmforge", "swarmforge", "tasks"]).run()
     }
 }
 
 impl Checkout {
-    fn excludes(&self) -> (PathBuf, Vec<u8>, Option<usize>) {
-        let file = self.common.join("info/exclude");
-        let bytes = fs::read(&file).unwrap_or_default();
-        let ours = bytes.windows(EXCLUDES.len()).position(|window| window == EXCLUDES.as_bytes());
-        (file, bytes, ours)
+    fn exclude_file(&self) -> PathBuf {
+        self.common.join("info/exclude")
     }
 
+    /// Whether our block is in `info/exclude`. If that cannot be read, `add_excludes` says why.
     pub(crate) fn has_excludes(&self) -> bool {
-        self.excludes().2.is_some()
+        let found = tolerate(atomic::read(&self.exclude_file()), "read info/exclude").flatten();
+        found.is_some_and(|patterns| patterns.contains_str(EXCLUDES))
     }
 
     pub(crate) fn add_excludes(&self) -> Result<()> {
-        let (file, bytes, None) = self.excludes() else { return Ok(()) };
-        atomic::write(&file, [&bytes, EXCLUDES.as_bytes()].concat())
+        let file = self.exclude_file();
+        match atomic::read(&file)? {
+            Some(patterns) if patterns.contains_str(EXCLUDES) => Ok(()),
+            Some(patterns) => atomic::write(&file, [&patterns, EXCLUDES.as_bytes()].concat()),
+            None => atomic::write(&file, EXCLUDES),
+        }
     }
 
     pub(crate) fn remove_excludes(&self) -> Result<()> {
-        let (file, mut bytes, Some(start)) = self.excludes() else { return Ok(()) };
-        bytes.drain(start..start + EXCLUDES.len());
-        if bytes.is_empty() { fs::remove_file(&file).on("remove", &file) } else { atomic::write(&file, &bytes) }
+        let file = self.exclude_file();
+        let Some(patterns) = atomic::read(&file)? else { return Ok(()) };
+        match patterns.split_once_str(EXCLUDES) {
+            Some(([], [])) => fs::remove_file(&file).on("remove", &file),
+            Some((before, after)) => atomic::write(&file, [before, after].concat()),
+            None => Ok(()),
+        }
     }
 }

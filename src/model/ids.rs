@@ -1,5 +1,6 @@
 //! The small values that name things. Each is checked once, where it enters.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use crate::text;
 
 /// The most characters in a task's name or a note.
 pub(crate) const MAX_LINE: usize = 80;
-/// Who acts when no role does.
+/// How the operator is named wherever a worker could be.
 pub(crate) const OPERATOR: &str = "operator";
 /// The programs that agents call, which also answer as `NAME.sh`.
 pub(crate) const HELPERS: [&str; 5] =
@@ -17,14 +18,22 @@ pub(crate) const HELPERS: [&str; 5] =
 /// The lane of finished cards.
 pub(crate) const DONE: &str = "done";
 
+/// The fields of a stored record that this release does not know. They are written back as they were read.
+pub(crate) type UnknownFields = serde_json::Map<String, serde_json::Value>;
+
 macro_rules! string_name {
-    ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+    ($(#[$attribute:meta])* $name:ident) => {
+        $(#[$attribute])*
+        #[derive(Clone, Debug, Serialize, Deserialize)]
         #[serde(transparent)]
         pub(crate) struct $name(String);
 
         impl $name {
+            /// Takes the text as a file or a person gave it, unchecked.
+            pub(crate) fn as_written(text: &str) -> Self {
+                Self(text.to_owned())
+            }
+
             pub(crate) fn as_str(&self) -> &str {
                 &self.0
             }
@@ -38,9 +47,64 @@ macro_rules! string_name {
     };
 }
 
-string_name! {
-    /// A role's name as the roster spells it. It is safe in a file name, a ref name and a header.
+/// A name that people type. It keeps its spelling, and is the same name in any letter case.
+macro_rules! name_type {
+    ($(#[$attribute:meta])* $name:ident) => {
+        string_name! { $(#[$attribute])* $name }
+
+        impl Ord for $name {
+            fn cmp(&self, other: &Self) -> Ordering {
+                text::folded(&self.0).cmp(text::folded(&other.0))
+            }
+        }
+
+        impl PartialOrd for $name {
+            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+                Some(self.cmp(other))
+            }
+        }
+
+        impl PartialEq for $name {
+            fn eq(&self, other: &Self) -> bool {
+                self.cmp(other).is_eq()
+            }
+        }
+
+        impl Eq for $name {}
+    };
+}
+
+name_type! {
+    /// A role's name. One from the roster is safe in a file name, a ref name and a header.
     RoleName
+}
+
+name_type! {
+    /// A worker's name.
+    WorkerName
+}
+
+name_type! {
+    /// What people call a task. A cancelled task's name may be used again, so only a [`TaskId`] identifies one.
+    TaskName
+}
+
+string_name! {
+    /// What identifies a task for good. A task without a card has its name for an id.
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    TaskId
+}
+
+string_name! {
+    /// What a message shares with each recipient's copy of it.
+    #[derive(PartialEq, Eq, Hash)]
+    MessageId
+}
+
+string_name! {
+    /// A commit as mail names it: by its full id, or in SwarmForge's mail by ten digits. It may not exist.
+    #[derive(PartialEq, Eq, Hash)]
+    CommitRef
 }
 
 impl RoleName {
@@ -48,7 +112,8 @@ impl RoleName {
         if text::same_name(name, OPERATOR) || text::same_name(name, DONE) {
             return Err(format!("the role name '{name}' is reserved"));
         }
-        check_word("role", name).map(|()| Self(name.to_owned()))
+        check_word("role", name)?;
+        Ok(Self(name.to_owned()))
     }
 }
 
@@ -70,15 +135,52 @@ pub(crate) fn check_word(what: &str, name: &str) -> Result<(), String> {
     Err(format!("'{}' cannot be a {what} name: use letters, digits and '-', at most 64 bytes", text::excerpt(name, 80)))
 }
 
-string_name! {
-    /// A full object id, SHA-1 or SHA-256, never all zeros.
-    CommitId
+impl WorkerName {
+    /// A role's first worker has the role's name, in paths, panes and stored keys alike.
+    pub(crate) fn first_of(role: &RoleName) -> Self {
+        Self::as_written(role.as_str())
+    }
+}
+
+/// A full object id, SHA-1 or SHA-256, never all zeros.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct CommitId(String);
+
+impl fmt::Display for CommitId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl CommitRef {
+    pub(crate) fn full(commit: &CommitId) -> Self {
+        Self::as_written(commit.as_str())
+    }
+
+    pub(crate) fn abbreviated(commit: &CommitId) -> Self {
+        Self::as_written(commit.short())
+    }
+
+    /// The id, if the name is a full one.
+    pub(crate) fn id(&self) -> Option<CommitId> {
+        CommitId::parse(&self.0)
+    }
+
+    /// The name as output shows it: a full id is cut to ten digits.
+    pub(crate) fn short(&self) -> &str {
+        if self.id().is_some() { &self.0[..10] } else { &self.0 }
+    }
 }
 
 impl CommitId {
     pub(crate) fn parse(hex: &str) -> Option<Self> {
         let valid = matches!(hex.len(), 40 | 64) && is_hex(hex) && hex.bytes().any(|b| b != b'0');
         valid.then(|| Self(hex.to_ascii_lowercase()))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
     }
 
     /// The ten digits that messages show.
@@ -91,7 +193,7 @@ pub(crate) fn is_hex(text: &str) -> bool {
     text.bytes().all(|b| b.is_ascii_hexdigit())
 }
 
-/// `00` to `99`. Lower comes first.
+/// The order in which mail is claimed: `00` to `99`. Lower comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Priority(u8);
 
@@ -100,7 +202,7 @@ impl Priority {
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let digits = matches!(text.len(), 1 | 2) && text.bytes().all(|b| b.is_ascii_digit());
-        text.parse().ok().filter(|_| digits).map(Self)
+        if digits { text.parse().ok().map(Self) } else { None }
     }
 }
 
@@ -116,12 +218,8 @@ impl fmt::Display for Priority {
     }
 }
 
-string_name! {
-    /// A new card's name. It is safe as a file name and a TSV cell.
-    TaskName
-}
-
 impl TaskName {
+    /// Checks a new card's name, which must be safe as a file name and a TSV cell.
     pub(crate) fn parse(name: &str) -> Result<Self, String> {
         let name = name.trim();
         let fault = if name.is_empty() {
@@ -141,35 +239,46 @@ impl TaskName {
     }
 }
 
-/// A task as mail carries it: the key that identifies it, and the name that people use.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Task {
-    pub(crate) id: String,
-    pub(crate) name: String,
+/// A task as mail and records refer to it. Two of these are equal when their ids are.
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
+pub(crate) struct TaskRef {
+    pub(crate) id: TaskId,
+    pub(crate) name: TaskName,
 }
 
-impl Task {
-    /// A task with no card, known by its name alone.
+impl PartialEq for TaskRef {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl TaskRef {
+    /// A task that is known by its name alone.
     pub(crate) fn named(name: &str) -> Self {
-        Self { id: name.to_owned(), name: name.to_owned() }
+        Self { id: TaskId::as_written(name), name: TaskName::as_written(name) }
     }
 
-    pub(crate) fn answers_to(&self, key: &str) -> bool {
-        self.id == key || text::same_name(&self.name, key)
+    pub(crate) fn has_own_id(&self) -> bool {
+        self.id.as_str() != self.name.as_str()
     }
 
-    /// SwarmForge's mail may give a card's name where its id belongs.
-    pub(crate) fn is(&self, other: &Task) -> bool {
-        let by_name = |a: &Task, b: &Task| a.id == a.name && text::same_name(&a.name, &b.name);
-        self.id == other.id || by_name(self, other) || by_name(other, self)
+    /// Whether somebody who typed this meant the task.
+    pub(crate) fn answers_to(&self, typed: &str) -> bool {
+        self.id.as_str() == typed || text::same_name(self.name.as_str(), typed)
     }
+}
+
+/// The tasks' names, with commas between them.
+pub(crate) fn task_names(tasks: &[TaskRef]) -> String {
+    text::join(tasks.iter().map(|task| &task.name), ", ")
 }
 
 /// Lower-case ASCII letters and digits, with `-` for each run of anything else.
 pub(crate) fn slug(name: &str) -> String {
     let lower = name.to_lowercase();
     let words = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    Some(text::join(words, "-")).filter(|slug| !slug.is_empty()).unwrap_or_else(|| "task".into())
+    let slug = text::join(words, "-");
+    if slug.is_empty() { "task".into() } else { slug }
 }
 
 /// A readable file name for any key, distinct for distinct keys.

@@ -1,6 +1,19 @@
 //! The words of the product, as types, and the ways in which they change. Nothing here reads or writes.
 
+pub(crate) mod claim;
+pub(crate) mod delegation;
+pub(crate) mod event;
+pub(crate) mod flow;
 pub(crate) mod globs;
 pub(crate) mod ids;
+pub(crate) mod mail;
+pub(crate) mod message;
+pub(crate) mod notice;
 pub(crate) mod profile;
+pub(crate) mod remedy;
+pub(crate) mod request;
 pub(crate) mod rule;
+pub(crate) mod settings;
+pub(crate) mod state;
+pub(crate) mod task;
+pub(crate) mod team;

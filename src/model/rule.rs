@@ -3,10 +3,25 @@
 use serde::{Deserialize, Serialize};
 
 use super::globs::Globs;
-use super::ids::{RoleName, Task};
+use super::ids::{RoleName, TaskRef, UnknownFields};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub(crate) enum Rule {
     RuntimeState,
     ConflictMarkers,
@@ -29,44 +44,9 @@ pub(crate) enum Rule {
 }
 
 impl Rule {
-    pub(crate) const ALL: [(Rule, &'static str); 18] = [
-        (Self::RuntimeState, "runtime-state"),
-        (Self::ConflictMarkers, "conflict-markers"),
-        (Self::Unmerged, "unmerged"),
-        (Self::Settings, "settings"),
-        (Self::Writes, "writes"),
-        (Self::Owned, "owned"),
-        (Self::ForeignWorktree, "foreign-worktree"),
-        (Self::Denied, "denied"),
-        (Self::Delegated, "delegated"),
-        (Self::Chain, "chain"),
-        (Self::Depth, "depth"),
-        (Self::Loop, "loop"),
-        (Self::ForwardRequired, "forward-required"),
-        (Self::Uncommitted, "uncommitted"),
-        (Self::Note, "note"),
-        (Self::Traceable, "traceable"),
-        (Self::Check, "check"),
-        (Self::Require, "require"),
-    ];
-
-    pub(crate) fn parse(name: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, known)| known.eq_ignore_ascii_case(name)).map(|(rule, _)| *rule)
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        Self::ALL[self as usize].1
-    }
-
     /// No setting, level, force or allowance lifts these.
     pub(crate) fn always_blocks(self) -> bool {
         matches!(self, Self::RuntimeState | Self::ConflictMarkers | Self::Unmerged | Self::Settings)
-    }
-}
-
-impl std::fmt::Display for Rule {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.name())
     }
 }
 
@@ -79,8 +59,9 @@ pub(crate) enum Severity {
     Off,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Level {
     Strict,
     #[default]
@@ -93,10 +74,12 @@ pub(crate) enum Level {
 pub(crate) struct Allowance {
     pub(crate) role: RoleName,
     pub(crate) rule: Rule,
-    pub(crate) task: Option<Task>,
+    pub(crate) task: Option<TaskRef>,
     /// Empty is every path.
     pub(crate) paths: Globs,
     pub(crate) reason: String,
+    #[serde(flatten)]
+    pub(crate) unknown: UnknownFields,
 }
 
 impl std::fmt::Display for Allowance {
@@ -105,18 +88,9 @@ impl std::fmt::Display for Allowance {
         if !self.paths.is_empty() {
             write!(f, " in {}", self.paths)?;
         }
-        self.task.iter().try_for_each(|task| write!(f, " during {}", task.name))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_table_is_in_step_with_the_enum() {
-        for (rule, name) in Rule::ALL {
-            assert_eq!((rule.name(), serde_json::json!(rule)), (name, name.into()));
+        if let Some(task) = &self.task {
+            write!(f, " during {}", task.name)?;
         }
+        Ok(())
     }
 }

@@ -1,61 +1,41 @@
 //! Checkpoints: a worktree saved under a ref.
 
-use super::{Sink, change};
-use crate::error::{Error, Result};
-use crate::format::roster::Seat;
-use crate::git::{Checkpoint, Repo};
-use crate::model::ids::{CommitId, OPERATOR};
-use crate::store::WorktreeLock;
-use crate::store::journal::Event;
-use crate::views::{self, Project, mailbox};
+use super::sink::Sink;
+use super::transact;
+use crate::error::{Result, tolerate};
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::CommitId;
+use crate::model::team::{Actor, Worker};
+use crate::views::project::Project;
 
-/// Saves a role's worktree, or with `None` the operator's checkout. Returns the ref.
-pub(crate) fn create(project: &Project, seat: Option<&Seat>, reason: &str) -> Result<String> {
-    save(project, seat, reason, None)
+/// Saves the worktree in which `owner` works. Returns the ref.
+pub(crate) fn create(project: &Project, owner: Actor, reason: &str) -> Result<String> {
+    before_restoring(project, owner, reason, None)
 }
 
-fn save(project: &Project, seat: Option<&Seat>, reason: &str, coming: Option<&CommitId>) -> Result<String> {
-    let owner = seat.map_or(OPERATOR, |seat| seat.role.as_str());
-    let saved = Repo::at(seat.map_or(project.root(), |seat| &seat.path)).checkpoint(owner, reason, coming)?;
-    let tasks = seat.and_then(|seat| mailbox::work(project, seat).ok()).unwrap_or_default().tasks();
-    // The ref is what matters, and the caller must get to print it.
-    let _ = change(project, |tx| {
-        tx.log(Event::new("checkpoint", owner).tasks(&tasks).id(&saved).detail(reason));
+/// The same, with the ignored files that restoring the checkpoint `coming` would replace.
+pub(crate) fn before_restoring(
+    project: &Project,
+    owner: Actor,
+    reason: &str,
+    coming: Option<&CommitId>,
+) -> Result<String> {
+    let saved = project.repo_of(owner).checkpoint(owner.name(), reason, coming, project.now())?;
+    let journalled = transact::change(project, |tx| {
+        let tasks = tx.mailroom().claim_of(owner)?.tasks();
+        tx.log(Event::new(EventKind::Checkpoint, owner).tasks(&tasks).id(&saved).detail(reason));
         Ok(())
     });
+    // The ref is what matters, and the caller must get to print it.
+    tolerate(journalled, "journal a checkpoint");
     Ok(saved)
 }
 
 /// For a step that discards nothing, and so goes ahead even if the worktree cannot be saved.
-pub(crate) fn automatic(project: &Project, seat: &Seat, reason: &str, sink: Sink) {
-    match create(project, Some(seat), reason) {
-        Ok(saved) => sink(&format!("NOTICE: the worktree of {} is saved as {saved} ({reason})", seat.role)),
-        Err(error) => {
-            sink(&format!("NOTICE: no checkpoint of {} could be taken ({reason}): {}", seat.role, error.message()))
-        }
-    }
-}
-
-pub(crate) fn find(project: &Project, typed: &str) -> Result<Checkpoint> {
-    let names = |checkpoint: &Checkpoint| {
-        let parts: Vec<_> = checkpoint.name.split('/').collect();
-        let tails = [0, 3, 4].into_iter().filter_map(|start| parts.get(start..)).map(|tail| tail.join("/"));
-        tails.chain([checkpoint.commit.to_string()]).collect()
-    };
-    let all = project.repo().checkpoints()?.into_iter().map(|checkpoint| (names(&checkpoint), checkpoint));
-    views::pick(typed, "checkpoint", "swarmctl checkpoint list", all.collect())
-}
-
-/// Makes the files of the checkpoint's worktree what they were. Returns the ref under which they were saved first.
-pub(crate) fn restore(project: &Project, actor: Option<&Seat>, checkpoint: &Checkpoint) -> Result<String> {
-    let seat = (checkpoint.role != OPERATOR).then(|| project.seat(&checkpoint.role)).transpose()?;
-    let worktree = seat.map_or(project.root(), |seat| &seat.path);
-    if actor.is_some_and(|actor| actor.path != worktree) {
-        return Err(Error::refused(format!("that checkpoint is of another worktree, {}", worktree.display()))
-            .hint(format!("Read it with `git show {}:PATH`, or ask the operator to restore it.", checkpoint.name)));
-    }
-    let _lock = WorktreeLock::take(worktree)?;
-    let saved = save(project, seat, &format!("before restoring {}", checkpoint.name), Some(&checkpoint.commit))?;
-    let restored = Repo::at(worktree).restore_files(&checkpoint.commit);
-    restored.map_err(|error| error.hint(format!("The worktree as it was is saved as {saved}."))).map(|()| saved)
+pub(crate) fn automatic(project: &Project, worker: &Worker, reason: &str, sink: Sink) {
+    let name = &worker.name;
+    sink(&match create(project, Actor::Worker(worker), reason) {
+        Ok(saved) => format!("NOTICE: the worktree of {name} is saved as {saved} ({reason})"),
+        Err(error) => format!("NOTICE: no checkpoint of {name} could be taken ({reason}): {}", error.message()),
+    });
 }

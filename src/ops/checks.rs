@@ -1,25 +1,25 @@
 //! Running `[[check]]` commands, and remembering which have passed on which files.
 
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::process::CommandExt;
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
 
-use super::Sink;
+use super::sink::Sink;
+use super::transact;
 use crate::error::{Error, IoContext, Result};
-use crate::format::roster::Seat;
-use crate::format::settings::Check;
-use crate::git::{Dirty, Repo, clear_git_variables};
-use crate::model::ids::{self, OPERATOR, RoleName};
-use crate::store::journal::Event;
-use crate::store::state::{Files, Pass, RoleState};
-use crate::views::{Project, mailbox};
+use crate::exec::Program;
+use crate::git::{Dirty, Repo};
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{self, UnknownFields};
+use crate::model::settings::Check;
+use crate::model::state::{Files, Pass, WorkerState};
+use crate::model::team::{Actor, Worker};
+use crate::store::tx::Tx;
+use crate::views::project::Project;
 use crate::{text, time};
 
 /// A pass remembers this many untracked files, each below this size. Adding another to git calls for a new run.
@@ -48,15 +48,17 @@ impl Run {
     }
 
     /// The end of the output.
-    pub(crate) fn tail(&self) -> String {
+    pub(crate) fn tail(&self) -> Result<String> {
+        const BYTES: u64 = 4000;
+        let Some(path) = &self.log else { return Ok(String::new()) };
+        let mut log = File::open(path).on("read", path)?;
+        let length = log.metadata().on("read", path)?.len();
+        log.seek(SeekFrom::Start(length.saturating_sub(BYTES))).on("read", path)?;
         let mut end = Vec::new();
-        if let Some(mut log) = self.log.as_ref().and_then(|log| File::open(log).ok()) {
-            let _ = log.seek(SeekFrom::End(-4000));
-            let _ = log.take(4000).read_to_end(&mut end);
-        }
+        log.take(BYTES).read_to_end(&mut end).on("read", path)?;
         let end = String::from_utf8_lossy(&end);
         let lines: Vec<_> = end.lines().map(|line| format!("| {line}")).collect();
-        lines[lines.len().saturating_sub(20)..].join("\n")
+        Ok(lines[lines.len().saturating_sub(20)..].join("\n"))
     }
 }
 
@@ -86,62 +88,72 @@ fn holds(repo: &Repo, pass: &Pass, check: &Check) -> Result<bool> {
 }
 
 /// With `within`, a recent pass will do. Without it, the pass must be for the files as they are.
-pub(super) fn has_passed(repo: &Repo, state: &RoleState, check: &Check, within: Option<Duration>) -> Result<bool> {
+pub(crate) fn has_passed(
+    repo: &Repo,
+    state: &WorkerState,
+    check: &Check,
+    within: Option<Duration>,
+    now: Timestamp,
+) -> Result<bool> {
     let Some(pass) = state.passes.get(check.name()) else { return Ok(false) };
     match within {
-        Some(within) => Ok(time::since(pass.at, Timestamp::now()) <= within),
+        Some(within) => Ok(time::since(pass.at, now) <= within),
         None => holds(repo, pass, check),
     }
 }
 
 fn execute(check: &Check, dir: &Path, log: &Path, sink: Sink) -> Result<Run> {
     let output = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log)).on("write", log)?;
-    let mut command = Command::new("sh");
-    clear_git_variables(&mut command).args(["-c", &check.run]).current_dir(dir).stdin(Stdio::null());
-    // Its own process group, so that a timeout also ends whatever it started.
-    command.stderr(output.try_clone().on("write", log)?).stdout(output).process_group(0);
-    let mut child = command.spawn().on("run a check in", dir)?;
-    let (started, mut reported) = (Instant::now(), 0);
-    let result = loop {
-        let elapsed = started.elapsed();
-        match child.try_wait().on("run a check in", dir)? {
-            Some(status) if status.success() => break "pass".to_owned(),
-            Some(status) => break format!("fail, {status}"),
-            None if elapsed >= check.timeout => {
-                let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-                let _ = child.wait();
-                break format!("fail, timed out after {}", time::age(check.timeout));
+    let mut shell = Program::shell(&check.run);
+    shell.current_dir(dir).stderr(output.try_clone().on("write", log)?).stdout(output).timeout(check.timeout);
+    let started = Instant::now();
+    let mut running = shell.spawn().on("run a check in", dir)?;
+    let failure = loop {
+        match running.wait_for(Duration::from_secs(30)) {
+            Ok(Some(status)) if status.success() => break None,
+            Ok(Some(status)) => break Some(format!("fail, {status}")),
+            Ok(None) => {
+                sink(&format!("The check '{}' is still running ({}).", check.name(), time::age(started.elapsed())));
             }
-            None => std::thread::sleep((elapsed / 20).clamp(Duration::from_millis(1), Duration::from_millis(50))),
-        }
-        if elapsed.as_secs() / 30 > reported {
-            reported += 1;
-            sink(&format!("The check '{}' is still running ({}).", check.name(), time::age(elapsed)));
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                break Some(format!("fail, timed out after {}", time::age(check.timeout)));
+            }
+            Err(error) => return Err(Error::io("run a check in", dir, &error)),
         }
     };
     let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-    Ok(Run { name: check.name().to_owned(), passed: result == "pass", result, millis, log: Some(log.to_owned()) })
+    let passed = failure.is_none();
+    let result = failure.unwrap_or_else(|| "pass".into());
+    Ok(Run { name: check.name().to_owned(), passed, result, millis, log: Some(log.to_owned()) })
 }
 
-/// Runs checks in a role's worktree, or for the operator in ROOT. No shared lock is held meanwhile.
-pub(super) fn run(
+/// Whether a check that has passed on the same files is run again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EarlierPass {
+    Reuse,
+    Ignore,
+}
+
+/// Runs checks in the actor's worktree. No shared lock is held meanwhile.
+pub(crate) fn run(
     project: &Project,
-    seat: Option<&Seat>,
+    actor: Actor,
     checks: &[&Check],
-    reuse: bool,
+    earlier: EarlierPass,
     sink: Sink,
 ) -> Result<Vec<Run>> {
     if checks.is_empty() {
         return Ok(Vec::new());
     }
-    let repo = Repo::at(seat.map_or(project.root(), |seat| &seat.path));
-    let actor = seat.map_or(OPERATOR, |seat| seat.role.as_str());
-    let tasks = seat.map(|seat| mailbox::work(project, seat)).transpose()?.unwrap_or_default().tasks();
-    let (files, state) = (present_files(&repo)?, project.store.state()?);
+    let repo = project.repo_of(actor);
+    let tasks = project.mailroom().claim_of(actor)?.tasks();
+    let files = present_files(&repo)?;
+    let state = project.store.read_state()?;
     let mut runs = Vec::new();
     for check in checks {
         let name = check.name();
-        if let Some(pass) = seat.filter(|_| reuse).and_then(|seat| state.role(&seat.role).passes.get(name))
+        if let (Actor::Worker(worker), EarlierPass::Reuse) = (actor, earlier)
+            && let Some(pass) = state.of(worker).passes.get(name)
             && holds(&repo, pass, check)?
         {
             runs.push(Run {
@@ -154,20 +166,12 @@ pub(super) fn run(
             continue;
         }
         sink(&format!("Running the check '{name}': {}", text::excerpt(&check.run, 200)));
-        let log = project.store.check_logs().join(actor).join(format!(
-            "{}-{}.log",
-            time::fine(Timestamp::now()),
-            ids::file_key(name)
-        ));
-        let run = execute(check, repo.dir(), &log, sink)?;
-        super::change(project, |tx| {
-            tx.log(Event::new("check", actor).tasks(&tasks).detail(run.summary()));
-            if let Some(seat) = seat {
-                let pass =
-                    Pass { command: text::digest(&check.run), files: files.clone(), at: tx.now, millis: run.millis };
-                let passes = &mut tx.role(&seat.role)?.passes;
-                passes.remove(name);
-                passes.extend(run.passed.then(|| (name.to_owned(), pass)));
+        let log_name = format!("{}-{}.log", time::fine(project.now()), ids::file_key(name));
+        let run = execute(check, repo.dir(), &project.store.check_logs().join(actor.name()).join(log_name), sink)?;
+        transact::change(project, |tx| {
+            tx.log(Event::new(EventKind::Check, actor).tasks(&tasks).detail(run.summary()));
+            if let Actor::Worker(worker) = actor {
+                remember(tx, worker, check, &run, &files);
             }
             Ok(())
         })?;
@@ -176,20 +180,15 @@ pub(super) fn run(
     Ok(runs)
 }
 
-/// `swarmctl verify`: the named check, or all that the role's send would run.
-pub(crate) fn verify(project: &Project, seat: Option<&Seat>, name: Option<&str>, sink: Sink) -> Result<Vec<Run>> {
-    let all = &project.settings.checks;
-    let own = |role: &RoleName| Some(project.settings.checks_for(&project.roster, role)).filter(|own| !own.is_empty());
-    let checks = match name {
-        None => seat.and_then(|seat| own(&seat.role)).unwrap_or_else(|| all.iter().collect()),
-        Some(name) => vec![project.settings.check(name).ok_or_else(|| {
-            Error::failed(format!(
-                "Unknown check '{}'{}",
-                text::excerpt(name, 60),
-                text::suggest(name, all.iter().map(Check::name))
-            ))
-            .hint("`swarmctl verify` runs every [[check]] of .swarmforge/config.toml that applies.")
-        })?],
-    };
-    run(project, seat, &checks, false, sink)
+/// A failure cancels an earlier pass.
+fn remember(tx: &mut Tx, worker: &Worker, check: &Check, run: &Run, files: &Files) {
+    let passes = &mut tx.state.of_mut(worker).passes;
+    if run.passed {
+        let command = text::digest(&check.run);
+        let pass =
+            Pass { command, files: files.clone(), at: tx.now, millis: run.millis, unknown: UnknownFields::new() };
+        passes.insert(run.name.clone(), pass);
+    } else {
+        passes.remove(&run.name);
+    }
 }

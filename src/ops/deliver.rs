@@ -1,250 +1,294 @@
 //! The delivery pass, which `ready_for_next` and `handoffd` both run.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use super::{begin, delegation, post, tasks};
-use crate::error::{Error, Result};
-use crate::format::message::{Hold, Route};
-use crate::format::payload;
-use crate::format::roster::{Propagation, Receive, Seat};
-use crate::format::settings::Flow;
-use crate::model::ids::{CommitId, RoleName, Task};
-use crate::store::Tx;
-use crate::store::journal::Event;
-use crate::store::queue::{self, Folder, Mail};
-use crate::store::state::NoticeKind;
-use crate::views::{Project, mailbox};
-use crate::{text, time};
+use super::delegation::{self, Audits};
+use super::{ending, post, transact};
+use crate::error::{Error, Result, tolerate};
+use crate::format::{payload, swarmforge};
+use crate::git::Repo;
+use crate::model::delegation::Delegation;
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{CommitId, RoleName, TaskRef};
+use crate::model::mail::Mail;
+use crate::model::message::{Hold, Message, Purpose};
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::state::State;
+use crate::model::task::Transition;
+use crate::model::team::Worker;
+use crate::store::mailroom::moves::Destination;
+use crate::store::tx::{Lock, Tx};
+use crate::views::project::Project;
 
 /// Who runs the pass.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Courier<'a> {
     /// A helper, which may be in a sandbox. What it may not write it leaves; but its own mail it must be able to.
-    Helper(&'a Seat),
+    Helper(&'a Worker),
     /// A command of the operator's, which leaves what it may not write.
     Operator,
     /// Nobody has more rights, so what it may not write has failed.
     Daemon,
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Report {
-    /// Each as the file's name and the recipient.
-    pub(crate) delivered: Vec<(String, String)>,
-    pub(crate) held: Vec<String>,
-    /// Each as the file's name and the reason.
-    pub(crate) failed: Vec<(String, String)>,
+/// What a pass did, a line for each message and recipient.
+pub(crate) type Report = Vec<String>;
+
+/// What git has to say about the outbox, gathered before the lock is taken.
+struct Groundwork {
+    /// By the key of each mail that was looked at: its commit, if it has one that exists.
+    commits: HashMap<String, Option<CommitId>>,
+    audits: Audits,
 }
 
-pub(crate) fn pass(project: &Project, courier: Courier) -> Result<Report> {
-    pass_within(&mut begin(project)?, project, courier)
-}
-
-/// Commits one transaction for each recipient of each message, under the caller's lock.
-pub(super) fn pass_within(tx: &mut Tx, project: &Project, courier: Courier) -> Result<Report> {
-    let mut report = Report::default();
-    let outbox = mailbox::outbox(project)?;
-    pin(project, outbox.iter().chain(&mailbox::held(project)?));
-    for mail in &outbox {
-        let Err(error) = deliver(tx, project, courier, mail, &mut report) else { continue };
-        tx.discard();
-        if error.is_disk_full() || error.is_denied() {
-            return Err(error);
+impl Groundwork {
+    fn lay(project: &Project, state: &State, outbox: &[Mail]) -> Self {
+        let repo = project.repo();
+        let mut commits = HashMap::new();
+        for mail in outbox {
+            let commit = commit_of(&repo, mail);
+            if let (Some(commit), Some(Purpose::Terminal)) = (&commit, mail.message.purpose()) {
+                for task in &mail.message.tasks {
+                    ending::keep_commit(project, task, commit);
+                }
+            }
+            commits.insert(mail.key.clone(), commit);
         }
-        match fail(tx, mail, &error.message()) {
-            Err(error) if !error.is_denied() => return Err(error),
-            Err(_) => {}
-            Ok(()) => report.failed.push((mail.name(), error.message())),
-        }
+        let may_close = |open: &Delegation| {
+            outbox.iter().map(|mail| &mail.message).any(|message| {
+                let finishes = message.purpose() == Some(Purpose::Terminal) && message.carries(&open.task);
+                finishes || message.to.iter().any(|to| project.chain().delivery_closes(open, message, to))
+            })
+        };
+        Self { commits, audits: Audits::take(project, state, may_close) }
     }
-    Ok(report)
 }
 
-/// Sets a message aside, in a transaction of its own.
-pub(super) fn fail(tx: &mut Tx, mail: &Mail, reason: &str) -> Result<()> {
-    tx.fail(mail, reason);
-    tx.log(Event::new("failed", mail.message.sender()).message(&mail.message).id(mail.id()).detail(reason));
-    tx.commit()
+/// Mail is delivered even if git cannot find its commit. The recipient's merge then says so.
+fn commit_of(repo: &Repo, mail: &Mail) -> Option<CommitId> {
+    let name = mail.message.commit()?;
+    name.id().or_else(|| tolerate(repo.resolve(name.as_str()), "resolve a message's commit")?)
 }
 
 /// Pins what a sandboxed sender could not. Failing again does no harm while the sender's branch has the commit.
-pub(super) fn pin<'m>(project: &Project, all: impl Iterator<Item = &'m Mail>) {
+pub(crate) fn pin<'m>(project: &Project, all: impl IntoIterator<Item = &'m Mail>) {
     let repo = project.repo();
+    let mailroom = project.mailroom();
+    let mut pins = Vec::new();
     for mail in all {
-        let mut roles =
-            [post::roles_in(project, &mail.message, "to"), post::roles_in(project, &mail.message, post::COPIES)]
-                .concat();
-        roles.retain(|role| !project.store.was_delivered(role, mail));
-        let commit = mail.message.commit().filter(|_| !roles.is_empty());
-        if let Some(commit) = commit.and_then(|name| CommitId::parse(name).or_else(|| repo.resolve(name).ok()?)) {
-            let _ = repo.pin(&commit, &roles);
-        }
+        let Some(commit) = commit_of(&repo, mail) else { continue };
+        let roles = mail.message.audience().filter_map(|name| project.team.role(name));
+        let waiting = roles.filter(|role| !mailroom.was_delivered(&role.name, mail));
+        pins.extend(waiting.map(|role| (commit.clone(), role.name.clone())));
+    }
+    if !pins.is_empty() {
+        tolerate(repo.pin_all(&pins), "pin the commits of waiting mail");
     }
 }
 
-pub(super) fn recipients<'p>(project: &'p Project, mail: &Mail) -> Result<Vec<&'p Seat>> {
-    if let Some(why) = &mail.broken {
+/// Commits one transaction for each recipient of each message, so that each fits that recipient's sandbox.
+pub(crate) fn pass(project: &Project, courier: Courier) -> Result<Report> {
+    let (outbox, held) = transact::look(project, |mailroom| Ok((mailroom.outbox()?, mailroom.held()?)))?;
+    pin(project, outbox.iter().chain(&held));
+    if outbox.is_empty() {
+        return Ok(Report::new());
+    }
+    let groundwork = Groundwork::lay(project, &project.store.read_state()?, &outbox);
+    let mut pass = DeliveryPass { project, courier, lock: transact::lock(project)?, groundwork, report: Report::new() };
+    for mail in project.mailroom().outbox()? {
+        // What was sent since the first look waits for the next pass.
+        if pass.groundwork.commits.contains_key(&mail.key) {
+            pass.deliver_or_fail(&mail)?;
+        }
+    }
+    Ok(pass.report)
+}
+
+/// Sets a message aside for the operator.
+pub(crate) fn fail(tx: &mut Tx, mail: &Mail, reason: &str) -> Result<()> {
+    tx.fail(mail, &mail.message, reason)?;
+    tx.log(Event::new(EventKind::Failed, &mail.message.from).message(&mail.message).id(mail.id()).detail(reason));
+    Ok(())
+}
+
+/// The workers whose inboxes a message goes to.
+pub(crate) fn recipients<'p>(project: &'p Project, mail: &Mail) -> Result<Vec<&'p Worker>> {
+    if let Some(why) = mail.defect() {
         return Err(Error::failed(format!("unreadable message: {why}")));
     }
-    let seats: Vec<_> = mail.message.list("to").into_iter().map(|name| project.seat(name)).collect::<Result<_>>()?;
-    if seats.is_empty() { Err(Error::failed("the message has no 'to' header")) } else { Ok(seats) }
+    if mail.message.to.is_empty() {
+        return Err(Error::failed("the message has no 'to' header"));
+    }
+    mail.message.to.iter().map(|role| project.worker(role.as_str())).collect()
 }
 
-/// Commits what is planned. Returns false if this process may not, and leaves it to one that may.
-fn commit_or_leave(tx: &mut Tx, planned: Result<()>, may_leave: bool) -> Result<bool> {
-    let result = planned.and_then(|()| tx.commit());
-    tx.discard();
-    match result {
-        Err(error) if error.is_denied() && may_leave => Ok(false),
-        result => result.map(|()| true),
-    }
+struct DeliveryPass<'p> {
+    project: &'p Project,
+    courier: Courier<'p>,
+    lock: Lock<'p>,
+    groundwork: Groundwork,
+    report: Report,
 }
 
-fn deliver(tx: &mut Tx, project: &Project, courier: Courier, mail: &Mail, report: &mut Report) -> Result<()> {
-    let seats = recipients(project, mail)?;
-    if mailbox::awaits_hold(project, &mail.message) {
-        tx.move_to(mail, &Folder::Held.of(project.root()));
-        tx.log(Event::new("held", mail.message.sender()).message(&mail.message).detail(Hold::Approval.word()));
-        return commit_or_leave(tx, Ok(()), true).map(|held| report.held.extend(held.then(|| mail.name())));
-    }
-    let mut is_complete = true;
-    let mut undeliverable = None;
-    for seat in &seats {
-        if has_it(project, seat, mail) {
-            continue;
+impl DeliveryPass<'_> {
+    fn deliver_or_fail(&mut self, mail: &Mail) -> Result<()> {
+        let reason = match self.deliver(mail) {
+            Ok(()) => return Ok(()),
+            Err(error) if error.is_disk_full() || error.is_denied() => return Err(error),
+            Err(error) => error.message(),
+        };
+        match self.lock.change(|tx| fail(tx, mail, &reason)) {
+            Ok(()) => self.report.push(format!("failed {}: {reason}", mail.name())),
+            Err(error) if error.is_denied() => {}
+            Err(error) => return Err(error),
         }
-        let is_first = !seats.iter().any(|other| project.store.was_delivered(&other.role, mail));
-        let planned = if is_first { move_cards(tx, project, mail, seats[0]) } else { Ok(()) };
-        let planned = planned.and_then(|()| hand_over(tx, project, mail, seat));
-        let is_own = matches!(courier, Courier::Helper(own) if own.role == seat.role);
-        match commit_or_leave(tx, planned, !is_own && !matches!(courier, Courier::Daemon)) {
-            Ok(true) => report.delivered.push((mail.name(), seat.role.to_string())),
-            Ok(false) => is_complete = false,
-            Err(error) if error.is_disk_full() || (is_own && error.is_denied()) => return Err(error),
-            // One recipient's broken inbox must not keep the message from the others.
-            Err(error) => {
-                undeliverable = Some(Error::failed(format!("not delivered to {}: {}", seat.role, error.message())))
+        Ok(())
+    }
+
+    fn deliver(&mut self, mail: &Mail) -> Result<()> {
+        let recipients = recipients(self.project, mail)?;
+        if let Some(hold) = mail.message.hold() {
+            return self.hold(mail, hold);
+        }
+        let mut is_left = false;
+        let mut undeliverable = None;
+        for worker in &recipients {
+            let is_own = self.courier == Courier::Helper(worker);
+            match self.deliver_to(mail, worker, &recipients) {
+                Ok(()) => {}
+                Err(error) if error.is_disk_full() || (error.is_denied() && is_own) => return Err(error),
+                Err(error) if error.is_denied() && self.courier != Courier::Daemon => is_left = true,
+                // One recipient's broken inbox must not keep the message from the others.
+                Err(error) => undeliverable = Some(format!("not delivered to {}: {}", worker.name, error.message())),
             }
         }
-    }
-    match undeliverable {
-        _ if !is_complete => Ok(()),
-        Some(error) => Err(error),
-        None => file_as_sent(tx, project, mail, courier),
-    }
-}
-
-fn file_as_sent(tx: &mut Tx, project: &Project, mail: &Mail, courier: Courier) -> Result<()> {
-    let mut file_in = |worktree: &Path, may_leave| {
-        tx.move_to(mail, &Folder::Sent.of(worktree));
-        commit_or_leave(tx, Ok(()), may_leave)
-    };
-    let home = project.roster.find(mail.message.sender()).map_or(project.root(), |seat| &seat.path);
-    // Everybody has the message, so a fault in the sender's folder is no reason to fail it.
-    match file_in(home, !matches!(courier, Courier::Daemon)) {
-        Err(error) if !error.is_disk_full() => file_in(project.root(), true).map(drop),
-        filed => filed.map(drop),
-    }
-}
-
-/// Whether the role has had this message, at any stage. SwarmForge's deliveries left no receipts.
-fn has_it(project: &Project, seat: &Seat, mail: &Mail) -> bool {
-    let is_copy = |other: &Mail| {
-        other.is_copy_of(mail) && other.message.get("recipient").is_none_or(|name| name == seat.role.as_str())
-    };
-    let in_dir = |dir: &Path| Mail::read(&dir.join(mail.name())).is_some_and(|other| is_copy(&other));
-    let in_batches =
-        |folder: Folder| queue::batches(&folder.of(&seat.path)).unwrap_or_default().iter().any(|batch| in_dir(batch));
-    let may_be_swarmforges = seat.receive == Receive::Batch && mail.message.is_git() && mail.message.route().is_none();
-    project.store.was_delivered(&seat.role, mail)
-        || [Folder::New, Folder::InProcess, Folder::Completed].iter().any(|folder| in_dir(&folder.of(&seat.path)))
-        || in_batches(Folder::InProcess)
-        || (may_be_swarmforges && in_batches(Folder::Completed))
-}
-
-fn hand_over(tx: &mut Tx, project: &Project, mail: &Mail, seat: &Seat) -> Result<()> {
-    let mut copy = mail.message.clone();
-    copy.set("recipient", &seat.role).set("enqueued_at", time::iso(tx.now)).sort_headers();
-    tx.log(Event::stage("delivered", &seat.role, &copy).detail(format!("from {}", copy.sender())));
-
-    // A delegator's note is about work that the role holds, so it must not wait behind that work.
-    let mut about = None;
-    if !copy.is_git() && copy.task().is_none() {
-        for open in tx
-            .state()?
-            .delegations
-            .iter()
-            .filter(|open| open.from.as_str() == copy.sender() && open.to == seat.role && !open.returned)
-        {
-            let mail = [mailbox::work(project, seat)?.items, mailbox::inbox(project, seat)?].concat();
-            about = about.or(mail.iter().any(|mail| mail.message.carries(&open.task)).then(|| open.task.clone()));
+        match undeliverable {
+            _ if is_left => Ok(()),
+            Some(reason) => Err(Error::failed(reason)),
+            None => self.file_as_sent(mail),
         }
     }
-    if let Some(task) = &about {
-        let said = copy.body.strip_prefix(payload::OPENING).unwrap_or(&copy.body).trim();
-        tx.tell(
-            &seat.role,
-            NoticeKind::Note,
-            format!("{said}\n(from {}, about {})", copy.sender(), task.name),
-            Some(task),
-        )?;
-    }
-    tx.deliver(seat, if about.is_some() { Folder::Completed } else { Folder::New }, &mail.name(), &copy);
-    if copy.route() == Some(Route::Rework) {
-        let position = |role: &RoleName| project.roster.position(role);
-        delegation::close(tx, project, |open| {
-            copy.carries(&open.task) && position(&open.from) >= position(&seat.role)
-        })?;
-    }
-    delegation::open(tx, project, &copy, &seat.role)
-}
 
-fn move_cards(tx: &mut Tx, project: &Project, mail: &Mail, first: &Seat) -> Result<()> {
-    let message = &mail.message;
-    let last = project
-        .roster
-        .find(message.sender())
-        .filter(|seat| project.roster.is_last(&seat.role) && project.settings.flow == Flow::Pipeline);
-    let mut carried = message.tasks();
-    match (message.route(), last) {
-        _ if !message.is_git() => return Ok(()),
-        (Some(Route::Terminal), _) => {}
-        (None, Some(last)) => carried.extend(left_in_lane(tx, last)?),
-        _ if message.is_merge_only() => return Ok(()),
-        _ => {
-            let now = tx.now;
-            for task in &carried {
-                if let Some(card) = tx.board()?.find_mut(task).filter(|card| !card.is_done()) {
-                    card.move_to(first.role.as_str(), now);
-                }
-            }
+    fn hold(&mut self, mail: &Mail, hold: Hold) -> Result<()> {
+        let held = self.lock.change(|tx| {
+            tx.log(Event::new(EventKind::Held, &mail.message.from).message(&mail.message).detail(hold.to_string()));
+            tx.move_mail(mail, Destination::Held)
+        });
+        match held {
+            Ok(_) => self.report.push(format!("held {}", mail.name())),
+            Err(error) if error.is_denied() => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn deliver_to(&mut self, mail: &Mail, worker: &Worker, all: &[&Worker]) -> Result<()> {
+        let mailroom = self.project.mailroom();
+        if mailroom.has_had(worker, mail)? {
             return Ok(());
         }
+        let mut tx = self.lock.begin()?;
+        if !all.iter().any(|other| mailroom.was_delivered(&other.role.name, mail)) {
+            move_tasks(&mut tx, &self.groundwork, mail, &all[0].role.name)?;
+        }
+        hand_over(&mut tx, &self.groundwork.audits, mail, worker)?;
+        tx.commit()?;
+        self.report.push(format!("delivered {} to {}", mail.name(), worker.name));
+        Ok(())
     }
-    let commit =
-        message.commit().and_then(|name| CommitId::parse(name).or_else(|| project.repo().resolve(name).ok()?));
-    carried.iter().try_for_each(|task| tasks::finish(tx, project, task, message.sender(), commit.as_ref()))?;
-    let master = project.roster.master();
-    let is_left_out =
-        message.route().is_none() && !mailbox::is_addressed_to(message, master) && !mailbox::is_from(mail, master);
-    let has_copies = last.is_some_and(|last| last.propagation == Propagation::BackAll);
-    if let Some(commit) = commit.filter(|_| is_left_out && !has_copies) {
-        let mut copy = post::merge_only(message.sender(), &master.role, &commit);
-        copy.set_tasks(&message.tasks());
-        post::post(tx, project, Folder::Outbox, copy);
+
+    fn file_as_sent(&mut self, mail: &Mail) -> Result<()> {
+        let root = self.project.root();
+        let sender = mail.message.from.role().and_then(|role| self.project.team.worker_of(role));
+        let mut file_in = |worktree: &Path| self.lock.change(|tx| tx.move_mail(mail, Destination::Sent(worktree)));
+        let filed = match file_in(sender.map_or(root, |sender| &sender.workspace.path)) {
+            Err(error) if error.is_denied() && self.courier != Courier::Daemon => Err(error),
+            // Everybody has the message, so a fault in the sender's folder is no reason to fail it.
+            Err(error) if !error.is_disk_full() => file_in(root),
+            filed => filed,
+        };
+        match filed {
+            Err(error) if !error.is_denied() => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What a message does to its tasks, once, when its first copy is delivered.
+fn move_tasks(tx: &mut Tx, groundwork: &Groundwork, mail: &Mail, first_recipient: &RoleName) -> Result<()> {
+    let message = &mail.message;
+    let Some(handoff) = message.handoff() else { return Ok(()) };
+    let commit = groundwork.commits.get(&mail.key).and_then(Option::as_ref);
+    if let (Purpose::Terminal, Some(sender)) = (handoff.purpose, message.from.role()) {
+        let mut tasks = message.tasks.clone();
+        if swarmforge::finishes_all_taken(message) {
+            for task in &tasks {
+                tx.apply(task, Transition::Arrive(sender))?;
+            }
+            tasks.extend(taken_by(tx, sender)?.into_iter().filter(|task| !message.carries(task)));
+        }
+        for task in &tasks {
+            ending::finish(tx, &groundwork.audits, task, sender, commit)?;
+        }
+    } else if !message.is_merge_only {
+        for task in &message.tasks {
+            tx.apply(task, Transition::Arrive(first_recipient))?;
+        }
+    }
+    if let Some(commit) = commit {
+        post::copies(tx, message, commit, &handoff.copies_to)?;
     }
     Ok(())
 }
 
-/// SwarmForge's handoff names one task of a batch. The others are those whose mail the last role has taken.
-fn left_in_lane(tx: &mut Tx, last: &Seat) -> Result<Vec<Task>> {
-    let in_lane = tx.board()?.cards.iter().filter(|card| text::same_name(&card.lane, last.role.as_str()));
-    let mut tasks: Vec<_> = in_lane.map(|card| card.task.clone()).collect();
-    if !tasks.is_empty() {
-        let taken = [Folder::Completed, Folder::InProcess]
-            .map(|folder| queue::list_deep(&folder.of(&last.path)).unwrap_or_default())
-            .concat();
-        tasks.retain(|task| taken.iter().any(|mail| mail.message.carries(task)));
+/// The cards in a role's lane whose mail it has claimed or completed.
+fn taken_by(tx: &Tx, role: &RoleName) -> Result<Vec<TaskRef>> {
+    let Some(worker) = tx.chain.team.worker_of(role) else { return Ok(Vec::new()) };
+    let mailroom = tx.mailroom();
+    let taken = match mailroom.completed(worker).and_then(|done| Ok([done, mailroom.claim(worker)?.items].concat())) {
+        // A sandbox hides that worktree. Its other cards then show as stranded.
+        Err(error) if error.is_denied() => Vec::new(),
+        taken => taken?,
+    };
+    let in_lane = tx.store().board()?.rows.into_iter().filter(|row| row.lane.as_ref() == Some(role));
+    Ok(in_lane.map(|row| row.task).filter(|task| taken.iter().any(|mail| mail.message.carries(task))).collect())
+}
+
+fn hand_over(tx: &mut Tx, audits: &Audits, mail: &Mail, worker: &Worker) -> Result<()> {
+    let role = &worker.role.name;
+    let mut copy = mail.message.clone();
+    copy.recipient = Some(role.clone());
+    copy.stamps.delivered = Some(tx.now);
+    tx.log(Event::step(EventKind::Delivered, role, &copy).detail(format!("from {}", copy.from)));
+
+    // A delegator's note is about work that the role has, so it must not wait behind that work.
+    let destination = match delegated_task(tx, &copy, worker)? {
+        Some(task) => {
+            let said = copy.body.strip_prefix(payload::OPENING).unwrap_or(&copy.body).trim();
+            let text = format!("{said}\n(from {}, about {})", copy.from, task.name);
+            tx.tell(worker, Notice::new(NoticeKind::Note, text, tx.now).on(Some(&task)));
+            Destination::Completed(worker)
+        }
+        None => Destination::Inbox(worker),
+    };
+    tx.deliver(mail, destination, copy.clone())?;
+    let chain = tx.chain;
+    delegation::close(tx, audits, |open| chain.delivery_closes(open, &copy, role));
+    delegation::open(tx, &copy, role)
+}
+
+/// For a plain note: the task that its sender has delegated to this worker, if the worker still has it.
+fn delegated_task(tx: &Tx, note: &Message, worker: &Worker) -> Result<Option<TaskRef>> {
+    if note.handoff().is_some() || !note.tasks.is_empty() {
+        return Ok(None);
     }
-    Ok(tasks)
+    let owed = |open: &&Delegation| note.is_from(&open.from) && open.to == worker.role.name && !open.returned;
+    for open in tx.state.delegations.iter().filter(owed) {
+        let mailbox = tx.mailroom().mailbox(worker)?;
+        if mailbox.claim.items.iter().chain(&mailbox.inbox).any(|mail| mail.message.carries(&open.task)) {
+            return Ok(Some(open.task.clone()));
+        }
+    }
+    Ok(None)
 }

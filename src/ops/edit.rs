@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Sink;
 use super::gate::Case;
+use super::sink::Sink;
 use crate::error::Result;
-use crate::format::roster::Seat;
-use crate::git::{Checkout, Repo};
+use crate::git::Checkout;
+use crate::model::team::Actor;
+use crate::rules::judge::{Finding, Gate};
 use crate::rules::paths::{PathKind, Touch};
-use crate::rules::{Finding, Gate};
 use crate::store::files;
-use crate::views::{Project, mailbox};
+use crate::views::project::Project;
 
 /// What an agent is about to do.
 #[derive(Default)]
@@ -21,16 +21,16 @@ pub(crate) struct Intent<'a> {
     pub(crate) shell_line: Option<&'a str>,
 }
 
-/// Refuses with `BLOCKED`, or passes warnings to the sink. `seat` is `None` for the operator.
-pub(crate) fn check(project: &Project, seat: Option<&Seat>, intent: &Intent, sink: Sink) -> Result<()> {
-    let repo = Repo::at(seat.map_or(project.root(), |seat| &seat.path));
-    let mut state = project.store.state()?;
+/// Refuses with `BLOCKED`, or passes warnings to the sink.
+pub(crate) fn check(project: &Project, actor: Actor, intent: &Intent, sink: Sink) -> Result<()> {
+    let repo = project.repo_of(actor);
+    let mut state = project.store.read_state()?;
     if intent.paths.is_empty() {
         // Nothing but a path can be delegated, and the delegates' worktrees are costly to look at.
         state.delegations.clear();
     }
-    let work = seat.map(|seat| mailbox::work(project, seat)).transpose()?.unwrap_or_default();
-    let case = Case::open(project, &repo, seat.map(|seat| &seat.role), &state, &work, Gate::Edit)?;
+    let claim = project.mailroom().claim_of(actor)?;
+    let case = Case::open(project, &repo, actor, &state, &claim, Gate::Edit)?;
     let mut findings = Vec::from_iter(intent.tool.and_then(|tool| case.judge.tool(tool, intent.shell_line)));
     findings.extend(intent.shell_line.iter().flat_map(|line| case.judge.shell_line(line)));
     for path in &intent.paths {
@@ -41,7 +41,7 @@ pub(crate) fn check(project: &Project, seat: Option<&Seat>, intent: &Intent, sin
 }
 
 /// The innermost worktree of this project that a file lies in.
-pub(super) fn worktree_of(project: &Project, file: &Path) -> Option<PathBuf> {
+pub(crate) fn worktree_of(project: &Project, file: &Path) -> Option<PathBuf> {
     let common = Checkout::at(project.root()).map(|root| root.common);
     let is_ours = |dir: &&Path| {
         project.worktrees().any(|known| known == *dir)
@@ -55,7 +55,7 @@ fn has_conflicted(case: &Case, path: &str) -> Result<bool> {
     let repo = case.repo;
     let Some(theirs) = repo.merge_heads()?.pop() else {
         let is_unmerged = repo.modified_among(&[path])?.iter().any(|file| file.unmerged && file.path == path);
-        return Ok(is_unmerged || case.own(None)?.with_markers()?.contains(path));
+        return Ok(is_unmerged || case.authored(None)?.with_markers()?.contains(path));
     };
     Ok(repo.auto_merge(&repo.require_head()?, &theirs)?.conflicted.iter().any(|conflicted| conflicted == path))
 }
@@ -82,8 +82,8 @@ fn judge_path(case: &Case, file: &Path) -> Result<Vec<Finding>> {
         return Ok(if is_exempt { Vec::new() } else { findings });
     }
     let shown = file.to_string_lossy();
-    let owner = match project.roster.seats().iter().find(|seat| seat.path == worktree) {
-        Some(seat) => format!("the worktree of {}", seat.role),
+    let owner = match project.team.workers().iter().find(|worker| worker.workspace.path == worktree) {
+        Some(worker) => format!("the worktree of {}", worker.role.name),
         None => "the operator's checkout".into(),
     };
     let mut findings = Vec::from_iter(case.judge.foreign_worktree(&shown, &owner));

@@ -1,92 +1,71 @@
-//! Putting new messages into the outbox.
-
-use std::path::PathBuf;
+//! Making the messages that no agent drafts, and letting a handoff go.
 
 use crate::error::Result;
-use crate::format::message::{self, Message, NON_FORWARDING, Route};
 use crate::format::payload;
-use crate::model::ids::{CommitId, Priority, RoleName, Task};
-use crate::store::Tx;
-use crate::store::journal::Event;
-use crate::store::queue::{self, Folder, Mail};
-use crate::views::Project;
-use crate::{text, time};
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{CommitId, CommitRef, Priority, RoleName, TaskRef};
+use crate::model::mail::Mail;
+use crate::model::message::{Handoff, Message, MessageKind, Origin, Purpose, Sender};
+use crate::model::task::{Task, Transition};
+use crate::store::mailroom::moves::Destination;
+use crate::store::tx::Tx;
 
-/// In a held handoff: the roles that get a merge-only copy once it is released.
-pub(super) const COPIES: &str = "reverse_to";
-
-/// The headers that every message opens with. The `id` is filled in when it is posted.
-pub(super) fn envelope(from: &str, to: &[RoleName], priority: Priority, kind: &str) -> Message {
-    let mut message = Message::default();
-    message.set("id", "").set("from", from).set("to", text::join(to, ",")).set("priority", priority).set("type", kind);
-    message
+/// A task's text, as the operator hands it to a role.
+pub(crate) fn assignment(from: Origin, to: &RoleName, task: &Task, text: &str) -> Message {
+    let priority = task.record().priority.unwrap_or_default();
+    let note = Message::new(Sender::Operator(from), vec![to.clone()], priority, MessageKind::Note { line: None });
+    Message { tasks: vec![task.key().clone()], body: text.to_owned(), ..note }
 }
 
-/// Gives a message its `id` and time, and returns its file name.
-pub(super) fn stamp(tx: &mut Tx, message: &mut Message) -> String {
-    let sender = message.sender().trim_matches(['(', ')']).replace(' ', "_");
-    // SwarmForge gives the operator's mail no number.
-    let serial = match message.sender().starts_with('(') && !message.is_git() {
-        true => time::fine(tx.now),
-        false => format!("{}_{:06}", time::stamp(tx.now), tx.next_sequence()),
-    };
-    let id = format!("{serial}_from_{sender}");
-    message.set("id", &id).set("created_at", time::iso(tx.now));
-    queue::file_name(&format!("{}_{id}_to_{}", message.priority(), message.list("to").join("_")))
+/// A task anew, for a role that has no mail of it. With a commit, the role goes on from there.
+pub(crate) fn restart(tx: &Tx, to: &RoleName, key: &TaskRef, commit: Option<&CommitId>) -> Result<Message> {
+    let text = tx.store().task_text(&key.name)?.unwrap_or_else(|| key.name.to_string());
+    let mut message = assignment(Origin::Retry, to, &tx.store().task(key)?, &text);
+    if let Some(commit) = commit {
+        let handoff = Handoff { commit: Some(CommitRef::full(commit)), ..Handoff::default() };
+        message.kind = MessageKind::Handoff(Box::new(handoff));
+        message.body = format!("{}\n{text}", payload::handoff(&message.from, commit, payload::INBOUND_STRUCTURE));
+    }
+    Ok(message)
 }
 
-pub(super) fn post(tx: &mut Tx, project: &Project, folder: Folder, mut message: Message) -> Mail {
-    let name = stamp(tx, &mut message);
-    tx.put(&folder.of(project.root()), &name, &message)
+/// A commit for a role to merge and do nothing with.
+pub(crate) fn merge_only(from: Sender, to: &RoleName, commit: &CommitId) -> Message {
+    let handoff = Handoff { commit: Some(CommitRef::full(commit)), purpose: Purpose::Copy, ..Handoff::default() };
+    let body = payload::handoff(&from, commit, payload::INBOUND_STRUCTURE);
+    let item = Message::new(from, vec![to.clone()], Priority::FIRST, MessageKind::Handoff(Box::new(handoff)));
+    Message { is_merge_only: true, body, ..item }
 }
 
-/// A task as the operator hands it to a role. `from` is in brackets, as no role's name can be.
-pub(super) fn assignment(from: &str, to: &RoleName, priority: Priority, task: &Task, text: &str) -> Message {
-    let mut note = envelope(from, std::slice::from_ref(to), priority, message::NOTE);
-    note.set_tasks(std::slice::from_ref(task)).body = text.to_owned();
-    note
+/// Posts a merge-only copy of a handoff's commit for each of these roles that is in the roster.
+pub(crate) fn copies(tx: &mut Tx, original: &Message, commit: &CommitId, roles: &[RoleName]) -> Result<Vec<Mail>> {
+    let mut posted = Vec::new();
+    for role in roles.iter().filter_map(|name| tx.chain.team.role(name)).collect::<Vec<_>>() {
+        let mut copy = merge_only(original.from.clone(), &role.name, commit);
+        copy.tasks.clone_from(&original.tasks);
+        copy.base.clone_from(&original.base);
+        if let (Some(copy), Some(original)) = (copy.handoff_mut(), original.handoff()) {
+            copy.artifacts.clone_from(&original.artifacts);
+        }
+        let copy = tx.post(Destination::Outbox, copy)?;
+        tx.log(Event::step(EventKind::Sent, &original.from, &copy.message).detail(format!("to {}", role.name)));
+        posted.push(copy);
+    }
+    Ok(posted)
 }
 
-/// A merge-only item for a commit that no role sent.
-pub(super) fn merge_only(from: &str, to: &RoleName, commit: &CommitId) -> Message {
-    let mut item = envelope(from, std::slice::from_ref(to), Priority::FIRST, message::GIT_HANDOFF);
-    item.set_commit(commit).set(NON_FORWARDING, "true").set("route", Route::Copy.word());
-    item.body = payload::handoff(from, commit, true);
-    item
-}
-
-/// Lets a handoff go: counts it against its tasks, and posts its reverse copies. Returns their files.
-pub(super) fn release(tx: &mut Tx, project: &Project, handoff: &Message, copies: &[RoleName]) -> Result<Vec<PathBuf>> {
-    let (route, sender) = (handoff.route(), project.roster.find(handoff.sender()));
-    for task in handoff.tasks() {
-        let task = tx.board()?.identify(&task);
-        let record = tx.task(&task)?;
-        record.setbacks += u32::from(route == Some(Route::Rework));
-        if let (Some(sender), Some(Route::Forward | Route::Rework | Route::Delegation)) = (sender, route) {
-            handoff
-                .list("to")
-                .iter()
-                .filter_map(|name| project.roster.find(name))
-                .for_each(|to| record.count_hop(&sender.role, &to.role));
+/// Lets a handoff go: counts it against its tasks, and posts its copies.
+pub(crate) fn release(tx: &mut Tx, handoff: &Message, copies_to: &[RoleName]) -> Result<Vec<Mail>> {
+    let team = tx.chain.team;
+    let spelled = |name: &RoleName| team.role(name).map(|role| role.name.clone());
+    if let (Some(from), Some(purpose)) = (handoff.from.role().and_then(spelled), handoff.purpose()) {
+        let to: Vec<_> = handoff.to.iter().filter_map(spelled).collect();
+        for task in &handoff.tasks {
+            tx.apply(task, Transition::Depart { from: &from, to: &to, purpose })?;
         }
     }
-    let Some(commit) = handoff.commit().and_then(CommitId::parse) else { return Ok(Vec::new()) };
-    let copy = |to: &RoleName| {
-        let mut copy = handoff.clone();
-        copy.unset(&[COPIES, "held", "approved", "status", "reason", "scope", "delegation_id", "depth"]);
-        copy.set("to", to)
-            .set("priority", Priority::FIRST)
-            .set(NON_FORWARDING, "true")
-            .set("route", Route::Copy.word());
-        copy.body = payload::handoff(handoff.sender(), &commit, true);
-        let copy = post(tx, project, Folder::Outbox, copy);
-        tx.log(Event::stage("sent", handoff.sender(), &copy.message).detail(format!("to {to}")));
-        copy.path
-    };
-    Ok(copies.iter().map(copy).collect())
-}
-
-/// The roster's roles among the names in a header.
-pub(super) fn roles_in(project: &Project, message: &Message, header: &str) -> Vec<RoleName> {
-    message.list(header).iter().filter_map(|name| project.roster.find(name)).map(|seat| seat.role.clone()).collect()
+    match handoff.commit().and_then(CommitRef::id) {
+        Some(commit) => copies(tx, handoff, &commit, copies_to),
+        None => Ok(Vec::new()),
+    }
 }

@@ -1,174 +1,203 @@
-//! Taking a task's mail out of circulation, and giving a task back to a role.
+//! Taking a task out of circulation, and giving a task back to a role.
 
-use super::{Sink, finish, post};
-use crate::error::Result;
-use crate::format::message::Message;
-use crate::format::roster::{Receive, Seat};
-use crate::git::Repo;
-use crate::model::ids::{self, Task};
-use crate::store::journal::Event;
-use crate::store::queue::{self, Folder, Mail};
-use crate::store::state::NoticeKind;
-use crate::store::{TaskRecord, Tx};
-use crate::views::Project;
-use crate::views::authored::AuthoredChanges;
-use crate::views::mailbox::{self, Work};
-use crate::views::messages::Located;
-use crate::{text, time};
+use std::collections::BTreeSet;
+
+use super::claims::{self, ClosedBy};
+use super::delegation::{self, Audits};
+use super::sink::Sink;
+use super::{post, transact, workspace};
+use crate::error::{Result, tolerate};
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{self, CommitId, CommitRef, TaskRef, WorkerName};
+use crate::model::mail::{Mail, MailState};
+use crate::model::message::Message;
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::request::Request;
+use crate::model::task::Transition;
+use crate::model::team::Worker;
+use crate::store::mailroom::moves::Destination;
+use crate::store::tx::Tx;
+use crate::views::mailbox;
+use crate::views::project::Project;
+use crate::views::snapshot::Snapshot;
 
 /// Keeps the commit of mail that will not be merged, and returns the ref.
-pub(super) fn keep_commit(project: &Project, mail: &Mail) -> Result<Option<String>> {
+pub(crate) fn keep_commit(project: &Project, mail: &Mail) -> Result<Option<String>> {
     let repo = project.repo();
-    let Some(commit) = mail.message.commit().map(|name| repo.resolve(name)).transpose()?.flatten() else {
-        return Ok(None);
-    };
-    let task = mail.message.task().map_or("no-task".into(), |task| ids::slug(&task.name));
+    let Some(commit) = mailbox::resolve(&repo, mail.message.commit())? else { return Ok(None) };
+    let task = mail.message.tasks.first().map_or("no-task".into(), |task| ids::slug(task.name.as_str()));
     let saved = repo.keep(&format!("withdrawn/{task}/{commit}"), &commit)?;
-    let roles =
-        [post::roles_in(project, &mail.message, "to"), post::roles_in(project, &mail.message, post::COPIES)].concat();
+    let roles = mail.message.audience().filter_map(|name| project.team.role(name)).map(|role| &role.name);
     // A pin that stays does no harm, so a lock that git has left must not stop the operator.
-    let _ = repo.unpin(&commit, &roles);
+    tolerate(repo.unpin(&commit, roles), "remove the pins of withdrawn mail");
     Ok(Some(saved))
 }
 
-/// Moves a message to ROOT's `withdrawn/`, where it stays for the record.
-pub(super) fn file_away(tx: &mut Tx, project: &Project, mail: &Mail) {
-    tx.move_to(mail, &Folder::Withdrawn.of(project.root()));
-    tx.clear_sidecars(mail);
+/// A task on its way out of some messages.
+pub(crate) struct Withdrawal<'a> {
+    pub(crate) project: &'a Project,
+    pub(crate) task: &'a TaskRef,
+    /// Which of the task's mail it leaves.
+    pub(crate) covers: &'a dyn Fn(&Mail) -> bool,
+    /// What those who were working on it are told.
+    pub(crate) why: &'a str,
+    pub(crate) sink: Sink<'a>,
 }
 
-/// Takes the task out of each message, in a transaction each. A role that had claimed it is told `why`.
-pub(super) fn task(tx: &mut Tx, project: &Project, task: &Task, mail: &[Located], why: &str, sink: Sink) -> Result<()> {
-    let mut kept = std::collections::BTreeSet::new();
-    for Located { folder, holder, mail } in mail {
-        let seat = holder.as_ref().and_then(|role| project.roster.find(role));
-        let others: Vec<_> = mail.message.tasks().into_iter().filter(|other| !other.is(task)).collect();
-        let claimer = seat.filter(|_| *folder == Folder::InProcess);
-        if !others.is_empty() {
-            let mut rest = mail.clone();
-            tx.rewrite(mail, rest.message.set_tasks(&others));
-            seat.inspect(|seat| tx.open_receipt(&seat.role, &rest));
-        } else if let Some(seat) = claimer {
-            let rest = mailbox::work(project, seat)?.items.len().saturating_sub(1);
-            let batches = Vec::from_iter(mail.batch().filter(|_| rest == 0).map(Into::into));
-            finish::close(
-                tx,
-                seat,
-                &Work { items: vec![mail.clone()], batches },
-                (rest == 0).then_some("it was taken from you"),
-            )?;
+impl Withdrawal<'_> {
+    /// Takes the task out of each message, in a transaction each, and then commits `conclude` under the same lock. If
+    /// this is cut short, the same command finds the rest.
+    pub(crate) fn carry_out(&self, conclude: impl FnOnce(&mut Tx) -> Result<()>) -> Result<()> {
+        let mut saved = self.keep_commits(&self.mail(&transact::snapshot(self.project)?))?;
+        let mut lock = transact::lock(self.project)?;
+        let snapshot = Snapshot::read(self.project, &self.project.mailroom())?;
+        let all = self.mail(&snapshot);
+        for mail in &all {
+            lock.change(|tx| self.take_from(tx, &snapshot, mail))?;
+        }
+        lock.change(conclude)?;
+        drop(lock);
+
+        // A handoff may have been sent between the two looks.
+        saved.extend(self.keep_commits(&all)?);
+        for name in saved {
+            (self.sink)(&format!("NOTICE: a withdrawn handoff's commit is saved as {name}"));
+        }
+        for worker in all.iter().filter_map(|mail| self.claimer(mail)) {
+            workspace::abandon_if_unwanted(self.project, worker, self.sink)?;
+        }
+        Ok(())
+    }
+
+    fn mail(&self, snapshot: &Snapshot) -> Vec<Mail> {
+        snapshot.mail_of(self.task).into_iter().filter(self.covers).collect()
+    }
+
+    fn claimer(&self, mail: &Mail) -> Option<&Worker> {
+        if mail.state == MailState::Claimed { self.project.team.worker(mail.holder.as_ref()?) } else { None }
+    }
+
+    fn keep_commits(&self, all: &[Mail]) -> Result<BTreeSet<String>> {
+        let unmerged = all.iter().filter(|mail| mail.state != MailState::Claimed && mail.message.tasks.len() == 1);
+        unmerged.filter_map(|mail| keep_commit(self.project, mail).transpose()).collect()
+    }
+
+    fn take_from(&self, tx: &mut Tx, snapshot: &Snapshot, mail: &Mail) -> Result<()> {
+        let team = &self.project.team;
+        let mut rest = mail.message.clone();
+        rest.tasks.retain(|other| other != self.task);
+        if !rest.tasks.is_empty() {
+            tx.rewrite(mail, &rest)?;
+        } else if let Some(worker) = self.claimer(mail) {
+            claims::close(tx, worker, std::slice::from_ref(mail), ClosedBy::Withdrawal)?;
         } else {
-            kept.extend(keep_commit(project, mail)?);
-            file_away(tx, project, mail);
-            seat.inspect(|seat| tx.close_receipt(&seat.role, mail));
+            tx.move_mail(mail, Destination::Withdrawn)?;
         }
-        if let Some(seat) = seat {
-            tx.role(&seat.role)?.notices.retain(|notice| !notice.task.as_ref().is_some_and(|about| about.is(task)));
-        }
-        if let Some(seat) = claimer {
-            let notice = format!("{}: {why}. Stop working on it, and do not hand it on.", task.name);
-            tx.tell(&seat.role, NoticeKind::Cancelled, notice, Some(task))?;
-        }
-        tx.log(
-            Event::new("withdrawn", holder.as_deref().unwrap_or(mail.message.sender()))
-                .tasks([task])
-                .id(mail.id())
-                .detail(why),
-        );
-        tx.commit()?;
-    }
-    kept.iter().for_each(|saved| sink(&format!("NOTICE: a withdrawn handoff's commit is saved as {saved}")));
-    Ok(())
-}
 
-/// Adds what a role has committed on work that is being taken from it to the task's record.
-pub(super) fn note_commits(project: &Project, seat: &Seat, task: &Task, record: &mut TaskRecord) -> Result<()> {
-    let (repo, work) = (Repo::at(&seat.path), mailbox::work(project, seat)?);
-    let own = AuthoredChanges::gather(project, &repo, Some(&seat.role), &project.store.state()?, &work, None)?;
-    let commits = own.plain_commits_since(work.base(&repo)?.as_ref())?;
-    record.add_commits(&seat.role, &commits, work.tasks().iter().any(|other| !other.is(task)));
-    Ok(())
-}
-
-/// Says which of a task's commits are still on the role's branch, and how to undo them.
-pub(super) fn left_behind(seat: &Seat, record: &TaskRecord) -> Option<String> {
-    let repo = Repo::at(&seat.path);
-    let head = repo.head().ok()??;
-    let own = record.commits.iter().rev().filter(|made| made.role == seat.role);
-    let left: Vec<_> = own.filter(|made| repo.is_ancestor(&made.commit, &head).unwrap_or(false)).collect();
-    let caution = if left.iter().any(|made| made.shared) { " Some of it may be for other tasks." } else { "" };
-    (!left.is_empty()).then(|| {
-        format!(
-            "The branch of {} keeps {} for it. That work would travel with its next handoff.{caution} To undo it:\n  \
-             git -C {} revert --no-edit {}",
-            seat.role,
-            text::count(left.len(), "commit"),
-            text::quote(&seat.path.to_string_lossy()),
-            text::join(left.iter().map(|made| made.commit.short()), " ")
-        )
-    })
-}
-
-/// Makes tasks the role's current work again, by reopening the mail with which it last had them. If the role is busy
-/// with something else, they wait in its inbox. No branch moves.
-pub(super) fn give_back(tx: &mut Tx, project: &Project, seat: &Seat, tasks: &[Task], base: Option<&str>) -> Result<()> {
-    let (now, work) = (tx.now, mailbox::work(project, seat)?);
-    let tasks: Vec<_> = tasks.iter().filter(|task| !work.holds(task)).cloned().collect();
-    let mut past = queue::list_deep(&Folder::Completed.of(&seat.path))?;
-    past.retain(|mail| {
-        !mail.message.is_merge_only() && mail.message.get("recipient").is_none_or(|name| name == seat.role.as_str())
-    });
-    past.sort_by_cached_key(|mail| mail.time("completed_at"));
-    let batch = (seat.receive == Receive::Batch).then(|| tx.new_batch(&seat.path));
-    let mut is_free = work.is_empty();
-    let mut covered: Vec<Task> = Vec::new();
-    for task in &tasks {
-        if let Some(card) = tx.board()?.find_mut(task) {
-            card.move_to(seat.role.as_str(), now);
-        }
-        if covered.iter().any(|known| known.is(task)) {
-            continue;
-        }
-        let last = past.iter().rfind(|mail| mail.message.carries(task));
-        let mut message = last.map_or_else(|| fresh(project, seat, task, base), |mail| mail.message.clone());
-        let carried: Vec<_> = tasks.iter().filter(|task| message.carries(task)).cloned().collect();
-        message.set_tasks(&carried).unset(&["completed_at", "dequeued_at"]);
-        covered.extend(carried);
-        let dir = match &batch {
-            _ if !is_free => Folder::New.of(&seat.path),
-            Some(batch) => batch.clone(),
-            None => Folder::InProcess.of(&seat.path),
+        let holder = mail.holder.as_ref().and_then(|name| team.worker(name));
+        let waiting_sender = match (mail.state, mail.message.from.role()) {
+            (MailState::Held, Some(sender)) => team.worker_of(sender),
+            _ => None,
         };
-        if is_free {
-            message.set("dequeued_at", time::iso(now));
+        if let Some(worker) = holder.or(waiting_sender) {
+            self.forget_words(tx, snapshot, worker);
         }
-        let reopened = match last {
-            Some(mail) => tx.move_as(mail, &dir, &message),
-            None => {
-                post::stamp(tx, &mut message);
-                tx.put(
-                    &dir,
-                    &queue::file_name(&format!("50_retry_{}", ids::slug(&task.id).replace('-', "_"))),
-                    &message,
-                )
+        if let Some(worker) = self.claimer(mail).or(waiting_sender) {
+            let text = format!("{}: {}. Stop working on it, and do not hand it on.", self.task.name, self.why);
+            tx.tell(worker, Notice::new(NoticeKind::Cancelled, text, tx.now).on(Some(self.task)));
+        }
+        let whose = mail.holder.as_ref().map_or_else(|| mail.message.from.to_string(), WorkerName::to_string);
+        tx.log(Event::new(EventKind::Withdrawn, whose).tasks([self.task]).id(mail.id()).detail(self.why));
+        Ok(())
+    }
+
+    /// Withdraws what the worker has been told of the task, and what it has asked about it.
+    pub(crate) fn forget_words(&self, tx: &mut Tx, snapshot: &Snapshot, worker: &Worker) {
+        if let Some(own) = tx.state.workers.get_mut(&worker.name) {
+            own.notices
+                .retain(|notice| notice.kind == NoticeKind::Cancelled || notice.task.as_ref() != Some(self.task));
+        }
+        for question in snapshot.questions.iter().filter(|question| question.is_from(worker)) {
+            let mut question = Request { tasks: snapshot.tasks_of(question), ..question.clone() };
+            if question.tasks == std::slice::from_ref(self.task) {
+                question.answer(&format!("Withdrawn: {}.", self.why), tx.now);
+                tx.put_request(&question);
+            } else if question.tasks.contains(self.task) {
+                question.tasks.retain(|other| other != self.task);
+                tx.put_request(&question);
             }
-        };
-        last.and_then(Mail::batch).inspect(|old| tx.remove_dir(old));
-        tx.open_receipt(&seat.role, &reopened);
-        is_free &= batch.is_some();
+        }
     }
-    let own = tx.role(&seat.role)?;
-    (own.closed, own.last_send, own.last_draft, own.audit) = (None, None, None, None);
+}
+
+/// Makes tasks the worker's claim again, by reopening the mail with which it last had them. If the worker is busy with
+/// something else, they wait in its inbox. No branch moves. `base` serves for a task of which it has no such mail.
+pub(crate) fn give_back(tx: &mut Tx, worker: &Worker, tasks: &[TaskRef], base: Option<&CommitRef>) -> Result<()> {
+    let was_idle = tx.mailroom().claim(worker)?.is_empty();
+    let batch = tx.new_batch(worker);
+    let mut past = tx.mailroom().completed(worker)?;
+    past.retain(|mail| !mail.message.is_merge_only);
+    past.sort_by_key(Mail::since);
+    let claim = tx.mailroom().claim(worker)?;
+    let mut due: Vec<_> = tasks.iter().filter(|task| !claim.holds(task)).cloned().collect();
+    let mut has_room = was_idle;
+    while let Some(task) = due.first().cloned() {
+        let last = past.iter().rfind(|mail| mail.message.carries(&task));
+        let mut message = match last {
+            Some(mail) => mail.message.clone(),
+            None => Message { base: base.cloned(), ..post::restart(tx, &worker.role.name, &task, None)? },
+        };
+        message.tasks = due.extract_if(.., |task| message.carries(task)).collect();
+        message.stamps.completed = None;
+        message.stamps.claimed = has_room.then_some(tx.now);
+        let to = if has_room { Destination::Claim(worker, batch.as_deref()) } else { Destination::Inbox(worker) };
+        match last {
+            Some(mail) => tx.move_changed(mail, to, &message)?,
+            None => tx.post(to, message)?,
+        };
+        has_room &= batch.is_some();
+    }
+    let own = tx.state.of_mut(worker);
+    own.closed = None;
+    own.last_send = None;
+    own.last_draft = None;
+    own.audit = None;
     Ok(())
 }
 
-/// The task as a note, for a role that has no mail to reopen.
-pub(super) fn fresh(project: &Project, seat: &Seat, task: &Task, base: Option<&str>) -> Message {
-    let text = project.store.task_text(&task.name).unwrap_or_else(|| task.name.clone());
-    let priority = project.store.task(task).ok().and_then(|record| record.priority).unwrap_or_default();
-    let mut note = post::assignment("(Retry)", &seat.role, priority, task, &text);
-    if let Some(base) = base {
-        note.set("task_base_commit", base);
+/// Gives a stranded task a message again, from the last commit that was handed on for it. Returns who will get it.
+pub(crate) fn revive<'p>(tx: &mut Tx, project: &'p Project, snapshot: &Snapshot, key: &TaskRef) -> Result<&'p Worker> {
+    if let Some(orphan) = snapshot.orphan_of(key) {
+        return adopt(tx, project, orphan);
     }
-    note
+    let task = tx.store().task(key)?;
+    let worker = task.lane().and_then(|lane| project.team.worker_of(lane)).unwrap_or(project.team.master());
+    start_again(tx, worker, key, task.record().work.last())?;
+    Ok(worker)
+}
+
+/// Queues a task for a worker as new mail.
+pub(crate) fn start_again(tx: &mut Tx, worker: &Worker, key: &TaskRef, commit: Option<&CommitId>) -> Result<()> {
+    let role = &worker.role.name;
+    tx.apply(key, Transition::Reopen(role))?;
+    tx.post(Destination::Outbox, post::restart(tx, role, key, commit)?)?;
+    tx.log(Event::new(EventKind::Requeued, role).tasks([key]).commit(commit));
+    Ok(())
+}
+
+/// Gives the mail of a role that has left the roster to its heir, and returns the heir.
+pub(crate) fn adopt<'p>(tx: &mut Tx, project: &'p Project, orphan: &Mail) -> Result<&'p Worker> {
+    let heir = project.worker(project.chain().heir(&orphan.message).name.as_str())?;
+    let role = &heir.role.name;
+    let message = Message { to: vec![role.clone()], recipient: Some(role.clone()), ..orphan.message.clone() };
+    tx.move_changed(orphan, Destination::Inbox(heir), &message)?;
+    for task in &message.tasks {
+        tx.apply(task, Transition::Reopen(role))?;
+    }
+    if project.settings.flow.has_returns() {
+        // Nobody is left to return it. What no hook has judged is judged at each orchestrator's next send.
+        delegation::close(tx, &Audits::default(), |open| message.carries(&open.task));
+    }
+    tx.log(Event::step(EventKind::Requeued, role, &message));
+    Ok(heir)
 }

@@ -2,45 +2,46 @@
 
 use std::fs;
 use std::path::{Component, Path};
-use std::process::{Command, Stdio};
 
-use super::{Sink, change};
+use super::sink::Sink;
+use super::transact;
+use crate::atomic;
 use crate::error::{Error, IoContext, Result};
-use crate::format::roster::Seat;
-use crate::git::{Checkout, Repo, clear_git_variables};
-use crate::store::{STATE_DIR, Store};
-use crate::views::Project;
-use crate::{atomic, text};
+use crate::exec::Program;
+use crate::git::{Checkout, Repo};
+use crate::model::team::Worker;
+use crate::store::disk::{STATE_DIR, Store};
+use crate::store::files;
+use crate::text::{self, MIB};
+use crate::views::project::Project;
 
 /// Creates the worktree if it is missing. Returns whether it was.
-pub(super) fn create(project: &Project, seat: &Seat) -> Result<bool> {
-    let (repo, path) = (project.repo(), &seat.path);
+pub(crate) fn create(project: &Project, worker: &Worker) -> Result<bool> {
+    let repo = project.repo();
+    let path = &worker.workspace.path;
     if let Some(entry) = repo.entry_of_copy(path) {
-        return Repo::reconnect_copy(path, &entry).map(|()| true);
+        Repo::reconnect_copy(path, &entry)?;
+        return Ok(true);
     }
     if path.join(".git").is_file() && Checkout::at(path).is_none() {
-        return repo.repair_worktree(path).map(|()| true);
+        repo.repair_worktree(path)?;
+        return Ok(true);
     }
     // Mail may have been delivered before there was a worktree, and git wants an empty folder.
     let parked = path.with_added_extension("queue");
     let is_missing = Checkout::at(path).is_none();
     if is_missing {
-        let others = fs::read_dir(path)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|entry| entry.file_name() != STATE_DIR && entry.file_name() != "tasks");
-        if others.count() > 0 {
+        if files::list(path)?.iter().any(|(entry, _)| !entry.ends_with(STATE_DIR) && !entry.ends_with("tasks")) {
             let shown = text::quote(&path.to_string_lossy());
             return Err(Error::failed(format!("{shown} holds files and is not a git worktree"))
                 .hint(format!("Move it aside with `mv {shown} {shown}.old`, then run the command again.")));
         }
-        let _paused = project.store.pause_writers();
+        let _paused = project.store.pause_writers()?;
         for name in [STATE_DIR, "tasks"].into_iter().filter(|name| path.join(name).exists()) {
             merge_folder(&path.join(name), &parked.join(name)).on("move", path)?;
         }
     }
-    let added = if is_missing { repo.add_worktree(path, &seat.branch()) } else { Ok(()) };
+    let added = if is_missing { repo.add_worktree(path, &worker.workspace.branch()) } else { Ok(()) };
     if parked.is_dir() {
         merge_folder(&parked, path).on("move", &parked)?;
     }
@@ -48,7 +49,7 @@ pub(super) fn create(project: &Project, seat: &Seat) -> Result<bool> {
     if is_missing && let Some(mut baseline) = project.store.baseline()? {
         // Its branch may start at a commit that no hook saw being made.
         baseline.extend(repo.head()?.filter(|head| !baseline.contains(head)));
-        change(project, |tx| {
+        transact::change(project, |tx| {
             tx.write_baseline(&baseline);
             Ok(())
         })?;
@@ -63,9 +64,9 @@ fn merge_folder(from: &Path, to: &Path) -> std::io::Result<()> {
         let entry = entry?;
         let target = to.join(entry.file_name());
         if entry.file_type()?.is_dir() {
-            merge_folder(&entry.path(), &target)?
+            merge_folder(&entry.path(), &target)?;
         } else {
-            fs::rename(entry.path(), target)?
+            fs::rename(entry.path(), target)?;
         }
     }
     fs::remove_dir(from)
@@ -75,8 +76,11 @@ fn merge_folder(from: &Path, to: &Path) -> std::io::Result<()> {
 fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
     let meta = from.symlink_metadata()?;
     if meta.is_dir() {
-        return fs::read_dir(from)?
-            .try_for_each(|entry| entry.and_then(|entry| copy(&entry.path(), &to.join(entry.file_name()))));
+        for entry in fs::read_dir(from)? {
+            let entry = entry?;
+            copy(&entry.path(), &to.join(entry.file_name()))?;
+        }
+        return Ok(());
     }
     if to.symlink_metadata().is_ok() {
         return Ok(());
@@ -90,8 +94,9 @@ fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
 }
 
 /// Copies the `[worktree] copy` files, and runs `setup` unless it has run to its end here before.
-pub(super) fn prepare(project: &Project, seat: &Seat, say: Sink) -> Result<()> {
-    let (root, wanted) = (project.root(), &project.settings.worktree);
+pub(crate) fn prepare(project: &Project, worker: &Worker, say: Sink) -> Result<()> {
+    let root = project.root();
+    let wanted = &project.settings.worktree;
     for entry in &wanted.copy {
         let relative = entry.trim_start_matches('/');
         let mut names = if root.join(relative).exists() {
@@ -110,38 +115,41 @@ pub(super) fn prepare(project: &Project, seat: &Seat, say: Sink) -> Result<()> {
         if names.is_empty() {
             say(&format!(
                 "NOTICE: `copy` names {entry}, which is no file of the main checkout; {} goes without.",
-                seat.worktree
+                worker.workspace.name
             ));
         }
-        names.iter().try_for_each(|name| copy(&root.join(name), &seat.path.join(name)).on("copy", &root.join(name)))?;
+        for name in &names {
+            let original = root.join(name);
+            copy(&original, &worker.workspace.path.join(name)).on("copy", &original)?;
+        }
     }
-    let mark = Store::setup_mark(&seat.path);
-    let Some(setup) =
-        wanted.setup.as_ref().filter(|setup| !fs::read_to_string(&mark).is_ok_and(|done| done == **setup))
-    else {
+    let mark = Store::setup_mark(&worker.workspace.path);
+    let Some(setup) = &wanted.setup else { return Ok(()) };
+    if files::read(&mark, MIB)?.is_some_and(|done| done == setup.as_bytes()) {
         return Ok(());
-    };
-    say(&format!("Setting up {}: {setup}", seat.worktree));
-    let mut command = Command::new("sh");
-    clear_git_variables(&mut command)
-        .args(["-c", setup])
-        .current_dir(&seat.path)
-        .stdin(Stdio::null())
-        .stdout(std::io::stderr());
-    let status = command.status().on("run the set-up in", &seat.path)?;
+    }
+    say(&format!("Setting up {}: {setup}", worker.workspace.name));
+    let status = Program::shell(setup).current_dir(&worker.workspace.path).stdout(std::io::stderr()).status();
+    let status = status.on("run the set-up in", &worker.workspace.path)?;
     if !status.success() {
         return Err(Error::failed(format!(
             "the set-up command `{setup}` failed in {} ({status})",
-            seat.path.display()
+            worker.workspace.path.display()
         ))
         .hint("Correct it, or `setup` in .swarmforge/config.toml, then run `swarmctl init` again."));
     }
     atomic::write(&mark, setup)
 }
 
-/// Keeps the queue inside a sparse worktree's cone. Returns whether it was outside.
-pub(super) fn mend_cone(worktree: &Path, only_look: bool) -> Result<bool> {
-    let repo = Repo::at(worktree);
-    let is_outside = Checkout::at(worktree).is_some() && repo.queue_is_outside_cone()?;
-    if is_outside && !only_look { repo.add_queue_to_cone().map(|()| true) } else { Ok(is_outside) }
+/// Whether the worktree is sparse and leaves out its queue, which git may then delete.
+pub(crate) fn leaves_out_queue(worktree: &Path) -> Result<bool> {
+    Ok(Checkout::at(worktree).is_some() && Repo::at(worktree).queue_is_outside_cone()?)
+}
+
+/// Brings the queue into a sparse worktree's cone.
+pub(crate) fn take_in_queue(worktree: &Path) -> Result<()> {
+    if leaves_out_queue(worktree)? {
+        Repo::at(worktree).add_queue_to_cone()?;
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The `denied` rule: tools and shell commands that a role may not use.
 
-use super::{Finding, Judge, shell};
+use super::judge::{Finding, Judge};
+use super::shell;
 use crate::model::ids::HELPERS;
 use crate::model::rule::Rule;
 
@@ -13,7 +14,10 @@ impl Judge<'_> {
     pub(crate) fn tool(&self, tool: &str, line: Option<&str>) -> Option<Finding> {
         let commands = line.map(shell::commands).unwrap_or_default();
         let calls_helpers = !commands.is_empty() && commands.iter().all(|words| is_helper(words));
-        let (role, own) = self.own_settings().filter(|_| !calls_helpers)?;
+        if calls_helpers {
+            return None;
+        }
+        let (role, own) = self.own_settings()?;
         own.deny_tools.iter().any(|denied| denied.eq_ignore_ascii_case(tool)).then(|| {
             Finding::new(Rule::Denied, format!("{role} may not use the tool {tool}."))
                 .remedy("Do without it. Work goes to another role with swarm_handoff.sh.")

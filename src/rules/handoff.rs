@@ -1,98 +1,76 @@
-//! The rules about handing on and finishing, and what a handoff means to the chain.
+//! The rules about handing on and finishing.
 
-use super::{Finding, Judge};
-use crate::format::message::{Route, Status};
-use crate::format::settings::{Flow, Require};
-use crate::model::ids::{RoleName, Task};
+use super::judge::{Finding, Judge};
+use crate::model::delegation::Delegation;
+use crate::model::flow::{Awaited, Course, WayBack};
+use crate::model::ids::{CommitId, RoleName};
+use crate::model::message::{Message, Purpose};
 use crate::model::rule::Rule;
+use crate::model::settings::Require;
+use crate::model::task::Task;
 use crate::{text, time};
 
 /// A task may go from one role to the same other this often before the operator is asked.
 const MAX_HOPS: u32 = 2;
 
-/// Where a git handoff is going.
-pub(crate) struct Course<'a> {
-    pub(crate) sender: &'a RoleName,
-    pub(crate) to: &'a [RoleName],
-    pub(crate) status: Status,
-    /// Who delegated this task to the sender and waits for it, in a hierarchy.
-    pub(crate) delegator: Option<&'a RoleName>,
-    /// The sender's depth.
-    pub(crate) depth: usize,
-}
-
 impl Judge<'_> {
-    fn is_earlier(&self, role: &RoleName, than: &RoleName) -> bool {
-        self.roster.position(role) < self.roster.position(than)
-    }
-
-    pub(crate) fn route(&self, course: &Course) -> Route {
-        let Course { sender, to, status, delegator, .. } = course;
-        let delegates = self.settings.delegates_of(self.roster, sender);
-        match self.settings.flow {
-            Flow::Pipeline if *status == Status::Fail && to.iter().all(|role| self.is_earlier(role, sender)) => {
-                Route::Rework
-            }
-            Flow::Pipeline if self.roster.is_last(sender) => Route::Terminal,
-            Flow::Hierarchy if to.iter().all(|role| Some(role) == *delegator) => Route::Return,
-            Flow::Hierarchy if to.iter().all(|role| delegates.contains(&role) || self.is_earlier(sender, role)) => {
-                Route::Delegation
-            }
-            _ => Route::Forward,
-        }
-    }
-
     /// `chain` and `depth`.
-    pub(crate) fn course(&self, course: &Course) -> Vec<Finding> {
-        let (sender, route) = (course.sender, self.route(course));
-        let valid = match (self.settings.flow, route) {
-            (_, Route::Rework | Route::Terminal | Route::Return) => return Vec::new(),
-            (Flow::Pipeline, _) => Vec::from_iter(self.roster.after(sender).map(|seat| &seat.role)),
-            (Flow::Hierarchy, _) => self.settings.delegates_of(self.roster, sender),
-        };
-        let mut findings = Vec::new();
-        let stray: Vec<_> = course.to.iter().filter(|role| !valid.contains(role)).collect();
-        if !stray.is_empty() {
-            let mut finding =
-                Finding::new(Rule::Chain, format!("{sender} may not hand this to {}.", text::join(stray, ", ")));
-            if !valid.is_empty() {
-                finding =
-                    finding.remedy(format!("Write `to: {}` in the draft and send it again.", text::join(valid, ",")));
-            }
-            findings.push(match course.delegator {
-                Some(delegator) => finding
-                    .remedy(format!("Return the task: write `to: {delegator}` alone in the draft and send it again.")),
-                None if self.settings.flow == Flow::Pipeline => finding.remedy(
-                    "To send the work back, address only earlier roles and add --status fail --reason \"why\".",
-                ),
-                None => finding.remedy(
-                    "Nobody waits for a return of this task from you. Run ready_for_next.sh to see what is yours.",
-                ),
-            });
-        }
-        let limit = self.settings.max_depth();
-        if route == Route::Delegation && course.depth >= limit {
-            let cause = format!("this delegation would reach depth {}, and max_depth is {limit}.", course.depth + 1);
-            findings.push(Finding::new(Rule::Depth, cause).remedy(match course.delegator {
-                Some(delegator) => format!(
-                    "Do the work yourself, or return it: `to: {delegator}`, with --status fail --reason \"why\"."
-                ),
-                None => "Do the work yourself, then run done_with_current.sh.".into(),
-            }));
-        }
-        findings
+    pub(crate) fn course(&self, course: Course) -> Vec<Finding> {
+        Vec::from_iter(self.out_of_chain(course).into_iter().chain(self.too_deep(course)))
     }
 
-    /// `hops` is how often the task has gone this way before.
-    pub(crate) fn looping(&self, task: &Task, to: &RoleName, hops: u32) -> Option<Finding> {
-        let sender = self.role?;
+    fn out_of_chain(&self, course: Course) -> Option<Finding> {
+        let allowed = self.chain.allowed_recipients(course);
+        let strays: Vec<_> = course.to.iter().filter(|role| !allowed.contains(role)).collect();
+        if strays.is_empty() {
+            return None;
+        }
+        let cause = format!("{} may not hand this to {}.", course.sender.name, text::join(strays, ", "));
+        let mut finding = Finding::new(Rule::Chain, cause);
+        if !allowed.is_empty() {
+            finding =
+                finding.remedy(format!("Write `to: {}` in the draft and send it again.", text::join(allowed, ",")));
+        }
+        Some(finding.remedy(match self.chain.way_back(course.owed) {
+            WayBack::ReturnTo(delegator) => {
+                format!("Return the task: write `to: {delegator}` alone in the draft and send it again.")
+            }
+            WayBack::Rework => {
+                "To send the work back, address only earlier roles and add --status fail --reason \"why\".".into()
+            }
+            WayBack::Nowhere => {
+                "Nobody waits for a return of this task from you. Run ready_for_next.sh to see what is yours.".into()
+            }
+        }))
+    }
+
+    fn too_deep(&self, course: Course) -> Option<Finding> {
+        let limit = self.chain.team.max_depth;
+        if self.chain.purpose(course) != Purpose::Delegation || course.depth() < limit {
+            return None;
+        }
+        let cause = format!("this delegation would reach depth {}, and max_depth is {limit}.", course.depth() + 1);
+        Some(Finding::new(Rule::Depth, cause).remedy(match self.chain.way_back(course.owed) {
+            WayBack::ReturnTo(delegator) => {
+                format!("Do the work yourself, or return it: `to: {delegator}`, with --status fail --reason \"why\".")
+            }
+            WayBack::Rework | WayBack::Nowhere => "Do the work yourself, then run done_with_current.sh.".into(),
+        }))
+    }
+
+    pub(crate) fn looping(&self, task: &Task, to: &RoleName) -> Option<Finding> {
+        let (sender, _) = self.own_settings()?;
+        let hops = task.hops(sender, to);
         (hops >= MAX_HOPS).then(|| {
-            Finding::new(Rule::Loop, format!("{} has gone from {sender} to {to} {hops} times already.", task.name))
+            Finding::new(Rule::Loop, format!("{} has gone from {sender} to {to} {hops} times already.", task.name()))
         })
     }
 
-    pub(crate) fn unmerged(&self, sender: &str, commit: &str, merge_only: bool) -> Finding {
-        let send_back = if merge_only { "" } else { "send the task back with --status fail --reason \"why\", or " };
+    pub(crate) fn unmerged(&self, message: &Message, commit: &CommitId) -> Finding {
+        let sender = &message.from;
+        let commit = commit.short();
+        let send_back =
+            if message.is_merge_only { "" } else { "send the task back with --status fail --reason \"why\", or " };
         Finding::new(Rule::Unmerged, format!("the commit {commit} from {sender} is not merged into your HEAD."))
             .remedy("Run ready_for_next.sh, which merges it or says what is in the way. Then run this command again.")
             .remedy(format!(
@@ -106,9 +84,13 @@ impl Judge<'_> {
         Finding { mend: Some("commit -m 'Say what changed'".into()), ..finding.at(path) }
     }
 
-    /// `along_delegation` is true if every recipient is at the other end of an open delegation.
-    pub(crate) fn note(&self, along_delegation: bool) -> Option<Finding> {
-        let (role, _) = self.own_settings().filter(|(_, own)| !own.notes && !along_delegation)?;
+    /// A note between the two ends of an open delegation is always allowed.
+    pub(crate) fn note(&self, to: &[RoleName], open: &[Delegation]) -> Option<Finding> {
+        let (role, own) = self.own_settings()?;
+        let is_linked = |other| open.iter().any(|open| open.involves(role) && open.involves(other));
+        if own.notes || to.iter().all(is_linked) {
+            return None;
+        }
         Some(
             Finding::new(Rule::Note, format!("{role} does not send notes."))
                 .remedy("Put instructions into your git_handoff with --brief FILE.")
@@ -116,16 +98,16 @@ impl Judge<'_> {
         )
     }
 
-    /// `lineage` is that of the task's card, if it has one.
-    pub(crate) fn traceable(&self, task: &Task, lineage: Option<&[String]>) -> Option<Finding> {
+    pub(crate) fn traceable(&self, task: &Task) -> Option<Finding> {
         let wanted = &self.settings.lineage;
-        if lineage.map_or(0, <[String]>::len) >= wanted.len() {
+        if task.record().lineage.len() >= wanted.len() {
             return None;
         }
-        let (name, levels) = (text::quote(&task.name), wanted.join("/"));
+        let name = text::quote(task.name().as_str());
+        let levels = wanted.join("/");
         let finding = Finding::new(Rule::Traceable, format!("the task {name} has no card that traces to {levels}."));
         let under = text::quote(&levels.to_uppercase());
-        Some(finding.remedy(match lineage {
+        Some(finding.remedy(match task.card() {
             Some(_) => format!("Give the card its lineage, then send again: swarmctl task set {name} --under {under}"),
             None => format!("Name an existing card in `task:` (see `swarmctl task list`), or make one, claim it and send again:\nswarmctl task new {name} --under {under}\nready_for_next.sh"),
         }))
@@ -154,9 +136,10 @@ impl Judge<'_> {
             .remedy(format!("Run it, then run the command again:\nswarmctl verify {}", text::quote(check)))
     }
 
-    /// Finishing without a send, when `next` waits for the work.
-    pub(crate) fn forward_required(&self, task: Option<&Task>, next: &RoleName) -> Finding {
-        let name = task.map_or("<short-stable-task-name>", |task| &task.name);
+    /// Finishing without a send, when a role waits for the work.
+    pub(crate) fn forward_required(&self, awaited: &Awaited) -> Finding {
+        let next = &awaited.by;
+        let name = awaited.task.as_ref().map_or("<short-stable-task-name>", |task| task.name.as_str());
         Finding::new(Rule::ForwardRequired, format!("this work has not been handed on, and {next} waits for it.")).remedy(format!(
             "Commit, write these lines to ./tmp/handoff.txt, and run `swarm_handoff.sh ./tmp/handoff.txt`, which also \
              finishes the task. Do so even if nothing changed.\ntype: git_handoff\nto: {next}\npriority: 50\ntask: {name}"

@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Finding, Gate, Judge};
+use super::judge::{Finding, Gate, Judge};
 use crate::model::globs::Globs;
-use crate::model::ids::Task;
+use crate::model::ids::TaskRef;
 use crate::model::rule::Rule;
 use crate::text;
 
@@ -39,7 +39,7 @@ pub(crate) struct Touch {
 /// An open delegation, as it binds the orchestrator now.
 #[derive(Clone, Debug)]
 pub(crate) struct Delegated {
-    pub(crate) task: Task,
+    pub(crate) task: TaskRef,
     pub(crate) to: String,
     pub(crate) declared: Globs,
     /// What the delegates have changed themselves.
@@ -129,7 +129,7 @@ impl Judge<'_> {
         if own.orchestrator && !touch.hotfix && !touch.judged && !own.orchestration_files.matches(&touch.path) {
             findings.extend(delegated.iter().find(|open| open.covers(&touch.path)).map(|open| {
                 let Delegated { task, to, evidence, .. } = open;
-                let name = text::quote(&task.name);
+                let name = text::quote(task.name.as_str());
                 Finding::new(Rule::Delegated, format!("you delegated this to {to}, with the task {name}.\n{evidence}"))
                     .remedy("Wait for the result; `swarmctl status` shows how the work is going.")
                     .remedy(format!("Take the task back with `swarmctl recall {name}` (add --force if work has begun)."))
@@ -145,7 +145,7 @@ impl Judge<'_> {
     }
 
     pub(crate) fn foreign_worktree(&self, path: &str, owner: &str) -> Option<Finding> {
-        self.role?;
+        self.own_settings()?;
         let finding = Finding::new(Rule::ForeignWorktree, format!("this lies in {owner}, not in yours."));
         Some(finding.at(path).remedy(format!("Make the change under {} and hand it on as a commit.", self.worktree)))
     }

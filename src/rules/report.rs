@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Gate, Judge, Ruling, Verdict};
+use super::judge::{Gate, Judge, Ruling, Verdict};
 use crate::model::rule::{Level, Rule, Severity};
 use crate::text;
 
@@ -59,10 +59,10 @@ impl Judge<'_> {
 
     /// Force and the operator's allowance, where they would work.
     fn leave(&self, verdict: &Verdict) -> Vec<String> {
-        let Some(role) = self.role.filter(|_| !verdict.rule.always_blocks() && self.settings.level == Level::Standard)
-        else {
+        let Some((role, _)) = self.own_settings() else { return Vec::new() };
+        if verdict.rule.always_blocks() || self.settings.level != Level::Standard {
             return Vec::new();
-        };
+        }
         let force = match self.gate {
             _ if self.severity(&verdict.findings[0]) != Severity::Soft => None,
             Gate::Edit => None,

@@ -78,17 +78,15 @@ impl Reader<'_> {
                 _ if Some(c) == close => break,
                 ' ' | '\t' => {}
                 '#' => while self.chars.next_if(|c| *c != '\n').is_some() {},
-                '<' | '>' => {
-                    let is_script = matches!(&words[..], [shell, options @ ..]
-                        if SHELLS.contains(&program(shell)) && options.iter().all(|word| word.starts_with('-')));
-                    documents.extend(self.redirection(c, close, is_script));
-                }
+                '<' | '>' => documents.extend(self.redirection(c, close, &words)),
                 _ => {
                     self.command(&std::mem::take(&mut words));
                     if c == '(' {
                         self.list(Some(')'));
                     } else if c == '\n' {
-                        documents.drain(..).for_each(|document| self.document(&document));
+                        for document in documents.drain(..) {
+                            self.document(&document);
+                        }
                     }
                 }
             }
@@ -101,8 +99,10 @@ impl Reader<'_> {
         read(&mut Reader { chars: text.chars().peekable(), found: self.found, depth: self.depth });
     }
 
-    /// Reads a redirection's target.
-    fn redirection(&mut self, first: char, close: Option<char>, is_script: bool) -> Option<Document> {
+    /// Reads a redirection's target. `words` are those of its command so far.
+    fn redirection(&mut self, first: char, close: Option<char>, words: &[String]) -> Option<Document> {
+        let is_script = matches!(words, [shell, options @ ..]
+            if SHELLS.contains(&program(shell)) && options.iter().all(|word| word.starts_with('-')));
         let mut operator = String::from(first);
         operator.extend(std::iter::from_fn(|| self.chars.next_if(|c| "<>&-".contains(*c))));
         while self.chars.next_if(|c| *c == ' ').is_some() {}

@@ -1,16 +1,19 @@
 //! Every rule as a table: these settings and facts, that verdict.
 
-use std::path::Path;
+use jiff::Timestamp;
+use strum::IntoEnumIterator;
 
-use super::handoff::Course;
+use super::judge::{Finding, Gate, Judge};
 use super::paths::{Delegated, PathKind, Touch, has_new_markers};
-use super::*;
-use crate::format::message::{Route, Status};
-use crate::format::roster::Roster;
-use crate::format::settings::Settings;
+use crate::format::team;
+use crate::model::delegation::Delegation;
+use crate::model::flow::{Chain, Course};
 use crate::model::globs::Globs;
-use crate::model::ids::{RoleName, Task};
+use crate::model::ids::{RoleName, TaskRef, UnknownFields};
+use crate::model::message::{Purpose, Status};
 use crate::model::rule::{Allowance, Rule, Severity};
+use crate::model::task::{Stage, Task, TaskRecord, Transition};
+use crate::model::team::Actor;
 use crate::text;
 
 fn role(name: &str) -> RoleName {
@@ -23,20 +26,22 @@ fn globs(patterns: &[&str]) -> Globs {
 
 /// Judges as `name` in the chain a, b, c, d.
 fn with<T>(settings: &str, name: &str, test: impl FnOnce(Judge) -> T) -> T {
-    let roster = Roster::parse("role\na\nb\nc\nd\n", Path::new("/p")).unwrap();
-    let settings = Settings::parse(settings, &roster).unwrap();
-    let role = RoleName::parse(name).ok();
-    let (gate, worktree, tasks) = (Gate::Send, "/p/w".into(), vec![Task::named("t")]);
+    let (settings, team) = team::for_tests("role\na\nb\nc\nd\n", settings);
     test(Judge {
         settings: &settings,
-        roster: &roster,
-        gate,
-        role: role.as_ref(),
-        worktree,
-        tasks,
+        chain: Chain { flow: settings.flow, team: &team },
+        gate: Gate::Send,
+        actor: team.worker_of(&RoleName::as_written(name)).map_or(Actor::Operator, Actor::Worker),
+        worktree: "/p/w".into(),
+        tasks: vec![TaskRef::named("t")],
         force: None,
         allowances: &[],
     })
+}
+
+fn allowance(name: &str, rule: Rule) -> Allowance {
+    let unknown = UnknownFields::new();
+    Allowance { role: role(name), rule, task: None, paths: Globs::default(), reason: "ok".into(), unknown }
 }
 
 fn rules(findings: Vec<Finding>) -> String {
@@ -53,8 +58,7 @@ fn level_severity_force_and_allowance() {
     ] {
         for (severity, expected) in ["hard", "soft", "warn", "off"].into_iter().zip(cells) {
             for (rule, expected) in [(Rule::Writes, expected), (Rule::Unmerged, "BBB"), (Rule::Settings, "BBB")] {
-                let allowances =
-                    [Allowance { role: role("a"), rule, task: None, paths: Globs::default(), reason: "ok".into() }];
+                let allowances = [allowance("a", rule)];
                 let found: String = with(&format!("level = '{level}'\nrules.writes = '{severity}'"), "a", |judge| {
                     [
                         judge.clone(),
@@ -75,7 +79,7 @@ fn level_severity_force_and_allowance() {
 fn default_severities() {
     let soft = |settings| {
         with(settings, "a", |judge| {
-            let all = Rule::ALL.iter().map(|(rule, _)| Finding::new(*rule, ""));
+            let all = Rule::iter().map(|rule| Finding::new(rule, ""));
             rules(all.filter(|finding| judge.severity(finding) == Severity::Soft).collect())
         })
     };
@@ -91,13 +95,8 @@ fn an_allowance_covers_only_its_role_task_and_paths() {
         ("a", Some("other"), &[], false),
         ("a", None, &["docs/"], false),
     ] {
-        let allowances = [Allowance {
-            role: role(name),
-            rule: Rule::Writes,
-            task: task.map(Task::named),
-            paths: globs(paths),
-            reason: "".into(),
-        }];
+        let allowances =
+            [Allowance { task: task.map(TaskRef::named), paths: globs(paths), ..allowance(name, Rule::Writes) }];
         let finding = Finding::new(Rule::Writes, "").at("src/x");
         assert_eq!(
             with("", "a", |judge| Judge { allowances: &allowances, ..judge }.allowance(&finding).is_some()),
@@ -112,7 +111,7 @@ fn path_rules() {
     let touch = |path: &str| Touch { path: path.into(), ..Touch::default() };
     let touched = ["lib/seen.rs".to_owned()].into();
     let delegated = [Delegated {
-        task: Task::named("t"),
+        task: TaskRef::named("t"),
         to: "b".into(),
         declared: globs(&["src/", "*.md"]),
         touched,
@@ -156,48 +155,78 @@ fn only_new_markers_count() {
 }
 
 #[test]
-fn routes_chain_and_depth() {
-    use Route::*;
-    use Status::*;
-    let (pipeline, hierarchy) = ("", "flow = 'hierarchy'\nmax_depth = 3");
-    for (settings, sender, to, status, delegator, depth, route, expected) in [
-        (pipeline, "a", "b", Pass, None, 1, Forward, ""),
-        (pipeline, "a", "c", Pass, None, 1, Forward, "chain"),
-        (pipeline, "a", "b,c", Pass, None, 1, Forward, "chain"),
-        (pipeline, "c", "a", Pass, None, 1, Forward, "chain"),
-        (pipeline, "c", "a", Partial, None, 1, Forward, "chain"),
-        (pipeline, "c", "a", Fail, None, 1, Rework, ""),
-        (pipeline, "c", "d", Fail, None, 1, Forward, ""),
-        (pipeline, "d", "a,b", Pass, None, 1, Terminal, ""),
-        (pipeline, "d", "b", Fail, None, 1, Rework, ""),
-        (hierarchy, "a", "b", Pass, None, 1, Delegation, ""),
-        (hierarchy, "a", "d", Pass, None, 1, Delegation, "chain"),
-        (hierarchy, "c", "b", Fail, Some("b"), 3, Return, ""),
-        (hierarchy, "c", "a", Pass, Some("b"), 3, Forward, "chain"),
-        (hierarchy, "c", "b", Pass, None, 1, Forward, "chain"),
-        (hierarchy, "b", "a,c", Pass, Some("a"), 2, Forward, "chain"),
-        (hierarchy, "c", "d", Pass, Some("b"), 3, Delegation, "depth"),
+fn chain_and_depth() {
+    use Status::{Fail, Partial, Pass};
+    let pipeline = "";
+    let hierarchy = "flow = 'hierarchy'\nmax_depth = 3";
+    // `owed` is the sender's delegator and depth.
+    for (settings, sender, to, status, owed, expected) in [
+        (pipeline, "a", "b", Pass, None, ""),
+        (pipeline, "a", "c", Pass, None, "chain"),
+        (pipeline, "a", "b,c", Pass, None, "chain"),
+        (pipeline, "c", "a", Pass, None, "chain"),
+        (pipeline, "c", "a", Partial, None, "chain"),
+        (pipeline, "c", "a", Fail, None, ""),
+        (pipeline, "c", "d", Fail, None, ""),
+        (pipeline, "d", "a,b", Pass, None, ""),
+        (pipeline, "d", "b", Fail, None, ""),
+        (hierarchy, "a", "b", Pass, None, ""),
+        (hierarchy, "a", "d", Pass, None, "chain"),
+        (hierarchy, "c", "b", Fail, Some(("b", 3)), ""),
+        (hierarchy, "c", "a", Pass, Some(("b", 3)), "chain"),
+        (hierarchy, "c", "b", Pass, None, "chain"),
+        (hierarchy, "b", "a,c", Pass, Some(("a", 2)), "chain"),
+        (hierarchy, "c", "d", Pass, Some(("b", 3)), "depth"),
     ] {
-        let (to, delegator): (Vec<_>, _) = (to.split(',').map(role).collect(), delegator.map(role));
-        let course = Course { sender: &role(sender), to: &to, status, delegator: delegator.as_ref(), depth };
-        let found = with(settings, sender, |judge| (judge.route(&course), rules(judge.course(&course))));
-        assert_eq!(found, (route, expected.into()), "{sender} to {to:?}");
+        let to: Vec<_> = to.split(',').map(role).collect();
+        let owed = owed.map(|(from, depth)| Delegation::for_tests(from, sender, depth));
+        let found = with(settings, sender, |judge| {
+            let sender = judge.chain.team.role(&role(sender)).unwrap();
+            rules(judge.course(Course { sender, to: &to, status, owed: owed.as_ref() }))
+        });
+        assert_eq!(found, expected, "{sender} to {to:?}");
+    }
+}
+
+fn task_under(lineage: &[&str]) -> Task {
+    let record =
+        TaskRecord { lineage: lineage.iter().map(|level| level.to_string()).collect(), ..TaskRecord::default() };
+    Task::restore(TaskRef::named("t"), Stage::OffBoard, None, record)
+}
+
+#[test]
+fn a_third_handoff_between_the_same_roles_is_a_loop() {
+    let mut task = task_under(&[]);
+    for is_loop in [false, false, true] {
+        assert_eq!(with("", "a", |judge| judge.looping(&task, &role("b")).is_some()), is_loop);
+        let departure = Transition::Depart { from: &role("a"), to: &[role("b")], purpose: Purpose::Forward };
+        task.apply(departure, Timestamp::UNIX_EPOCH).unwrap();
+    }
+    assert!(with("", "a", |judge| judge.looping(&task, &role("c")).is_none()));
+}
+
+#[test]
+fn a_role_without_notes_may_still_write_along_a_delegation() {
+    let open = [Delegation::for_tests("a", "b", 2)];
+    for (settings, to, is_refused) in
+        [("role.a.notes = false", "b", false), ("role.a.notes = false", "c", true), ("", "c", false)]
+    {
+        assert_eq!(
+            with(settings, "a", |judge| judge.note(&[role(to)], &open).is_some()),
+            is_refused,
+            "{settings} {to}"
+        );
     }
 }
 
 #[test]
-fn loop_note_and_traceable() {
-    let task = Task::named("t");
-    with("lineage = ['phase', 'plan']\nrole.a.notes = false", "a", |judge| {
-        assert_eq!([1, 2].map(|hops| judge.looping(&task, &role("b"), hops).is_some()), [false, true]);
-        assert_eq!([true, false].map(|along| judge.note(along).is_some()), [false, true]);
-        let full = ["1".to_owned(), "2".to_owned()];
-        assert_eq!(
-            [None, Some(&full[..1]), Some(&full[..])].map(|l| judge.traceable(&task, l).is_some()),
-            [true, true, false]
-        );
-    });
-    assert!(with("", "a", |judge| judge.note(false).is_none() && judge.traceable(&task, None).is_none()));
+fn a_task_is_traceable_with_every_level_of_the_lineage() {
+    let two_levels = "lineage = ['phase', 'plan']";
+    for (settings, lineage, is_refused) in
+        [(two_levels, &[][..], true), (two_levels, &["1"], true), (two_levels, &["1", "2"], false), ("", &[], false)]
+    {
+        assert_eq!(with(settings, "a", |judge| judge.traceable(&task_under(lineage)).is_some()), is_refused);
+    }
 }
 
 #[test]

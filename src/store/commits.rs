@@ -6,11 +6,13 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::disk::Store;
+use super::files;
 use super::tx::Tx;
-use super::{Store, files};
 use crate::error::{IoContext, Result};
-use crate::model::ids::CommitId;
+use crate::model::ids::{CommitId, UnknownFields};
 
+/// What the hooks saw of one commit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct CommitRecord {
@@ -26,6 +28,8 @@ pub(crate) struct CommitRecord {
     pub(crate) conflicted: BTreeSet<String>,
     /// The reason in the `Override:` trailer of a commit that it replaces.
     pub(crate) forced: Option<String>,
+    #[serde(flatten)]
+    pub(crate) unknown: UnknownFields,
 }
 
 impl Store {
@@ -34,7 +38,7 @@ impl Store {
     }
 
     pub(crate) fn made(&self, commit: &CommitId) -> Option<CommitRecord> {
-        files::read_json(&self.made_path(commit)).ok()?
+        files::read_note(&self.made_path(commit))
     }
 
     pub(crate) fn made_at(&self, commit: &CommitId) -> Option<jiff::Timestamp> {
@@ -56,17 +60,17 @@ impl Store {
 
     /// What the refs pointed to at `init`. `None` if that never ran.
     pub(crate) fn baseline(&self) -> Result<Option<Vec<CommitId>>> {
-        files::read_json(&self.baseline_path())
+        self.read_json(&self.baseline_path())
     }
 }
 
 impl Tx<'_> {
     /// Without hooks nobody records commits, so a later `init` must start its history anew.
     pub(crate) fn forget_baseline(&mut self) {
-        self.remove_current(&self.store.baseline_path());
+        self.store.remove(&self.store.baseline_path());
     }
 
     pub(crate) fn write_baseline(&mut self, commits: &[CommitId]) {
-        self.write(self.store.baseline_path(), files::to_json(&commits));
+        self.store.write_json(&self.store.baseline_path(), &commits);
     }
 }

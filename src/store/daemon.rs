@@ -9,10 +9,12 @@ use std::sync::Mutex;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::panes::{forget, recall};
-use super::queue::Folder;
-use super::{Store, files, steps};
+use super::disk::Store;
+use super::mailroom::folders;
+use super::{files, steps};
+use crate::error::tolerate;
 use crate::error::{Error, IoContext, Result};
+use crate::model::mail::MailState;
 use crate::{atomic, process, text, time};
 
 /// The log is moved aside at this size, so that it and its predecessor never pass twice as much.
@@ -43,6 +45,12 @@ fn open_lock(path: &Path) -> Result<File> {
     File::options().create(true).append(true).open(path).on("write", path)
 }
 
+fn wait_for(path: &Path) -> Result<File> {
+    let file = open_lock(path)?;
+    file.lock().on("lock", path)?;
+    Ok(file)
+}
+
 impl Store {
     /// `None` if another daemon has it.
     pub(crate) fn become_daemon(&self) -> Result<Option<DaemonLock>> {
@@ -57,23 +65,30 @@ impl Store {
                 Err(TryLockError::Error(cause)) => return Err(Error::io("lock", &path, &cause)),
             }
         }
-        forget(&self.path("daemon/stop"))?;
+        files::remove(&self.path("daemon/stop"))?;
         atomic::write(&self.path("daemon/handoffd.pid"), format!("{}\n", std::process::id()))?;
         Ok(Some(DaemonLock { _file: file }))
     }
 
-    /// The right to wake and to notify, which `handoffd --once` takes only when nobody has it.
-    pub(crate) fn take_duty(&self, wait: bool) -> Result<Option<File>> {
+    /// The right to wake and to notify. The daemon waits for it.
+    pub(crate) fn take_duty(&self) -> Result<File> {
+        wait_for(&self.path("daemon/duty.lock"))
+    }
+
+    /// The same for `handoffd --once`, which takes it only when nobody has it.
+    pub(crate) fn try_duty(&self) -> Result<Option<File>> {
         let path = self.path("daemon/duty.lock");
         let file = open_lock(&path)?;
-        let taken = if wait { file.lock().on("lock", &path).map(|()| true)? } else { file.try_lock().is_ok() };
-        Ok(taken.then_some(file))
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(Error::io("lock", &path, &cause)),
+        }
     }
 
     /// Held while panes are started or stopped.
     pub(crate) fn lock_panes(&self) -> Result<File> {
-        let path = self.path("daemon/panes.lock");
-        open_lock(&path).and_then(|file| file.lock().on("lock", &path).map(|()| file))
+        wait_for(&self.path("daemon/panes.lock"))
     }
 
     /// It should be running and is not: the swarm is up, or it ended without removing its pid file.
@@ -93,7 +108,8 @@ impl Store {
 
     /// Removes what would make a daemon that was stopped look like one that died.
     pub(crate) fn clear_daemon(&self) -> Result<()> {
-        forget(&self.path("daemon/handoffd.pid")).and_then(|()| forget(&self.path("daemon/stop")))
+        files::remove(&self.path("daemon/handoffd.pid"))?;
+        files::remove(&self.path("daemon/stop"))
     }
 
     pub(crate) fn daemon_log(&self) -> PathBuf {
@@ -101,19 +117,20 @@ impl Store {
     }
 
     /// A log that cannot be written stops nothing.
-    pub(crate) fn log_daemon(&self, line: &str) {
+    pub(crate) fn log_daemon(&self, line: &str, now: Timestamp) {
         static WRITER: Mutex<()> = Mutex::new(());
-        let (_alone, path) = (WRITER.lock(), self.daemon_log());
+        let _alone = WRITER.lock();
+        let path = self.daemon_log();
         if path.metadata().is_ok_and(|found| found.len() > MAX_LOG) {
-            let _ = fs::rename(&path, path.with_extension("log.1"));
+            tolerate(fs::rename(&path, path.with_extension("log.1")), "move the daemon's log aside");
         }
-        let line = format!("{} {}\n", time::iso(Timestamp::now()), text::excerpt(line, 1000));
-        let _ =
-            File::options().create(true).append(true).open(&path).and_then(|mut log| log.write_all(line.as_bytes()));
+        let line = format!("{} {}\n", time::iso(now), text::excerpt(line, 1000));
+        let log = File::options().create(true).append(true).open(&path);
+        tolerate(log.and_then(|mut log| log.write_all(line.as_bytes())), "write the daemon's log");
     }
 
     pub(crate) fn told(&self) -> Option<Told> {
-        recall(&self.path("daemon/told.json"))
+        files::read_note(&self.path("daemon/told.json"))
     }
 
     pub(crate) fn keep_told(&self, told: &Told) -> Result<()> {
@@ -122,13 +139,15 @@ impl Store {
 
     /// The folders in which a change can give the daemon work.
     pub(crate) fn watched<'w>(&self, worktrees: impl Iterator<Item = &'w Path>) -> Vec<PathBuf> {
-        let _ = steps::ensure_dir(&Folder::Outbox.of(&self.root));
-        let queues = worktrees.flat_map(|worktree| [Folder::Outbox.of(worktree), Folder::New.of(worktree)]);
+        tolerate(steps::ensure_dir(&folders::of(MailState::Queued, self.root())), "create the outbox to watch it");
+        let queues = worktrees.flat_map(|worktree| {
+            [folders::of(MailState::Queued, worktree), folders::of(MailState::Delivered, worktree)]
+        });
         [self.state_dir(), self.path("daemon")].into_iter().chain(queues).collect()
     }
 
     pub(crate) fn daemon_pid(&self) -> Option<u32> {
-        fs::read_to_string(self.path("daemon/handoffd.pid")).ok()?.trim().parse().ok()
+        files::read_note(&self.path("daemon/handoffd.pid"))
     }
 
     /// Our daemon holds this lock for as long as it runs. A pid file alone proves nothing.
@@ -139,14 +158,14 @@ impl Store {
 
     /// SwarmForge's daemon takes no lock, so the two would deliver the same mail twice.
     pub(crate) fn refuse_beside_swarmforge(&self) -> Result<()> {
-        let Some(pid) = self.daemon_pid().filter(|_| !self.daemon_is_running()) else { return Ok(()) };
-        if !process::arguments(pid).iter().any(|word| word.contains("handoffd.bb")) {
+        let Some(pid) = self.daemon_pid() else { return Ok(()) };
+        if self.daemon_is_running() || !process::arguments(pid).iter().any(|word| word.contains("handoffd.bb")) {
             return Ok(());
         }
         Err(Error::refused(format!("SwarmForge's own daemon (handoffd.bb, pid {pid}) is running in this project"))
             .hint(format!(
                 "Stop it with `stop_handoff_daemon.bb {}` or `kill {pid}`, then run the command again.",
-                self.root.display()
+                self.root().display()
             )))
     }
 }

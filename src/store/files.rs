@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
+use crate::error::tolerate;
 use crate::error::{Error, IoContext, Result};
 use crate::text::{self, MIB};
 
@@ -46,12 +47,33 @@ pub(crate) fn read_input(path: &Path, what: &str, limit: u64) -> Result<String> 
     Ok(text)
 }
 
-pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let damaged = |cause| {
+pub(super) fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|cause| {
         Error::failed(format!("{} is damaged: {cause}", path.display()))
             .hint("Run `swarmctl doctor --fix`, which sets it aside. No message is stored in it.")
-    };
-    read(path, 256 * MIB)?.map(|bytes| serde_json::from_slice(&bytes).map_err(damaged)).transpose()
+    })
+}
+
+/// A note that is worth no more than a wake or a second look. One that cannot be read is as good as none.
+pub(super) fn read_note<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let bytes = tolerate(read(path, 256 * MIB), "read a note")??;
+    tolerate(parse_json(path, &bytes), "read a note")
+}
+
+/// Removes a file, if there is one.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if is_absent(&error) => Ok(()),
+        removed => removed.on("remove", path),
+    }
+}
+
+/// Removes a folder, unless it holds something or is gone.
+pub(crate) fn remove_if_empty(dir: &Path) -> Result<()> {
+    match fs::remove_dir(dir) {
+        Err(error) if is_absent(&error) || error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
+        removed => removed.on("remove", dir),
+    }
 }
 
 pub(super) fn to_json(value: &impl serde::Serialize) -> Vec<u8> {
@@ -65,23 +87,31 @@ pub(super) fn is_absent(error: &std::io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
-/// A folder's entries, sorted by name. A folder that does not exist is empty.
-pub(super) fn list(dir: &Path) -> Result<Vec<(PathBuf, fs::FileType)>> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum EntryKind {
+    File,
+    Folder,
+    /// A symlink, a pipe or the like.
+    Other,
+}
+
+/// A folder's entries, in no order. A folder that does not exist is empty.
+pub(crate) fn list(dir: &Path) -> Result<Vec<(PathBuf, EntryKind)>> {
     let entries = match fs::read_dir(dir) {
         Err(error) if is_absent(&error) => return Ok(Vec::new()),
         entries => entries.on("read", dir)?,
     };
-    let typed = entries.map(|entry| entry.and_then(|entry| Ok((entry.path(), entry.file_type()?))));
-    let mut entries: Vec<_> = typed.collect::<Result<_, _>>().on("read", dir)?;
-    entries.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(entries)
-}
-
-/// The regular files with this extension, sorted by name.
-pub(super) fn list_files(dir: &Path, extension: &str) -> Result<Vec<PathBuf>> {
-    let wanted =
-        |(path, kind): &(PathBuf, fs::FileType)| kind.is_file() && path.extension().is_some_and(|e| e == extension);
-    Ok(list(dir)?.into_iter().filter(wanted).map(|(path, _)| path).collect())
+    let mut listed = Vec::new();
+    for entry in entries {
+        let entry = entry.on("read", dir)?;
+        let kind = match entry.file_type().on("read", dir)? {
+            found if found.is_file() => EntryKind::File,
+            found if found.is_dir() => EntryKind::Folder,
+            _ => EntryKind::Other,
+        };
+        listed.push((entry.path(), kind));
+    }
+    Ok(listed)
 }
 
 pub(crate) fn name_of(path: &Path) -> String {
@@ -111,7 +141,9 @@ fn follow(path: &Path, links: &mut u32) -> PathBuf {
         real.push(part);
         if let Ok(resolved) = real.canonicalize() {
             real = resolved;
-        } else if let (Ok(target), 1..) = (fs::read_link(&real), *links) {
+        } else if *links > 0
+            && let Ok(target) = fs::read_link(&real)
+        {
             // A dangling symlink still decides where a write lands.
             *links -= 1;
             real = follow(&real.with_file_name("").join(target), links);

@@ -1,34 +1,55 @@
 //! Locks. They are the kernel's, so one is free the moment its holder dies.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::disk::{STATE_DIR, Store};
+use super::files;
 use super::steps::{self, ensure_dir, sync, write_new};
-use super::{STATE_DIR, Store, files};
+use crate::error::tolerate;
 use crate::error::{IoContext, Result};
+use crate::exec::NoChildren;
 use crate::model::ids::CommitId;
 
 fn lock(path: &Path) -> Result<File> {
     let open = || File::options().read(true).write(true).create(true).truncate(false).open(path);
-    let file = match open() {
+    let opened = match open() {
         Err(error) if files::is_absent(&error) => {
-            ensure_dir(path.parent().unwrap_or(path)).and_then(|()| open().on("write", path))
+            ensure_dir(path.parent().unwrap_or(path))?;
+            open()
         }
-        file => file.on("write", path),
-    }?;
-    file.lock().on("lock", path).map(|()| file)
+        opened => opened,
+    };
+    let file = opened.on("write", path)?;
+    file.lock().on("lock", path)?;
+    Ok(file)
+}
+
+/// The project's lock, held alone or shared. While it lives, this thread may start no child process.
+pub(crate) struct HeldLock {
+    _file: Option<File>,
+    _no_children: NoChildren,
 }
 
 impl Store {
-    pub(super) fn lock(&self) -> Result<File> {
-        lock(&self.path("lock"))
+    pub(super) fn lock(&self) -> Result<HeldLock> {
+        Ok(HeldLock { _file: Some(lock(&self.path("lock"))?), _no_children: NoChildren::enter() })
     }
 
-    /// Keeps transactions out while several files are read. Drop it before starting one, or git.
-    pub(crate) fn pause_writers(&self) -> Option<File> {
-        File::open(self.path("lock")).ok().filter(|file| file.lock_shared().is_ok())
+    /// Keeps transactions out while several files are read. Drop it before starting one.
+    pub(crate) fn pause_writers(&self) -> Result<HeldLock> {
+        let path = self.path("lock");
+        let file = match File::open(&path) {
+            // Nothing has ever been changed here, and a reader leaves no file behind.
+            Err(error) if files::is_absent(&error) => None,
+            opened => Some(opened.on("read", &path)?),
+        };
+        if let Some(file) = &file {
+            file.lock_shared().on("lock", &path)?;
+        }
+        Ok(HeldLock { _file: file, _no_children: NoChildren::enter() })
     }
 }
 
@@ -52,29 +73,30 @@ impl WorktreeLock {
     }
 
     /// A second handle, for a child process to keep the lock alive with.
-    pub(crate) fn share(&self) -> Option<File> {
-        self.file.try_clone().ok()
+    pub(crate) fn share(&self) -> Result<File> {
+        self.file.try_clone().on("share the lock beside", &self.marker)
     }
 
     pub(crate) fn mark_merge(&self, head: &CommitId, commit: &CommitId) -> Result<()> {
         let merging = Merging { head: head.clone(), commit: commit.clone() };
-        write_new(&self.marker, &files::to_json(&merging)).and_then(|()| sync(&self.marker))
+        write_new(&self.marker, &files::to_json(&merging))?;
+        sync(&self.marker)
     }
 
     /// The merge that was cut short, and when it began.
     pub(crate) fn interrupted_merge(&self) -> Option<(Merging, jiff::Timestamp)> {
-        Some((files::read_json(&self.marker).ok()??, files::modified(&self.marker)?))
+        Some((files::read_note(&self.marker)?, files::modified(&self.marker)?))
     }
 
-    pub(crate) fn clear_merge(&self) {
+    pub(crate) fn clear_merge(&self) -> Result<()> {
         steps::crash_point();
-        let _ = fs::remove_file(&self.marker);
+        files::remove(&self.marker)
     }
 }
 
 impl Drop for WorktreeLock {
     /// A daemon that git started, such as `git gc`, may still have the shared handle.
     fn drop(&mut self) {
-        let _ = self.file.unlock();
+        tolerate(self.file.unlock(), "unlock a worktree");
     }
 }

@@ -2,17 +2,18 @@
 //!
 //! None of it is mail, so it changes outside transactions. Each file has one writer, and losing one costs a wake.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, files};
+use super::disk::Store;
+use super::files;
 use crate::atomic;
-use crate::error::{IoContext, Result};
-use crate::model::ids::RoleName;
+use crate::error::Result;
+use crate::error::tolerate;
+use crate::model::team::Worker;
+use crate::text::MIB;
 
 /// Written by `swarmctl up`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,11 +46,12 @@ pub(crate) struct Watch {
     pub(crate) tries: Tries,
 }
 
-/// The attempts to get one errand done.
+/// The attempts to get one pending wake acted on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Tries {
-    pub(crate) errand: String,
+    #[serde(rename = "errand")]
+    pub(crate) wake: String,
     pub(crate) wakes: u32,
     /// How many of them the agent has had time to act on, and has not.
     pub(crate) misses: u32,
@@ -64,29 +66,14 @@ pub(crate) struct Tries {
     pub(crate) progress_at: Option<Timestamp>,
 }
 
-/// A record that does not parse is as good as none.
-pub(super) fn recall<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    files::read_json(path).ok().flatten()
-}
-
-pub(super) fn forget(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if files::is_absent(&error) => Ok(()),
-        removed => removed.on("remove", path),
-    }
-}
-
 impl Store {
-    pub(crate) fn state_dir(&self) -> PathBuf {
-        self.root.join(super::STATE_DIR)
-    }
-
-    pub(crate) fn session_dir(&self, role: &RoleName) -> PathBuf {
-        self.path("sessions").join(role.as_str())
+    pub(crate) fn session_dir(&self, worker: &Worker) -> PathBuf {
+        self.path("sessions").join(worker.name.as_str())
     }
 
     pub(crate) fn tmux_socket(&self) -> Option<PathBuf> {
-        Some(fs::read_to_string(self.path("tmux-socket")).ok()?.trim_end_matches('\n').into())
+        let stored = tolerate(files::read(&self.path("tmux-socket"), MIB), "read where the tmux socket is")??;
+        Some(String::from_utf8_lossy(&stored).trim_end_matches('\n').into())
     }
 
     /// Whether the agents are meant to be running: from `swarmctl up` until `swarmctl down`.
@@ -100,42 +87,42 @@ impl Store {
     }
 
     pub(crate) fn mark_down(&self) -> Result<()> {
-        forget(&self.path("daemon/up"))
+        files::remove(&self.path("daemon/up"))
     }
 
     /// Whether `swarmctl up` has started this role's agent, which then has `SWARMFORGE_ROLE` set.
-    pub(crate) fn was_started(&self, role: &RoleName) -> bool {
-        self.session_dir(role).join("started.json").exists()
+    pub(crate) fn was_started(&self, worker: &Worker) -> bool {
+        self.session_dir(worker).join("started.json").exists()
     }
 
-    pub(crate) fn started(&self, role: &RoleName) -> Option<Started> {
-        recall(&self.session_dir(role).join("started.json"))
+    pub(crate) fn started(&self, worker: &Worker) -> Option<Started> {
+        files::read_note(&self.session_dir(worker).join("started.json"))
     }
 
-    pub(crate) fn mark_started(&self, role: &RoleName, started: &Started) -> Result<()> {
-        atomic::write(&self.session_dir(role).join("started.json"), files::to_json(started))
+    pub(crate) fn mark_started(&self, worker: &Worker, started: &Started) -> Result<()> {
+        atomic::write(&self.session_dir(worker).join("started.json"), files::to_json(started))
     }
 
-    pub(crate) fn watch(&self, role: &RoleName) -> Watch {
-        recall(&self.session_dir(role).join("watch.json")).unwrap_or_default()
+    pub(crate) fn watch(&self, worker: &Worker) -> Watch {
+        files::read_note(&self.session_dir(worker).join("watch.json")).unwrap_or_default()
     }
 
-    pub(crate) fn keep_watch(&self, role: &RoleName, watch: &Watch) -> Result<()> {
-        atomic::write(&self.session_dir(role).join("watch.json"), files::to_json(watch))
+    pub(crate) fn keep_watch(&self, worker: &Worker, watch: &Watch) -> Result<()> {
+        atomic::write(&self.session_dir(worker).join("watch.json"), files::to_json(watch))
     }
 
     /// When this last happened for the role.
-    pub(crate) fn stamp(&self, role: &RoleName, stamp: Stamp) -> Option<Timestamp> {
-        recall(&self.session_dir(role).join(stamp.file()))
+    pub(crate) fn stamp(&self, worker: &Worker, stamp: Stamp) -> Option<Timestamp> {
+        files::read_note(&self.session_dir(worker).join(stamp.file()))
     }
 
-    pub(crate) fn set_stamp(&self, role: &RoleName, stamp: Stamp) -> Result<()> {
-        atomic::write(&self.session_dir(role).join(stamp.file()), files::to_json(&Timestamp::now()))
+    pub(crate) fn set_stamp(&self, worker: &Worker, stamp: Stamp, now: Timestamp) -> Result<()> {
+        atomic::write(&self.session_dir(worker).join(stamp.file()), files::to_json(&now))
     }
 
-    pub(crate) fn keep_pane(&self, role: &RoleName, text: &str) -> Result<()> {
-        atomic::write(&self.session_dir(role).join("pane.txt"), text)?;
-        self.set_stamp(role, Stamp::PaneSaved)
+    pub(crate) fn keep_pane(&self, worker: &Worker, text: &str, now: Timestamp) -> Result<()> {
+        atomic::write(&self.session_dir(worker).join("pane.txt"), text)?;
+        self.set_stamp(worker, Stamp::PaneSaved, now)
     }
 }
 

@@ -11,8 +11,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::disk::{STATE_DIR, Store};
+use super::files;
 use super::steps::{Step, crash_point, sync, write_new};
-use super::{STATE_DIR, Store, files};
+use crate::error::Error;
 use crate::error::{IoContext, Result};
 use crate::text;
 
@@ -41,22 +43,32 @@ impl Store {
 
     /// The files with steps that were left to a process with more rights.
     pub(super) fn remainders(&self) -> Result<Vec<PathBuf>> {
-        files::list_files(&self.records_dir(), "json")
+        self.list_files(&self.records_dir(), "json")
     }
 
     /// The file has the checksum on its first line, the record on its second, and then the tail of any longer one.
     fn running(&self) -> Result<Option<Record>> {
         let bytes = files::read(&self.running_path(), 256 * text::MIB)?.unwrap_or_default();
         let mut lines = bytes.split_inclusive(|byte| *byte == b'\n');
-        let whole = lines.next().filter(|first| *first != FINISHED).zip(lines.next());
-        let whole = whole.filter(|(checksum, json)| checksum.trim_ascii_end() == text::digest(json).as_bytes());
-        Ok(whole.and_then(|(_, json)| serde_json::from_slice(json).ok()))
+        let (Some(checksum), Some(json)) = (lines.next(), lines.next()) else { return Ok(None) };
+        if checksum == FINISHED || checksum.trim_ascii_end() != text::digest(json).as_bytes() {
+            return Ok(None);
+        }
+        serde_json::from_slice(json).map(Some).map_err(|cause| {
+            Error::failed(format!(
+                "{} holds a change that this release cannot finish: {cause}",
+                self.running_path().display()
+            ))
+            .hint("Run `swarmctl doctor --fix` with the newest release that has run here.")
+        })
     }
 
     /// The files of transactions that were recorded and not finished. Seen without the lock, one may be running now.
     pub(crate) fn unfinished(&self) -> Result<Vec<PathBuf>> {
         let mut files = self.remainders()?;
-        files.extend(self.running()?.map(|_| self.running_path()));
+        if self.running()?.is_some() {
+            files.push(self.running_path());
+        }
         Ok(files)
     }
 
@@ -75,7 +87,8 @@ impl Store {
 
     /// This is the moment at which the transaction has happened.
     pub(super) fn write_record(&self, record: &Record) -> Result<()> {
-        let (path, json) = (self.running_path(), files::to_json(record));
+        let path = self.running_path();
+        let json = files::to_json(record);
         // The file's name must be on the disk before its first record is, whenever its maker was killed.
         if !path.metadata().is_ok_and(|meta| meta.len() > 0) {
             write_new(&path, b"")?;
@@ -95,7 +108,7 @@ impl Store {
     pub(super) fn recover(&self) -> Result<Vec<Step>> {
         let mut left = Vec::new();
         for file in self.remainders()? {
-            let Some(record) = files::read_json::<Record>(&file)? else { continue };
+            let Some(record) = self.read_json::<Record>(&file)? else { continue };
             let undone = self.run_steps(&record)?;
             if undone.len() < record.steps.len() {
                 self.leave(&file, record, &undone)?;
@@ -105,7 +118,9 @@ impl Store {
         if let Some(record) = self.running()? {
             // Its writer may have been killed before the record reached the disk.
             self.sync_running()?;
-            record.journal.iter().try_for_each(|(offset, lines)| self.write_journal(*offset, lines))?;
+            if let Some((offset, lines)) = &record.journal {
+                self.write_journal(*offset, lines)?;
+            }
             left.extend(self.finish(record)?);
         }
         Ok(left)
@@ -114,30 +129,36 @@ impl Store {
     /// Finishes the running transaction, whose journal lines are written. Returns the steps that it must leave.
     pub(super) fn finish(&self, record: Record) -> Result<Vec<Step>> {
         let left = self.run_steps(&record)?;
-        record.journal.iter().try_for_each(|(offset, _)| self.sync_journal(*offset))?;
+        if let Some((offset, _)) = &record.journal {
+            self.sync_journal(*offset)?;
+        }
         if !left.is_empty() {
             self.leave(&self.records_dir().join(format!("{}.json", record.id)), record, &left)?;
         }
         // A power cut may undo this. The steps then run again, before any later transaction's have.
-        self.write_running(FINISHED).map(|()| left)
+        self.write_running(FINISHED)?;
+        Ok(left)
     }
 
     /// Does what this process may, and returns the rest.
     fn run_steps(&self, record: &Record) -> Result<Vec<Step>> {
-        let visible = record.worktrees.iter().all(|worktree| self.root.join(worktree).is_dir());
+        let visible = record.worktrees.iter().all(|worktree| self.root().join(worktree).is_dir());
         let mut left = Vec::new();
         let mut touched = BTreeSet::new();
         for step in &record.steps {
             crash_point();
             if step.paths().iter().all(|path| path.starts_with(STATE_DIR)) {
-                step.run(&self.root)?;
-            } else if !visible || !left.is_empty() || step.run(&self.root).is_err() {
+                step.run(self.root())?;
+            } else if !visible || !left.is_empty() || step.run(self.root()).is_err() {
                 left.push(step.clone());
                 continue;
             }
             touched.extend(step.paths().into_iter().filter_map(Path::parent).filter(|dir| !dir.ends_with("stage")));
         }
-        touched.into_iter().try_for_each(|dir| sync(&self.root.join(dir))).map(|()| left)
+        for dir in touched {
+            sync(&self.root().join(dir))?;
+        }
+        Ok(left)
     }
 
     /// Keeps only these steps of a record. Later transactions may reuse the others' paths, so those must never run again.

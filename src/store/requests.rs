@@ -1,50 +1,79 @@
-//! Questions to the operator, and the operator's chat.
+//! Questions to the operator, and chat.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::disk::Store;
 use super::tx::Tx;
-use super::{Store, files};
 use crate::error::Result;
-use crate::format::request::Request;
+use crate::format::request;
+use crate::model::mail;
+use crate::model::request::{Request, Topic};
+use crate::model::team::Worker;
 use crate::text::MIB;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Topic {
-    Question,
-    Chat,
-}
+const PENDING: &str = "pending";
+const ANSWERED: &str = "done";
 
 impl Store {
-    fn requests_dir(&self, topic: Topic, done: bool) -> PathBuf {
-        let topic = if topic == Topic::Question { "clarifications" } else { "requests" };
-        self.path("dashboard").join(topic).join(if done { "done" } else { "pending" })
+    fn requests_dir(&self, topic: Topic, folder: &str) -> PathBuf {
+        let topic = match topic {
+            Topic::Question => "clarifications",
+            Topic::Chat => "requests",
+        };
+        self.path("dashboard").join(topic).join(folder)
     }
 
-    fn request_path(&self, topic: Topic, done: bool, id: &str) -> PathBuf {
-        self.requests_dir(topic, done).join(format!("{id}.request"))
+    fn request_path(&self, topic: Topic, folder: &str, id: &str) -> PathBuf {
+        self.requests_dir(topic, folder).join(format!("{id}.request"))
     }
 
-    pub(crate) fn request(&self, topic: Topic, done: bool, id: &str) -> Result<Option<Request>> {
+    fn read_request(&self, topic: Topic, folder: &str, file: &Path) -> Result<Option<Request>> {
+        let parse =
+            |text: String| Request { done: folder == ANSWERED, ..request::parse(topic, &mail::stem_of(file), &text) };
+        Ok(self.read_text(file, 16 * MIB)?.map(parse))
+    }
+
+    /// The request with exactly this id, answered or not.
+    pub(crate) fn request(&self, topic: Topic, id: &str) -> Result<Option<Request>> {
         if id.contains(['/', '\0']) || id.len() > 200 {
             return Ok(None);
         }
-        Ok(files::read_text(&self.request_path(topic, done, id), 16 * MIB)?.map(|text| Request::parse(id, &text, done)))
+        match self.read_request(topic, PENDING, &self.request_path(topic, PENDING, id))? {
+            Some(request) => Ok(Some(request)),
+            None => self.read_request(topic, ANSWERED, &self.request_path(topic, ANSWERED, id)),
+        }
+    }
+
+    fn requests_in(&self, topic: Topic, folder: &str) -> Result<Vec<Request>> {
+        let files = self.list_files(&self.requests_dir(topic, folder), "request")?;
+        files.iter().filter_map(|file| self.read_request(topic, folder, file).transpose()).collect()
     }
 
     /// Oldest first.
-    pub(crate) fn requests(&self, topic: Topic, done: bool) -> Result<Vec<Request>> {
-        let listed = files::list_files(&self.requests_dir(topic, done), "request")?;
-        let ids = listed.iter().filter_map(|path| path.file_stem()?.to_str());
-        ids.filter_map(|id| self.request(topic, done, id).transpose()).collect()
+    pub(crate) fn pending_requests(&self, topic: Topic) -> Result<Vec<Request>> {
+        self.requests_in(topic, PENDING)
+    }
+
+    /// The pending ones, then the answered ones.
+    pub(crate) fn all_requests(&self, topic: Topic) -> Result<Vec<Request>> {
+        Ok([self.requests_in(topic, PENDING)?, self.requests_in(topic, ANSWERED)?].concat())
+    }
+
+    /// Whether the worker waits for the answer to a question.
+    pub(crate) fn has_asked(&self, worker: &Worker) -> Result<bool> {
+        Ok(self.pending_requests(Topic::Question)?.iter().any(|question| question.is_from(worker)))
     }
 }
 
 impl Tx<'_> {
-    /// Stores a request, and takes an answered one out of `pending`.
-    pub(crate) fn put_request(&mut self, topic: Topic, request: &Request) {
-        self.write(self.store.request_path(topic, request.done, &request.id), request.render());
+    /// Stores a request, and takes an answered one out of the pending ones.
+    pub(crate) fn put_request(&mut self, request: &Request) {
+        let pending = self.store.request_path(request.topic, PENDING, &request.id);
         if request.done {
-            self.remove_current(&self.store.request_path(topic, false, &request.id));
+            self.store.write(&self.store.request_path(request.topic, ANSWERED, &request.id), request::render(request));
+            self.store.remove(&pending);
+        } else {
+            self.store.write(&pending, request::render(request));
         }
     }
 }

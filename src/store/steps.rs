@@ -7,9 +7,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
+use super::files;
 use super::files::is_absent;
+use crate::error::tolerate;
 use crate::error::{IoContext, Result};
 use crate::text;
+use rustix::process::{Signal, getpid, kill_process};
 
 /// Paths are relative to ROOT where they lie under it, so a project can be moved or copied.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,42 +35,41 @@ impl Step {
     }
 
     pub(super) fn run(&self, root: &Path) -> Result<()> {
-        let (result, action, path) = match self {
+        match self {
             Self::Rename { from, to } => {
-                let (from, to) = (root.join(from), root.join(to));
-                let again = |error: io::Error| match to.parent() {
-                    Some(dir) if is_absent(&error) && from.exists() => fs::create_dir_all(dir)
-                        .and_then(|()| File::open(dir.parent().unwrap_or(dir))?.sync_all())
-                        .and_then(|()| fs::rename(&from, &to)),
-                    _ => Err(error),
-                };
-                // A read-only mount refuses even a rename whose source is gone.
-                let result = fs::rename(&from, &to).or_else(again).or_else(|error| match from.symlink_metadata() {
-                    Err(gone) if is_absent(&gone) => Ok(()),
-                    _ => Err(error),
-                });
-                (result, "write", to)
+                let to = root.join(to);
+                rename(&root.join(from), &to).on("write", &to)
             }
             Self::Remove { path, sha256 } => {
                 let path = root.join(path);
-                let result = match fs::read(&path) {
-                    Ok(bytes) if text::digest(&bytes) == *sha256 => fs::remove_file(&path),
-                    Err(error) if !is_absent(&error) => Err(error),
-                    _ => Ok(()),
-                };
-                (result, "remove", path)
+                remove_if_unchanged(&path, sha256).on("remove", &path)
             }
-            Self::RemoveDir { path } => {
-                let path = root.join(path);
-                let harmless = |error: &io::Error| is_absent(error) || error.kind() == io::ErrorKind::DirectoryNotEmpty;
-                (
-                    fs::remove_dir(&path).or_else(|error| if harmless(&error) { Ok(()) } else { Err(error) }),
-                    "remove",
-                    path,
-                )
-            }
-        };
-        result.on(action, &path)
+            Self::RemoveDir { path } => files::remove_if_empty(&root.join(path)),
+        }
+    }
+}
+
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    let Err(error) = fs::rename(from, to) else { return Ok(()) };
+    // The error does not tell: a read-only mount refuses even a rename whose source is gone.
+    if from.symlink_metadata().is_err_and(|gone| is_absent(&gone)) {
+        return Ok(());
+    }
+    match to.parent() {
+        Some(dir) if is_absent(&error) => {
+            fs::create_dir_all(dir)?;
+            File::open(dir.parent().unwrap_or(dir))?.sync_all()?;
+            fs::rename(from, to)
+        }
+        _ => Err(error),
+    }
+}
+
+fn remove_if_unchanged(path: &Path, sha256: &str) -> io::Result<()> {
+    match fs::read(path) {
+        Ok(bytes) if text::digest(&bytes) == sha256 => fs::remove_file(path),
+        Err(error) if !is_absent(&error) => Err(error),
+        _ => Ok(()),
     }
 }
 
@@ -78,7 +80,7 @@ pub(super) fn crash_point() {
         && std::env::var("SWARMFORGE_TEST_CRASH_AT")
             .is_ok_and(|n| n.parse() == Ok(PASSED.fetch_add(1, Ordering::Relaxed)))
     {
-        let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+        tolerate(kill_process(getpid(), Signal::KILL), "crash");
     }
 }
 
@@ -91,9 +93,12 @@ pub(super) fn sync(path: &Path) -> Result<()> {
 
 /// Creates a folder and its parents so that they survive a power cut.
 pub(super) fn ensure_dir(dir: &Path) -> Result<()> {
-    let Some(parent) = dir.parent().filter(|_| !dir.is_dir()) else { return Ok(()) };
+    if dir.is_dir() {
+        return Ok(());
+    }
+    let Some(parent) = dir.parent() else { return Ok(()) };
     ensure_dir(parent)?;
-    fs::create_dir(dir).or_else(|error| if dir.is_dir() { Ok(()) } else { Err(error) }).on("create", dir)?;
+    fs::create_dir_all(dir).on("create", dir)?;
     sync(parent)
 }
 

@@ -1,262 +1,256 @@
-//! All that needs a person, each with the commands that settle it.
+//! Attention: all that needs a person, worked out from the present state.
 
-use jiff::Timestamp;
-use serde::Serialize;
-
-use super::overview::{RoleState, RoleView};
+use super::activity::{Activity, WorkerView};
+use super::item::{Item, ItemKind};
 use super::project::Project;
-use super::session;
 use super::snapshot::{Queue, Snapshot};
-use crate::format::board::Card;
-use crate::format::message::Hold;
-use crate::model::ids::{RoleName, Task};
+use super::{leftovers, mailbox, session};
+use crate::error::Result;
+use crate::model::ids::{self, RoleName, WorkerName};
+use crate::model::mail::Mail;
+use crate::model::message::{Hold, Message};
+use crate::model::notice::{Alert, AlertKind};
+use crate::model::remedy::Remedy;
+use crate::model::remedy::Remedy::{Approve, Retry, SendBack, Show, Skip};
+use crate::model::request::Request;
 use crate::model::rule::Level;
-use crate::store::files;
-use crate::store::queue::Mail;
-use crate::store::state::{Alert, AlertKind, TroubleKind};
+use crate::model::state::TroubleKind;
+use crate::model::task::Task;
+use crate::store::leftovers::Leftover;
 use crate::{text, time};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum ItemKind {
-    Approval,
-    Loop,
-    /// A `fail` or `partial` result that has nowhere to go by itself.
-    FailedTask,
-    Question,
-    FailedMail,
-    FailedMerge,
-    Stalled,
-    Stranded,
-    Stale,
-    Settings,
-    /// A queue or a worktree that `doctor --fix` mends.
-    Broken,
-    Breach,
-    Hotfix,
-    /// An agent that `swarmctl up` started is gone.
-    Dead,
-    DeadDaemon,
-    /// A dialog or a question in an agent's pane.
-    Dialog,
-    Limited,
-    /// Wakes go unanswered, or cannot be given.
-    MissedWake,
-}
-
-impl ItemKind {
-    pub(crate) fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+/// `workers` has one view for each queue of the snapshot.
+pub(crate) fn items(project: &Project, snapshot: &Snapshot, workers: &[WorkerView]) -> Result<Vec<Item>> {
+    let mut items = of_project(project, snapshot);
+    items.extend(snapshot.held.iter().map(held));
+    items.extend(snapshot.questions.iter().map(|asked| question(snapshot, asked)));
+    for mail in &snapshot.failed {
+        items.push(failed(mail, &project.mailroom().failure(mail)?));
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub(crate) struct Item {
-    pub(crate) id: String,
-    pub(crate) kind: ItemKind,
-    pub(crate) role: Option<String>,
-    pub(crate) summary: String,
-    pub(crate) task: Option<String>,
-    pub(crate) since: Option<Timestamp>,
-    /// Shell commands, the usual one first.
-    pub(crate) commands: Vec<String>,
-}
-
-impl Item {
-    pub(crate) fn new(kind: ItemKind, id: impl ToString, summary: impl AsRef<str>) -> Self {
-        let summary = summary.as_ref().to_owned();
-        Self { id: id.to_string(), kind, role: None, summary, task: None, since: None, commands: Vec::new() }
+    for (queue, view) in snapshot.queues.iter().zip(workers) {
+        items.extend(broken_queue(snapshot, queue, view));
+        items.extend(stuck_claim(snapshot, queue, view));
     }
-
-    pub(crate) fn about(self, role: impl ToString, task: Option<Task>, since: Option<Timestamp>) -> Self {
-        Self { role: Some(role.to_string()), task: task.map(|task| task.name), since, ..self }
+    items.extend(snapshot.state.alerts.iter().map(alert));
+    for row in snapshot.stranded() {
+        items.push(stranded(project, snapshot, &project.store.task_of(row)?));
     }
-
-    pub(crate) fn run(mut self, command: impl Into<String>) -> Self {
-        self.commands.push(command.into());
-        self
+    items.extend(snapshot.stranded_mail().map(|mail| stranded_mail(project, mail)));
+    for leftover in &snapshot.leftovers {
+        items.extend(left_over(project, snapshot, leftover));
     }
-
-    /// Adds `swarmctl VERB ID REST`.
-    pub(crate) fn with(self, verb: &str, rest: &str) -> Self {
-        let command = command(verb, &self.id);
-        self.run(format!("{command} {rest}").trim_end())
-    }
-
-    fn or_cancel(self) -> Self {
-        match self.task.clone() {
-            Some(name) => self.run(format!("swarmctl task cancel {}", text::quote(&name))),
-            None => self,
-        }
-    }
+    items.extend(unfinished_landing(project)?);
+    Ok(items)
 }
 
-/// The part of a message's name that tells it from all others: its priority, time and number.
-pub(crate) fn short_id(id: &str) -> &str {
-    id.split_once("_from_")
-        .map(|(start, _)| start)
-        .filter(|start| start.len() >= 25 && start.contains('Z'))
-        .unwrap_or(id)
-}
-
-pub(crate) fn command(verb: &str, id: &str) -> String {
-    format!("swarmctl {verb} {}{}", if id.starts_with('-') { "-- " } else { "" }, text::quote(short_id(id)))
-}
-
-/// A message for several roles has the same name in each inbox, so there the role goes in front.
-pub(crate) fn claimed_id(role: &RoleName, mail: &Mail) -> String {
-    if mail.message.list("to").len() > 1 { format!("{role}/{}", mail.stem()) } else { mail.stem() }
-}
-
-fn task_names(mail: &Mail) -> String {
-    text::join(mail.message.tasks().iter().map(|task| &task.name), ", ")
-}
-
-fn held(mail: &Mail) -> Item {
-    let (from, to, tasks) = (mail.message.sender(), mail.message.list("to").join(", "), task_names(mail));
-    let reason = mail.message.get("reason").unwrap_or("no reason given");
-    let (kind, summary) = match mail.message.hold() {
-        Hold::Approval => (ItemKind::Approval, format!("{from} wants to hand {tasks} to {to}")),
-        Hold::Loop => (ItemKind::Loop, format!("{tasks} is in a loop: {from} sends it to {to} yet again")),
-        hold => (ItemKind::FailedTask, format!("{from} reports {tasks} as {}: {reason}", hold.word())),
-    };
-    let item = Item::new(kind, mail.stem(), summary).about(from, mail.message.task(), mail.time("created_at"));
-    let history = item
-        .task
-        .as_ref()
-        .filter(|_| kind == ItemKind::Loop)
-        .map(|name| format!("swarmctl log --task {}", text::quote(name)));
-    history.into_iter().fold(item.with("approve", "").with("retry", "--comment TEXT").with("show", ""), Item::run)
-}
-
-fn failed(mail: &Mail) -> Item {
-    let role = mail.message.get("recipient").unwrap_or(mail.message.sender());
-    let tasks = Some(task_names(mail))
-        .filter(|names| !names.is_empty())
-        .map(|names| format!(" for {names}"))
-        .unwrap_or_default();
-    let summary = format!("mail{tasks} failed: {}", text::excerpt(&mail.failure(), 400));
-    let item = Item::new(ItemKind::FailedMail, mail.stem(), summary).about(
-        role,
-        mail.message.task(),
-        files::modified(&mail.path),
-    );
-    if mail.broken.is_some() {
-        item.with("skip", "").with("show", "")
-    } else {
-        item.with("retry", "").with("skip", "").with("show", "")
-    }
-}
-
-fn alert(alert: &Alert) -> Item {
-    let item = |kind| Item::new(kind, &alert.id, &alert.summary).about(&alert.role, alert.task.clone(), Some(alert.at));
-    match alert.kind {
-        AlertKind::Breach => item(ItemKind::Breach).with("approve", ""),
-        AlertKind::Hotfix => item(ItemKind::Hotfix).with("approve", ""),
-        AlertKind::FailedTask => {
-            item(ItemKind::FailedTask).with("retry", "--comment TEXT").with("approve", "").or_cancel()
-        }
-    }
-}
-
-/// What is wrong with a role's queue that `doctor --fix` mends.
-fn queue_fault(queue: &Queue) -> Option<String> {
-    let role = &queue.seat.role;
-    if !queue.lost.is_empty() {
-        return Some(format!(
-            "{} for {role} vanished from its worktree, as after `git clean`",
-            text::count(queue.lost.len(), "message")
-        ));
-    }
-    queue.work.misfit(queue.seat.receive).map(|misfit| format!("{role} cannot go on: {}", misfit.describe()))
-}
-
-fn of_role(snapshot: &Snapshot, queue: &Queue, view: &RoleView) -> Vec<Item> {
-    let role = &queue.seat.role;
-    let mut items = Vec::new();
-    let has_mail = !queue.inbox.is_empty() || !queue.work.is_empty();
-    let unusable = view.fault.clone().filter(|_| has_mail).map(|fault| format!("{role}: {fault}"));
-    if let Some(fault) = queue_fault(queue).or(unusable).filter(|_| !snapshot.interrupted) {
-        items.push(
-            Item::new(ItemKind::Broken, format!("queue-{role}"), fault)
-                .about(role, None, None)
-                .run("swarmctl doctor --fix"),
-        );
-    }
-    let Some(claimed) = queue.work.items.first() else { return items };
-    let item = |kind, summary: String, since| {
-        Item::new(kind, claimed_id(role, claimed), summary).about(role, claimed.message.task(), since)
-    };
-    if let Some(trouble) =
-        snapshot.state.role(role).merge.as_ref().filter(|trouble| trouble.kind == TroubleKind::Failed)
-    {
-        let summary = format!("{role} could not merge {}: {}", trouble.commit, text::excerpt(&trouble.detail, 400));
-        items.push(item(ItemKind::FailedMerge, summary, Some(trouble.at)).with("retry", "").with("skip", ""));
-    } else if let Some(since) = view.stalled_since {
-        let what =
-            if view.state == RoleState::Conflict { "has left its merge unfinished" } else { "has no commit or edit" };
-        let summary =
-            format!("{role} {what} for {}{}", time::age(time::since(since, Timestamp::now())), view.last_lines());
-        items.push(item(ItemKind::Stalled, summary, Some(since)).with("retry", "").with("skip", ""));
-    }
-    items
-}
-
-pub(crate) fn items(project: &Project, snapshot: &Snapshot, roles: &[RoleView]) -> Vec<Item> {
+fn of_project(project: &Project, snapshot: &Snapshot) -> Vec<Item> {
     let mut items = Vec::new();
     if let Some(fault) = &project.fault {
         let summary = format!("{}; the last valid copy is in use", fault.message());
-        items.push(Item::new(ItemKind::Settings, "settings", summary).run("swarmctl doctor"));
+        items.push(Item::new(ItemKind::Settings, "settings", summary).remedy(Remedy::Doctor));
     }
     if let Some(line) = snapshot.board.damaged.first() {
         let summary = format!("a line of the board is no card: {}", text::excerpt(line, 100));
-        items.push(Item::new(ItemKind::Broken, "board", summary).run("swarmctl doctor"));
+        items.push(Item::new(ItemKind::Broken, "board", summary).remedy(Remedy::Doctor));
     }
     if snapshot.interrupted {
-        items.push(
-            Item::new(ItemKind::Broken, "interrupted", "a command was interrupted in mid-change")
-                .run("swarmctl doctor --fix"),
-        );
+        let summary = "a command was interrupted in mid-change";
+        items.push(Item::new(ItemKind::Broken, "interrupted", summary).remedy(Remedy::Mend));
     }
-    let stale = session::staleness(project, &snapshot.state, Timestamp::now());
-    if let Some(stale) = stale.filter(|_| snapshot.has_work() && project.settings.level != Level::Minimal) {
+    if let Some(stale) = session::staleness(project, &snapshot.state, snapshot.now)
+        && snapshot.has_work()
+        && project.settings.level != Level::Minimal
+    {
         let summary = format!("the swarm is stale: idle for {}, with work waiting", time::age(stale.idle));
-        items.push(Item {
-            since: Some(stale.since),
-            ..Item::new(ItemKind::Stale, "stale", summary).run(stale.command())
-        });
-    }
-    items.extend(snapshot.held.iter().map(held));
-    for question in &snapshot.questions {
-        let role = question.role.as_deref().unwrap_or("unknown");
-        let task = snapshot
-            .queues
-            .iter()
-            .find(|queue| queue.seat.role.as_str() == role)
-            .and_then(|queue| queue.work.tasks().pop());
-        let item = Item::new(ItemKind::Question, &question.id, text::excerpt(&question.text, 1000));
-        items.push(item.about(role, task, question.created_at).with("answer", "TEXT").with("show", ""));
-    }
-    items.extend(snapshot.failed.iter().map(failed));
-    items.extend(snapshot.queues.iter().zip(roles).flat_map(|(queue, view)| of_role(snapshot, queue, view)));
-    items.extend(snapshot.state.alerts.iter().map(alert));
-    for card in stranded(snapshot) {
-        let summary = format!("{} is stranded in the lane of {}: no message carries it", card.task.name, card.lane);
-        let item = Item::new(ItemKind::Stranded, &card.task.id, summary).about(
-            &card.lane,
-            Some(card.task.clone()),
-            card.updated.parse().ok(),
-        );
-        items.push(item.with("retry", "").or_cancel());
+        items.push(Item::new(ItemKind::Stale, "stale", summary).since(Some(stale.since)).remedy(stale.remedy()));
     }
     items
 }
 
-/// Unfinished cards that nothing will move, other than those that already wait for the operator's decision.
-pub(crate) fn stranded<'s>(snapshot: &'s Snapshot) -> impl Iterator<Item = &'s Card> {
-    let is_decided = |task: &Task| {
-        snapshot.state.alerts.iter().any(|a| a.kind == AlertKind::FailedTask && a.task.as_ref() == Some(task))
+fn held(mail: &Mail) -> Item {
+    let Message { from, to, tasks, .. } = &mail.message;
+    let to = text::join(to, ", ");
+    let names = ids::task_names(tasks);
+    let reason = mail.message.handoff().and_then(|handoff| handoff.reason.as_deref()).unwrap_or("no reason given");
+    let (kind, summary) = match mail.message.hold() {
+        None | Some(Hold::Approval) => (ItemKind::Approval, format!("{from} wants to hand {names} to {to}")),
+        Some(Hold::Loop) => (ItemKind::Loop, format!("{names} is in a loop: {from} sends it to {to} yet again")),
+        Some(result) => (ItemKind::FailedTask, format!("{from} reports {names} as {result}: {reason}")),
     };
-    let unfinished = snapshot.board.cards.iter().filter(|card| !card.is_done() && !snapshot.interrupted);
-    unfinished.filter(move |card| !snapshot.is_alive(&card.task) && !is_decided(&card.task))
+    let item = Item::new(kind, mail.stem(), summary).of(from).on(tasks.first()).since(mail.since());
+    let item = item.settled_by(&[Approve, SendBack, Show]);
+    if kind == ItemKind::Loop { item.or_for_task(Remedy::History) } else { item }
+}
+
+fn question(snapshot: &Snapshot, question: &Request) -> Item {
+    Item::new(ItemKind::Question, &question.id, text::excerpt(&question.text, 1000))
+        .of(question.worker.as_ref().map_or("unknown", WorkerName::as_str))
+        .on(snapshot.tasks_of(question).last())
+        .since(question.created_at)
+        .settled_by(&[Remedy::Answer, Show])
+}
+
+fn failed(mail: &Mail, reason: &str) -> Item {
+    let Message { from, recipient, tasks, .. } = &mail.message;
+    let about = if tasks.is_empty() { String::new() } else { format!(" for {}", ids::task_names(tasks)) };
+    let item =
+        Item::new(ItemKind::FailedMail, mail.stem(), format!("mail{about} failed: {}", text::excerpt(reason, 400)))
+            .of(recipient.as_ref().map_or_else(|| from.to_string(), RoleName::to_string))
+            .on(tasks.first())
+            .since(mail.since());
+    if mail.defect().is_some() { item.settled_by(&[Skip, Show]) } else { item.settled_by(&[Retry, Skip, Show]) }
+}
+
+fn alert(alert: &Alert) -> Item {
+    let item =
+        |kind| Item::new(kind, &alert.id, &alert.summary).of(&alert.role).on(alert.task.as_ref()).since(Some(alert.at));
+    match alert.kind {
+        AlertKind::Breach => item(ItemKind::Breach).settled_by(&[Approve]),
+        AlertKind::Hotfix => item(ItemKind::Hotfix).settled_by(&[Approve]),
+        AlertKind::FailedTask => {
+            item(ItemKind::FailedTask).settled_by(&[SendBack, Approve]).or_for_task(Remedy::Cancel)
+        }
+    }
+}
+
+/// What is wrong with a worker's queue or worktree that `doctor --fix` mends.
+fn broken_queue(snapshot: &Snapshot, queue: &Queue, view: &WorkerView) -> Option<Item> {
+    let name = &queue.worker.name;
+    let lost = queue.lost.len() + queue.claim.items.iter().filter(|item| item.is_lost()).count();
+    let fault = if snapshot.interrupted {
+        return None;
+    } else if lost > 0 {
+        format!("{} for {name} vanished from its worktree, as after `git clean`", text::count(lost, "message"))
+    } else if let Some(misfit) = queue.claim.misfit(queue.worker.role.receive) {
+        format!("{name} cannot go on: {misfit}")
+    } else if queue.has_mail() {
+        format!("{name}: {}", view.fault.as_ref()?)
+    } else {
+        return None;
+    };
+    Some(Item::new(ItemKind::Broken, format!("queue-{name}"), fault).of(name).remedy(Remedy::Mend))
+}
+
+/// A claim whose merge has failed, or on which nothing happens.
+fn stuck_claim(snapshot: &Snapshot, queue: &Queue, view: &WorkerView) -> Option<Item> {
+    let name = &queue.worker.name;
+    let claimed = queue.claim.items.first()?;
+    let item = match &snapshot.state.of(queue.worker).merge {
+        Some(trouble) if trouble.kind == TroubleKind::Failed => {
+            let summary = format!("{name} could not merge {}: {}", trouble.commit, text::excerpt(&trouble.detail, 400));
+            Item::new(ItemKind::FailedMerge, claimed.label(), summary).since(Some(trouble.at))
+        }
+        _ => {
+            let since = view.stalled_since?;
+            let what = if view.state == Activity::Conflict {
+                "has left its merge unfinished"
+            } else {
+                "has no commit or edit"
+            };
+            let summary = format!("{name} {what} for {}", time::age(time::since(since, snapshot.now)));
+            Item::new(ItemKind::Stalled, claimed.label(), summary).since(Some(since)).with_pane_end(view.pane_end())
+        }
+    };
+    Some(item.of(name).on(claimed.message.tasks.first()).settled_by(&[Retry, Skip]))
+}
+
+/// What a retry does with an orphan, and what it leaves behind.
+fn orphans_future(project: &Project, orphan: &Mail) -> String {
+    let commit =
+        orphan.message.commit().map(|commit| format!(", at the commit {}", commit.short())).unwrap_or_default();
+    let heir = &project.chain().heir(&orphan.message).name;
+    format!("A retry gives it to {heir}{commit}. What the old role has committed since stays on its branch")
+}
+
+fn stranded(project: &Project, snapshot: &Snapshot, task: &Task) -> Item {
+    let name = task.name();
+    let lane = task.lane().map_or("", RoleName::as_str);
+    let summary = match (snapshot.orphan_of(task.key()), task.record().work.last()) {
+        (Some(orphan), _) => {
+            format!("{name} is stranded: {lane} has left the roster. {}", orphans_future(project, orphan))
+        }
+        (None, Some(commit)) => format!(
+            "{name} is stranded in the lane of {lane}: no message carries it. A retry goes on from the commit {}",
+            commit.short()
+        ),
+        (None, None) => format!("{name} is stranded in the lane of {lane}: no message carries it"),
+    };
+    Item::new(ItemKind::Stranded, &task.key().id, summary)
+        .of(lane)
+        .on(Some(task.key()))
+        .since(task.card().and_then(|card| card.updated))
+        .settled_by(&[Retry])
+        .or_for_task(Remedy::Cancel)
+}
+
+fn stranded_mail(project: &Project, orphan: &Mail) -> Item {
+    let holder = orphan.holder.as_ref().map_or("", WorkerName::as_str);
+    let summary = format!(
+        "{} from {} is stranded: {holder} has left the roster. {}",
+        orphan.message.subject(),
+        orphan.message.from,
+        orphans_future(project, orphan)
+    );
+    Item::new(ItemKind::Stranded, orphan.label(), summary)
+        .of(holder)
+        .on(orphan.message.tasks.first())
+        .since(orphan.since())
+        .settled_by(&[Retry, Skip])
+}
+
+/// `None` once nothing is left.
+fn left_over(project: &Project, snapshot: &Snapshot, leftover: &Leftover) -> Option<Item> {
+    let name = &leftover.task.name;
+    let (summary, steps) = match leftovers::remainders(project, snapshot, leftover) {
+        Ok(remainders) if remainders.is_empty() => return None,
+        Ok(remainders) => {
+            let places = text::join(remainders.iter().map(|remainder| &remainder.account), " ");
+            let summary =
+                format!("{name} was cancelled. {places} Run these in order; the last one only dismisses this");
+            (summary, remainders.into_iter().flat_map(|remainder| remainder.steps).collect())
+        }
+        Err(error) => {
+            (format!("{name} was cancelled, and git cannot say what is left: {}", error.message()), Vec::new())
+        }
+    };
+    let item = Item::new(ItemKind::Leftover, leftover.id(), summary).on(Some(&leftover.task)).since(Some(leftover.at));
+    Some(steps.into_iter().fold(item, Item::remedy).settled_by(&[Skip]))
+}
+
+/// A merge of a finished task that is under way in the main checkout.
+fn unfinished_landing(project: &Project) -> Result<Option<Item>> {
+    let repo = project.repo();
+    let merging = if repo.checkout().is_ok() { repo.merge_heads()? } else { Vec::new() };
+    if merging.is_empty() {
+        return Ok(None);
+    }
+    // A worker in the main checkout merges the same commit when it gets its copy.
+    for worker in project.team.workers().iter().filter(|worker| worker.workspace.path == project.root()) {
+        let claim = project.mailroom().claim(worker)?;
+        if mailbox::inbound(&repo, &claim)?.iter().any(|(_, commit)| merging.contains(commit)) {
+            return Ok(None);
+        }
+    }
+    let tasks = project.store.all_tasks()?;
+    let Some(task) = tasks.iter().find(|task| task.finished_commit().is_some_and(|commit| merging.contains(commit)))
+    else {
+        return Ok(None);
+    };
+    let conflicts = repo.unmerged_paths()?;
+    let state = if conflicts.is_empty() {
+        "Its conflicts are resolved. Commit it".to_owned()
+    } else {
+        format!("Resolve and `git add` {}, and commit", text::excerpt(&conflicts.join(", "), 200))
+    };
+    let summary = format!(
+        "landing {} has left {} half merged. {state}; or give the merge up",
+        task.name(),
+        project.root().display()
+    );
+    let git = format!("git -C {}", text::quote(&project.root().to_string_lossy()));
+    let item = Item::new(ItemKind::UnfinishedLanding, "landing", summary)
+        .on(Some(task.key()))
+        .remedy(Remedy::Shell(format!("{git} commit --no-edit")))
+        .remedy(Remedy::Shell(format!("{git} merge --abort")));
+    Ok(Some(item))
 }

@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::mailbox::Work;
+use super::mailbox;
 use super::project::Project;
 use crate::error::Result;
 use crate::format::byline;
 use crate::git::{AutoMerge, Change, Commit, Repo, Version};
-use crate::model::ids::{CommitId, RoleName};
+use crate::model::claim::Claim;
+use crate::model::ids::CommitId;
+use crate::model::state::State;
+use crate::model::team::Actor;
 use crate::rules::paths::has_new_markers;
 use crate::store::commits::CommitRecord;
-use crate::store::state::State;
 
 /// One of the role's commits, or the one that it is about to make.
 struct Step {
@@ -48,8 +50,8 @@ pub(crate) struct AuthoredChange {
 pub(crate) struct AuthoredChanges<'a> {
     project: &'a Project,
     repo: &'a Repo,
-    /// `None` is the operator, whose history is never looked at.
-    role: Option<&'a RoleName>,
+    /// The operator's history is never looked at.
+    actor: Actor<'a>,
     head: Option<CommitId>,
     /// Nothing that these reach is the role's.
     hidden: Vec<CommitId>,
@@ -69,63 +71,75 @@ impl<'a> AuthoredChanges<'a> {
     pub(crate) fn gather(
         project: &'a Project,
         repo: &'a Repo,
-        role: Option<&'a RoleName>,
+        actor: Actor<'a>,
         state: &State,
-        work: &Work,
+        claim: &Claim,
         pending: Option<Pending>,
     ) -> Result<Self> {
         let head = repo.head()?;
-        let inbound: Vec<_> = work.inbound(repo)?.into_iter().map(|(_, commit)| commit).collect();
-        let mut hidden: Vec<_> = state.roles.values().flat_map(|role| &role.settled).chain(&inbound).cloned().collect();
+        let inbound: Vec<_> = mailbox::inbound(repo, claim)?.into_iter().map(|(_, commit)| commit).collect();
+        let mut hidden: Vec<_> =
+            state.workers.values().flat_map(|worker| &worker.settled).chain(&inbound).cloned().collect();
         match (project.store.baseline()?, &head) {
             (Some(baseline), _) => hidden.extend(baseline),
-            (None, Some(head)) => match work.base(repo)? {
+            (None, Some(head)) => match mailbox::resolve(repo, claim.base())? {
                 Some(base) => hidden.push(base),
                 None if pending.is_some() => hidden.push(head.clone()),
                 None => hidden.extend(repo.first_parent(head)?),
             },
             (None, None) => {}
         }
-        let mut own = Self { project, repo, role, head, hidden, inbound, staged: BTreeMap::new(), steps: Vec::new() };
+        let mut own = Self { project, repo, actor, head, hidden, inbound, staged: BTreeMap::new(), steps: Vec::new() };
         let parents: Vec<_> =
             own.head.iter().chain(pending.iter().flat_map(|pending| &pending.merging)).cloned().collect();
-        if role.is_some() {
-            for id in own.without_foreign(repo.commits_between(&own.behind_clean_merges(&parents)?, &own.hidden)?)? {
-                let (commit, made) = (repo.commit(&id)?, project.store.made(&id).unwrap_or_default());
-                if !made.clean_merge {
-                    let changes = repo.diff(repo.first_parent(&id)?.as_ref(), &id)?;
-                    let (changes, mut conflicted) = own.beyond_merge(&commit.parents, changes)?;
-                    let changes = own.beyond_resolving(changes)?;
-                    conflicted.extend(made.conflicted.iter().cloned());
-                    own.steps.push(Step {
-                        parents: commit.parents.clone(),
-                        commit: Some(commit),
-                        pending: false,
-                        made,
-                        changes,
-                        conflicted,
-                    });
-                }
+        if actor != Actor::Operator {
+            let range = repo.commits_between(&own.behind_clean_merges(&parents)?, &own.hidden)?;
+            for id in own.without_foreign(range)? {
+                own.add_commit(&id)?;
             }
         }
-        if let Some(Pending { picked, staged, resolved, amends_merge, .. }) = pending {
-            own.staged = staged.iter().map(|change| (change.path.clone(), change.new.clone())).collect();
-            let (changes, mut conflicted) = own.beyond_merge(&parents, staged)?;
-            let mut changes = own.beyond_resolving(changes)?;
-            let is_head = |step: &&Step| step.commit.as_ref().map(|commit| &commit.id) == own.head.as_ref();
-            if let Some(merge) = own.steps.last().filter(is_head).filter(|_| amends_merge) {
-                changes.retain(|change| !merge.conflicted.contains(&change.path));
-            }
-            conflicted.extend(resolved.into_iter().filter(|path| own.staged.contains_key(path)));
-            let commit = picked.map(|id| repo.commit(&id)).transpose()?;
-            own.steps.push(Step { commit, pending: true, parents, made: CommitRecord::default(), changes, conflicted });
+        if let Some(pending) = pending {
+            own.add_pending(pending, parents)?;
         }
         Ok(own)
     }
 
+    fn add_commit(&mut self, id: &CommitId) -> Result<()> {
+        let made = self.project.store.made(id).unwrap_or_default();
+        if made.clean_merge {
+            return Ok(());
+        }
+        let commit = self.repo.commit(id)?;
+        let changes = self.repo.diff(self.repo.first_parent(id)?.as_ref(), id)?;
+        let (changes, mut conflicted) = self.beyond_merge(&commit.parents, changes)?;
+        let changes = self.beyond_resolving(changes)?;
+        conflicted.extend(made.conflicted.iter().cloned());
+        let parents = commit.parents.clone();
+        self.steps.push(Step { commit: Some(commit), pending: false, parents, made, changes, conflicted });
+        Ok(())
+    }
+
+    fn add_pending(&mut self, pending: Pending, parents: Vec<CommitId>) -> Result<()> {
+        let Pending { picked, staged, resolved, amends_merge, .. } = pending;
+        self.staged = staged.iter().map(|change| (change.path.clone(), change.new.clone())).collect();
+        let (changes, mut conflicted) = self.beyond_merge(&parents, staged)?;
+        let mut changes = self.beyond_resolving(changes)?;
+        if amends_merge
+            && let Some(merge) = self.steps.last()
+            && merge.commit.as_ref().map(|commit| &commit.id) == self.head.as_ref()
+        {
+            changes.retain(|change| !merge.conflicted.contains(&change.path));
+        }
+        conflicted.extend(resolved.into_iter().filter(|path| self.staged.contains_key(path)));
+        let commit = picked.map(|id| self.repo.commit(&id)).transpose()?;
+        self.steps.push(Step { commit, pending: true, parents, made: CommitRecord::default(), changes, conflicted });
+        Ok(())
+    }
+
     /// The helper's merges hold nothing of the role's. If their parents are all hidden, git need not be asked for a range.
     fn behind_clean_merges(&self, heads: &[CommitId]) -> Result<Vec<CommitId>> {
-        let (mut ahead, mut behind) = (heads.to_vec(), Vec::new());
+        let mut ahead = heads.to_vec();
+        let mut behind = Vec::new();
         while let Some(id) = ahead.pop() {
             let is_clean_merge = || self.project.store.made(&id).is_some_and(|made| made.clean_merge);
             let parents = if !self.hidden.contains(&id) && is_clean_merge() {
@@ -144,7 +158,7 @@ impl<'a> AuthoredChanges<'a> {
     /// Drops what the hooks recorded as somebody else's, and what came from a remote.
     fn without_foreign(&self, mut commits: Vec<CommitId>) -> Result<Vec<CommitId>> {
         let maker = |id: &CommitId| self.project.store.made(id).map(|made| made.by);
-        commits.retain(|id| maker(id).is_none_or(|by| Some(by.as_str()) == self.role.map(RoleName::as_str)));
+        commits.retain(|id| maker(id).is_none_or(|by| by == self.actor.role_name()));
         let unrecorded: Vec<_> = commits.iter().filter(|id| maker(id).is_none()).cloned().collect();
         let unpushed =
             if unrecorded.is_empty() { Default::default() } else { self.repo.unpushed(&unrecorded, &self.hidden)? };
@@ -166,7 +180,7 @@ impl<'a> AuthoredChanges<'a> {
             // Where two sides of an octopus changed one file, there is no telling what git made of it.
             let twice: Vec<_> = changes
                 .iter()
-                .filter(|c| auto.changes.iter().any(|known| known.path == c.path && known.new != c.new))
+                .filter(|change| auto.changes.iter().any(|known| known.path == change.path && known.new != change.new))
                 .collect();
             auto.conflicted.extend(twice.into_iter().map(|change| change.path.clone()).chain(conflicted));
             auto.changes.extend(changes);
@@ -194,7 +208,9 @@ impl<'a> AuthoredChanges<'a> {
                 (Some(merge), Some(old)) => self.has_markers(merge, &change.path, old)?,
                 _ => false,
             };
-            own.extend((!resolves).then_some(change));
+            if !resolves {
+                own.push(change);
+            }
         }
         Ok(own)
     }
@@ -205,7 +221,7 @@ impl<'a> AuthoredChanges<'a> {
         if !has_new_markers(&contents, &[]) {
             return Ok(false);
         }
-        let picked = step.commit.iter().filter(|_| step.pending).map(|commit| &commit.id);
+        let picked = if step.pending { step.commit.as_ref().map(|commit| &commit.id) } else { None };
         let sides: Vec<_> =
             step.parents.iter().chain(picked).map(|id| self.repo.version(id, path)).collect::<Result<_>>()?;
         let before: Vec<_> = sides.iter().flatten().map(|side| self.repo.contents(side)).collect::<Result<_>>()?;
@@ -259,8 +275,12 @@ impl<'a> AuthoredChanges<'a> {
     pub(crate) fn with_markers(&self) -> Result<BTreeSet<String>> {
         let mut found = BTreeSet::new();
         for (step, path) in self.steps.iter().flat_map(|step| step.conflicted.iter().map(move |path| (step, path))) {
-            let Some(version) = self.current(path)?.filter(|_| self.is_in_view(path)) else { continue };
-            found.extend(self.has_markers(step, path, &version)?.then(|| path.clone()));
+            if self.is_in_view(path)
+                && let Some(version) = self.current(path)?
+                && self.has_markers(step, path, &version)?
+            {
+                found.insert(path.clone());
+            }
         }
         Ok(found)
     }
@@ -294,7 +314,9 @@ impl<'a> AuthoredChanges<'a> {
         // What two sides merged into cleanly is in no commit; the merged-in side then has to do.
         let mut source = first.steps[0].parents.last();
         for parent in &first.steps[0].parents {
-            source = if self.repo.version(parent, path)? == *first.before { Some(parent) } else { source };
+            if self.repo.version(parent, path)? == *first.before {
+                source = Some(parent);
+            }
         }
         let mut accepted: Vec<_> =
             self.inbound.iter().chain(source).map(|id| self.repo.version(id, path)).collect::<Result<_>>()?;

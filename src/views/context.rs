@@ -1,20 +1,19 @@
 //! Where a role stands: what it must know again after a pause or a compaction.
 
-use std::fmt::Write;
-
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::overview::DelegationView;
 use super::project::Project;
-use super::{mailbox, tasks};
+use super::tasks;
 use crate::error::Result;
-use crate::format::roster::Seat;
-use crate::format::settings::Flow;
-use crate::model::ids::RoleName;
+use crate::format::board::Board;
+use crate::model::flow::Flow;
+use crate::model::ids::{DONE, RoleName, TaskName};
+use crate::model::mail::Mail;
+use crate::model::notice::{Anchor, Weight};
 use crate::model::rule::Level;
-use crate::store::queue::Mail;
-use crate::store::state::{Anchor, Weight};
+use crate::model::team::{Role, Worker};
 use crate::{text, time};
 
 /// Clients cut injected context at about 8,000 characters. Anchors below critical make room; critical ones never do.
@@ -36,11 +35,13 @@ pub(crate) struct Context {
     pub(crate) anchors_left_out: usize,
     pub(crate) waiting: Vec<String>,
     pub(crate) recent: Vec<Action>,
+    #[serde(skip)]
+    now: Timestamp,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct TaskContext {
-    pub(crate) name: String,
+    pub(crate) name: TaskName,
     pub(crate) lane: Option<String>,
     /// In process for this role.
     pub(crate) current: bool,
@@ -54,82 +55,85 @@ pub(crate) struct Action {
     pub(crate) action: String,
 }
 
-fn permissions(project: &Project, role: &RoleName) -> Vec<String> {
-    let own = project.settings.role(role);
+fn permissions(project: &Project, role: &Role) -> Vec<String> {
+    let own = project.settings.role(&role.name);
     let mut lines = vec![format!("may change: {}", own.describe_writes())];
     lines.extend(project.settings.owners().map(|(owner, owns)| format!("only {owner} may change: {owns}")));
-    lines.extend(
-        own.orchestrator.then(|| format!("never changes what it has delegated, except: {}", own.orchestration_files)),
-    );
-    lines.extend((!own.notes).then(|| "sends no notes".to_owned()));
+    if own.orchestrator {
+        lines.push(format!("never changes what it has delegated, except: {}", own.orchestration_files));
+    }
+    if !own.notes {
+        lines.push("sends no notes".to_owned());
+    }
     let denied: Vec<_> = own.deny_commands.iter().chain(&own.deny_tools).collect();
-    lines.extend((!denied.is_empty()).then(|| format!("may not use: {}", text::join(denied, ", "))));
-    lines.extend(
-        project.settings.needs_approval(&project.roster, role).then(|| "its forwards wait for approval".to_owned()),
-    );
+    if !denied.is_empty() {
+        lines.push(format!("may not use: {}", text::join(denied, ", ")));
+    }
+    if role.needs_approval {
+        lines.push("its forwards wait for approval".to_owned());
+    }
     lines
 }
 
 impl Context {
     /// The top role sees the whole swarm; the others see their own task.
-    pub(crate) fn of(project: &Project, seat: &Seat) -> Result<Self> {
-        let _paused = project.store.pause_writers();
-        let (role, state, board) = (&seat.role, project.store.state()?, project.store.board()?);
-        let is_top = project.roster.master().role == *role;
-        let work = mailbox::work(project, seat)?;
+    pub(crate) fn of(project: &Project, worker: &Worker) -> Result<Self> {
+        let _paused = project.store.pause_writers()?;
+        let mailroom = project.mailroom();
+        let role = &worker.role.name;
+        let state = mailroom.state()?;
+        let is_top = project.chain().first().name == *role;
+        let claim = mailroom.claim(worker)?;
 
-        let mut shown = work.tasks();
-        let cards = board.cards.iter().filter(|card| is_top && !card.is_done()).map(|card| &card.task);
+        let mut shown = claim.tasks();
+        let board = if is_top { project.store.board()? } else { Board::default() };
+        let cards = board.rows.iter().filter(|row| row.lane.is_some()).map(|row| &row.task);
         for task in cards.chain(state.delegations_by(role).map(|open| &open.task)) {
-            if !shown.iter().any(|known| known.is(task)) {
+            if !shown.contains(task) {
                 shown.push(task.clone());
             }
         }
         let mut tasks = Vec::new();
-        for task in &shown {
-            let record = project.store.task(&board.identify(task))?;
+        for key in &shown {
+            let task =
+                board.with_id(&key.id).map_or_else(|| project.store.task(key), |row| project.store.task_of(row))?;
             tasks.push(TaskContext {
-                name: task.name.clone(),
-                lane: board.find(task).map(|card| card.lane.clone()),
-                current: work.holds(task),
-                lineage: tasks::describe_lineage(project, &record.lineage),
-                scope: state.owed(role, task).map_or(record.scope, |open| open.scope.clone()).into(),
+                name: key.name.clone(),
+                lane: task.card().map(|_| task.lane().map_or(DONE, RoleName::as_str).to_owned()),
+                current: claim.holds(key),
+                lineage: tasks::describe_lineage(project, &task.record().lineage),
+                scope: state.owed(role, key).map_or(&task.record().scope, |open| &open.scope).clone().into(),
             });
         }
 
         let mut anchors: Vec<_> =
             state.anchors.iter().filter(|anchor| anchor.priority != Weight::Normal).cloned().collect();
         anchors.sort_by_key(|anchor| anchor.priority);
-        let (all, mut used) = (anchors.len(), 0);
+        let all = anchors.len();
+        let mut used = 0;
         anchors.retain(|anchor| {
             used += anchor.text.len();
             anchor.priority == Weight::Critical || used <= ANCHOR_BUDGET
         });
 
-        let mut mail = mailbox::inbox(project, seat)?;
-        mail.extend(mailbox::outbox(project)?.into_iter().filter(|mail| mailbox::is_on_its_way(project, seat, mail)));
-        let describe = |mail: &Mail| {
-            format!("{} from {}", mail.message.task().map_or("a note".into(), |task| task.name), mail.message.sender())
-        };
-        let next = match project.settings.flow {
-            Flow::Hierarchy => project.settings.delegates_of(&project.roster, role).into_iter().cloned().collect(),
-            Flow::Pipeline => vec![mailbox::successor(project, seat).role.clone()],
-        };
-        let in_view = state.delegations.iter().filter(|open| is_top || shown.iter().any(|task| task.is(&open.task)));
+        let mail = [mailroom.inbox(worker)?, mailroom.on_its_way(role)?].concat();
+        let describe = |mail: &Mail| format!("{} from {}", mail.message.subject(), mail.message.from);
+        let in_view = state.delegations.iter().filter(|open| is_top || shown.contains(&open.task));
         Ok(Self {
             role: role.clone(),
-            chain: project.roster.seats().iter().map(|seat| seat.role.clone()).collect(),
+            chain: project.team.roles().map(|role| role.name.clone()).collect(),
             flow: project.settings.flow,
             level: project.settings.level,
-            next,
-            permissions: permissions(project, role),
+            next: project.chain().next_roles(&worker.role),
+            now: project.now(),
+            permissions: permissions(project, &worker.role),
             tasks,
             delegations: in_view.map(DelegationView::from).collect(),
             anchors_left_out: all - anchors.len(),
             anchors,
             waiting: mail.iter().map(describe).collect(),
             recent: state
-                .role(role)
+                .of(worker)
                 .recent
                 .iter()
                 .map(|(at, action)| Action { at: *at, action: action.clone() })
@@ -140,57 +144,53 @@ impl Context {
     /// Plain facts for an agent to read. The anchors come early, in case a client cuts the end.
     pub(crate) fn render(&self) -> String {
         let position = self.chain.iter().position(|role| *role == self.role).map_or(0, |index| index + 1);
-        let mut out =
-            format!("Role: {}, {position} of {} in {}\n", self.role, self.chain.len(), text::join(&self.chain, " > "));
-        let verb = if self.flow == Flow::Hierarchy { "Delegates to" } else { "Hands on to" };
-        let _ = writeln!(
-            out,
-            "{verb}: {}",
-            if self.next.is_empty() { "nobody".into() } else { text::join(&self.next, ", ") }
-        );
-        let mut section = |title: &str, lines: Vec<String>| {
-            if !lines.is_empty() {
-                let _ = writeln!(
-                    out,
-                    "{title}:{}",
-                    text::join(lines.iter().map(|line| format!("\n  {}", text::hang(line))), "")
-                );
-            }
-        };
-        let anchors = self.anchors.iter().map(|anchor| format!("[{}] {}", anchor.priority.name(), anchor.text));
-        let left_out =
-            (self.anchors_left_out > 0).then(|| format!("{} more: swarmctl anchor list", self.anchors_left_out));
-        section("Anchors", anchors.chain(left_out).collect());
-        section("Permissions", self.permissions.clone());
-        let task = |task: &TaskContext| {
-            let place = if task.current {
-                Some("in process here".into())
-            } else {
-                task.lane.as_ref().map(|lane| format!("with {lane}"))
-            };
-            let lineage = task.lineage.as_ref().map(|lineage| format!("lineage {lineage}"));
-            let scope = (!task.scope.is_empty()).then(|| format!("scope {}", task.scope.join(", ")));
-            text::join([Some(task.name.clone()), place, lineage, scope].into_iter().flatten(), "; ")
-        };
-        section("Tasks", self.tasks.iter().map(task).collect());
-        let delegation = |open: &DelegationView| {
-            let scope = if open.scope.is_empty() { "everything".into() } else { open.scope.join(", ") };
-            format!(
-                "{}: {} from {} to {}; scope {scope}{}",
-                open.id,
-                open.task,
-                open.from,
-                open.to,
-                if open.returned { "; returned" } else { "" }
-            )
-        };
-        section("Open delegations", self.delegations.iter().map(delegation).collect());
-        section("Waiting work", self.waiting.iter().take(20).cloned().collect());
-        let now = Timestamp::now();
-        section(
-            "Last actions",
-            self.recent.iter().map(|a| format!("{} ago: {}", time::age(time::since(a.at, now)), a.action)).collect(),
-        );
-        out
+        let verb = if self.flow.has_returns() { "Delegates to" } else { "Hands on to" };
+        let next = if self.next.is_empty() { "nobody".into() } else { text::join(&self.next, ", ") };
+        let mut anchors: Vec<_> =
+            self.anchors.iter().map(|anchor| format!("[{}] {}", anchor.priority, anchor.text)).collect();
+        if self.anchors_left_out > 0 {
+            anchors.push(format!("{} more: swarmctl anchor list", self.anchors_left_out));
+        }
+        let action =
+            |Action { at, action }: &Action| format!("{} ago: {action}", time::age(time::since(*at, self.now)));
+        [
+            format!("Role: {}, {position} of {} in {}\n", self.role, self.chain.len(), text::join(&self.chain, " > ")),
+            format!("{verb}: {next}\n"),
+            section("Anchors", anchors),
+            section("Permissions", self.permissions.iter().cloned()),
+            section("Tasks", self.tasks.iter().map(task_line)),
+            section("Open delegations", self.delegations.iter().map(delegation_line)),
+            section("Waiting work", self.waiting.iter().take(20).cloned()),
+            section("Last actions", self.recent.iter().map(action)),
+        ]
+        .concat()
     }
+}
+
+/// Empty if there are no lines.
+fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let body = text::join(lines.into_iter().map(|line| format!("  {}\n", text::hang(&line))), "");
+    if body.is_empty() { body } else { format!("{title}:\n{body}") }
+}
+
+fn task_line(task: &TaskContext) -> String {
+    let mut parts = vec![task.name.to_string()];
+    if task.current {
+        parts.push("in process here".into());
+    } else if let Some(lane) = &task.lane {
+        parts.push(format!("with {lane}"));
+    }
+    if let Some(lineage) = &task.lineage {
+        parts.push(format!("lineage {lineage}"));
+    }
+    if !task.scope.is_empty() {
+        parts.push(format!("scope {}", task.scope.join(", ")));
+    }
+    parts.join("; ")
+}
+
+fn delegation_line(open: &DelegationView) -> String {
+    let scope = if open.scope.is_empty() { "everything".into() } else { open.scope.join(", ") };
+    let returned = if open.returned { "; returned" } else { "" };
+    format!("{}: {} from {} to {}; scope {scope}{returned}", open.id, open.task, open.from, open.to)
 }

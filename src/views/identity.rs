@@ -1,81 +1,100 @@
-//! Who is acting: a role, or the operator.
+//! Who is acting: a worker, or the operator.
 
 use std::path::Path;
 
-use super::mailbox;
 use super::project::Project;
 use crate::error::{Error, Result};
-use crate::format::roster::Seat;
 use crate::git::Checkout;
 use crate::model::ids::OPERATOR;
+use crate::model::team::{Actor, Worker};
 use crate::text;
 
 pub(crate) const ROLE_VARIABLE: &str = "SWARMFORGE_ROLE";
 
 fn declared() -> Option<String> {
-    Some(std::env::var_os(ROLE_VARIABLE)?.to_string_lossy().trim().to_owned()).filter(|name| !name.is_empty())
+    let name = std::env::var_os(ROLE_VARIABLE)?.to_string_lossy().trim().to_owned();
+    (!name.is_empty()).then_some(name)
 }
 
-fn declared_seat<'p>(project: &'p Project, name: &str) -> Result<&'p Seat> {
-    project.seat(name).map_err(|error| {
+fn declared_worker<'p>(project: &'p Project, name: &str) -> Result<&'p Worker> {
+    project.worker(name).map_err(|error| {
         error.hint(format!("The name comes from {ROLE_VARIABLE}: correct it, or `unset {ROLE_VARIABLE}`."))
     })
 }
 
-/// The roles of the worktree that a directory lies in. A submodule belongs to the worktree around it.
-fn residents<'p>(project: &'p Project, dir: &Path) -> Vec<&'p Seat> {
+/// Whom the environment names, if anybody.
+pub(crate) fn declared_actor(project: &Project) -> Result<Option<Actor<'_>>> {
+    match declared() {
+        None => Ok(None),
+        Some(name) if text::same_name(&name, OPERATOR) => Ok(Some(Actor::Operator)),
+        Some(name) => Ok(Some(Actor::Worker(declared_worker(project, &name)?))),
+    }
+}
+
+/// The workers of the worktree that a directory lies in. A submodule belongs to the worktree around it.
+fn residents<'p>(project: &'p Project, dir: &Path) -> Vec<&'p Worker> {
     let common = || Checkout::at(project.root()).map(|root| root.common);
     for dir in dir.ancestors() {
-        let seats: Vec<_> = project.roster.seats().iter().filter(|seat| seat.path == dir).collect();
-        if !seats.is_empty() || Checkout::at(dir).is_some_and(|checkout| Some(checkout.common) == common()) {
-            return seats;
+        let workers: Vec<_> = project.team.workers().iter().filter(|worker| worker.workspace.path == dir).collect();
+        if !workers.is_empty() || Checkout::at(dir).is_some_and(|checkout| Some(checkout.common) == common()) {
+            return workers;
         }
     }
     Vec::new()
 }
 
-/// The role on whose behalf a helper runs.
-pub(crate) fn role(project: &Project) -> Result<&Seat> {
+/// The worker on whose behalf a helper runs.
+pub(crate) fn worker(project: &Project) -> Result<&Worker> {
     let dir = Project::current_dir()?;
-    match declared() {
-        Some(name) => declared_seat(project, &name),
-        None => residents(project, &dir).first().copied().ok_or_else(|| {
-            let example = project.roster.master();
-            Error::failed(format!("no role works in {}, and {ROLE_VARIABLE} is not set", dir.display())).hint(format!(
-                "Run it in a role's worktree (`cd {}`), or set {ROLE_VARIABLE}={}.",
-                example.path.display(),
-                example.role
-            ))
-        }),
+    if let Some(name) = declared() {
+        return declared_worker(project, &name);
     }
+    residents(project, &dir).first().copied().ok_or_else(|| {
+        let example = project.team.master();
+        Error::failed(format!("no role works in {}, and {ROLE_VARIABLE} is not set", dir.display())).hint(format!(
+            "Run it in a role's worktree (`cd {}`), or set {ROLE_VARIABLE}={}.",
+            example.workspace.path.display(),
+            example.role.name
+        ))
+    })
 }
 
-/// Who commits or edits in a directory. `None` is the operator.
-pub(crate) fn actor<'p>(project: &'p Project, dir: &Path) -> Result<Option<&'p Seat>> {
-    match declared() {
-        Some(name) if text::same_name(&name, OPERATOR) => return Ok(None),
-        Some(name) => return declared_seat(project, &name).map(Some),
-        None => {}
+/// Who commits or edits in a directory.
+pub(crate) fn actor<'p>(project: &'p Project, dir: &Path) -> Result<Actor<'p>> {
+    if let Some(actor) = declared_actor(project)? {
+        return Ok(actor);
     }
-    // The operator shares the main checkout, so a role there is taken to act only while it has reason to.
-    for seat in residents(project, dir) {
-        let is_busy = || {
-            let delegates = project.store.state()?.delegations_by(&seat.role).next().is_some();
-            Ok::<_, Error>(delegates || !mailbox::work(project, seat)?.items.is_empty())
-        };
-        if seat.path != project.root() || (!project.store.was_started(&seat.role) && is_busy()?) {
-            return Ok(Some(seat));
+    for worker in residents(project, dir) {
+        // The operator shares the main checkout, so a worker there is taken to act only while it has reason to.
+        if worker.workspace.path != project.root() || (!project.store.was_started(worker) && is_busy(project, worker)?)
+        {
+            return Ok(Actor::Worker(worker));
         }
     }
-    Ok(None)
+    Ok(Actor::Operator)
+}
+
+fn is_busy(project: &Project, worker: &Worker) -> Result<bool> {
+    let mailroom = project.mailroom();
+    let delegates = mailroom.state()?.delegations_by(&worker.role.name).next().is_some();
+    Ok(delegates || !mailroom.claim(worker)?.items.is_empty())
+}
+
+/// Who steers the swarm with this command. In the main checkout that is the operator, whoever else works there.
+pub(crate) fn caller(project: &Project) -> Result<Actor<'_>> {
+    if let Some(actor) = declared_actor(project)? {
+        return Ok(actor);
+    }
+    let resident = residents(project, &Project::current_dir()?).into_iter().next();
+    Ok(resident.filter(|worker| worker.workspace.path != project.root()).map_or(Actor::Operator, Actor::Worker))
 }
 
 /// Keeps an agent from deciding what is the operator's to decide.
 pub(crate) fn require_operator(command: &str) -> Result<()> {
     let Some(name) = declared().filter(|name| !text::same_name(name, OPERATOR)) else { return Ok(()) };
+    let name = text::excerpt(&name, 64);
     Err(Error::refused(format!(
-        "`swarmctl {command}` is for the operator, and {ROLE_VARIABLE} names the role '{}'",
-        text::excerpt(&name, 64)
+        "`swarmctl {command}` is for the operator, and {ROLE_VARIABLE} names the role '{name}'"
     ))
     .hint(
         "An agent asks with `pack_dashboard_request.sh clarify FILE`. The operator uses a shell without that variable.",

@@ -1,129 +1,145 @@
 //! What the panes and the daemon add to the overview: dead, limited and waiting agents, and wakes that do not land.
 
-use jiff::Timestamp;
-use serde::Serialize;
-
-use super::attention::{Item, ItemKind};
-use super::overview::{RoleState, RoleView};
-use super::panes::{Panes, hindrance, unguarded};
-use super::pending_wake::{self, MAX_MISSES, MAX_REMINDERS};
+use super::activity::{Activity, PaneView, WorkerView};
+use super::item::{Item, ItemKind};
+use super::panes::{self, Panes, Seen};
+use super::pending_wake::{self, MAX_MISSES, MAX_REMINDERS, PendingWake};
 use super::project::Project;
-use super::snapshot::Queue;
+use super::snapshot::{Queue, Snapshot};
 use crate::agents::client::Sight;
 use crate::agents::wake::Call;
-use crate::store::panes::Hindrance;
-use crate::store::state::State;
+use crate::error::{Result, tolerate};
+use crate::model::remedy::Remedy;
+use crate::store::panes::{Hindrance, Watch};
 use crate::{text, time};
 
 pub(crate) const DEAD_DAEMON: &str = "the daemon (handoffd) has died, so no agent is woken";
 
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct PaneView {
-    /// tmux's id for it, unless it is gone.
-    pub(crate) id: Option<String>,
-    pub(crate) last_lines: Vec<String>,
-    /// Whether its client runs our hooks.
-    pub(crate) guarded: bool,
-}
-
-/// Corrects each role's view by its pane, and returns the Attention items that come of it.
-pub(crate) fn refine(project: &Project, state: &State, queues: &[Queue], views: &mut [RoleView]) -> Vec<Item> {
+/// Corrects each worker's view by its pane, and returns the Attention items that come of it.
+pub(crate) fn refine(project: &Project, snapshot: &Snapshot, views: &mut [WorkerView]) -> Result<Vec<Item>> {
+    let store = &project.store;
     let mut items = Vec::new();
-    if project.store.daemon_is_dead() {
-        items.push(Item::new(ItemKind::DeadDaemon, "daemon", DEAD_DAEMON).run(if project.store.is_up() {
-            "swarmctl up"
-        } else {
-            "handoffd"
-        }));
+    if store.daemon_is_dead() {
+        let remedy = if store.is_up() { Remedy::Up } else { Remedy::StartDaemon };
+        items.push(Item::new(ItemKind::DeadDaemon, "daemon", DEAD_DAEMON).remedy(remedy));
     }
-    if project.store.is_up() {
-        // A sandbox may keep us from tmux. Then the daemon's last look stands in, and nobody is taken for dead on a guess.
-        let panes = Panes::look(project).ok();
-        let started = queues.iter().zip(views).filter(|(queue, _)| project.store.was_started(&queue.seat.role));
-        items.extend(started.filter_map(|(queue, view)| refine_role(project, state, queue, view, panes.as_ref())));
+    if !store.is_up() {
+        return Ok(items);
     }
-    items
+    // A sandbox may keep us from tmux. Then the daemon's last look stands in, and nobody is taken for dead on a guess.
+    let panes = tolerate(Panes::look(project), "look at the panes");
+    for (queue, view) in snapshot.queues.iter().zip(views).filter(|(queue, _)| store.was_started(queue.worker)) {
+        let agent = Agent {
+            project,
+            snapshot,
+            queue,
+            watch: store.watch(queue.worker),
+            wake: pending_wake::of(project, &project.mailroom(), queue.worker)?,
+            seen: panes.as_ref().and_then(|panes| panes.of(queue.worker)),
+        };
+        items.extend(agent.refine(view));
+    }
+    for pane in panes.iter().flat_map(|panes| &panes.strays) {
+        let summary = format!("{} has left the roster, and its agent still runs in the pane {}", pane.role, pane.id);
+        let end = Remedy::Shell(panes::tmux(store).end_pane_command(pane));
+        items.push(
+            Item::new(ItemKind::StrayPane, format!("stray-pane-{}", pane.role), summary).of(&pane.role).remedy(end),
+        );
+    }
+    Ok(items)
 }
 
-fn refine_role(
-    project: &Project,
-    state: &State,
-    queue: &Queue,
-    view: &mut RoleView,
-    panes: Option<&Panes>,
-) -> Option<Item> {
-    let (role, now) = (&queue.seat.role, Timestamp::now());
-    let (watch, seen) = (project.store.watch(role), panes.and_then(|panes| panes.0.get(role)));
-    let errand = pending_wake::of(project, queue.seat, state).ok().flatten();
-    let is_reminder = errand.as_ref().is_some_and(|errand| errand.call == Call::Reminder);
-    let tries = Some(&watch.tries).filter(|tries| errand.as_ref().is_some_and(|errand| errand.key == tries.errand));
-    let last_lines =
-        seen.map(|(_, look)| look.last_words.iter().map(|row| text::excerpt(row, 200)).collect()).unwrap_or_default();
-    view.pane = Some(PaneView {
-        id: seen.and_then(|(id, _)| id.clone()),
-        last_lines,
-        guarded: unguarded(project, role).is_none(),
-    });
+/// All that is known of one worker's agent.
+struct Agent<'a> {
+    project: &'a Project,
+    snapshot: &'a Snapshot<'a>,
+    queue: &'a Queue<'a>,
+    watch: Watch,
+    wake: Option<PendingWake>,
+    seen: Option<&'a Seen>,
+}
 
-    let (attach, restart) = (format!("swarmctl attach {role}"), format!("swarmctl restart {role}"));
-    let item = |kind: ItemKind, summary: String, since| {
-        Item::new(kind, format!("{}-{role}", kind.name().replace('_', "-")), summary).about(
-            role,
-            queue.work.tasks().pop(),
-            since,
-        )
-    };
-    let hindrance = seen.map_or(watch.hindrance.map(|(kind, _)| kind), |(_, look)| hindrance(look, is_reminder));
-    if let Some(hindrance) = hindrance {
-        let gone =
-            seen.and_then(|(_, look)| if let Sight::Gone(why) = &look.sight { Some(why.as_str()) } else { None });
-        let (state, kind, reason, next) = match hindrance {
-            Hindrance::Dead => (RoleState::Dead, ItemKind::Dead, gone.unwrap_or("its agent is gone"), &restart),
-            Hindrance::Limited => (RoleState::Limited, ItemKind::Limited, "it has hit a usage limit", &attach),
-            Hindrance::Dialog => (RoleState::Waiting, ItemKind::Dialog, "its pane shows a dialog", &attach),
-            Hindrance::Question => {
-                (RoleState::Waiting, ItemKind::Dialog, "it has asked a question in its pane", &attach)
-            }
+impl Agent<'_> {
+    fn refine(&self, view: &mut WorkerView) -> Option<Item> {
+        let last_words = self.seen.map_or(&[][..], |seen| &seen.look.last_words);
+        view.pane = Some(PaneView {
+            id: self.seen.and_then(|seen| seen.pane.clone()),
+            last_lines: last_words.iter().map(|row| text::excerpt(row, 200)).collect(),
+            guarded: panes::unguarded(self.project, self.queue.worker).is_none(),
+        });
+        let call = self.wake.as_ref().map(|wake| wake.call);
+        let hindrance = match self.seen {
+            Some(seen) => panes::hindrance(&seen.look, call),
+            None => self.watch.hindrance.map(|(kind, _)| kind),
         };
-        let since = watch.hindrance.filter(|(kind, _)| *kind == hindrance).map(|(_, since)| since);
-        (view.state, view.reason, view.next) = (state, Some(reason.into()), Some(next.clone()));
-        (view.since, view.stalled_since) = (since.or(view.since), None);
-        return Some(item(kind, format!("{role}: {reason}{}", view.last_lines()), since).run(next));
+        if let Some(hindrance) = hindrance {
+            return Some(self.hindered(hindrance, view));
+        }
+        let is_just_freed = |at| time::since(at, self.snapshot.now) < self.project.settings.timing.stalled_after;
+        if view.state == Activity::Stalled && self.watch.freed_at.is_some_and(is_just_freed) {
+            view.state = Activity::Working;
+            view.reason = None;
+            view.stalled_since = None;
+        }
+        match &self.wake {
+            Some(wake) if wake.key != self.watch.tries.wake => None,
+            Some(wake) if wake.call == Call::Reminder => {
+                self.note_fruitless_reminders(view);
+                None
+            }
+            Some(_) => self.missed_wakes(view),
+            None => None,
+        }
     }
 
-    if view.state == RoleState::Stalled
-        && watch.freed_at.is_some_and(|at| time::since(at, now) < project.settings.timing.stalled_after)
-    {
-        (view.state, view.reason, view.stalled_since) = (RoleState::Working, None, None);
+    fn item(&self, kind: ItemKind, matter: String, view: &WorkerView) -> Item {
+        let id = format!("{}-{}", kind.to_string().replace('_', "-"), view.worker);
+        Item::new(kind, id, matter).of(&view.worker).on(self.queue.claim.tasks().last()).with_pane_end(view.pane_end())
     }
-    let tries = tries?;
-    if is_reminder {
+
+    fn hindered(&self, hindrance: Hindrance, view: &mut WorkerView) -> Item {
+        let why_gone = match self.seen.map(|seen| &seen.look.sight) {
+            Some(Sight::Gone(why)) => why,
+            _ => "its agent is gone",
+        };
+        let (state, kind, reason) = match hindrance {
+            Hindrance::Dead => (Activity::Dead, ItemKind::Dead, why_gone),
+            Hindrance::Limited => (Activity::Limited, ItemKind::Limited, "it has hit a usage limit"),
+            Hindrance::Dialog => (Activity::Waiting, ItemKind::Dialog, "its pane shows a dialog"),
+            Hindrance::Question => (Activity::Waiting, ItemKind::Dialog, "it has asked a question in its pane"),
+        };
+        let name = view.worker.clone();
+        let remedy = if hindrance == Hindrance::Dead { Remedy::Restart(name) } else { Remedy::Attach(name) };
+        let since = self.watch.hindrance.filter(|(known, _)| *known == hindrance).map(|(_, since)| since);
+        view.set(state, reason, Some(remedy.clone()));
+        view.since = since.or(view.since);
+        view.stalled_since = None;
+        self.item(kind, format!("{}: {reason}", view.worker), view).since(since).remedy(remedy)
+    }
+
+    fn note_fruitless_reminders(&self, view: &mut WorkerView) {
+        let tries = &self.watch.tries;
         let progress_at = view.progress.as_ref().and_then(|progress| progress.last_at);
         if tries.misses >= MAX_REMINDERS && tries.progress_at == progress_at && view.stalled_since.is_none() {
-            (view.state, view.reason) =
-                (RoleState::Stalled, Some(format!("{MAX_REMINDERS} turns have brought no progress")));
+            view.set(Activity::Stalled, format!("{MAX_REMINDERS} turns have brought no progress"), view.next.clone());
             view.stalled_since = progress_at.or(view.since);
         }
-        return None;
     }
-    let (reason, since) = match &tries.deferred {
-        Some((since, why)) => (format!("it cannot be woken: its pane {why}"), Some(*since)),
-        None if tries.misses > 0 => {
-            (format!("it has not acted on {}", text::count(tries.misses as usize, "wake")), tries.woken_at)
-        }
-        None => return None,
-    };
-    let summary = format!("{role} has mail waiting, and {reason}{}", view.last_lines());
-    view.reason.get_or_insert(reason);
-    view.next.get_or_insert(attach.clone());
-    (tries.overdue || tries.misses >= MAX_MISSES)
-        .then(|| item(ItemKind::MissedWake, summary, since).run(attach).run(restart))
-}
 
-impl RoleView {
-    /// The end of its pane, to follow a sentence.
-    pub(crate) fn last_lines(&self) -> String {
-        let lines = self.pane.as_ref().map(|pane| pane.last_lines.join(" | ")).filter(|lines| !lines.is_empty());
-        lines.map(|lines| format!(". Its pane ends: {}", text::excerpt(&lines, 600))).unwrap_or_default()
+    fn missed_wakes(&self, view: &mut WorkerView) -> Option<Item> {
+        let tries = &self.watch.tries;
+        let (reason, since) = match &tries.deferred {
+            Some((since, why)) => (format!("it cannot be woken: its pane {why}"), Some(*since)),
+            None if tries.misses > 0 => {
+                (format!("it has not acted on {}", text::count(tries.misses as usize, "wake")), tries.woken_at)
+            }
+            None => return None,
+        };
+        let name = view.worker.clone();
+        let item = self.item(ItemKind::MissedWake, format!("{name} has mail waiting, and {reason}"), view).since(since);
+        view.reason.get_or_insert(reason);
+        view.next.get_or_insert(Remedy::Attach(name.clone()));
+        let needs_operator = tries.overdue || tries.misses >= MAX_MISSES;
+        needs_operator.then(|| item.remedy(Remedy::Attach(name.clone())).remedy(Remedy::Restart(name)))
     }
 }

@@ -1,4 +1,4 @@
-//! What a role's agent should be woken for, worked out from the present state and never from an event.
+//! What a worker's agent should be woken for, worked out from the present state and never from an event.
 
 use std::time::Duration;
 
@@ -6,9 +6,9 @@ use super::mailbox;
 use super::project::Project;
 use crate::agents::wake::Call;
 use crate::error::Result;
-use crate::format::roster::Seat;
-use crate::format::settings::Timing;
-use crate::store::state::{State, TroubleKind};
+use crate::model::settings::Timing;
+use crate::model::team::Worker;
+use crate::store::mailroom::read::Mailroom;
 
 /// This many unanswered wakes go to Attention.
 pub(crate) const MAX_MISSES: u32 = 3;
@@ -27,27 +27,27 @@ pub(crate) fn patience(timing: &Timing) -> Duration {
     timing.stalled_after.min(timing.rewake_after.saturating_mul(10))
 }
 
-pub(crate) fn of(project: &Project, seat: &Seat, state: &State) -> Result<Option<PendingWake>> {
-    let own = state.role(&seat.role);
-    let call = match own.has_news() {
-        true => Call::News,
-        false if mailbox::mail_waits(project, seat, state)? => Call::Mail,
-        false if owes_a_turn(project, seat, state)? => Call::Reminder,
-        false => return Ok(None),
+pub(crate) fn of(project: &Project, mailroom: &Mailroom, worker: &Worker) -> Result<Option<PendingWake>> {
+    let own = mailroom.state()?.of(worker);
+    let call = if own.has_news() {
+        Call::News
+    } else if mailbox::mail_waits(project, mailroom, worker)? {
+        Call::Mail
+    } else if owes_a_turn(mailroom, worker)? {
+        Call::Reminder
+    } else {
+        return Ok(None);
     };
     let told = own.notices.iter().map(|notice| notice.at).max();
-    let started = project.store.started(&seat.role).map(|started| started.at);
+    let started = project.store.started(worker).map(|started| started.at);
     Ok(Some(PendingWake { call, key: format!("{call:?} {:?} {told:?} {started:?}", own.last_active) }))
 }
 
-/// Whether the role holds work and waits for nobody.
-fn owes_a_turn(project: &Project, seat: &Seat, state: &State) -> Result<bool> {
-    let (own, work) = (state.role(&seat.role), mailbox::work(project, seat)?);
-    if work.items.is_empty()
-        || own.paused
-        || own.merge.as_ref().is_some_and(|trouble| trouble.kind == TroubleKind::Failed)
-    {
+/// Whether the worker holds work and waits for nobody.
+fn owes_a_turn(mailroom: &Mailroom, worker: &Worker) -> Result<bool> {
+    let own = mailroom.state()?.of(worker);
+    if own.paused || own.has_failed_merge() || mailroom.claim(worker)?.items.is_empty() {
         return Ok(false);
     }
-    Ok(!mailbox::has_asked(project, &seat.role)?)
+    Ok(!mailroom.store().has_asked(worker)?)
 }

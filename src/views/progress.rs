@@ -7,16 +7,18 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::authored::AuthoredChanges;
-use super::mailbox::{self, Work};
+use super::mailbox;
 use super::project::Project;
-use crate::error::Result;
-use crate::format::roster::Seat;
+use crate::error::{Result, tolerate};
 use crate::git::{Commit, Dirty, Repo};
-use crate::model::ids::{RoleName, Task};
+use crate::model::claim::Claim;
+use crate::model::delegation::Delegation;
+use crate::model::ids::TaskRef;
+use crate::model::state::{State, WorkerState};
+use crate::model::team::{Actor, Role, Worker};
 use crate::rules::paths::{Delegated, PathKind};
+use crate::store::config;
 use crate::store::panes::Hindrance;
-use crate::store::state::{Delegation, State, TroubleKind};
-use crate::store::{self, sources};
 use crate::{text, time};
 
 /// What a role has done since it claimed its work.
@@ -43,8 +45,8 @@ impl Progress {
 /// What kind of file a path is, as far as its name tells.
 pub(crate) fn kind_of(path: &str) -> PathKind {
     match path {
-        sources::ROSTER | sources::SETTINGS => PathKind::Settings,
-        _ if store::is_runtime_state(path) => PathKind::RuntimeState,
+        config::ROSTER | config::SETTINGS => PathKind::Settings,
+        _ if config::is_runtime_state(path) => PathKind::RuntimeState,
         _ if path.starts_with("tmp/") => PathKind::Exempt,
         _ => PathKind::Ordinary,
     }
@@ -62,23 +64,30 @@ pub(crate) fn changed_since(repo: &Repo, dirty: Vec<Dirty>, since: Option<Timest
     dirty.into_iter().filter_map(changed).filter(|(_, at)| since.is_none_or(|since| *at >= since)).collect()
 }
 
-pub(crate) fn progress(project: &Project, seat: &Seat, state: &State, work: &Work) -> Result<Progress> {
-    let repo = Repo::at(&seat.path);
+/// Whether the file is a task's text, just as `task new` wrote it.
+fn is_as_given(project: &Project, repo: &Repo, path: &str) -> Result<bool> {
+    let Some(given) = project.store.task_document(path)? else { return Ok(false) };
+    Ok(repo.hash_file(path) == Some(text::digest(given)))
+}
+
+pub(crate) fn progress(project: &Project, worker: &Worker, state: &State, claim: &Claim) -> Result<Progress> {
+    let repo = Repo::at(&worker.workspace.path);
     repo.checkout()?;
-    let own = AuthoredChanges::gather(project, &repo, Some(&seat.role), state, work, None)?;
-    let commits = own.commits_since(work.base(&repo)?.as_ref())?;
+    let own = AuthoredChanges::gather(project, &repo, Actor::Worker(worker), state, claim, None)?;
+    let commits = own.commits_since(mailbox::resolve(&repo, claim.base())?.as_ref())?;
     // A merge that stopped at a conflict staged the rest; none of that is the role's doing.
     let merging = !repo.merge_heads()?.is_empty();
-    let is_given = |path: &str| {
-        project
-            .store
-            .task_document(path)
-            .is_some_and(|given| std::fs::read(repo.file(path)).is_ok_and(|f| f == given.as_bytes()))
+    let mut dirty = Vec::new();
+    for file in repo.dirty()? {
+        if kind_of(&file.path) == PathKind::Ordinary && !is_as_given(project, &repo, &file.path)? {
+            dirty.push(file);
+        }
+    }
+    let merged_at = match &state.of(worker).merge {
+        Some(trouble) if merging => Some(trouble.at),
+        _ => None,
     };
-    let mut dirty = repo.dirty()?;
-    dirty.retain(|file| kind_of(&file.path) == PathKind::Ordinary && !is_given(&file.path));
-    let merged_at = state.role(&seat.role).merge.as_ref().filter(|_| merging).map(|trouble| trouble.at);
-    let edits = changed_since(&repo, dirty, merged_at.or(work.claimed_at()));
+    let edits = changed_since(&repo, dirty, merged_at.or(claim.since()));
     // A commit's date has whole seconds and can be set at will; the hook's record of it has neither flaw.
     let made_at =
         |commit: &&Commit| project.store.made_at(&commit.id).or(Timestamp::from_second(commit.committed + 1).ok());
@@ -95,66 +104,72 @@ pub(crate) fn progress(project: &Project, seat: &Seat, state: &State, work: &Wor
 /// Since when nothing has happened, if that is longer than `stalled_after`. Word from the operator restarts the clock.
 pub(crate) fn stalled_since(
     project: &Project,
-    state: &State,
-    role: &RoleName,
-    work: &Work,
+    own: &WorkerState,
+    claim: &Claim,
     progress: &Progress,
 ) -> Option<Timestamp> {
-    let told = state.role(role).notices.iter().map(|notice| notice.at);
-    let last = told.chain(work.claimed_at()).chain(progress.last_at).max()?;
-    (time::since(last, Timestamp::now()) > project.settings.timing.stalled_after).then_some(last)
+    let told = own.notices.iter().map(|notice| notice.at);
+    let last = told.chain(claim.since()).chain(progress.last_at).max()?;
+    (time::since(last, project.now()) > project.settings.timing.stalled_after).then_some(last)
 }
 
 /// A role that has a delegated task in process.
 pub(crate) struct Holder<'p> {
-    pub(crate) seat: &'p Seat,
-    pub(crate) work: Work,
+    pub(crate) worker: &'p Worker,
+    pub(crate) claim: Claim,
     pub(crate) progress: Progress,
 }
 
 pub(crate) fn holders<'p>(project: &'p Project, state: &State, delegation: &Delegation) -> Result<Vec<Holder<'p>>> {
     let mut holders = Vec::new();
-    for seat in project.roster.seats().iter().filter(|seat| seat.role != delegation.from) {
-        let work = mailbox::work(project, seat)?;
-        if work.holds(&delegation.task) {
-            holders.push(Holder { seat, progress: progress(project, seat, state, &work)?, work });
+    for worker in project.team.workers().iter().filter(|worker| worker.role.name != delegation.from) {
+        let claim = project.mailroom().claim(worker)?;
+        if claim.holds(&delegation.task) {
+            holders.push(Holder { worker, progress: progress(project, worker, state, &claim)?, claim });
         }
     }
     Ok(holders)
 }
 
 /// Why a role cannot work, if that is no stall.
-fn excuse(project: &Project, state: &State, role: &RoleName) -> Option<&'static str> {
-    let own = state.role(role);
-    let awaits_operator = mailbox::has_asked(project, role).unwrap_or(false)
-        || own.merge.as_ref().is_some_and(|trouble| trouble.kind == TroubleKind::Failed);
-    match project.store.watch(role).hindrance.filter(|_| project.store.is_up()) {
+fn excuse(project: &Project, state: &State, worker: &Worker) -> Result<Option<&'static str>> {
+    let own = state.of(worker);
+    let hindrance = if project.store.is_up() { project.store.watch(worker).hindrance } else { None };
+    Ok(match hindrance {
         Some((Hindrance::Dead, _)) => Some("is dead: its agent has exited"),
         Some((Hindrance::Limited, _)) => Some("is at a usage limit"),
-        hindrance if hindrance.is_some() || awaits_operator => Some("is waiting for the operator"),
+        _ if hindrance.is_some() || own.has_failed_merge() || project.store.has_asked(worker)? => {
+            Some("is waiting for the operator")
+        }
         _ => own.paused.then_some("is paused"),
-    }
+    })
 }
 
 /// A sandbox may hide an inbox, and then the task may well be in it.
-fn is_in_mail(project: &Project, task: &Task) -> bool {
-    let inboxes = project.roster.seats().iter().map(|seat| mailbox::inbox(project, seat));
-    let mut places = [mailbox::outbox(project), mailbox::held(project)].into_iter().chain(inboxes);
+fn is_in_mail(project: &Project, task: &TaskRef) -> bool {
+    let mailroom = project.mailroom();
+    let inboxes = project.team.workers().iter().map(|worker| mailroom.inbox(worker));
+    let mut places = [mailroom.outbox(), mailroom.held()].into_iter().chain(inboxes);
     places.any(|found| found.map_or(true, |all| all.iter().any(|mail| mail.message.carries(task))))
 }
 
 /// What the worktrees show of a delegation, in words.
-pub(crate) fn evidence(project: &Project, state: &State, delegation: &Delegation, holders: &[Holder]) -> String {
+pub(crate) fn evidence(
+    project: &Project,
+    state: &State,
+    delegation: &Delegation,
+    holders: &[Holder],
+) -> Result<String> {
     let mut lines = Vec::new();
-    for Holder { seat, work, progress } in holders {
-        let ago = |at| time::age(time::since(at, Timestamp::now()));
-        let doing = match (stalled_since(project, state, &seat.role, work, progress), progress.last_at) {
-            _ if let Some(excuse) = excuse(project, state, &seat.role) => excuse.into(),
+    for Holder { worker, claim, progress } in holders {
+        let ago = |at| time::age(time::since(at, project.now()));
+        let doing = match (stalled_since(project, state.of(worker), claim, progress), progress.last_at) {
+            _ if let Some(excuse) = excuse(project, state, worker)? => excuse.into(),
             (Some(since), _) => format!("is stalled: nothing for {}", ago(since)),
             (None, Some(last)) => format!("is working: {}, the last {} ago", progress.summary(), ago(last)),
             (None, None) => "has claimed it and changed nothing yet".into(),
         };
-        lines.push(format!("{} {doing}.", seat.role));
+        lines.push(format!("{} {doing}.", worker.role.name));
         lines.extend(progress.commits.iter().rev().take(5).map(|commit| format!("  commit {commit}")));
         lines.extend(progress.edits.iter().take(5).map(|path| format!("  edited {}", text::one_line(path))));
     }
@@ -168,30 +183,34 @@ pub(crate) fn evidence(project: &Project, state: &State, delegation: &Delegation
             (false, n) => format!("It is on its way between roles, with {} changed.", text::count(n, "file")),
         });
     }
-    lines.join("\n")
+    Ok(lines.join("\n"))
 }
 
 /// Each of an orchestrator's open delegations, with its scope as it stands.
-pub(crate) fn delegated(project: &Project, state: &State, role: &RoleName) -> Result<Vec<Delegated>> {
-    let open = state.delegations_by(role).filter(|_| project.settings.role(role).orchestrator);
-    let describe = |delegation: &Delegation| {
-        // A worktree that cannot be read closes nothing: the declared scope still holds.
-        let holders = holders(project, state, delegation).unwrap_or_default();
-        let mut touched: BTreeSet<_> = delegation.touched.clone();
-        for Holder { seat, work, progress } in holders.iter().filter(|_| !delegation.scope.is_empty()) {
-            let repo = Repo::at(&seat.path);
-            let committed =
-                AuthoredChanges::gather(project, &repo, Some(&seat.role), state, work, None)?.changes(|_| true)?;
+pub(crate) fn delegated(project: &Project, state: &State, role: &Role) -> Result<Vec<Delegated>> {
+    if !role.is_orchestrator {
+        return Ok(Vec::new());
+    }
+    state.delegations_by(&role.name).map(|delegation| as_it_stands(project, state, delegation)).collect()
+}
+
+fn as_it_stands(project: &Project, state: &State, delegation: &Delegation) -> Result<Delegated> {
+    // A worktree that cannot be read closes nothing: the declared scope still holds.
+    let holders = tolerate(holders(project, state, delegation), "look at the delegates' worktrees").unwrap_or_default();
+    let mut touched: BTreeSet<_> = delegation.touched.clone();
+    if !delegation.scope.is_empty() {
+        for Holder { worker, claim, progress } in &holders {
+            let repo = Repo::at(&worker.workspace.path);
+            let committed = AuthoredChanges::gather(project, &repo, Actor::Worker(worker), state, claim, None)?
+                .changes(|_| true)?;
             touched.extend(committed.into_iter().map(|change| change.path).chain(progress.edits.clone()));
         }
-        let evidence = evidence(project, state, delegation, &holders);
-        Ok(Delegated {
-            task: delegation.task.clone(),
-            to: delegation.to.to_string(),
-            declared: delegation.scope.clone(),
-            touched,
-            evidence,
-        })
-    };
-    open.map(describe).collect()
+    }
+    Ok(Delegated {
+        task: delegation.task.clone(),
+        to: delegation.to.to_string(),
+        declared: delegation.scope.clone(),
+        touched,
+        evidence: evidence(project, state, delegation, &holders)?,
+    })
 }

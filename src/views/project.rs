@@ -2,19 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
+use crate::clock::Clock;
 use crate::error::{Error, IoContext, Result};
 use crate::format::fault::Fault;
-use crate::format::roster::{Roster, Seat};
-use crate::format::settings::Settings;
+use crate::format::roster::Roster;
+use crate::format::{settings, team};
 use crate::git::{Checkout, Repo};
-use crate::store::sources::{ConfigText, ROSTER, SETTINGS, SWARMFORGE_ROSTER};
-use crate::store::{Store, files};
+use crate::model::flow::Chain;
+use crate::model::ids::WorkerName;
+use crate::model::settings::Settings;
+use crate::model::team::{Actor, Team, Worker};
+use crate::store::config::{ConfigText, ROSTER, SETTINGS, SWARMFORGE_ROSTER};
+use crate::store::disk::Store;
+use crate::store::files;
+use crate::store::mailroom::read::Mailroom;
 use crate::text;
 
 pub(crate) struct Project {
     pub(crate) store: Store,
-    pub(crate) roster: Roster,
+    pub(crate) team: Team,
     pub(crate) settings: Settings,
+    pub(crate) clock: Clock,
+    /// What the roster has that is ignored.
+    pub(crate) roster_warnings: Vec<Fault>,
     /// What is wrong with the files, while the last valid copy stands in.
     pub(crate) fault: Option<Error>,
     /// What the roster and settings were read from, if it is not yet stored as the last valid copy.
@@ -27,21 +39,24 @@ fn invalid(root: &Path, file: &str, fault: &Fault) -> Error {
         .hint(format!("Correct {}, then check it with `swarmctl doctor`.", path.display()))
 }
 
-fn parse(root: &Path, sources: &ConfigText) -> Result<(Roster, Settings)> {
-    let (file, parsed) = match sources.roster_is_swarmforges {
-        true => (SWARMFORGE_ROSTER, Roster::parse_swarmforge(&sources.roster, root)),
-        false => (ROSTER, Roster::parse(&sources.roster, root)),
-    };
-    let mut roster = parsed.map_err(|fault| invalid(root, file, &fault))?;
-    roster.seats_mut().iter_mut().for_each(|seat| seat.path = files::canonical(&seat.path));
-    let settings = Settings::parse(&sources.settings, &roster).map_err(|fault| invalid(root, SETTINGS, &fault))?;
-    match settings.roster_fault(&roster) {
-        Some(fault) => Err(invalid(root, file, &fault)),
-        None => Ok((roster, settings)),
-    }
-}
-
 impl Project {
+    fn parse(store: &Store, config: &ConfigText, clock: Clock) -> Result<Self> {
+        let root = store.root();
+        let (file, parsed) = if config.roster_is_swarmforges {
+            (SWARMFORGE_ROSTER, Roster::parse_swarmforge(&config.roster, root))
+        } else {
+            (ROSTER, Roster::parse(&config.roster, root))
+        };
+        let mut roster = parsed.map_err(|fault| invalid(root, file, &fault))?;
+        for row in &mut roster.rows {
+            row.path = files::canonical(&row.path);
+        }
+        let settings = settings::parse(&config.settings, &roster).map_err(|fault| invalid(root, SETTINGS, &fault))?;
+        let team = team::assemble(&roster, &settings).map_err(|fault| invalid(root, file, &fault))?;
+        let roster_warnings = roster.warnings;
+        Ok(Self { store: store.clone(), team, settings, clock, roster_warnings, fault: None, unrecorded: None })
+    }
+
     pub(crate) fn current_dir() -> Result<PathBuf> {
         std::env::current_dir().and_then(|dir| dir.canonicalize()).on("enter", Path::new("the current directory"))
     }
@@ -89,14 +104,13 @@ impl Project {
         let settings = store.source(SETTINGS).map(Option::unwrap_or_default);
         let last = store.last_valid();
 
-        let now = roster
+        let present = roster
             .clone()
             .and_then(|roster| Ok(ConfigText { roster, roster_is_swarmforges, settings: settings.clone()? }));
-        let fault = match now.and_then(|sources| Ok((parse(root, &sources)?, sources))) {
-            Ok(((roster, settings), sources)) => {
-                let unrecorded = Some(sources).filter(|sources| last.as_ref() != Some(sources));
-                return Ok(Self { store, roster, settings, fault: None, unrecorded });
-            }
+        let clock = Clock::system();
+        let fault = match present.and_then(|config| Ok((Self::parse(&store, &config, clock)?, config))) {
+            Ok((project, config)) if last.as_ref() == Some(&config) => return Ok(project),
+            Ok((project, config)) => return Ok(Self { unrecorded: Some(config), ..project }),
             Err(fault) => fault,
         };
         // A mistake in one file need not undo a good change to the other.
@@ -105,8 +119,8 @@ impl Project {
         let new_settings = settings.map(|settings| ConfigText { settings, ..last.clone() });
         let mut mixes: Vec<_> = [new_roster, new_settings].into_iter().flatten().filter(|mix| *mix != last).collect();
         mixes.push(last);
-        match mixes.iter().find_map(|sources| parse(root, sources).ok()) {
-            Some((roster, settings)) => Ok(Self { store, roster, settings, fault: Some(fault), unrecorded: None }),
+        match mixes.iter().find_map(|config| Self::parse(&store, config, clock).ok()) {
+            Some(project) => Ok(Self { fault: Some(fault), ..project }),
             None => Err(fault),
         }
     }
@@ -120,21 +134,40 @@ impl Project {
         Repo::at(self.root())
     }
 
-    pub(crate) fn seat(&self, name: &str) -> Result<&Seat> {
-        self.roster.find(name).ok_or_else(|| {
-            let roles = text::join(self.roster.names().take(30), ", ");
-            Error::failed(format!(
-                "Unknown role '{}'{}",
-                text::excerpt(name, 64),
-                text::suggest(name, self.roster.names())
-            ))
-            .hint(format!("Use one of the roster's roles ({roles}); `swarmctl status` lists them."))
+    /// The worktree in which somebody works.
+    pub(crate) fn repo_of(&self, actor: Actor) -> Repo {
+        Repo::at(actor.worktree(self.root()))
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    pub(crate) fn log_daemon(&self, line: &str) {
+        self.store.log_daemon(line, self.now());
+    }
+
+    pub(crate) fn chain(&self) -> Chain<'_> {
+        Chain { flow: self.settings.flow, team: &self.team }
+    }
+
+    /// A look at the mail as it is on disk. A transaction has its own.
+    pub(crate) fn mailroom(&self) -> Mailroom<'_> {
+        Mailroom::new(&self.store, self.chain())
+    }
+
+    /// The worker that somebody means by this name.
+    pub(crate) fn worker(&self, typed: &str) -> Result<&Worker> {
+        self.team.worker(&WorkerName::as_written(typed)).ok_or_else(|| {
+            let nearest = text::suggest(typed, self.team.role_names());
+            let roles = text::join(self.team.role_names().take(30), ", ");
+            Error::failed(format!("Unknown role '{}'{nearest}", text::excerpt(typed, 64)))
+                .hint(format!("Use one of the roster's roles ({roles}); `swarmctl status` lists them."))
         })
     }
 
-    /// ROOT and each role's worktree, once.
+    /// ROOT and each workspace, once.
     pub(crate) fn worktrees(&self) -> impl Iterator<Item = &Path> {
-        let roles = self.roster.worktrees().map(|seat| seat.path.as_path()).filter(|path| *path != self.root());
-        [self.root()].into_iter().chain(roles)
+        self.team.worktrees(self.root())
     }
 }

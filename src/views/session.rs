@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::project::Project;
-use crate::model::ids::RoleName;
-use crate::store::state::State;
+use crate::model::remedy::Remedy;
+use crate::model::state::{State, WorkerState};
 use crate::time;
 
 #[derive(Clone, Copy, Debug)]
@@ -17,16 +17,17 @@ pub(crate) struct Staleness {
 }
 
 impl Staleness {
-    pub(crate) fn command(&self) -> &'static str {
-        if self.critical { "swarmctl confirm --acknowledge" } else { "swarmctl confirm" }
+    pub(crate) fn remedy(&self) -> Remedy {
+        if self.critical { Remedy::Acknowledge } else { Remedy::Confirm }
     }
 }
 
 /// A swarm that has never been active is new, not stale. One that was found stale stays so until it is confirmed.
 pub(crate) fn staleness(project: &Project, state: &State, now: Timestamp) -> Option<Staleness> {
-    let last_active = state.roles.values().filter_map(|role| role.last_active).max()?;
+    let last_active = state.workers.values().filter_map(|worker| worker.last_active).max()?;
     let since = state.stale_since.unwrap_or(last_active.max(state.confirmed_at.unwrap_or(last_active)));
-    let (idle, timing) = (time::since(since, now), &project.settings.timing);
+    let idle = time::since(since, now);
+    let timing = &project.settings.timing;
     (idle > timing.stale_after.min(timing.critical_after)).then_some(Staleness {
         since,
         idle,
@@ -34,7 +35,8 @@ pub(crate) fn staleness(project: &Project, state: &State, now: Timestamp) -> Opt
     })
 }
 
-/// For how long the role has been away, if that is long enough to need its context again.
-pub(crate) fn resumed(project: &Project, state: &State, role: &RoleName, now: Timestamp) -> Option<Duration> {
-    Some(time::since(state.role(role).last_active?, now)).filter(|idle| *idle > project.settings.timing.resumed_after)
+/// For how long the worker has been away, if that is long enough to need its context again.
+pub(crate) fn resumed(project: &Project, own: &WorkerState, now: Timestamp) -> Option<Duration> {
+    let idle = time::since(own.last_active?, now);
+    (idle > project.settings.timing.resumed_after).then_some(idle)
 }

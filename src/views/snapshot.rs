@@ -1,39 +1,54 @@
 //! All live mail and state, read at one instant.
 
-use super::mailbox::{self, Work};
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
 use super::project::Project;
 use crate::error::Result;
-use crate::format::board::Board;
-use crate::format::request::Request;
-use crate::format::roster::Seat;
-use crate::model::ids::Task;
-use crate::store::Receipt;
-use crate::store::queue::{self, Folder, Mail};
-use crate::store::requests::Topic;
-use crate::store::state::State;
+use crate::format::board::{Board, BoardRow};
+use crate::model::claim::Claim;
+use crate::model::ids::TaskRef;
+use crate::model::mail::Mail;
+use crate::model::request::{Request, Topic};
+use crate::model::state::State;
+use crate::model::team::Worker;
+use crate::store::leftovers::Leftover;
+use crate::store::mailroom::read::Mailroom;
 
+/// One worker's mail.
 pub(crate) struct Queue<'p> {
-    pub(crate) seat: &'p Seat,
+    pub(crate) worker: &'p Worker,
     pub(crate) inbox: Vec<Mail>,
-    pub(crate) work: Work,
-    /// Delivered mail whose file has gone.
-    pub(crate) lost: Vec<Receipt>,
+    pub(crate) claim: Claim,
+    pub(crate) echoes: Vec<Mail>,
+    /// Delivered and unclaimed mail whose file has gone.
+    pub(crate) lost: Vec<Mail>,
 }
 
 impl<'p> Queue<'p> {
-    pub(crate) fn read(project: &Project, seat: &'p Seat) -> Result<Self> {
-        let (inbox, work) = (mailbox::inbox(project, seat)?, mailbox::work(project, seat)?);
-        Ok(Self { seat, lost: project.store.lost(&seat.role, inbox.iter().chain(&work.items))?, inbox, work })
+    pub(crate) fn read(mailroom: &Mailroom, worker: &'p Worker) -> Result<Self> {
+        let mailbox = mailroom.mailbox(worker)?;
+        let lost = mailroom.lost(worker, &mailbox)?;
+        Ok(Self { worker, inbox: mailbox.inbox, claim: mailbox.claim, echoes: mailbox.echoes, lost })
+    }
+
+    pub(crate) fn has_mail(&self) -> bool {
+        !self.inbox.is_empty() || !self.claim.is_empty()
     }
 }
 
 pub(crate) struct Snapshot<'p> {
+    pub(crate) now: Timestamp,
     pub(crate) state: State,
     pub(crate) board: Board,
     pub(crate) outbox: Vec<Mail>,
     pub(crate) held: Vec<Mail>,
     pub(crate) failed: Vec<Mail>,
+    /// The mail of roles that have left the roster.
+    pub(crate) orphans: Vec<Mail>,
     pub(crate) questions: Vec<Request>,
+    pub(crate) leftovers: Vec<Leftover>,
     pub(crate) queues: Vec<Queue<'p>>,
     /// A killed process left a transaction for the next one to finish, so the files may be between two states.
     pub(crate) interrupted: bool,
@@ -41,37 +56,78 @@ pub(crate) struct Snapshot<'p> {
 
 impl<'p> Snapshot<'p> {
     pub(crate) fn take(project: &'p Project) -> Result<Self> {
-        let _paused = project.store.pause_writers();
-        Self::under_lock(project)
+        let _paused = project.store.pause_writers()?;
+        Self::read(project, &project.mailroom())
     }
 
-    /// For a caller that has begun a transaction.
-    pub(crate) fn under_lock(project: &'p Project) -> Result<Self> {
-        let failed: Vec<_> =
-            project.worktrees().map(|worktree| queue::list(&Folder::Failed.of(worktree))).collect::<Result<_>>()?;
+    /// For a caller that holds the lock. With a transaction's mailroom, it shows that transaction's changes.
+    pub(crate) fn read(project: &'p Project, mailroom: &Mailroom) -> Result<Self> {
+        let store = mailroom.store();
         Ok(Self {
-            state: project.store.state()?,
-            board: project.store.board()?,
-            outbox: mailbox::outbox(project)?,
-            held: mailbox::held(project)?,
-            failed: failed.concat(),
-            questions: project.store.requests(Topic::Question, false)?,
-            queues: project.roster.seats().iter().map(|seat| Queue::read(project, seat)).collect::<Result<_>>()?,
-            interrupted: !project.store.unfinished()?.is_empty(),
+            now: project.now(),
+            state: mailroom.state()?.clone(),
+            board: store.board()?,
+            outbox: mailroom.outbox()?,
+            held: mailroom.held()?,
+            failed: mailroom.failed()?,
+            orphans: mailroom.orphans()?,
+            questions: store.pending_requests(Topic::Question)?,
+            leftovers: store.leftovers()?,
+            queues: project.team.workers().iter().map(|worker| Queue::read(mailroom, worker)).collect::<Result<_>>()?,
+            interrupted: !store.unfinished()?.is_empty(),
         })
     }
 
-    /// Whether a message that can still move the task's card exists, or can be restored.
-    pub(crate) fn is_alive(&self, task: &Task) -> bool {
-        let queued = self.queues.iter().flat_map(|queue| queue.inbox.iter().chain(&queue.work.items));
-        let lost = self.queues.iter().flat_map(|queue| &queue.lost).map(|receipt| &receipt.message);
+    /// All mail that is not finished and has a place in the team's queues, what needs the operator first.
+    pub(crate) fn live(&self) -> impl Iterator<Item = &Mail> {
+        let queued = self.queues.iter().flat_map(|queue| queue.claim.items.iter().chain(&queue.inbox));
+        self.held.iter().chain(&self.failed).chain(queued).chain(&self.outbox)
+    }
+
+    fn lost(&self) -> impl Iterator<Item = &Mail> {
+        self.queues.iter().flat_map(|queue| &queue.lost)
+    }
+
+    /// Every unfinished message that carries the task, even one with no file or no recipient.
+    pub(crate) fn mail_of(&self, task: &TaskRef) -> Vec<Mail> {
+        self.live().chain(self.lost()).chain(&self.orphans).filter(|mail| mail.message.carries(task)).cloned().collect()
+    }
+
+    /// Unfinished cards that no mail will move, other than those that already wait for the operator's decision.
+    pub(crate) fn stranded(&self) -> Vec<&BoardRow> {
+        if self.interrupted {
+            return Vec::new();
+        }
         // The last role's handoff is merge-only too, yet it finishes the card on delivery.
-        let moving = self.outbox.iter().chain(&self.held).chain(&self.failed).map(|mail| &mail.message);
-        let delivered = queued.map(|mail| &mail.message).chain(lost).filter(|message| !message.is_merge_only());
-        delivered.chain(moving).any(|message| message.carries(task))
+        let moving = self.live().chain(self.lost()).filter(|mail| mail.holder.is_none() || !mail.message.is_merge_only);
+        let carried: HashSet<_> = moving.flat_map(|mail| &mail.message.tasks).map(|task| &task.id).collect();
+        let is_stranded = |row: &&BoardRow| {
+            row.lane.is_some() && !carried.contains(&row.task.id) && !self.state.reports_failure_of(&row.task)
+        };
+        self.board.rows.iter().filter(is_stranded).collect()
+    }
+
+    /// The orphans that ask for work and that no card stands for.
+    pub(crate) fn stranded_mail(&self) -> impl Iterator<Item = &Mail> {
+        let has_card = |task: &TaskRef| self.board.with_id(&task.id).is_some();
+        self.orphans.iter().filter(move |mail| !mail.message.is_merge_only && !mail.message.tasks.iter().any(has_card))
+    }
+
+    /// The orphan with which a stranded task stopped.
+    pub(crate) fn orphan_of(&self, task: &TaskRef) -> Option<&Mail> {
+        let carrying = self.orphans.iter().filter(|mail| !mail.message.is_merge_only && mail.message.carries(task));
+        carrying.max_by_key(|mail| mail.since())
+    }
+
+    /// The tasks that an open question is about.
+    pub(crate) fn tasks_of(&self, question: &Request) -> Vec<TaskRef> {
+        match self.queues.iter().find(|queue| question.is_from(queue.worker)) {
+            Some(queue) => question.tasks_during(&queue.claim),
+            None => question.tasks.clone(),
+        }
     }
 
     pub(crate) fn has_work(&self) -> bool {
-        !self.outbox.is_empty() || self.queues.iter().any(|queue| !queue.inbox.is_empty() || !queue.work.is_empty())
+        !self.outbox.is_empty() || self.queues.iter().any(Queue::has_mail)
     }
 }

@@ -3,83 +3,97 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::pick;
 use super::project::Project;
 use crate::error::{Error, Result};
-use crate::format::board::{Board, Card};
-use crate::model::ids::{CommitId, Task};
+use crate::format::board::{Board, BoardRow};
+use crate::model::ids::{CommitId, DONE, RoleName, TaskId, TaskName};
+use crate::model::task::Task;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct TaskView {
-    pub(crate) name: String,
-    pub(crate) id: String,
+    pub(crate) name: TaskName,
+    pub(crate) id: TaskId,
     /// A role, or `done`.
     pub(crate) lane: String,
-    /// The main checkout's branch has its commit.
+    /// The main checkout's HEAD reaches its commit.
     pub(crate) landed: bool,
     /// The commit with which it finished.
     pub(crate) commit: Option<CommitId>,
     pub(crate) lineage: Vec<String>,
     pub(crate) created: Option<Timestamp>,
     pub(crate) updated: Option<Timestamp>,
+    #[serde(skip)]
+    pub(crate) is_finished: bool,
 }
 
 impl TaskView {
-    pub(crate) fn task(&self) -> Task {
-        Task { id: self.id.clone(), name: self.name.clone() }
-    }
-
     pub(crate) fn can_land(&self) -> bool {
         self.commit.is_some() && !self.landed
     }
 }
 
-/// The cards in board order, leaving out all but the last `most_done` to finish.
-pub(crate) fn views(project: &Project, board: &Board, most_done: usize) -> Result<Vec<TaskView>> {
-    let mut finished: Vec<_> = board.cards.iter().filter(|card| card.is_done()).map(|card| &card.updated).collect();
-    finished.sort_unstable();
-    let oldest = finished.get(finished.len().saturating_sub(most_done));
-    let view = |card: &Card| {
-        let record = project.store.task(&card.task)?;
-        Ok(TaskView {
-            name: card.task.name.clone(),
-            id: card.task.id.clone(),
-            lane: card.lane.clone(),
-            landed: card.is_done() && record.landed_at.is_some(),
-            commit: record.commit.filter(|_| card.is_done()),
-            lineage: record.lineage,
-            created: card.created.parse().ok(),
-            updated: card.updated.parse().ok(),
-        })
-    };
-    let shown = board.cards.iter().filter(|card| !card.is_done() || Some(&&card.updated) >= oldest);
-    let mut views: Vec<_> = shown.map(view).collect::<Result<_>>()?;
-    // The operator may have merged some by hand.
-    let unlanded = views.iter().filter(|view| !view.landed).filter_map(|view| view.commit.as_ref());
-    let merged = project.repo().reached_by_head(unlanded).unwrap_or_default();
-    for view in &mut views {
-        view.landed |= view.commit.as_ref().is_some_and(|commit| merged.contains(commit));
-    }
-    Ok(views)
+/// The cards in board order. Of the finished ones it has the last `most_finished`, and any that finished at the same
+/// instant as the first of those.
+pub(crate) fn of_board(project: &Project, board: &Board, most_finished: usize) -> Result<Vec<TaskView>> {
+    let mut finishes: Vec<_> =
+        board.rows.iter().filter(|row| row.lane.is_none()).map(|row| row.card().updated).collect();
+    finishes.sort_unstable();
+    let earliest = finishes.get(finishes.len().saturating_sub(most_finished)).copied().flatten();
+    let shown = board.rows.iter().filter(|row| row.lane.is_some() || row.card().updated >= earliest);
+    describe(project, &shown.map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?)
 }
 
-/// A card by its name in any letter case, its id, or a unique prefix of its id.
-pub(crate) fn find(board: &Board, typed: &str) -> Result<Card> {
-    if let Some(card) = board.find(&Task::named(typed.trim())) {
-        return Ok(card.clone());
+/// Asks git, once for all of them, which have landed.
+pub(crate) fn describe(project: &Project, tasks: &[Task]) -> Result<Vec<TaskView>> {
+    let repo = project.repo();
+    let commits: Vec<_> = tasks.iter().filter_map(Task::finished_commit).collect();
+    let has_head = !commits.is_empty() && repo.checkout().is_ok() && repo.head()?.is_some();
+    let landed = if has_head { repo.reached_by_head(commits.into_iter())? } else { Default::default() };
+    let view = |task: &Task| TaskView {
+        name: task.name().clone(),
+        id: task.key().id.clone(),
+        lane: task.lane().map_or(DONE, RoleName::as_str).to_owned(),
+        landed: match task.finished_commit() {
+            Some(commit) => landed.contains(commit),
+            // The first release landed SwarmForge's cards without noting the commit, so there is none to ask about.
+            None => task.is_finished() && task.record().landed_at.is_some(),
+        },
+        commit: task.finished_commit().cloned(),
+        lineage: task.record().lineage.clone(),
+        created: task.card().and_then(|card| card.created),
+        updated: task.card().and_then(|card| card.updated),
+        is_finished: task.is_finished(),
+    };
+    Ok(tasks.iter().map(view).collect())
+}
+
+/// The card that has this id, or this name in any letter case.
+pub(crate) fn find_exactly<'b>(board: &'b Board, typed: &str) -> Option<&'b BoardRow> {
+    let typed = typed.trim();
+    board.with_id(&TaskId::as_written(typed)).or_else(|| board.named(&TaskName::as_written(typed)))
+}
+
+/// The same, or else the one card whose id starts so.
+pub(crate) fn find<'b>(board: &'b Board, typed: &str) -> Result<&'b BoardRow> {
+    if let Some(row) = find_exactly(board, typed) {
+        return Ok(row);
     }
-    let near = text::suggest(typed, board.cards.iter().map(|card| card.task.name.as_str()));
-    if !board.cards.iter().any(|card| card.task.id.starts_with(typed)) {
+    if !board.rows.iter().any(|row| row.task.id.as_str().starts_with(typed)) {
+        let near = text::suggest(typed, board.rows.iter().map(|row| row.task.name.as_str()));
         let typed = text::excerpt(typed, 90);
         return Err(Error::failed(format!("Unknown task '{typed}'{near}")).hint("`swarmctl task list` lists them."));
     }
-    let named = board.cards.iter().map(|card| (vec![card.task.id.clone()], card.clone()));
-    super::pick(typed, "task", "swarmctl task list", named.collect())
+    let named = board.rows.iter().map(|row| (vec![row.task.id.to_string()], row));
+    pick::one(typed, "task", "swarmctl task list", named.collect())
 }
 
 /// `M1/2 (milestone/phase)`, without the brackets where the settings name no levels.
 pub(crate) fn describe_lineage(project: &Project, lineage: &[String]) -> Option<String> {
-    let levels = &project.settings.lineage;
-    let named = Some(format!(" ({})", levels.join("/"))).filter(|_| !levels.is_empty());
-    Some(lineage.join("/") + &named.unwrap_or_default()).filter(|_| !lineage.is_empty())
+    match (lineage, project.settings.lineage.as_slice()) {
+        ([], _) => None,
+        (_, []) => Some(lineage.join("/")),
+        (_, levels) => Some(format!("{} ({})", lineage.join("/"), levels.join("/"))),
+    }
 }

@@ -4,9 +4,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::project::Project;
+use super::tasks;
 use crate::error::Result;
-use crate::store::journal::Event;
-use crate::{text, time};
+use crate::format::board::{Board, BoardRow};
+use crate::model::event::{Event, EventKind};
+use crate::time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,38 +30,46 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    pub(crate) fn length(&self) -> std::time::Duration {
-        time::since(self.from, self.until.unwrap_or_else(Timestamp::now))
+    pub(crate) fn length(&self, now: Timestamp) -> std::time::Duration {
+        time::since(self.from, self.until.unwrap_or(now))
     }
 }
 
-/// Which events are wanted.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Filter<'a> {
-    /// A name or an id.
-    pub(crate) task: Option<&'a str>,
-    pub(crate) role: Option<&'a str>,
+/// Whose history is wanted.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'a> {
+    /// A card, and no earlier task that had its name.
+    Card(&'a BoardRow),
+    /// Whatever has had this name or id. A cancelled task, or one that never had a card, is known by its events alone.
+    Named(&'a str),
 }
 
-impl Filter<'_> {
-    pub(crate) fn admits(&self, event: &Event) -> bool {
-        self.task.is_none_or(|key| event.tasks.iter().any(|task| task.answers_to(key)))
-            && self.role.is_none_or(|role| event.role.as_deref().is_some_and(|actor| text::same_name(actor, role)))
+impl<'a> Subject<'a> {
+    pub(crate) fn of(board: &'a Board, typed: &'a str) -> Self {
+        tasks::find(board, typed).map_or(Self::Named(typed), Self::Card)
+    }
+
+    pub(crate) fn is_in(self, event: &Event) -> bool {
+        event.tasks.iter().any(|task| match self {
+            // Mail may have named the card without its id.
+            Self::Card(row) => {
+                *task == row.task
+                    || (!task.has_own_id() && task.name == row.task.name && row.card().created <= Some(event.at))
+            }
+            Self::Named(typed) => task.answers_to(typed),
+        })
     }
 }
 
-pub(crate) fn events(project: &Project, task: &str) -> Result<Vec<Event>> {
-    let (filter, mut events) = (Filter { task: Some(task), role: None }, Vec::new());
+pub(crate) fn events(project: &Project, subject: Subject) -> Result<Vec<Event>> {
+    let mut events = Vec::new();
     project.store.read_journal(0, |event| {
-        events.extend(filter.admits(&event).then_some(event));
+        if subject.is_in(&event) {
+            events.push(event);
+        }
         Ok(())
     })?;
     Ok(events)
-}
-
-/// Whether a role went past a rule, by its own force or by leave.
-pub(crate) fn is_override(event: &Event) -> bool {
-    ["forced", "allowed", "hotfix", "hotfix_used"].contains(&event.event.as_str())
 }
 
 /// One task's events as spans. Merge-only copies have events of their own names, and take none of the task's time.
@@ -69,21 +79,23 @@ pub(crate) fn spans(events: &[Event]) -> Vec<Span> {
     let mut posted = None;
     for event in events {
         let role = event.role.as_deref().unwrap_or_default();
-        let from = match event.event.as_str() {
-            "delivered" => posted.take().unwrap_or(event.at),
-            "created" | "sent" | "approved" => *posted.insert(event.at),
-            "requeued" | "retried" | "recalled" => {
+        let from = match event.kind {
+            EventKind::Delivered => posted.take().unwrap_or(event.at),
+            EventKind::Created | EventKind::Sent | EventKind::Approved => *posted.insert(event.at),
+            EventKind::Requeued | EventKind::Retried | EventKind::Recalled => {
                 posted = None;
                 event.at
             }
             _ => event.at,
         };
-        let (ends_all, begins) = match event.event.as_str() {
-            "delivered" | "requeued" => (false, Some(Phase::Queued)),
-            "claimed" | "retried" | "answered" => (false, Some(Phase::Working)),
-            "held" | "asked" | "merge_failed" | "skipped" => (false, Some(Phase::Waiting)),
-            "sent" | "completed" | "approved" => (false, None),
-            "finished" | "cancelled" | "recalled" => (true, None),
+        let (ends_all, begins) = match event.kind {
+            EventKind::Delivered | EventKind::Requeued => (false, Some(Phase::Queued)),
+            EventKind::Claimed | EventKind::Retried | EventKind::Answered => (false, Some(Phase::Working)),
+            EventKind::Held | EventKind::Asked | EventKind::MergeFailed | EventKind::Skipped => {
+                (false, Some(Phase::Waiting))
+            }
+            EventKind::Sent | EventKind::Completed | EventKind::Approved => (false, None),
+            EventKind::Finished | EventKind::Cancelled | EventKind::Recalled => (true, None),
             _ => continue,
         };
         for open in spans.iter_mut().filter(|span| span.until.is_none() && (ends_all || span.role == role)) {
@@ -95,14 +107,14 @@ pub(crate) fn spans(events: &[Event]) -> Vec<Span> {
 }
 
 /// For each role in order of appearance, the time queued, working and waiting.
-pub(crate) fn totals(spans: &[Span]) -> Vec<(&str, [std::time::Duration; 3])> {
+pub(crate) fn totals(spans: &[Span], now: Timestamp) -> Vec<(&str, [std::time::Duration; 3])> {
     let mut totals: Vec<(&str, [std::time::Duration; 3])> = Vec::new();
     for span in spans {
         let index = totals.iter().position(|(role, _)| *role == span.role).unwrap_or_else(|| {
             totals.push((&span.role, Default::default()));
             totals.len() - 1
         });
-        totals[index].1[span.phase as usize] += span.length();
+        totals[index].1[span.phase as usize] += span.length(now);
     }
     totals
 }
@@ -114,19 +126,20 @@ mod tests {
     #[test]
     fn time_in_the_outbox_counts_as_queued() {
         let story = [
-            (0, "created", "operator"),
-            (10, "delivered", "a"),
-            (11, "claimed", "a"),
-            (31, "sent", "a"),
-            (31, "held", "a"),
-            (61, "approved", "a"),
-            (100, "delivered", "b"),
-            (101, "claimed", "b"),
-            (106, "finished", "b"),
+            (0, EventKind::Created, "operator"),
+            (10, EventKind::Delivered, "a"),
+            (11, EventKind::Claimed, "a"),
+            (31, EventKind::Sent, "a"),
+            (31, EventKind::Held, "a"),
+            (61, EventKind::Approved, "a"),
+            (100, EventKind::Delivered, "b"),
+            (101, EventKind::Claimed, "b"),
+            (106, EventKind::Finished, "b"),
         ];
-        let events = story.map(|(at, name, role)| Event { at: Timestamp::constant(at, 0), ..Event::new(name, role) });
+        let events = story.map(|(at, name, role)| Event::new(name, role).at(Timestamp::constant(at, 0)));
         let spans = spans(&events);
-        let seconds: Vec<_> = totals(&spans).into_iter().map(|(role, all)| (role, all.map(|d| d.as_secs()))).collect();
+        let seconds: Vec<_> =
+            totals(&spans, Timestamp::MAX).into_iter().map(|(role, all)| (role, all.map(|d| d.as_secs()))).collect();
         assert_eq!(seconds, [("a", [11, 20, 30]), ("b", [40, 5, 0])]);
     }
 }

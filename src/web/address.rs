@@ -1,7 +1,5 @@
 //! The dashboard's URLs. Each carries the token: a cookie would also go to every other server on 127.0.0.1.
 
-use std::fmt::Write;
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Page {
     Board,
@@ -38,17 +36,9 @@ pub(super) struct Links {
 impl Links {
     /// Empty values are left out.
     pub(super) fn path(&self, path: &str, query: &[(&str, &str)]) -> String {
-        let mut url = format!("{path}?token={}", self.token);
-        for (name, value) in query.iter().filter(|(_, value)| !value.is_empty()) {
-            let _ = write!(url, "&{name}=");
-            for byte in value.bytes() {
-                let _ = match byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
-                    true => write!(url, "{}", char::from(byte)),
-                    false => write!(url, "%{byte:02X}"),
-                };
-            }
-        }
-        url
+        let mut pairs = form_urlencoded::Serializer::new(String::new());
+        pairs.append_pair("token", &self.token).extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()));
+        format!("{path}?{}", pairs.finish())
     }
 
     pub(super) fn to(&self, page: &Page) -> String {

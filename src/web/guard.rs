@@ -7,7 +7,7 @@ use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::App;
+use super::app::App;
 use crate::text::{self, MIB};
 
 /// A form spells a byte with up to three, so this admits the longest text that a task may have.

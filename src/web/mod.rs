@@ -1,53 +1,29 @@
-//! The dashboard's server. Pages show what `facts` says, and forms call the use cases that the command line calls.
+//! The dashboard's server. Pages show what `views` finds, and forms call the same commands as the command line.
 
 mod actions;
 mod address;
+mod app;
 mod guard;
-mod offer;
 mod patch;
 mod routes;
+mod verbs;
 mod views;
 
-use std::collections::VecDeque;
 use std::net::Ipv4Addr;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
 
+use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::error::{Error, Result};
+use crate::exec::{self, Program};
 use crate::text;
 use address::{Links, Page};
-
-/// How many outcomes of actions are kept for the pages that follow them.
-const KEPT_REPORTS: usize = 32;
-
-/// What every request shares.
-struct App {
-    root: PathBuf,
-    port: u16,
-    links: Links,
-    /// An outcome travels to the next page by its number, so that no URL can put words into the dashboard's mouth.
-    reports: Mutex<VecDeque<(u64, Vec<String>)>>,
-}
-
-impl App {
-    fn keep_report(&self, lines: Vec<String>) -> u64 {
-        let mut reports = self.reports.lock().unwrap_or_else(PoisonError::into_inner);
-        let number = reports.front().map_or(1, |(last, _)| last + 1);
-        reports.push_front((number, lines));
-        reports.truncate(KEPT_REPORTS);
-        number
-    }
-
-    fn report(&self, number: u64) -> Option<Vec<String>> {
-        let reports = self.reports.lock().unwrap_or_else(PoisonError::into_inner);
-        reports.iter().find(|(own, _)| *own == number).map(|(_, lines)| lines.clone())
-    }
-}
+use app::App;
 
 pub(crate) struct Server {
     app: Arc<App>,
@@ -70,6 +46,7 @@ impl Server {
         })?;
         let watch = |kind| runtime.block_on(async { signal(kind) }).map_err(cannot_start);
         let stops = [watch(SignalKind::interrupt())?, watch(SignalKind::terminate())?];
+        exec::leave_signals_to_caller(&[SIGINT, SIGTERM]);
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(cannot_start)?;
         let app = App {
@@ -88,10 +65,9 @@ impl Server {
     /// Some openers stay for as long as the browser does, so a failure is reported later, through `complain`.
     pub(crate) fn open_in_browser(&self, complain: fn(&str)) {
         let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-        let mut command = Command::new(opener);
-        command.arg(self.url()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        // In a group of its own, a browser that starts now outlives the dashboard's Ctrl-C.
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut command = Program::new(opener);
+        // A browser that starts now must outlive the dashboard's Ctrl-C.
+        command.arg(self.url()).stdout(Stdio::null()).stderr(Stdio::null()).detach();
         std::thread::spawn(move || {
             if !command.status().is_ok_and(|status| status.success()) {
                 complain(&format!("`{opener}` could not open a browser. Paste the URL into one."));

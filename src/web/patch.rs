@@ -66,7 +66,10 @@ impl<'p> File<'p> {
 }
 
 pub(super) fn parse(patch: &str) -> Vec<File<'_>> {
-    let (mut files, mut next, mut shown) = (Vec::<File>::new(), None, 0);
+    let mut files: Vec<File> = Vec::new();
+    // The next old and new line numbers, once a hunk has begun.
+    let mut next = None;
+    let mut shown = 0;
     // Not `lines`, which would hide a change of line ends.
     for line in patch.split_terminator('\n') {
         if let Some(header) = line.strip_prefix("diff --git ") {

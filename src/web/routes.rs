@@ -13,13 +13,14 @@ use serde::Deserialize;
 
 use super::actions::{self, Fields};
 use super::address::Page;
-use super::views::{self, View};
-use super::{App, guard};
+use super::app::App;
+use super::views::view::View;
+use super::{guard, views};
 use crate::error::{Error, Result};
-use crate::store::Store;
+use crate::store::disk::Store;
 use crate::text;
-use crate::views::Project;
 use crate::views::overview::Overview;
+use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
 
 #[derive(Default, Deserialize)]
@@ -76,9 +77,9 @@ fn trouble(app: &App, status: StatusCode, error: &Error, typed: &Fields) -> Resp
 }
 
 /// Files, locks and git all block, so the work leaves the thread that serves.
-async fn off_thread(app: Arc<App>, work: impl FnOnce(&App) -> Response + Send + 'static) -> Response {
+async fn off_thread(app: Arc<App>, claim: impl FnOnce(&App) -> Response + Send + 'static) -> Response {
     let shared = app.clone();
-    tokio::task::spawn_blocking(move || work(&shared)).await.unwrap_or_else(|_| {
+    tokio::task::spawn_blocking(move || claim(&shared)).await.unwrap_or_else(|_| {
         let fault = Error::failed("a fault in swarm-handoff stopped this request")
             .hint("Try again; every change is made whole or not at all. If it persists, run `swarmctl doctor`.");
         trouble(&app, StatusCode::INTERNAL_SERVER_ERROR, &fault, &Fields::default())

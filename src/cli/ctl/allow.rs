@@ -2,7 +2,7 @@
 
 use super::common;
 use crate::cli::exit::Exit;
-use crate::ops::allow;
+use crate::commands::allow;
 use crate::text;
 
 /// Lift a hard or soft rule for one role, until its task ends or you revoke it
@@ -33,12 +33,12 @@ pub(super) struct Allow {
 impl Allow {
     pub(super) fn run(self) -> Exit {
         let project = common::operators_project("allow")?;
-        let Some(reason) = self.reason.filter(|_| !self.revoke) else {
-            return common::done([format!(
-                "Revoked {}.",
-                text::count(allow::revoke(&project, &self.role, &self.rule)?, "allowance")
-            )]);
-        };
+        if self.revoke {
+            let ended = allow::revoke(&project, &self.role, &self.rule)?;
+            return common::done([format!("Revoked {}.", text::count(ended, "allowance"))]);
+        }
+        // clap demands a reason unless `--revoke` is given.
+        let reason = self.reason.unwrap_or_default();
         let given =
             allow::allow(&project, &self.role, &self.rule, self.task.as_deref(), common::globs(self.path)?, &reason)?;
         common::done([

@@ -1,10 +1,13 @@
 //! `anchor`.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
+
 use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::ops::anchors;
-use crate::store::state::Weight;
+use crate::commands::anchor;
+use crate::model::notice::Weight;
 
 /// Keep project-wide facts that must outlive an agent's compaction
 #[derive(clap::Subcommand)]
@@ -16,8 +19,8 @@ pub(super) enum Command {
     #[command(after_help = "Examples:\n  swarmctl anchor add --priority high \"Times are UTC\"")]
     Add {
         /// Critical ones go into every context and delegation, high ones into every context
-        #[arg(long, default_value = "normal", value_parser = Weight::ALL.map(Weight::name))]
-        priority: String,
+        #[arg(long, default_value = "normal", value_parser = PossibleValuesParser::new(Weight::VARIANTS).try_map(|name| name.parse::<Weight>()))]
+        priority: Weight,
         /// The fact
         #[arg(allow_hyphen_values = true)]
         text: String,
@@ -38,25 +41,25 @@ impl Command {
         let project = common::project()?;
         match self {
             Self::Add { priority, text } => {
-                let priority =
-                    Weight::ALL.into_iter().find(|weight| weight.name() == priority).unwrap_or(Weight::Normal);
                 out::say(&format!(
                     "Added {}",
-                    anchors::add(&project, common::actor_name(&project)?, priority, &text)?.id
+                    anchor::add(&project, common::actor(&project, None)?, priority, &text)?.id
                 ));
             }
             Self::Remove { id } => {
-                out::say(&format!("Removed {}", anchors::remove(&project, common::actor_name(&project)?, &id)?.id))
+                out::say(&format!("Removed {}", anchor::remove(&project, common::actor(&project, None)?, &id)?.id));
             }
             Self::List(format) => {
-                let mut anchors = project.store.state()?.anchors;
+                let mut anchors = project.store.read_state()?.anchors;
                 anchors.sort_by_key(|anchor| anchor.priority);
                 match (format.json, anchors.is_empty()) {
                     (true, _) => out::json(&anchors),
                     (false, true) => out::say("No anchors. Add one: swarmctl anchor add --priority high \"a fact\""),
-                    (false, false) => anchors.iter().for_each(|a| {
-                        out::wrapped(out::PLAIN, 0, 2, &format!("{} [{}] {}", a.id, a.priority.name(), a.text))
-                    }),
+                    (false, false) => {
+                        for a in &anchors {
+                            out::wrapped(out::PLAIN, 0, 2, &format!("{} [{}] {}", a.id, a.priority, a.text));
+                        }
+                    }
                 }
             }
         }

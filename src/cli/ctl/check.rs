@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
+use crate::commands::verify;
 use crate::error::Error;
-use crate::ops::checks;
+use crate::model::team::Actor;
 use crate::ops::edit::{self, Intent};
 use crate::text;
 
@@ -27,8 +28,9 @@ pub(super) struct Check {
 impl Check {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let (seat, count) = (common::actor(&project, self.role.as_deref())?, self.paths.len());
-        let result = edit::check(&project, seat, &Intent { paths: self.paths, ..Intent::default() }, &out::note);
+        let actor = common::actor(&project, self.role.as_deref())?;
+        let count = self.paths.len();
+        let result = edit::check(&project, actor, &Intent { paths: self.paths, ..Intent::default() }, &out::note);
         if self.format.json {
             out::json(
                 &serde_json::json!({ "allowed": result.is_ok(), "reason": result.as_ref().err().map(Error::message) }),
@@ -36,7 +38,7 @@ impl Check {
         } else if result.is_ok() {
             out::say(&format!(
                 "OK: {} may edit {}.",
-                seat.map_or("the operator", |seat| seat.role.as_str()),
+                if actor == Actor::Operator { "the operator" } else { actor.name() },
                 text::count(count, "path")
             ));
         }
@@ -57,15 +59,19 @@ pub(super) struct Verify {
 impl Verify {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let runs = checks::verify(&project, common::actor(&project, None)?, self.name.as_deref(), &out::note)?;
+        let runs = verify::verify(&project, common::actor(&project, None)?, self.name.as_deref(), &out::note)?;
         if self.format.json {
             out::json(&runs);
         } else if runs.is_empty() {
             out::say("No checks are set. Add a [[check]] to .swarmforge/config.toml.");
-        }
-        for run in runs.iter().filter(|_| !self.format.json) {
-            out::styled(if run.passed { out::GOOD } else { out::BAD }, &run.summary());
-            Some(run.tail()).filter(|tail| !run.passed && !tail.is_empty()).inspect(|tail| out::say(tail));
+        } else {
+            for run in &runs {
+                out::styled(if run.passed { out::GOOD } else { out::BAD }, &run.summary());
+                let tail = if run.passed { String::new() } else { run.tail()? };
+                if !tail.is_empty() {
+                    out::say(&tail);
+                }
+            }
         }
         Ok(u8::from(runs.iter().any(|run| !run.passed)))
     }

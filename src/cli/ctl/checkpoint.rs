@@ -3,6 +3,7 @@
 use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
+use crate::commands::restore;
 use crate::ops::checkpoint;
 
 /// Save a worktree under a ref, with its uncommitted and untracked files, and bring it back
@@ -37,24 +38,31 @@ impl Command {
         let project = common::project()?;
         match self {
             Self::Create { role } => {
-                out::say(&checkpoint::create(&project, common::actor(&project, role.as_deref())?, "asked for")?)
+                out::say(&checkpoint::create(&project, common::actor(&project, role.as_deref())?, "asked for")?);
             }
             Self::List { role, format } => {
-                let seat = role.map(|name| project.seat(&name)).transpose()?;
+                let worker = role.map(|name| project.worker(&name)).transpose()?;
                 let mut all = project.repo().checkpoints()?;
-                all.retain(|saved| seat.is_none_or(|seat| seat.role.as_str() == saved.role));
+                all.retain(|saved| worker.is_none_or(|worker| worker.name.as_str() == saved.role));
                 match (format.json, all.is_empty()) {
                     (true, _) => out::json(&all),
                     (false, true) => out::say("No checkpoints. Take one: swarmctl checkpoint create"),
-                    (false, false) => all.iter().for_each(|saved| {
-                        out::say(&saved.name);
-                        out::wrapped(out::DIM, 2, 2, &format!("{} ago: {}", out::age(Some(saved.at)), saved.reason));
-                    }),
+                    (false, false) => {
+                        for saved in &all {
+                            out::say(&saved.name);
+                            out::wrapped(
+                                out::DIM,
+                                2,
+                                2,
+                                &format!("{} ago: {}", out::age(Some(saved.at), project.now()), saved.reason),
+                            );
+                        }
+                    }
                 }
             }
             Self::Restore { name } => {
-                let wanted = checkpoint::find(&project, &name)?;
-                let saved = checkpoint::restore(&project, common::actor(&project, None)?, &wanted)?;
+                let wanted = restore::find(&project, &name)?;
+                let saved = restore::restore(&project, common::actor(&project, None)?, &wanted)?;
                 out::say(&format!("Restored the files of {}\nWhat was there before is saved as {saved}", wanted.name));
             }
         }

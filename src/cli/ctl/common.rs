@@ -3,10 +3,10 @@
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::error::{Error, Result};
-use crate::format::roster::Seat;
 use crate::model::globs::Globs;
-use crate::model::ids::OPERATOR;
-use crate::views::{Project, identity};
+use crate::model::team::Actor;
+use crate::views::identity;
+use crate::views::project::Project;
 
 /// The flag of every command that reads.
 #[derive(clap::Args)]
@@ -27,7 +27,9 @@ pub(super) fn project() -> Result<Project> {
 }
 
 pub(super) fn warn(project: &Project) {
-    project.roster.warnings.iter().for_each(|warning| out::note(&format!("warning: roles.tsv, {warning}")));
+    for warning in &project.roster_warnings {
+        out::note(&format!("warning: roles.tsv, {warning}"));
+    }
 }
 
 /// For a command that is the operator's alone.
@@ -36,13 +38,12 @@ pub(super) fn operators_project(command: &str) -> Result<Project> {
     project()
 }
 
-/// The role that is named, or else whoever acts here. `None` is the operator.
-pub(super) fn actor<'p>(project: &'p Project, named: Option<&str>) -> Result<Option<&'p Seat>> {
-    named.map_or_else(|| identity::actor(project, &Project::current_dir()?), |name| project.seat(name).map(Some))
-}
-
-pub(super) fn actor_name(project: &Project) -> Result<&str> {
-    Ok(actor(project, None)?.map_or(OPERATOR, |seat| seat.role.as_str()))
+/// The role that is named, or else whoever acts here.
+pub(super) fn actor<'p>(project: &'p Project, named: Option<&str>) -> Result<Actor<'p>> {
+    match named {
+        Some(name) => Ok(Actor::Worker(project.worker(name)?)),
+        None => identity::actor(project, &Project::current_dir()?),
+    }
 }
 
 pub(super) fn globs(patterns: Vec<String>) -> Result<Globs> {
@@ -56,8 +57,10 @@ pub(super) fn words(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("give some words") } else { Ok(text.to_owned()) }
 }
 
-/// Prints what a use case reported.
+/// Prints what a command reported.
 pub(super) fn done<S: AsRef<str>>(lines: impl IntoIterator<Item = S>) -> Exit {
-    lines.into_iter().for_each(|line| out::say(line.as_ref()));
+    for line in lines {
+        out::say(line.as_ref());
+    }
     Ok(0)
 }

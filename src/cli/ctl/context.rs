@@ -3,6 +3,7 @@
 use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
+use crate::model::team::Actor;
 use crate::views::context;
 
 /// Print where a role stands: its place, permissions, tasks, delegations, anchors and last actions
@@ -18,14 +19,15 @@ pub(super) struct Context {
 impl Context {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let context = context::Context::of(
-            &project,
-            common::actor(&project, self.role.as_deref())?.unwrap_or(project.roster.master()),
-        )?;
+        let worker = match common::actor(&project, self.role.as_deref())? {
+            Actor::Worker(worker) => worker,
+            Actor::Operator => project.team.master(),
+        };
+        let context = context::Context::of(&project, worker)?;
         if self.format.json {
-            out::json(&context)
+            out::json(&context);
         } else {
-            out::say(context.render().trim_end())
+            out::say(context.render().trim_end());
         }
         Ok(0)
     }

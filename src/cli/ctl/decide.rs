@@ -3,7 +3,9 @@
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::ops::{decide, requests};
+use crate::commands::{answer, approve, retry, say, skip};
+use crate::model::ids::WorkerName;
+use crate::views::identity;
 
 /// Release a held handoff, or accept what an Attention item reports
 #[derive(clap::Args)]
@@ -15,7 +17,7 @@ pub(super) struct Approve {
 
 impl Approve {
     pub(super) fn run(self) -> Exit {
-        common::done([decide::approve(&common::operators_project("approve")?, &self.id)?])
+        common::done([approve::approve(&common::operators_project("approve")?, &self.id)?])
     }
 }
 
@@ -34,7 +36,7 @@ pub(super) struct Retry {
 
 impl Retry {
     pub(super) fn run(self) -> Exit {
-        common::done([decide::retry(&common::operators_project("retry")?, &self.id, self.comment.as_deref())?])
+        common::done([retry::retry(&common::operators_project("retry")?, &self.id, self.comment.as_deref())?])
     }
 }
 
@@ -50,7 +52,7 @@ pub(super) struct Skip {
 
 impl Skip {
     pub(super) fn run(self) -> Exit {
-        common::done([decide::skip(&common::operators_project("skip")?, &self.id, &out::say)?])
+        common::done([skip::skip(&common::operators_project("skip")?, &self.id, &out::say)?])
     }
 }
 
@@ -67,11 +69,11 @@ pub(super) struct Answer {
 
 impl Answer {
     pub(super) fn run(self) -> Exit {
-        let request = requests::answer(&common::operators_project("answer")?, &self.id, &self.text.join(" "))?;
+        let request = answer::answer(&common::operators_project("answer")?, &self.id, &self.text.join(" "))?;
         common::done([format!(
             "Answered {}; {} reads it next.",
             request.id,
-            request.role.as_deref().unwrap_or("the master")
+            request.worker.as_ref().map_or("the master", WorkerName::as_str)
         )])
     }
 }
@@ -88,7 +90,7 @@ pub(super) struct Say {
 impl Say {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let id = requests::say(&project, &self.text.join(" "))?;
-        common::done([format!("Sent to {}. To read its reply: swarmctl show {id}", project.roster.master().role)])
+        let id = say::say(&project, identity::caller(&project)?, &self.text.join(" "))?;
+        common::done([format!("Sent to {}. To read its reply: swarmctl show {id}", project.team.master().role.name)])
     }
 }

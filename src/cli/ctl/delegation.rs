@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::ops::{delegation, recall};
+use crate::commands::hotfix;
+use crate::commands::recall::{self, IfBegun};
 
 /// Take a delegated task back. The delegates' work is saved under refs
 #[derive(clap::Args)]
@@ -21,7 +22,8 @@ pub(super) struct Recall {
 impl Recall {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        common::done(recall::recall(&project, common::actor(&project, None)?, &self.task, self.force, &out::say)?)
+        let if_begun = if self.force { IfBegun::Recall } else { IfBegun::Refuse };
+        common::done(recall::recall(&project, common::actor(&project, None)?, &self.task, if_begun, &out::say)?)
     }
 }
 
@@ -42,9 +44,10 @@ pub(super) struct Hotfix {
 impl Hotfix {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let (role, paths) = delegation::hotfix(&project, common::actor(&project, None)?, &self.paths, &self.reason)?;
+        let (worker, paths) = hotfix::hotfix(&project, common::actor(&project, None)?, &self.paths, &self.reason)?;
         common::done([format!(
-            "{role} may change {} in its next commit of them. The operator is told.",
+            "{} may change {} in its next commit of them. The operator is told.",
+            worker.name,
             paths.join(", ")
         )])
     }

@@ -3,8 +3,10 @@
 use super::common::Format;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::ops::doctor::{self, Health};
-use crate::views::Project;
+use crate::commands::doctor;
+use crate::commands::doctor::examination::{Diagnosis, Health};
+use crate::git::hooks::Mode;
+use crate::views::project::Project;
 
 /// Check the settings, worktrees, hooks and queues. Exits 1 while a fault remains
 #[derive(clap::Args)]
@@ -19,20 +21,27 @@ pub(super) struct Doctor {
 
 impl Doctor {
     pub(super) fn run(self) -> Exit {
-        let findings = doctor::examine(&Project::here()?, self.fix, &out::note);
+        let findings = doctor::examine(&Project::here()?, if self.fix { Mode::Mend } else { Mode::Look }, &out::note);
         if self.format.json {
             out::json(&findings);
-        }
-        for finding in findings.iter().filter(|_| !self.format.json) {
-            let (style, mark) = match finding.health {
-                Health::Ok => (out::PLAIN, "ok"),
-                Health::Note => (out::WARN, "note"),
-                Health::Fixed => (out::GOOD, "fixed"),
-                Health::Fault => (out::BAD, "FAULT"),
-            };
-            out::wrapped(style, 5 - mark.len(), 6, &format!("{mark} {}: {}", finding.area, finding.detail));
-            finding.next.iter().for_each(|next| out::styled(out::COMMAND, &format!("      {next}")));
+        } else {
+            for finding in &findings {
+                print(finding);
+            }
         }
         Ok(u8::from(findings.iter().any(|finding| finding.health == Health::Fault)))
+    }
+}
+
+fn print(finding: &Diagnosis) {
+    let (style, mark) = match finding.health {
+        Health::Ok => (out::PLAIN, "ok"),
+        Health::Note => (out::WARN, "note"),
+        Health::Fixed => (out::GOOD, "fixed"),
+        Health::Fault => (out::BAD, "FAULT"),
+    };
+    out::wrapped(style, 5 - mark.len(), 6, &format!("{mark} {}: {}", finding.area, finding.detail));
+    if let Some(next) = &finding.next {
+        out::styled(out::COMMAND, &format!("      {next}"));
     }
 }

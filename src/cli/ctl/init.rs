@@ -3,11 +3,12 @@
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
+use crate::commands::init;
+use crate::commands::uninstall::{self, Extent};
 use crate::format::packs;
-use crate::ops::{init, uninstall};
-use crate::store::sources::SETTINGS;
+use crate::store::config::SETTINGS;
 use crate::text;
-use crate::views::Project;
+use crate::views::project::Project;
 
 /// Set up a swarm in this repository: roster, prompts, worktrees and git hooks
 ///
@@ -28,7 +29,7 @@ impl Init {
         let pack = packs::ALL.into_iter().find(|pack| Some(pack.name) == self.pack.as_deref());
         let project = init::init(&Project::current_dir()?, pack.as_ref(), self.agent.as_deref(), &out::say)?;
         common::warn(&project);
-        out::wrapped(out::GOOD, 0, 2, &format!("Ready: {}", text::join(project.roster.names(), " > ")));
+        out::wrapped(out::GOOD, 0, 2, &format!("Ready: {}", text::join(project.team.role_names(), " > ")));
         out::say("\nNext: commit the roster, settings and prompts, give the swarm a task, start it:");
         let roster = if project.store.roster_is_swarmforges() { "" } else { "roles.tsv " };
         // SwarmForge's users often ignore the whole folder.
@@ -38,7 +39,9 @@ impl Init {
             "swarmctl task new NAME --text \"what you want\"",
             "swarmctl up",
         ];
-        commands.iter().for_each(|command| out::styled(out::COMMAND, &format!("  {command}")));
+        for command in &commands {
+            out::styled(out::COMMAND, &format!("  {command}"));
+        }
         Ok(0)
     }
 }
@@ -54,6 +57,7 @@ pub(super) struct Uninstall {
 
 impl Uninstall {
     pub(super) fn run(self) -> Exit {
-        uninstall::uninstall(&common::operators_project("uninstall")?, self.purge, &out::say).map(|()| 0)
+        let extent = if self.purge { Extent::Purge } else { Extent::Hooks };
+        uninstall::uninstall(&common::operators_project("uninstall")?, extent, &out::say).map(|()| 0)
     }
 }

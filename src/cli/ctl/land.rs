@@ -3,20 +3,28 @@
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::ops::land;
+use crate::commands::land::{self, CancelledWork};
+use crate::commands::sync;
 use crate::text;
 
 /// Merge finished work into the main checkout's branch. Nothing is pushed
+///
+/// It names every other task whose work a commit brings along, and refuses one that brings cancelled work.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl land\n  swarmctl land login")]
 pub(super) struct Land {
     /// One task [default: every finished one]
     task: Option<String>,
+    /// Land it even if it brings a cancelled task's changes along
+    #[arg(long)]
+    force: bool,
 }
 
 impl Land {
     pub(super) fn run(self) -> Exit {
-        land::land(&common::operators_project("land")?, self.task.as_deref(), &out::say, &out::note).map(|()| 0)
+        let cancelled = if self.force { CancelledWork::Land } else { CancelledWork::Refuse };
+        land::land(&common::operators_project("land")?, self.task.as_deref(), cancelled, &out::say, &out::note)
+            .map(|()| 0)
     }
 }
 
@@ -33,11 +41,11 @@ impl Sync {
     pub(super) fn run(self) -> Exit {
         // What comes as mail is never a role's own change, so a role could otherwise clear its own commits.
         let project = common::operators_project("sync")?;
-        let commit = land::sync(&project, self.revision.as_deref())?;
+        let commit = sync::sync(&project, self.revision.as_deref())?;
         common::done([format!(
             "Queued {} for {}, ahead of other mail.",
             commit.short(),
-            text::count(project.roster.seats().len(), "role")
+            text::count(project.team.workers().len(), "role")
         )])
     }
 }

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
+use crate::format::board::Board;
+use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
-use crate::store::journal::Event;
-use crate::views::timeline::{self, Filter};
-use crate::views::{self, Project};
+use crate::views::tasks;
+use crate::views::timeline::{self, Subject};
 use crate::{text, time};
 
 /// Print the journal: every handoff, verdict, override and decision
@@ -34,25 +36,31 @@ pub(super) struct Log {
 impl Log {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        self.role.iter().filter(|role| *role != OPERATOR).try_for_each(|role| project.seat(role).map(drop))?;
-        let card = self
-            .task
-            .as_ref()
-            .map(|name| project.store.whole_board().and_then(|board| views::tasks::find(&board, name)));
-        let name = card.as_ref().and_then(|card| card.as_ref().ok()).map(|card| card.task.name.as_str());
-        let filter = Filter { task: name.or(self.task.as_deref()), role: self.role.as_deref() };
+        if let Some(role) = &self.role
+            && role != OPERATOR
+        {
+            project.worker(role)?;
+        }
+        let board = if self.task.is_some() { project.store.whole_board()? } else { Board::default() };
+        let subject = self.task.as_deref().map(|typed| Subject::of(&board, typed));
+        let admits = |event: &Event| {
+            let is_by = |role: &String| event.role.as_ref().is_some_and(|own| text::same_name(own, role));
+            subject.is_none_or(|subject| subject.is_in(event)) && self.role.as_ref().is_none_or(is_by)
+        };
         let mut printer =
             Printer { zone: TimeZone::system(), day: String::new(), timeline: self.task.as_ref().map(|_| Vec::new()) };
         let mut offset = 0;
         loop {
             offset = project.store.read_journal(offset, |event| {
-                if filter.admits(&event) && !out::is_closed() {
+                if admits(&event) && !out::is_closed() {
                     if self.format.json {
-                        out::json_line(&event)
+                        out::json_line(&event);
                     } else {
-                        printer.print(&event)
+                        printer.print(&event);
                     }
-                    printer.timeline.iter_mut().for_each(|timeline| timeline.push(event.clone()));
+                    if let Some(timeline) = &mut printer.timeline {
+                        timeline.push(event);
+                    }
                 }
                 Ok(())
             })?;
@@ -62,19 +70,18 @@ impl Log {
             std::thread::sleep(Duration::from_millis(200));
         }
         // A cancelled task, or one that never had a card, is known by its events alone.
-        match (printer.timeline, card) {
-            (Some(events), Some(Err(unknown))) if events.is_empty() && !is_known(&project, &self) => {
-                return Err(unknown);
-            }
-            (Some(events), _) if !self.format.json => print_totals(&events),
-            _ => {}
+        if let Some(subject @ Subject::Named(typed)) = subject
+            && timeline::events(&project, subject)?.is_empty()
+        {
+            tasks::find(&board, typed)?;
+        }
+        if let Some(events) = printer.timeline
+            && !self.format.json
+        {
+            print_totals(&events, project.now());
         }
         Ok(0)
     }
-}
-
-fn is_known(project: &Project, log: &Log) -> bool {
-    log.task.as_ref().is_some_and(|task| timeline::events(project, task).is_ok_and(|events| !events.is_empty()))
 }
 
 struct Printer {
@@ -95,23 +102,18 @@ impl Printer {
         let gap = self.timeline.as_ref().and_then(|events| events.last()).map(|last| time::since(last.at, event.at));
         let parts = [
             event.role.as_ref().map(|role| format!("{role}:")),
-            Some(event.event.replace('_', " ")),
+            Some(event.kind.to_string().replace('_', " ")),
+            event.by.as_ref().map(|by| format!("by {by}")),
             event.rule.as_ref().map(|rule| format!("[{rule}]")),
             self.timeline.is_none().then(|| text::join(event.tasks.iter().map(|task| &task.name), ", ")),
-            event.commit.as_ref().map(|commit| commit.chars().take(10).collect()),
-            Some(format!("({})", event.detail)).filter(|_| !event.detail.is_empty()),
+            event.commit.as_ref().map(|commit| commit.short().to_owned()),
+            (!event.detail.is_empty()).then(|| format!("({})", event.detail)),
             event.id.clone().filter(|id| id.starts_with("refs/") || id.starts_with("req-") || id.starts_with("clar-")),
             gap.filter(|gap| gap.as_secs() > 0).map(|gap| format!("+{}", time::age(gap))),
         ];
-        let style = match event.event.as_str() {
-            "blocked" | "failed" | "breach" | "merge_failed" => out::BAD,
-            "warned" | "forced" | "allowed" | "held" | "hotfix" | "merge_conflict" | "merge_blocked" => out::WARN,
-            "finished" | "landed" => out::GOOD,
-            name if name.ends_with("_copy") => out::DIM,
-            _ => out::PLAIN,
-        };
+
         out::wrapped(
-            style,
+            style(&event.kind),
             0,
             9,
             &format!("{} {}", at.strftime("%H:%M:%S"), text::join(parts.into_iter().flatten(), " ")),
@@ -119,14 +121,30 @@ impl Printer {
     }
 }
 
-fn print_totals(events: &[Event]) {
+fn style(kind: &EventKind) -> anstyle::Style {
+    match kind {
+        EventKind::Blocked | EventKind::Failed | EventKind::Breach | EventKind::MergeFailed => out::BAD,
+        EventKind::Warned
+        | EventKind::Forced
+        | EventKind::Allowed
+        | EventKind::Held
+        | EventKind::Hotfix
+        | EventKind::MergeConflict
+        | EventKind::MergeBlocked => out::WARN,
+        EventKind::Finished | EventKind::Landed => out::GOOD,
+        copy if copy.is_of_copy() => out::DIM,
+        _ => out::PLAIN,
+    }
+}
+
+fn print_totals(events: &[Event], now: Timestamp) {
     let spans = timeline::spans(events);
     if spans.is_empty() {
         return;
     }
     out::say("");
     let mut table = Table::new(&["ROLE…", "QUEUED", "WORKING", "WAITING"]);
-    for (role, lengths) in timeline::totals(&spans) {
+    for (role, lengths) in timeline::totals(&spans, now) {
         table.add(
             out::PLAIN,
             [role.to_owned()]

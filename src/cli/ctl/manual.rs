@@ -44,7 +44,9 @@ impl Man {
             return Ok(0);
         };
         std::fs::create_dir_all(&dir).on("create", &dir)?;
-        programs.into_iter().try_for_each(|program| clap_mangen::generate_to(program, &dir)).on("write in", &dir)?;
+        for program in programs {
+            clap_mangen::generate_to(program, &dir).on("write in", &dir)?;
+        }
         common::done([format!("Wrote the man pages to {}", dir.display())])
     }
 }

@@ -1,16 +1,22 @@
 //! `queue` and `show`.
 
+use jiff::Timestamp;
+
 use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
 use crate::error::Result;
-use crate::format::request::Request;
-use crate::store::requests::Topic;
-use crate::views::attention::short_id;
-use crate::views::messages::{self, Detail, Located};
+use crate::format::message;
+use crate::model::ids::{CommitRef, TaskName, WorkerName};
+use crate::model::mail::{Mail, MailState};
+use crate::model::remedy::short_id;
+use crate::model::request::{Request, Topic};
+use crate::text;
+use crate::views::messages::{self, Detail, MessageView};
+use crate::views::pick;
+use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
-use crate::views::{self, Project};
 
 /// How many finished messages of each folder are listed without `--all`.
 const RECENT: usize = 5;
@@ -31,13 +37,12 @@ pub(super) struct Queue {
 impl Queue {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let role = self.role.map(|name| project.seat(&name)).transpose()?.map(|seat| seat.role.as_str());
-        let past = messages::past(&project, if self.all { usize::MAX } else { RECENT })?;
-        let all = messages::live(&Snapshot::take(&project)?).into_iter().chain(past.into_iter().rev());
-        let views: Vec<_> = all
-            .filter(|located| role.is_none_or(|role| located.concerns(role)))
-            .map(|located| located.view())
-            .collect();
+        let worker = self.role.map(|name| project.worker(&name)).transpose()?;
+        let past = project.mailroom().past(if self.all { usize::MAX } else { RECENT })?;
+        let snapshot = Snapshot::take(&project)?;
+        let shown =
+            snapshot.live().chain(past.iter().rev()).filter(|mail| worker.is_none_or(|worker| mail.concerns(worker)));
+        let views: Vec<_> = shown.map(|mail| MessageView::of(&project, mail)).collect::<Result<_>>()?;
         if self.format.json {
             out::json(&views);
         } else if views.is_empty() {
@@ -46,21 +51,21 @@ impl Queue {
             let mut table = Table::new(&["ID", "STATE", "FROM…", "TO…", "TASK…", "AGE"]);
             for view in &views {
                 let style = match view.state {
-                    "held" => out::WARN,
-                    "failed" => out::BAD,
-                    "completed" | "sent" | "withdrawn" => out::DIM,
+                    MailState::Held => out::WARN,
+                    MailState::Failed => out::BAD,
+                    MailState::Completed | MailState::Sent | MailState::Withdrawn => out::DIM,
                     _ => out::PLAIN,
                 };
-                let to = view.role.clone().unwrap_or_else(|| view.to.join(","));
+                let to = view.role.as_ref().map_or_else(|| text::join(&view.to, ","), WorkerName::to_string);
                 table.add(
                     style,
                     [
                         short_id(&view.id),
-                        view.state,
+                        &view.state.to_string(),
                         &view.from,
                         &to,
-                        view.task.as_deref().unwrap_or_default(),
-                        &out::age(view.since),
+                        view.task.as_ref().map_or("", TaskName::as_str),
+                        &out::age(view.since, snapshot.now),
                     ],
                 );
             }
@@ -81,10 +86,8 @@ pub(super) struct Show {
 }
 
 fn find_request(project: &Project, id: &str) -> Result<Request> {
-    let folders = [(Topic::Question, false), (Topic::Question, true), (Topic::Chat, false), (Topic::Chat, true)];
-    let all: Vec<_> =
-        folders.into_iter().map(|(topic, done)| project.store.requests(topic, done)).collect::<Result<_, _>>()?;
-    views::pick(
+    let all = [project.store.all_requests(Topic::Question)?, project.store.all_requests(Topic::Chat)?];
+    pick::one(
         id,
         "question",
         "swarmctl attention",
@@ -98,18 +101,18 @@ impl Show {
         if self.id.starts_with("clar") || self.id.starts_with("req-") {
             let request = find_request(&project, &self.id)?;
             if self.format.json {
-                out::json(&request)
+                out::json(&request);
             } else {
-                print_request(&request)
+                print_request(&request, project.now());
             }
             return Ok(0);
         }
-        let located = messages::find(&project, &Snapshot::take(&project)?, &self.id)?;
-        let detail = located.detail(&project)?;
+        let mail = messages::find(&project, &Snapshot::take(&project)?, &self.id)?;
+        let detail = Detail::of(&project, &mail)?;
         if self.format.json {
-            out::json(&detail)
+            out::json(&detail);
         } else {
-            print_message(&located, &detail)
+            print_message(&mail, &detail, project.now());
         }
         Ok(0)
     }
@@ -120,25 +123,33 @@ fn section(title: &str, body: &str) {
     out::say(body.trim_end());
 }
 
-fn print_request(request: &Request) {
-    let from = request.role.as_deref().unwrap_or("the operator");
-    out::styled(out::BOLD, &format!("{} from {from}, {} ago", request.id, out::age(request.created_at)));
+fn print_request(request: &Request, now: Timestamp) {
+    let from = request.worker.as_ref().map_or("the operator", WorkerName::as_str);
+    out::styled(out::BOLD, &format!("{} from {from}, {} ago", request.id, out::age(request.created_at, now)));
     out::say(&request.text);
-    request.response.iter().for_each(|response| section("Response", response));
+    if let Some(response) = &request.response {
+        section("Response", response);
+    }
 }
 
-fn print_message(located: &Located, detail: &Detail) {
+fn print_message(mail: &Mail, detail: &Detail, now: Timestamp) {
     out::styled(out::BOLD, &detail.view.id);
     let place = detail.view.role.as_ref().map(|role| format!(" ({role})")).unwrap_or_default();
-    out::say(&format!("state: {}{place}, for {}", detail.view.state, out::age(detail.view.since)));
-    detail.view.reason.iter().for_each(|reason| out::wrapped(out::BAD, 0, 2, &format!("failed: {reason}")));
-    located
-        .mail
-        .message
-        .headers()
-        .iter()
-        .for_each(|(name, value)| out::wrapped(out::PLAIN, 0, 2, &format!("{name}: {value}")));
-    detail.task_text.iter().filter(|text| text.trim() != detail.body.trim()).for_each(|text| section("Task", text));
+    out::say(&format!("state: {}{place}, for {}", detail.view.state, out::age(detail.view.since, now)));
+    if let Some(reason) = &detail.view.reason {
+        out::wrapped(out::BAD, 0, 2, &format!("failed: {reason}"));
+    }
+    for (name, value) in message::headers_of(&mail.message).0 {
+        out::wrapped(out::PLAIN, 0, 2, &format!("{name}: {value}"));
+    }
+    if let Some(text) = &detail.task_text
+        && text.trim() != detail.body.trim()
+    {
+        section("Task", text);
+    }
+    if !detail.brings_along.is_empty() {
+        section("Other tasks", &detail.brings_along.join("\n"));
+    }
     section("Payload", &detail.body);
     let Some(diff) = &detail.diff else { return };
     out::styled(out::BOLD, "\nDiff");
@@ -154,7 +165,7 @@ fn print_message(located: &Located, detail: &Detail) {
             out::WARN,
             &format!(
                 "The diff is cut here. See the rest with: git show {}",
-                detail.view.commit.as_deref().unwrap_or_default()
+                detail.view.commit.as_ref().map_or("", CommitRef::as_str)
             ),
         );
     }

@@ -3,10 +3,16 @@
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::model::ids::DONE;
-use crate::ops::session;
+use crate::commands::confirm::{self, Consent};
+use crate::commands::pause;
+use crate::model::team::Worker;
+use crate::views::identity;
 use crate::views::overview::Overview;
 use crate::{text, time};
+
+fn names(workers: &[Worker]) -> String {
+    text::join(workers.iter().map(|worker| &worker.name), ", ")
+}
 
 /// Stop new claims. Work in process goes on
 #[derive(clap::Args)]
@@ -18,12 +24,10 @@ pub(super) struct Pause {
 
 impl Pause {
     pub(super) fn run(self) -> Exit {
-        let roles = session::set_paused(&common::project()?, self.role.as_deref(), true)?;
-        let undo = format!(
-            "To go on: swarmctl resume {}",
-            roles.first().filter(|_| self.role.is_some()).map_or("", |role| role.as_str())
-        );
-        common::done([&format!("Paused {}.", text::join(&roles, ", ")), undo.trim_end()])
+        let project = common::project()?;
+        let paused = names(pause::pause(&project, identity::caller(&project)?, self.role.as_deref())?);
+        let whom = if self.role.is_some() { format!(" {paused}") } else { String::new() };
+        common::done([format!("Paused {paused}."), format!("To go on: swarmctl resume{whom}")])
     }
 }
 
@@ -37,8 +41,9 @@ pub(super) struct Resume {
 
 impl Resume {
     pub(super) fn run(self) -> Exit {
-        let roles = session::set_paused(&common::project()?, self.role.as_deref(), false)?;
-        common::done([format!("Resumed {}.", text::join(roles, ", "))])
+        let project = common::project()?;
+        let resumed = pause::resume(&project, identity::caller(&project)?, self.role.as_deref())?;
+        common::done([format!("Resumed {}.", names(resumed))])
     }
 }
 
@@ -54,24 +59,24 @@ pub(super) struct Confirm {
 impl Confirm {
     pub(super) fn run(self) -> Exit {
         let project = common::operators_project("confirm")?;
-        let confirmed = session::confirm(&project, self.acknowledge)?;
+        let confirmed =
+            confirm::confirm(&project, if self.acknowledge { Consent::Acknowledged } else { Consent::Plain })?;
         out::say(&confirmed.was.map_or("The swarm was not stale.".into(), |stale| {
             format!("Confirmed, after {} idle.", time::age(stale.idle))
         }));
-        confirmed
-            .archive
-            .iter()
-            .for_each(|file| out::say(&format!("The old context is archived in {}", file.display())));
+        if let Some(file) = &confirmed.archive {
+            out::say(&format!("The old context is archived in {}", file.display()));
+        }
         let overview = Overview::take(&project)?;
-        let (finished, waiting): (Vec<_>, Vec<_>) = overview.tasks.iter().partition(|task| task.lane == DONE);
+        let (finished, waiting): (Vec<_>, Vec<_>) = overview.tasks.iter().partition(|task| task.is_finished);
         let finished =
             finished.iter().map(|task| format!("{}{}", task.name, if task.landed { "" } else { " (not landed)" }));
         let cards = waiting.iter().map(|task| format!("{} (with {})", task.name, task.lane));
         let mail = overview
-            .roles
+            .workers
             .iter()
             .filter(|view| view.queued > 0)
-            .map(|view| format!("{} for {}", text::count(view.queued, "message"), view.role));
+            .map(|view| format!("{} for {}", text::count(view.queued, "message"), view.worker));
         for (title, list) in
             [("Finished", text::join(finished, ", ")), ("Waiting", text::join(cards.chain(mail), ", "))]
         {

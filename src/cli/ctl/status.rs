@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
-use crate::model::ids::DONE;
 use crate::text;
-use crate::views::Project;
-use crate::views::attention::Item;
-use crate::views::overview::{Overview, RoleState};
+use crate::views::activity::Activity;
+use crate::views::item::Item;
+use crate::views::overview::Overview;
+use crate::views::project::Project;
 
 /// Show who holds what, who is stuck, why, and what to type
 #[derive(clap::Args)]
@@ -49,29 +51,30 @@ impl Status {
                 return Ok(0);
             }
             std::thread::sleep(Duration::from_secs(1));
-            (last, project) = (now, Project::open(project.root())?);
+            last = now;
+            project = Project::open(project.root())?;
         }
     }
 }
 
-fn style(state: RoleState) -> anstyle::Style {
+fn style(state: Activity) -> anstyle::Style {
     match state {
-        RoleState::Idle => out::PLAIN,
-        RoleState::Working => out::GOOD,
-        RoleState::Waiting | RoleState::Limited | RoleState::Paused => out::WARN,
-        RoleState::Conflict | RoleState::Stalled | RoleState::Dead => out::BAD,
+        Activity::Idle => out::PLAIN,
+        Activity::Working => out::GOOD,
+        Activity::Waiting | Activity::Limited | Activity::Paused => out::WARN,
+        Activity::Conflict | Activity::Stalled | Activity::Dead => out::BAD,
     }
 }
 
-fn print(overview: &Overview) {
+fn print_workers(overview: &Overview) {
     let mut table = Table::new(&["ROLE…", "STATE", "TASK…", "AGE", "QUEUED", "PROGRESS"]);
-    for view in &overview.roles {
+    for view in &overview.workers {
         let progress = view.progress.as_ref().map(|progress| progress.summary()).unwrap_or_default();
         let cells = [
-            view.role.to_string(),
-            view.state.name(),
-            view.tasks.join(", "),
-            out::age(view.since),
+            view.worker.to_string(),
+            view.state.to_string(),
+            text::join(&view.tasks, ", "),
+            out::age(view.since, overview.now),
             view.queued.to_string(),
             progress,
         ];
@@ -79,14 +82,20 @@ fn print(overview: &Overview) {
     }
     table.print();
 
-    let reasons: Vec<_> = overview.roles.iter().filter_map(|view| Some((view, view.reason.as_ref()?))).collect();
+    let reasons: Vec<_> = overview.workers.iter().filter_map(|view| Some((view, view.reason.as_ref()?))).collect();
     if !reasons.is_empty() {
         out::say("");
     }
     for (view, reason) in reasons {
-        out::wrapped(out::PLAIN, 0, 2, &format!("{}: {reason}.", view.role));
-        view.next.iter().for_each(|command| print_command(command));
+        out::wrapped(out::PLAIN, 0, 2, &format!("{}: {reason}.", view.worker));
+        if let Some(remedy) = &view.next {
+            print_command(remedy);
+        }
     }
+}
+
+fn print(overview: &Overview) {
+    print_workers(overview);
     if !overview.delegations.is_empty() {
         out::styled(out::BOLD, "\nDelegated");
     }
@@ -102,20 +111,28 @@ fn print(overview: &Overview) {
                 open.task,
                 open.from,
                 open.to,
-                out::age(Some(open.since))
+                out::age(Some(open.since), overview.now)
             ),
         );
     }
     if !overview.allowances.is_empty() {
         out::styled(out::BOLD, "\nAllowed");
     }
-    overview.allowances.iter().for_each(|given| out::wrapped(out::PLAIN, 2, 4, &format!("{given}: {}", given.reason)));
+    for given in &overview.allowances {
+        out::wrapped(out::PLAIN, 2, 4, &format!("{given}: {}", given.reason));
+    }
     if !overview.attention.is_empty() {
         out::styled(out::BOLD, &format!("\nAttention ({})", overview.attention.len()));
     }
-    overview.attention.iter().for_each(|item| print_item(item, false));
+    for item in &overview.attention {
+        print_heading(item, &text::excerpt(&item.summary, 300), overview.now);
+        print_remedies(item);
+    }
+    print_tasks(overview);
+}
 
-    let open = overview.tasks.iter().filter(|task| task.lane != DONE).count();
+fn print_tasks(overview: &Overview) {
+    let open = overview.tasks.iter().filter(|task| !task.is_finished).count();
     let landable: Vec<_> =
         overview.tasks.iter().filter(|task| task.can_land()).map(|task| task.name.as_str()).collect();
     let daemon =
@@ -126,28 +143,30 @@ fn print(overview: &Overview) {
         out::wrapped(out::GOOD, 0, 2, &format!("Finished and not landed: {}", landable.join(", ")));
         print_command("swarmctl land");
     } else if overview.tasks.is_empty()
-        && overview.roles.iter().all(|view| view.state == RoleState::Idle && view.queued == 0)
+        && overview.workers.iter().all(|view| view.state == Activity::Idle && view.queued == 0)
     {
         print_command("swarmctl task new NAME --text \"what you want\"");
     }
 }
 
 /// Never wrapped, so that it can be copied.
-fn print_command(command: &str) {
-    out::styled(out::COMMAND, &format!("    {}", text::one_line(command)));
+fn print_command(command: impl ToString) {
+    out::styled(out::COMMAND, &format!("    {}", text::one_line(&command.to_string())));
 }
 
-fn print_item(item: &Item, in_full: bool) {
-    let about = [item.role.clone(), Some(out::age(item.since)).filter(|age| !age.is_empty())];
+fn print_heading(item: &Item, summary: &str, now: Timestamp) {
+    let about = [item.role.clone(), Some(out::age(item.since, now)).filter(|age| !age.is_empty())];
     let about = Some(text::join(about.into_iter().flatten(), ", "))
         .filter(|about| !about.is_empty())
         .map(|about| format!(" ({about})"));
-    let summary = if in_full { item.summary.clone() } else { text::excerpt(&item.summary, 300) };
-    out::wrapped(out::WARN, 2, 4, &format!("{}{}: {summary}", item.kind.name(), about.unwrap_or_default()));
-    if in_full {
-        out::styled(out::DIM, &format!("    id: {}", text::one_line(&item.id)));
+
+    out::wrapped(out::WARN, 2, 4, &format!("{}{}: {summary}", item.kind, about.unwrap_or_default()));
+}
+
+fn print_remedies(item: &Item) {
+    for remedy in &item.remedies {
+        print_command(remedy);
     }
-    item.commands.iter().for_each(|command| print_command(command));
 }
 
 /// List all that needs a person, each with the commands that settle it
@@ -160,11 +179,17 @@ pub(super) struct Attention {
 
 impl Attention {
     pub(super) fn run(self) -> Exit {
-        let items = Overview::take(&Project::here()?)?.attention;
+        let Overview { attention: items, now, .. } = Overview::take(&Project::here()?)?;
         match (self.format.json, items.is_empty()) {
             (true, _) => out::json(&items),
             (false, true) => out::say("Nothing needs you."),
-            (false, false) => items.iter().for_each(|item| print_item(item, true)),
+            (false, false) => {
+                for item in &items {
+                    print_heading(item, &item.summary, now);
+                    out::styled(out::DIM, &format!("    id: {}", text::one_line(&item.id)));
+                    print_remedies(item);
+                }
+            }
         }
         Ok(0)
     }

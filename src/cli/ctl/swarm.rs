@@ -6,9 +6,11 @@ use super::common;
 use crate::agents::client::Sight;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::ops::swarm::{self, Agent};
-use crate::store::Store;
-use crate::views::Project;
+use crate::commands::attach;
+use crate::commands::up::{self, Agent};
+use crate::ops::swarm;
+use crate::store::disk::Store;
+use crate::views::project::Project;
 
 /// Start each role's agent in a tmux pane, and the daemon. Run again, it restarts only what died
 #[derive(clap::Args)]
@@ -22,7 +24,7 @@ pub(super) struct Up {
 impl Up {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let up = swarm::up(&project)?;
+        let up = up::up(&project)?;
         let code = report(&up);
         if !project.store.is_up() {
             return Ok(code);
@@ -35,8 +37,8 @@ impl Up {
         }
         // tmux takes the screen, so it opens where the user is needed.
         let asks = |agent: &&Agent| agent.look.as_ref().is_ok_and(|look| look.sight == Sight::Dialog);
-        let first = up.agents.iter().find(asks).and_then(|agent| project.roster.find(agent.role.as_str()));
-        Err(swarm::attach(&project, first, true))
+        let first = up.agents.iter().find(asks).and_then(|agent| project.team.worker(&agent.worker));
+        match attach::attach(&project, first)? {}
     }
 }
 
@@ -45,9 +47,9 @@ fn has_terminal() -> bool {
 }
 
 /// Returns 1 if an agent is not running.
-fn report(up: &swarm::Up) -> u8 {
+fn report(up: &up::Up) -> u8 {
     let mut code = 0;
-    for Agent { role, client, was_running, look, unguarded } in &up.agents {
+    for Agent { worker: role, client, was_running, look, unguarded } in &up.agents {
         let look = match look {
             Ok(look) => look,
             Err(error) => {
@@ -79,7 +81,9 @@ fn report(up: &swarm::Up) -> u8 {
             &format!("{role} ({client}): {}{state}", if *was_running { "already running; " } else { "" }),
         );
         // Behind a dialog, a client has not had the chance to run a hook.
-        if let Some(why) = unguarded.as_ref().filter(|_| look.sight != Sight::Dialog) {
+        if let Some(why) = unguarded
+            && look.sight != Sight::Dialog
+        {
             out::wrapped(out::WARN, 2, 2, &format!("unguarded until it commits: {why}"));
         }
     }
@@ -100,8 +104,8 @@ pub(super) struct Attach {
 impl Attach {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let seat = self.role.map(|name| project.seat(&name)).transpose()?;
-        Err(swarm::attach(&project, seat, has_terminal()))
+        let worker = self.role.map(|name| project.worker(&name)).transpose()?;
+        match attach::attach(&project, worker)? {}
     }
 }
 
@@ -116,7 +120,7 @@ pub(super) struct Restart {
 impl Restart {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        swarm::restart(&project, project.seat(&self.role)?).map(|up| report(&up))
+        up::restart(&project, project.worker(&self.role)?).map(|up| report(&up))
     }
 }
 

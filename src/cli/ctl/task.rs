@@ -7,13 +7,14 @@ use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
+use crate::commands::new_task::{self, MAX_TEXT, NewTask};
+use crate::commands::{cancel, set_task};
 use crate::error::{Error, IoContext, Result};
-use crate::model::ids::{DONE, Priority};
-use crate::ops::cancel;
-use crate::ops::tasks::{self, MAX_TEXT, NewTask};
+use crate::model::ids::Priority;
 use crate::store::files;
 use crate::text;
-use crate::views::{self, Project};
+use crate::views::project::Project;
+use crate::views::tasks;
 
 /// Make, list, describe and cancel tasks
 #[derive(clap::Subcommand)]
@@ -94,20 +95,25 @@ impl Command {
                     scope: common::globs(new.scope)?,
                     priority: new.priority,
                 };
-                let card = tasks::new(&project, common::actor_name(&project)?, task, &out::note)?;
-                common::done([format!("Created {} for {}.\nid: {}", card.task.name, card.lane, card.task.id)])
+                let task = new_task::create(&project, common::actor(&project, None)?, task, &out::note)?;
+                common::done([format!(
+                    "Created {} for {}.\nid: {}",
+                    task.name(),
+                    project.chain().first().name,
+                    task.key().id
+                )])
             }
             Self::List(format) => list(&common::project()?, &format),
             Self::Set { name, under, scope } => {
                 let project = common::project()?;
-                let card = tasks::set(
+                let task = set_task::set(
                     &project,
-                    common::actor_name(&project)?,
+                    common::actor(&project, None)?,
                     &name,
                     under.as_deref(),
                     common::globs(scope)?,
                 )?;
-                common::done([format!("Updated {}.", card.task.name)])
+                common::done([format!("Updated {}.", task.name())])
             }
             Self::Cancel { name } => {
                 common::done(cancel::cancel(&common::operators_project("task cancel")?, &name, &out::say)?)
@@ -117,7 +123,7 @@ impl Command {
 }
 
 fn list(project: &Project, format: &Format) -> Exit {
-    let views = views::tasks::views(project, &project.store.whole_board()?, usize::MAX)?;
+    let views = tasks::of_board(project, &project.store.whole_board()?, usize::MAX)?;
     if format.json {
         out::json(&views);
     } else if views.is_empty() {
@@ -125,7 +131,7 @@ fn list(project: &Project, format: &Format) -> Exit {
     } else {
         let mut table = Table::new(&["TASK…", "LANE", "AGE", "LANDED", "LINEAGE…"]);
         for view in &views {
-            let landed = if view.lane != DONE {
+            let landed = if !view.is_finished {
                 ""
             } else if view.landed {
                 "yes"
@@ -134,12 +140,21 @@ fn list(project: &Project, format: &Format) -> Exit {
             };
             let style = if view.landed {
                 out::DIM
-            } else if view.lane == DONE {
+            } else if view.is_finished {
                 out::GOOD
             } else {
                 out::PLAIN
             };
-            table.add(style, [&view.name, &view.lane, &out::age(view.updated), landed, &view.lineage.join("/")]);
+            table.add(
+                style,
+                [
+                    view.name.as_str(),
+                    &view.lane,
+                    &out::age(view.updated, project.now()),
+                    landed,
+                    &view.lineage.join("/"),
+                ],
+            );
         }
         table.print();
     }

@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::stage::Stage;
 use crate::cli::out;
 use crate::error::{Error, Result};
-use crate::format::settings::Flow;
-use crate::model::ids::{OPERATOR, slug};
+use crate::model::ids::{OPERATOR, TaskName, slug};
 use crate::text;
-use crate::views::{Project, messages};
+use crate::views::messages;
+use crate::views::project::Project;
 use crate::web::Server;
 
 /// The pause between two rounds, in each of which every agent takes one step.
@@ -21,7 +21,7 @@ const TASKS: [(&str, &str); 3] = [
 ];
 const QUESTION: &str = "What should the greeter say when it is given no name?";
 
-struct Team<'s> {
+struct Cast<'s> {
     stage: &'s Stage,
     project: Project,
     /// For each role, the message that it works on and the steps that it has taken.
@@ -34,14 +34,16 @@ fn value<'o>(output: &'o str, token: &str) -> Option<&'o str> {
     output.lines().find_map(|line| line.strip_prefix(token)?.strip_prefix(": "))
 }
 
-impl Team<'_> {
+impl Cast<'_> {
     fn round(&mut self) -> Result<()> {
-        let roles: Vec<_> = self.project.roster.names().map(String::from).collect();
+        let roles: Vec<_> = self.project.team.role_names().map(String::from).collect();
         // From the end of the chain, so that a card rests in each lane.
-        (0..roles.len()).rev().try_for_each(|index| self.step(&roles, index))?;
+        for index in (0..roles.len()).rev() {
+            self.step(&roles, index)?;
+        }
         for request in messages::chat(&self.project, usize::MAX)?.iter().filter(|request| !request.done) {
             let reply = "Noted. I am only a script, but a real agent would act on it.";
-            self.request(self.project.roster.master().role.as_str(), &format!("answer {}", request.id), reply)?;
+            self.request(self.project.team.master().role.name.as_str(), &format!("answer {}", request.id), reply)?;
         }
         Ok(())
     }
@@ -52,7 +54,8 @@ impl Team<'_> {
     }
 
     fn step(&mut self, roles: &[String], index: usize) -> Result<()> {
-        let (stage, role) = (self.stage, roles[index].as_str());
+        let stage = self.stage;
+        let role = roles[index].as_str();
         // A role whose handoff is held is refused, and simply waits.
         let briefing = stage.quietly(role, "ready_for_next.sh || test $? = 2")?;
         let (Some(message), Some(task)) = (value(&briefing, "TASK"), value(&briefing, "TASK_NAME")) else {
@@ -62,7 +65,7 @@ impl Team<'_> {
         if value(&briefing, "MERGE_ONLY").is_some() {
             return done();
         }
-        let is_hierarchy = self.project.settings.flow == Flow::Hierarchy;
+        let is_hierarchy = self.project.settings.flow.has_returns();
         let is_worker = !is_hierarchy || index + 1 == roles.len();
         if is_worker
             && index > 0
@@ -85,10 +88,7 @@ impl Team<'_> {
             0..=2 => Ok(()),
             _ => {
                 let goes_up = is_worker || value(&briefing, "FROM") == roles.get(index + 1).map(String::as_str);
-                let to = match is_hierarchy && goes_up {
-                    true => index.checked_sub(1),
-                    false => Some((index + 1) % roles.len()),
-                };
+                let to = if is_hierarchy && goes_up { index.checked_sub(1) } else { Some((index + 1) % roles.len()) };
                 let Some(to) = to else { return done() };
                 self.steps.remove(role);
                 stage.write(
@@ -103,7 +103,8 @@ impl Team<'_> {
 
     /// Each role has a file of its own for each task, so that no merge conflicts.
     fn write(&self, role: &str, task: &str, briefing: &str) -> Result<()> {
-        let (name, wanted) = (slug(task), self.project.store.task_text(task).unwrap_or_default());
+        let name = slug(task);
+        let wanted = self.project.store.task_text(&TaskName::as_written(task))?.unwrap_or_default();
         let script = format!("# {task}\nprintf '%s, %s\\n' {name} \"${{1:-stranger}}\"\n");
         let (path, mut contents) = match role {
             "specifier" => (
@@ -139,9 +140,11 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
     for (name, wanted) in TASKS {
         stage.quietly(OPERATOR, &format!("swarmctl task new {name} --text {}", text::quote(wanted)))?;
     }
-    let mut team = Team { stage, project: Project::open(stage.root())?, steps: HashMap::new(), has_asked: false };
+    let mut cast = Cast { stage, project: Project::open(stage.root())?, steps: HashMap::new(), has_asked: false };
     // A head start, so that the first page has work in more than one lane.
-    (0..4).try_for_each(|_| team.round())?;
+    for _ in 0..4 {
+        cast.round()?;
+    }
     if let Ok(approve) = Stage::printed_command(&stage.quietly(OPERATOR, "swarmctl attention")?, "swarmctl approve") {
         stage.quietly(OPERATOR, approve)?;
     }
@@ -153,7 +156,7 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
     let serving = std::thread::spawn(|| server.serve());
     let mut complained = String::new();
     while !serving.is_finished() {
-        let round = team.round();
+        let round = cast.round();
         std::thread::sleep(BEAT);
         // A cancel can take a task away in mid-step, and Ctrl-C ends a step too. Neither is worth stopping for.
         if let Some(error) = round.err().filter(|error| !serving.is_finished() && error.message() != complained) {

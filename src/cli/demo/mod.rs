@@ -32,7 +32,7 @@ pub(super) struct Demo {
 
 impl Demo {
     pub(super) fn run(self) -> Exit {
-        let mut stage = Stage::new(self.keep)?;
+        let mut stage = Stage::new(if self.keep { stage::Afterwards::Keep } else { stage::Afterwards::Remove })?;
         let (set_up, play): (stage::Script, stage::Script) = match self.pack.as_str() {
             "hierarchy" => (hierarchy::set_up, hierarchy::play),
             _ => (pipeline::set_up, pipeline::play),
@@ -42,9 +42,9 @@ impl Demo {
             stage.go_live()?;
         }
         if self.dashboard {
-            dashboard::play(&mut stage)?
+            dashboard::play(&mut stage)?;
         } else {
-            play(&mut stage)?
+            play(&mut stage)?;
         }
         stage.curtain();
         out::say("");

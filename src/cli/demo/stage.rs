@@ -1,18 +1,25 @@
 //! The demo's scratch repository, and running a command in it as a role or as the operator.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use super::tmux::Theatre;
 use crate::cli::out;
 use crate::error::{Error, IoContext, Result};
+use crate::exec::Program;
 use crate::model::ids::OPERATOR;
+use crate::model::remedy;
 use crate::ops::programs;
-use crate::store::sources;
+use crate::store::config;
 use crate::text;
-use crate::views::attention;
 
 pub(super) type Script = fn(&mut Stage) -> Result<()>;
+
+/// What becomes of the demo's project.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Afterwards {
+    Keep,
+    Remove,
+}
 
 pub(super) struct Stage {
     /// First, so that its swarm is stopped before the folder goes.
@@ -23,10 +30,10 @@ pub(super) struct Stage {
 }
 
 impl Stage {
-    pub(super) fn new(keep: bool) -> Result<Self> {
+    pub(super) fn new(afterwards: Afterwards) -> Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("swarm-demo-")
-            .disable_cleanup(keep)
+            .disable_cleanup(afterwards == Afterwards::Keep)
             .tempdir()
             .on("write in", &std::env::temp_dir())?;
         let root = folder.path().canonicalize().on("read", folder.path())?.join("greeter");
@@ -69,7 +76,9 @@ impl Stage {
 
     /// A line in the pane of `who`, and on stdout unless tmux has the terminal.
     fn show(&self, who: &str, style: anstyle::Style, indent: usize, hang: usize, line: &str) {
-        self.theatre.iter().for_each(|theatre| theatre.show(who, style, line));
+        if let Some(theatre) = &self.theatre {
+            theatre.show(who, style, line);
+        }
         if self.theatre.as_ref().is_some_and(Theatre::is_watched) {
             return;
         }
@@ -96,7 +105,7 @@ impl Stage {
 
     /// Adds lines to the settings, straight after the line `after`.
     pub(super) fn configure(&self, after: &str, lines: &str) -> Result<()> {
-        let file = self.root.join(sources::SETTINGS);
+        let file = self.root.join(config::SETTINGS);
         let settings = std::fs::read_to_string(&file).on("read", &file)?;
         std::fs::write(&file, settings.replacen(&format!("\n{after}\n"), &format!("\n{after}\n{lines}\n"), 1))
             .on("write", &file)
@@ -107,16 +116,18 @@ impl Stage {
         let ours = [self.root.join(".swarmforge/bin"), programs::path("swarmctl").with_file_name("")];
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths(ours.into_iter().chain(std::env::split_paths(&inherited))).unwrap_or(inherited);
-        let mut command = Command::new("/bin/sh");
+        let mut command = Program::shell(&format!("exec 2>&1; {line}"));
         // Nothing of the user's git set-up applies: no identity is needed, and no hook or signing key is used.
-        command.args(["-c", &format!("exec 2>&1; {line}")]).current_dir(self.dir(who)).stdin(Stdio::null()).env_clear();
+        command.current_dir(self.dir(who)).env_clear();
         command
             .env("PATH", path)
             .env("HOME", &self.root)
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("COLUMNS", "75")
-            .env("SWARMFORGE_ROLE", who)
-            .envs(std::env::var_os("TMUX_TMPDIR").map(|folder| ("TMUX_TMPDIR", folder)));
+            .env("SWARMFORGE_ROLE", who);
+        if let Some(folder) = std::env::var_os("TMUX_TMPDIR") {
+            command.env("TMUX_TMPDIR", folder);
+        }
         let output = command.output().on("run", Path::new("/bin/sh"))?;
         let printed = String::from_utf8_lossy(&output.stdout).into_owned();
         if output.status.code() != Some(code) {
@@ -149,7 +160,7 @@ impl Stage {
                 .split_once(&*self.root.to_string_lossy())
                 .and_then(|(start, path)| Some((start, path.split_once("/handoffs/")?.1)))
             {
-                Some((start, path)) => format!("{start}…/{}", attention::short_id(path)),
+                Some((start, path)) => format!("{start}…/{}", remedy::short_id(path)),
                 None => line.to_owned(),
             };
             let hang = 7 + line.len() - line.trim_start().len();

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{IsTerminal, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -17,14 +17,16 @@ use anstyle::Style;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::cli::out;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, tolerate};
+use crate::exec::{self, Program, Running};
 use crate::format::roster::DEFAULT_AGENT;
 use crate::model::ids::OPERATOR;
-use crate::ops::daemon::control::within;
+use crate::ops::daemon_control::within;
 use crate::ops::{programs, swarm};
-use crate::store::sources::{ROSTER, SETTINGS};
+use crate::store::config::{ROSTER, SETTINGS};
 use crate::text;
-use crate::views::{Project, mailbox, panes};
+use crate::views::project::Project;
+use crate::views::{mailbox, panes};
 
 const AGENT: &str = "scripted";
 /// `$0` is the folder for its notes.
@@ -39,7 +41,7 @@ pub(super) struct Theatre {
     project: Project,
     notes: PathBuf,
     /// The tmux client, until the user detaches.
-    audience: RefCell<Option<Child>>,
+    audience: RefCell<Option<Running>>,
     interrupted: Arc<AtomicBool>,
 }
 
@@ -66,11 +68,13 @@ impl Theatre {
             interrupted: Arc::default(),
         };
         for signal in [SIGINT, SIGTERM, SIGHUP] {
-            let _ = signal_hook::flag::register(signal, theatre.interrupted.clone());
+            tolerate(signal_hook::flag::register(signal, theatre.interrupted.clone()), "listen for a signal");
         }
+        exec::leave_signals_to_caller(&[SIGINT, SIGTERM, SIGHUP]);
         panes::tmux(&theatre.project.store).check_version()?;
         up()?;
-        let (tmux, script) = (panes::tmux(&theatre.project.store), theatre.notes.join("operator.sh"));
+        let tmux = panes::tmux(&theatre.project.store);
+        let script = theatre.notes.join("operator.sh");
         fs::write(&script, format!("exec /bin/sh -c {}", text::quote_all([STUB, &theatre.notes.to_string_lossy()])))
             .on("write", &script)?;
         tmux.start(root, OPERATOR, "you", &script)?;
@@ -78,15 +82,14 @@ impl Theatre {
         theatre.wait("the operator's pane", || theatre.terminal(OPERATOR).is_some())?;
         if out::is_terminal() && std::io::stdin().is_terminal() {
             let program = programs::path("swarmctl");
-            theatre
-                .audience
-                .replace(Some(Command::new(&program).arg("attach").current_dir(root).spawn().on("run", &program)?));
+            let client = Program::new(&program).arg("attach").current_dir(root).stdin(Stdio::inherit()).spawn();
+            theatre.audience.replace(Some(client.on("run", &program)?));
         }
         Ok(theatre)
     }
 
     pub(super) fn is_watched(&self) -> bool {
-        self.audience.borrow_mut().as_mut().is_some_and(|client| matches!(client.try_wait(), Ok(None)))
+        self.audience.borrow_mut().as_mut().is_some_and(|client| !client.has_ended())
     }
 
     fn terminal(&self, who: &str) -> Option<File> {
@@ -95,7 +98,9 @@ impl Theatre {
     }
 
     fn draw(&self, who: &str, bytes: &str) {
-        let _ = self.terminal(who).map(|mut terminal| terminal.write_all(bytes.as_bytes()));
+        if let Some(mut terminal) = self.terminal(who) {
+            tolerate(terminal.write_all(bytes.as_bytes()), "draw in a pane");
+        }
     }
 
     pub(super) fn show(&self, who: &str, style: Style, line: &str) {
@@ -120,9 +125,9 @@ impl Theatre {
         if self.is_watched() {
             std::thread::sleep(BEAT);
         }
-        let Some(seat) = self.project.roster.find(who) else { return act() };
-        let (awake, state) = (self.notes.join(format!("{who}.awake")), self.project.store.state()?);
-        if !awake.exists() && mailbox::mail_waits(&self.project, seat, &state)? {
+        let Ok(worker) = self.project.worker(who) else { return act() };
+        let awake = self.notes.join(format!("{who}.awake"));
+        if !awake.exists() && mailbox::mail_waits(&self.project, &self.project.mailroom(), worker)? {
             self.wait(&format!("the daemon to wake {who}"), || awake.exists())?;
         }
         let was_awake = awake.exists();
@@ -132,7 +137,7 @@ impl Theatre {
         }
         let outcome = act()?;
         if (line.contains(".sh") && !line.starts_with("git") || !was_awake)
-            && mailbox::work(&self.project, seat)?.is_empty()
+            && self.project.mailroom().claim(worker)?.is_empty()
         {
             fs::remove_file(&awake).on("remove", &awake)?;
             self.draw(who, "\x1b]2;Ready\x07\n> ");
@@ -152,7 +157,9 @@ impl Theatre {
 
 impl Drop for Theatre {
     fn drop(&mut self) {
-        let _ = swarm::down(&self.project.store, Some(&self.project));
-        let _ = self.audience.take().map(|mut client| client.wait());
+        tolerate(swarm::down(&self.project.store, Some(&self.project)), "stop the demo's swarm");
+        if let Some(mut client) = self.audience.take() {
+            tolerate(client.wait(), "wait for tmux");
+        }
     }
 }

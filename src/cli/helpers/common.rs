@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::error::Result;
-use crate::format::roster::Seat;
-use crate::ops::finish::{Closed, Outlook};
+use crate::model::team::Worker;
+use crate::ops::claims::{self, Closed};
 use crate::ops::swarm;
-use crate::views::Project;
+use crate::views::project::Project;
 
 pub(super) const MEND: &str = "Run `swarmctl doctor --fix`, which loses nothing, then run ready_for_next.sh.";
 
@@ -17,8 +17,11 @@ pub(super) fn project() -> Result<Project> {
     if let Some(fault) = &project.fault {
         out::note(&format!("NOTICE: {}. The last valid copy is in use; carry on.", fault.message()));
     }
-    let warnings = project.roster.warnings.iter().filter(|_| project.unrecorded.is_some());
-    warnings.for_each(|warning| out::note(&format!("WARNING roster: {warning}")));
+    if project.unrecorded.is_some() {
+        for warning in &project.roster_warnings {
+            out::note(&format!("WARNING roster: {warning}"));
+        }
+    }
     Ok(project)
 }
 
@@ -30,16 +33,26 @@ pub(super) fn stop(code: u8, token: &str, paths: &[PathBuf], cause: &str, instru
     Ok(code)
 }
 
-pub(super) fn print_outlook(outlook: &Outlook) {
+pub(super) fn print_outlook(project: &Project, worker: &Worker) {
+    let outlook = claims::outlook(project, worker);
     if outlook.has_news && !outlook.mail_waits {
         out::note("NOTICE: there is word for you. Run ready_for_next.sh to read it.");
     }
     out::say(if outlook.mail_waits { "MAIL_WAITING" } else { "NO_TASK" });
 }
 
-pub(super) fn print_closed(project: &Project, seat: &Seat, closed: &Closed) {
-    swarm::save_pane(project, seat);
-    closed.items.iter().for_each(|path| out::say(&format!("COMPLETED: {}", path.display())));
-    closed.batch.iter().for_each(|path| out::say(&format!("COMPLETED_BATCH: {}", path.display())));
-    print_outlook(&closed.outlook);
+pub(super) fn invalid_mode() -> Exit {
+    let instruction = "End your turn; the operator must correct the roster (`swarmctl doctor` says where).";
+    stop(2, "INVALID_RECEIVE_MODE", &[], "your receive mode is neither task nor batch", instruction)
+}
+
+pub(super) fn print_closed(project: &Project, worker: &Worker, closed: &Closed) {
+    swarm::save_pane(project, worker);
+    for path in &closed.items {
+        out::say(&format!("COMPLETED: {}", path.display()));
+    }
+    if let Some(path) = &closed.batch {
+        out::say(&format!("COMPLETED_BATCH: {}", path.display()));
+    }
+    print_outlook(project, worker);
 }

@@ -2,7 +2,7 @@
 
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::ops::merge;
+use crate::commands::merge;
 
 /// Merge one commit into this worktree. `ready_for_next` does this by itself
 #[derive(clap::Parser)]
@@ -15,7 +15,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(Args { sender, commit }: Args) -> Exit {
-    merge::one(&sender, &commit, &out::note)?;
+    merge::merge(&sender, &commit, &out::note)?;
     out::say(&format!("MERGED: {sender} {commit}"));
     Ok(0)
 }

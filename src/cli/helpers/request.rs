@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
+use crate::commands::{ask, reply, say};
 use crate::error::Result;
-use crate::ops::{requests, send};
+use crate::model::request::Topic;
+use crate::ops::workspace;
 use crate::store::files;
-use crate::store::requests::Topic;
 use crate::text::{self, MIB};
-use crate::views::{Project, identity};
+use crate::views::identity;
+use crate::views::project::Project;
 
 /// Ask the operator a question, or reply to the operator's chat
 #[derive(clap::Parser)]
@@ -55,27 +57,29 @@ enum Command {
 }
 
 fn read(project: &Project, file: &Path, what: &str) -> Result<String> {
-    files::read_input(&identity::role(project).map_or(file.to_owned(), |seat| send::locate(seat, file)), what, MIB)
+    files::read_input(
+        &identity::worker(project).map_or(file.to_owned(), |worker| workspace::locate(&worker.workspace, file)),
+        what,
+        MIB,
+    )
 }
 
 pub(crate) fn run(args: Args) -> Exit {
     let project = args.root.map_or_else(common::project, |root| Project::around(&files::canonical(&root)))?;
     match args.command {
         Command::Clarify { file } => {
-            out::say(&requests::ask(&project, identity::role(&project)?, &read(&project, &file, "Question")?)?);
+            out::say(&ask::ask(&project, identity::worker(&project)?, &read(&project, &file, "Question")?)?);
             out::note(
                 "NOTICE: the operator has your question. End your turn; when you are woken, ready_for_next.sh prints the answer.",
             );
         }
         Command::Answer { id, file } => {
-            requests::reply(&project, &id, &read(&project, &file, "Answer")?)?;
+            reply::reply(&project, identity::caller(&project)?, &id, &read(&project, &file, "Answer")?)?;
             out::say(&format!("ANSWERED: {id}"));
         }
-        Command::Create { body } => out::say(&requests::say(&project, &body)?),
+        Command::Create { body } => out::say(&say::say(&project, identity::caller(&project)?, &body)?),
         Command::List => {
-            for request in
-                [project.store.requests(Topic::Chat, false)?, project.store.requests(Topic::Chat, true)?].concat()
-            {
+            for request in project.store.all_requests(Topic::Chat)? {
                 out::say(&format!("{}\t{}\t{}", request.id, request.status(), text::one_line(&request.text)));
             }
         }

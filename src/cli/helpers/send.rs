@@ -7,10 +7,10 @@ use clap::{CommandFactory, Parser};
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
+use crate::commands::send;
+use crate::commands::send::sending::{Options, Sent};
 use crate::error::Error;
-use crate::format::message::Status;
 use crate::model::globs::Globs;
-use crate::ops::send::{self, Options, Outcome};
 use crate::views::identity;
 use crate::views::live::DEAD_DAEMON;
 
@@ -68,14 +68,14 @@ pub(crate) fn main() -> Exit {
 
 fn run(args: Args) -> Exit {
     let project = common::project()?;
-    let seat = identity::role(&project)?;
+    let worker = identity::worker(&project)?;
     let scope = Globs::try_from(args.scope)
         .map_err(|fault| Error::refused(format!("--scope: {fault}")).hint("Write it as in .gitignore: --scope src/"))?;
-    let status = Status::parse(&args.status.to_lowercase()).unwrap_or(Status::Pass);
+    let status = args.status.to_lowercase().parse().unwrap_or_default();
     let options =
         Options { draft: args.draft, status, reason: args.reason, brief: args.brief, scope, force: args.force };
-    match send::send(&project, seat, &options, &out::note)? {
-        Outcome::Invalid(faults) => {
+    match send::send(&project, worker, &options, &out::note)? {
+        Sent::Invalid(faults) => {
             let errors: String = faults.iter().map(|fault| format!("- {fault}\n")).collect();
             let usage = format!(
                 "Usage: swarm_handoff.sh <draft-file>\n\n{DRAFTS}\n\nNext: correct the draft and run the same command again."
@@ -83,28 +83,29 @@ fn run(args: Args) -> Exit {
             out::note(&format!("HANDOFF INVALID: {}\n\nErrors:\n{errors}\n{usage}", options.draft.display()));
             return Ok(2);
         }
-        Outcome::AuditRequired { task, commit } => out::say(&format!(
+        Sent::AuditRequired { task, commit } => out::say(&format!(
             "AUDIT_REQUIRED\nHANDOFF_NOT_QUEUED\nTASK_ID: {}\nCOMMIT: {}\n\n\
              Nothing is sent yet. Check your work against every requirement of the task, and fix and commit what is missing. \
              Then run the same command again.",
             task.id,
             commit.short()
         )),
-        Outcome::AlreadyQueued { id, holds_work } => {
-            let instruction = match holds_work {
-                true => {
-                    "That was your earlier work. To hand on your current task, write the draft anew and run this again."
-                }
-                false => "This was sent before and is not sent twice. Run ready_for_next.sh.",
+        Sent::AlreadyQueued { id, holds_work } => {
+            let instruction = if holds_work {
+                "That was your earlier work. To hand on your current task, write the draft anew and run this again."
+            } else {
+                "This was sent before and is not sent twice. Run ready_for_next.sh."
             };
             out::say(&format!("ALREADY_QUEUED: {id}\n{instruction}"));
         }
-        Outcome::Queued { files, held, closed } => {
-            files.iter().for_each(|file| out::say(&format!("HANDOFF QUEUED: {}", file.display())));
+        Sent::Queued { files, held, closed } => {
+            for file in &files {
+                out::say(&format!("HANDOFF QUEUED: {}", file.display()));
+            }
             if let Some((hold, why)) = held {
                 out::say(&format!(
                     "HELD {}: {why}\nEnd your turn; you will be woken once the operator has decided.",
-                    hold.word()
+                    hold
                 ));
             }
             if project.store.daemon_is_dead() {
@@ -112,7 +113,9 @@ fn run(args: Args) -> Exit {
                     "WARNING daemon: {DEAD_DAEMON}. The handoff is safe; the operator must run `swarmctl doctor --fix`."
                 ));
             }
-            closed.inspect(|closed| common::print_closed(&project, seat, closed));
+            if let Some(closed) = &closed {
+                common::print_closed(&project, worker, closed);
+            }
         }
     }
     Ok(0)

@@ -1,173 +1,257 @@
 //! Putting one worktree's shims in place, and keeping them there when another manager displaces them.
 
-use std::fs;
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::config::Config;
-use super::{
-    ALWAYS, IN_PLACE, MAIN_ONLY, MARK, ON_DEMAND, PREVIOUS, Record, adopted_folder, forward, home, is_our_folder,
-    is_shim, read_record, relocate, remove_shims, write_record,
-};
-use crate::error::Result;
+use bstr::ByteSlice;
+
+use super::config::{ConfigFile, HOOKS_PATH, MAIN_ONLY, PREVIOUS, WORKTREE_CONFIG};
+use super::forward::Theirs;
+use super::hooks_paths::HooksPaths;
+use super::names::{ALWAYS, FOR_OPERATOR, FOR_WORKER, ON_DEMAND};
+use super::record::{Record, adopted_folder, default_folder, is_our_folder, our_folder, retired_folder};
+use super::shims::{MARK, clear_default_folder, holds_shim, is_shim, read_script, relocate, remove_renamed_shims};
+use super::system_config::SystemConfig;
+use crate::error::{Result, tolerate};
 use crate::git::locate::Checkout;
+use crate::git::repo::Repo;
 use crate::{atomic, text};
 
 const SHIM: &str = include_str!("../../../hooks/git-shim.sh");
 const LAST_LINE: &str = "exit 1 # end of the shim\n";
 
+/// What an `Installer` does about a fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// Reports it, and changes nothing.
+    Look,
+    /// Reports it, and puts it right.
+    Mend,
+}
+
+/// The kind of worktree that hooks are installed in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// The operator's checkout.
+    Root,
+    /// The operator's checkout, where a worker commits as well.
+    RootWithWorker,
+    /// A worker's own worktree.
+    Linked,
+}
+
+/// A folder in which shims stand.
+#[derive(Clone, Copy)]
+enum ShimFolder {
+    /// Git's default one. A shim there hides no hook of the user's, so it forwards to none.
+    Default,
+    /// The one that our `core.hooksPath` leads to.
+    Ours,
+}
+
+/// Records that the shims are to run `program`, so that an `Installer` can put them in place. A `commit-msg` hook of
+/// SwarmForge's is retired.
+pub(crate) fn install(checkout: &Checkout, program: &Path) -> Result<()> {
+    let old = default_folder(checkout).join("commit-msg");
+    if read_script(&old)?.is_some_and(|script| script.contains_str("commit_msg_hook")) {
+        relocate(&old, &retired_folder(checkout).join("commit-msg"))?;
+    }
+    let enabled_worktree_config = Record::read(checkout)?.is_some_and(|record| record.enabled_worktree_config);
+    let system_config = tolerate(SystemConfig::ask(&Repo::at(&checkout.top)), "find git's system configuration");
+    Record { program: program.to_owned(), enabled_worktree_config, system_config: system_config.flatten() }
+        .write(checkout)
+}
+
 /// Compares the installation in one worktree with what it should be, and mends it unless it only looks.
 pub(crate) struct Installer<'c> {
     checkout: &'c Checkout,
     record: Record,
-    only_look: bool,
+    mode: Mode,
     faults: Vec<String>,
 }
 
 impl<'c> Installer<'c> {
-    /// `None` where hooks were never installed. `program` stands in if the recorded one is gone.
-    pub(crate) fn of(checkout: &'c Checkout, program: &Path, only_look: bool) -> Option<Self> {
-        let mut record = read_record(checkout)?;
+    /// An installer, or `None` where hooks were never installed. `program` stands in if the recorded one is gone.
+    pub(crate) fn of(checkout: &'c Checkout, program: &Path, mode: Mode) -> Option<Self> {
+        let mut record = tolerate(Record::read(checkout), "read the record of the hooks")??;
         if !record.program.exists() && program.exists() {
             record.program = program.to_owned();
         }
-        Some(Self { checkout, record, only_look, faults: Vec::new() })
+        Some(Self { checkout, record, mode, faults: Vec::new() })
     }
 
-    /// Notes a fault, and says whether to mend it.
-    fn found(&mut self, fault: String) -> bool {
-        self.faults.push(fault);
-        !self.only_look
-    }
-
-    /// Returns what was wrong. `is_root` is for the operator's checkout, where a role may work as well.
-    pub(crate) fn run(mut self, is_root: bool, has_role: bool) -> Result<Vec<String>> {
-        let default = self.checkout.common.join("hooks");
-        let needed = &IN_PLACE[..IN_PLACE.len() - if has_role { 0 } else { 2 }];
-        let wrong: Vec<_> =
-            needed.iter().filter(|name| is_root && !self.is_intact(&default, name, true)).copied().collect();
-        wrong.iter().try_for_each(|name| self.split_off_additions(&default.join(name), &default.join(name)))?;
-        let free = |name: &&str| {
-            let file = default.join(name);
-            file.symlink_metadata().is_err() || fs::read(file).is_ok_and(|script| is_shim(&script))
+    /// Goes through the worktree's hooks, and returns what was wrong.
+    pub(crate) fn run(mut self, place: Place) -> Result<Vec<String>> {
+        let paths = HooksPaths::of(self.checkout)?;
+        let is_served = match place {
+            Place::Root => self.serve_from_default_folder(&FOR_OPERATOR, &paths)?,
+            Place::RootWithWorker => self.serve_from_default_folder(&FOR_WORKER, &paths)?,
+            Place::Linked => false,
         };
-        let own = Config(self.checkout, self.checkout.git_dir.join("config.worktree"));
-        let redirected = || own.text().to_lowercase().contains("hookspath");
-        // A symlinked folder is usually a tracked one, where our files do not belong.
-        if is_root
-            && !redirected()
-            && !default.is_symlink()
-            && wrong.iter().all(free)
-            && forward::configured(self.checkout).is_none()
-        {
-            wrong.iter().try_for_each(|name| self.shim(&default, name, true))?;
-            return Ok(self.faults);
-        }
-        let folder = home(self.checkout).join("hooks");
-        for name in ON_DEMAND.into_iter().filter(|name| folder.join(name).exists()) {
-            self.adopt(&folder, name)?;
-        }
-        let theirs = forward::Theirs::of(self.checkout);
-        for name in ALWAYS.into_iter().chain(ON_DEMAND.into_iter().filter(|name| theirs.has(name))) {
-            self.provide(name)?;
-        }
-        self.redirect(&own, &folder)?;
-        if is_root && !self.only_look {
-            IN_PLACE.iter().try_for_each(|name| remove_shims(&default, name, &["", ".old", ".legacy"]))?;
+        if !is_served {
+            self.serve_from_our_folder(&paths)?;
+            if place != Place::Linked && self.mode == Mode::Mend {
+                clear_default_folder(self.checkout)?;
+            }
         }
         Ok(self.faults)
     }
 
     /// Puts one shim into the folder that `core.hooksPath` leads to.
     pub(crate) fn provide(&mut self, name: &str) -> Result<()> {
-        let folder = home(self.checkout).join("hooks");
-        if self.is_intact(&folder, name, false) {
+        if self.is_intact(ShimFolder::Ours, name)? {
             return Ok(());
         }
-        self.adopt(&folder, name)?;
-        self.shim(&folder, name, false)
+        self.adopt(name)?;
+        self.write_shim(ShimFolder::Ours, name)
     }
 
-    /// Some installers append to whatever hook is there, behind our `exec`. Their lines become a hook of their own.
-    fn split_off_additions(&mut self, file: &Path, kept: &Path) -> Result<()> {
-        let script = fs::read_to_string(file).ok().filter(|script| is_shim(script.as_bytes())).unwrap_or_default();
-        let Some((_, added)) = script.split_once(LAST_LINE).filter(|(_, added)| !added.trim().is_empty()) else {
-            return Ok(());
-        };
-        if !self.found(format!("another program added lines to {}", file.display())) {
-            return Ok(());
+    /// Notes a fault, and says whether to mend it.
+    fn found(&mut self, fault: String) -> bool {
+        self.faults.push(fault);
+        self.mode == Mode::Mend
+    }
+
+    /// Puts the shims into git's default folder, if git looks there and the names are free. Returns whether that is so.
+    fn serve_from_default_folder(&mut self, names: &[&str], paths: &HooksPaths) -> Result<bool> {
+        let mut wrong = Vec::new();
+        let mut are_free = true;
+        for name in names {
+            if !self.is_intact(ShimFolder::Default, name)? {
+                let file = self.file(ShimFolder::Default, name);
+                self.split_off_additions(&file, &file)?;
+                are_free &= file.symlink_metadata().is_err() || holds_shim(&file)?;
+                wrong.push(name);
+            }
         }
-        let before = fs::read_to_string(kept).ok().filter(|_| kept != file).unwrap_or_else(|| "#!/bin/sh\n".into());
-        atomic::write_script(kept, before + added)
+        let is_redirected = paths.own.is_some() || paths.users.is_some();
+        // A symlinked folder is usually a tracked one, where our files do not belong.
+        if is_redirected || !are_free || default_folder(self.checkout).is_symlink() {
+            return Ok(false);
+        }
+        for name in wrong {
+            self.write_shim(ShimFolder::Default, name)?;
+        }
+        Ok(true)
     }
 
-    /// Keeps a hook that was written into our folder, so that it goes on running behind our shim.
-    fn adopt(&mut self, folder: &Path, name: &str) -> Result<()> {
-        let file = folder.join(name);
-        self.split_off_additions(&file, &adopted_folder(self.checkout).join(name))?;
-        if fs::read(&file).is_ok_and(|script| !is_shim(&script))
-            && self.found(format!("another program replaced the {name} hook"))
+    /// Puts the shims into our own folder, and points the worktree's `core.hooksPath` at it.
+    fn serve_from_our_folder(&mut self, paths: &HooksPaths) -> Result<()> {
+        for name in ON_DEMAND {
+            self.adopt(name)?;
+        }
+        let theirs = Theirs::at(self.checkout, paths.users.as_deref());
+        for name in ALWAYS.into_iter().chain(ON_DEMAND.into_iter().filter(|name| theirs.has(name))) {
+            self.provide(name)?;
+        }
+        if paths.own != Some(our_folder(self.checkout))
+            && self.found("core.hooksPath does not lead to the swarm's hooks".into())
         {
-            relocate(&file, &adopted_folder(self.checkout).join(name))?;
-            remove_shims(folder, name, &[".old", ".legacy"])?;
+            self.enable_worktree_config()?;
+            self.redirect()?;
         }
         Ok(())
     }
 
-    fn script(&self, name: &str, in_place: bool) -> String {
-        // Without its `core.hooksPath` a worktree falls back on the default folder, where shims may stand as well.
-        let default = text::quote(&self.checkout.common.join("hooks").to_string_lossy());
-        let unset = if in_place { "" } else { "git config --worktree --unset core.hooksPath; " };
-        let removal = format!("{unset}find {default} -type f -exec grep -q '^{MARK}' {{}} ';' -delete");
-        SHIM.replace("@HOOK@", &format!("{}{name}", if in_place { "--no-forward " } else { "" }))
+    /// Moves lines that were appended to the shim in `file`, where they never run, to the end of the hook `kept`.
+    fn split_off_additions(&mut self, file: &Path, kept: &Path) -> Result<()> {
+        let Some(script) = read_script(file)?.filter(|script| is_shim(script)) else { return Ok(()) };
+        let Some((_, added)) = script.split_once_str(LAST_LINE) else { return Ok(()) };
+        if added.trim_ascii().is_empty() || !self.found(format!("another program added lines to {}", file.display())) {
+            return Ok(());
+        }
+        let before = if kept == file { None } else { read_script(kept)? };
+        atomic::write_script(kept, [before.as_deref().unwrap_or(b"#!/bin/sh\n"), added].concat())
+    }
+
+    /// Keeps a hook that was written into our folder, so that it goes on running behind our shim.
+    fn adopt(&mut self, name: &str) -> Result<()> {
+        let file = self.file(ShimFolder::Ours, name);
+        if !file.is_file() {
+            return Ok(());
+        }
+        let adopted = adopted_folder(self.checkout).join(name);
+        self.split_off_additions(&file, &adopted)?;
+        if read_script(&file)?.is_some_and(|script| !is_shim(&script))
+            && self.found(format!("another program replaced the {name} hook"))
+        {
+            relocate(&file, &adopted)?;
+            remove_renamed_shims(&our_folder(self.checkout), name)?;
+        }
+        Ok(())
+    }
+
+    fn file(&self, folder: ShimFolder, name: &str) -> PathBuf {
+        match folder {
+            ShimFolder::Default => default_folder(self.checkout).join(name),
+            ShimFolder::Ours => our_folder(self.checkout).join(name),
+        }
+    }
+
+    /// The text that a shim should have.
+    fn script(&self, folder: ShimFolder, name: &str) -> String {
+        let default = text::quote(&default_folder(self.checkout).to_string_lossy());
+        let delete = format!("find {default} -type f -exec grep -q '^{MARK}' {{}} ';' -delete");
+        let arguments = match folder {
+            ShimFolder::Default => format!("--no-forward {name}"),
+            ShimFolder::Ours => name.to_owned(),
+        };
+        let removal = match folder {
+            ShimFolder::Default => delete,
+            // Without its `core.hooksPath` a worktree falls back on the default folder, where shims may stand as well.
+            ShimFolder::Ours => format!("git config --worktree --unset core.hooksPath; {delete}"),
+        };
+        SHIM.replace("@HOOK@", &arguments)
             .replace("@REMOVAL@", &text::quote(&removal))
             .replace("@PROGRAM@", &text::quote(&self.record.program.to_string_lossy()))
     }
 
-    /// Every helper asks this of every shim, so it reads the file once.
-    fn is_intact(&self, folder: &Path, name: &str, in_place: bool) -> bool {
-        let script = self.script(name, in_place);
-        let mut found = vec![0; script.len()];
-        let fits = |meta: fs::Metadata| meta.len() == script.len() as u64 && meta.permissions().mode() & 0o100 != 0;
-        fs::File::open(folder.join(name)).is_ok_and(|mut file| {
-            file.metadata().is_ok_and(fits) && file.read_exact(&mut found).is_ok() && found == script.as_bytes()
-        })
+    /// Whether the shim is there, can be run, and has the right text.
+    fn is_intact(&self, folder: ShimFolder, name: &str) -> Result<bool> {
+        let file = self.file(folder, name);
+        let script = self.script(folder, name);
+        let fits = file.metadata().is_ok_and(|meta| {
+            meta.is_file() && meta.len() == script.len() as u64 && meta.permissions().mode() & 0o500 == 0o500
+        });
+        Ok(fits && atomic::read(&file)?.is_some_and(|found| found == script.as_bytes()))
     }
 
-    fn shim(&mut self, folder: &Path, name: &str, in_place: bool) -> Result<()> {
-        if !self.found(format!("the {name} hook is missing or changed")) {
-            return Ok(());
+    fn write_shim(&mut self, folder: ShimFolder, name: &str) -> Result<()> {
+        if self.found(format!("the {name} hook is missing or changed")) {
+            atomic::write_script(&self.file(folder, name), self.script(folder, name))?;
         }
-        atomic::write_script(&folder.join(name), self.script(name, in_place))
+        Ok(())
     }
 
-    fn redirect(&mut self, own: &Config, folder: &Path) -> Result<()> {
-        let shared = Config(self.checkout, self.checkout.common.join("config"));
-        let folder = folder.to_string_lossy();
-        let enabled = shared.text().to_lowercase().contains("worktreeconfig = true");
-        let pointed = own.text().contains(&format!("hooksPath = {folder}\n"))
-            || own.get("core.hooksPath")?.as_deref() == Some(&folder);
-        if (enabled && pointed) || !self.found("core.hooksPath does not lead to the swarm's hooks".into()) {
+    /// Switches per-worktree configuration on, unless it is, and moves the main checkout's settings to its own file.
+    fn enable_worktree_config(&mut self) -> Result<()> {
+        let shared = ConfigFile::shared(self.checkout);
+        if shared.is_true(WORKTREE_CONFIG)? {
             return Ok(());
         }
-        if !enabled {
-            self.record.enabled_worktree_config = true;
-            write_record(self.checkout, &self.record)?;
-            let main = Config(self.checkout, self.checkout.common.join("config.worktree"));
-            let mut moved = Vec::new();
-            for key in MAIN_ONLY {
-                if let Some(value) = shared.get(key)?.filter(|value| value != "false") {
-                    main.set(key, &value)?;
-                    moved.push(key);
-                }
+        self.record.enabled_worktree_config = true;
+        self.record.write(self.checkout)?;
+        let main = ConfigFile::of_worktree(self.checkout, &self.checkout.common);
+        let mut moved = Vec::new();
+        for key in MAIN_ONLY {
+            if let Some(value) = shared.get(key)?.filter(|value| value != "false") {
+                main.set(key, &value)?;
+                moved.push(key);
             }
-            shared.set("extensions.worktreeConfig", "true")?;
-            moved.into_iter().try_for_each(|key| shared.take(key).map(drop))?;
         }
-        if let Some(theirs) = own.get("core.hooksPath")?.filter(|path| !is_our_folder(Path::new(path))) {
+        shared.set(WORKTREE_CONFIG, "true")?;
+        for key in moved {
+            shared.take(key)?;
+        }
+        Ok(())
+    }
+
+    /// Sets the worktree's `core.hooksPath` to our folder, and keeps the user's value.
+    fn redirect(&self) -> Result<()> {
+        let own = ConfigFile::of_worktree(self.checkout, &self.checkout.git_dir);
+        if let Some(theirs) = own.get(HOOKS_PATH)?.filter(|path| !is_our_folder(Path::new(path))) {
             own.set(PREVIOUS, &theirs)?;
         }
-        own.set("core.hooksPath", &folder)
+        own.set(HOOKS_PATH, &our_folder(self.checkout).to_string_lossy())
     }
 }

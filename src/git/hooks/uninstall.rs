@@ -1,64 +1,96 @@
 //! Taking our git hooks out again.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::config::Config;
-use super::{IN_PLACE, MAIN_ONLY, PREVIOUS, home, is_our_folder, is_shim, read_record, relocate, remove_shims};
-use crate::error::{IoContext, Result};
+use super::config::{ConfigFile, HOOKS_PATH, MAIN_ONLY, PREVIOUS, WORKTREE_CONFIG};
+use super::record::{Record, adopted_folder, default_folder, home, is_our_folder, our_folder, retired_folder};
+use super::shims::{clear_default_folder, holds_shim, read_script, relocate};
+use crate::atomic;
+use crate::error::{Error, IoContext, Result};
 use crate::git::locate::Checkout;
 
 /// Puts hooks and configuration back as they would be without us. Returns the hooks that could not get their name back.
 pub(crate) fn uninstall(checkout: &Checkout) -> Result<Vec<PathBuf>> {
-    let Some(record) = read_record(checkout) else { return Ok(Vec::new()) };
-    let linked =
-        fs::read_dir(checkout.common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
-    let configs: Vec<_> =
-        linked.chain([checkout.common.clone()]).map(|dir| Config(checkout, dir.join("config.worktree"))).collect();
+    let Some(record) = Record::read(checkout)? else { return Ok(Vec::new()) };
+    let mut git_dirs = entries(&checkout.common.join("worktrees"))?;
+    git_dirs.push(checkout.common.clone());
+    let configs: Vec<_> = git_dirs.iter().map(|git_dir| ConfigFile::of_worktree(checkout, git_dir)).collect();
     for config in &configs {
-        if config.get("core.hooksPath")?.is_some_and(|path| is_our_folder(Path::new(&path))) {
-            match config.take(PREVIOUS)? {
-                Some(theirs) => config.set("core.hooksPath", &theirs)?,
-                None => drop(config.take("core.hooksPath")?),
-            }
+        restore_hooks_path(config)?;
+    }
+    if record.enabled_worktree_config {
+        disable_worktree_config(checkout, &configs)?;
+    }
+    for config in &configs {
+        if atomic::read(&config.path)?.is_some_and(|text| text.trim_ascii().is_empty()) {
+            fs::remove_file(&config.path).on("remove", &config.path)?;
         }
     }
-    let is_ours_alone = |config: &Config| {
-        config
-            .text()
-            .lines()
-            .map(str::trim)
-            .all(|line| ["[core]", "worktree", "bare", ""].contains(&line.split(' ').next().unwrap_or("")))
-    };
-    // Sparse checkouts may have come to depend on the extension since.
-    if record.enabled_worktree_config && configs.iter().all(is_ours_alone) {
-        let shared = Config(checkout, checkout.common.join("config"));
-        for key in MAIN_ONLY {
-            if let Some(value) = Config(checkout, checkout.common.join("config.worktree")).take(key)? {
-                shared.set(key, &value)?;
-            }
-        }
-        shared.take("extensions.worktreeConfig")?;
-    }
-    for config in configs.iter().filter(|config| config.1.exists() && config.text().trim().is_empty()) {
-        fs::remove_file(&config.1).on("remove", &config.1)?;
-    }
-
-    let default = checkout.common.join("hooks");
-    IN_PLACE.iter().try_for_each(|name| remove_shims(&default, name, &["", ".old", ".legacy"]))?;
-    let mut set_aside = Vec::new();
-    let folders = ["hooks", "adopted", "retired"].map(|folder| fs::read_dir(home(checkout).join(folder)));
-    for entry in folders.into_iter().flatten().flatten().flatten() {
-        let (script, mut place) = (fs::read(entry.path()).unwrap_or_default(), default.join(entry.file_name()));
-        if is_shim(&script) || fs::read(&place).is_ok_and(|there| there == script) {
-            continue;
-        }
-        while place.exists() {
-            place.as_mut_os_string().push(".swarmforge");
-        }
-        relocate(&entry.path(), &place)?;
-        set_aside.extend(Some(place).filter(|place| place.file_name() != Some(&entry.file_name())));
-    }
+    clear_default_folder(checkout)?;
+    let set_aside = give_hooks_back(checkout)?;
     fs::remove_dir_all(home(checkout)).on("remove", &home(checkout))?;
     Ok(set_aside)
+}
+
+fn restore_hooks_path(config: &ConfigFile) -> Result<()> {
+    if !config.get(HOOKS_PATH)?.is_some_and(|path| is_our_folder(Path::new(&path))) {
+        return Ok(());
+    }
+    if let Some(theirs) = config.take(PREVIOUS)? {
+        return config.set(HOOKS_PATH, &theirs);
+    }
+    config.take(HOOKS_PATH)?;
+    Ok(())
+}
+
+/// Switches per-worktree configuration off, unless something else, such as a sparse checkout, has come to use it.
+fn disable_worktree_config(checkout: &Checkout, configs: &[ConfigFile]) -> Result<()> {
+    for config in configs {
+        if config.keys()?.iter().any(|key| !MAIN_ONLY.contains(&key.as_str())) {
+            return Ok(());
+        }
+    }
+    let shared = ConfigFile::shared(checkout);
+    let main = ConfigFile::of_worktree(checkout, &checkout.common);
+    for key in MAIN_ONLY {
+        if let Some(value) = main.take(key)? {
+            shared.set(key, &value)?;
+        }
+    }
+    shared.take(WORKTREE_CONFIG)?;
+    Ok(())
+}
+
+/// Moves the user's hooks from our folders to git's default one. Returns those whose name was taken there.
+fn give_hooks_back(checkout: &Checkout) -> Result<Vec<PathBuf>> {
+    let mut set_aside = Vec::new();
+    for folder in [our_folder(checkout), adopted_folder(checkout), retired_folder(checkout)] {
+        for hook in entries(&folder)? {
+            let Some(name) = hook.file_name() else { continue };
+            let mut place = default_folder(checkout).join(name);
+            let is_there_already = place.is_file() && read_script(&place)? == read_script(&hook)?;
+            if is_there_already || holds_shim(&hook)? {
+                continue;
+            }
+            while place.exists() {
+                place.as_mut_os_string().push(".swarmforge");
+            }
+            relocate(&hook, &place)?;
+            if place.file_name() != Some(name) {
+                set_aside.push(place);
+            }
+        }
+    }
+    Ok(set_aside)
+}
+
+/// All that is in a folder, which need not exist.
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    match fs::read_dir(folder) {
+        Ok(entries) => entries.map(|entry| Ok(entry.on("read", folder)?.path())).collect(),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(Error::io("read", folder, &error)),
+    }
 }

@@ -2,22 +2,21 @@
 
 use std::collections::HashSet;
 
-use super::Merger;
+use super::merger::Merger;
 use crate::error::Result;
+use crate::error::tolerate;
 use crate::git::{Change, Dirty};
 use crate::model::ids::CommitId;
+use crate::store::files;
 
 impl Merger<'_> {
     /// Local changes and files in the merge's way. Git itself would overwrite an ignored file without a word.
-    pub(super) fn obstacles(&self, head: &CommitId, commit: &CommitId, fast_forward: bool) -> Result<Vec<String>> {
+    pub(super) fn obstacles(&self, head: &CommitId, commit: &CommitId) -> Result<Vec<String>> {
+        let fast_forward = self.repo.is_ancestor(head, commit)?;
         // The two trees' difference is cheap and holds all that the merge can touch, renames aside.
         let difference = self.repo.diff(Some(head), commit)?;
         let paths: Vec<_> = difference.iter().map(|change| change.path.as_str()).collect();
-        let dirty = match fast_forward {
-            _ if self.repo.is_untouched_at(&paths) => Vec::new(),
-            true => self.repo.modified_among(&paths)?,
-            false => self.repo.modified()?,
-        };
+        let dirty = if fast_forward { self.repo.modified_among(&paths)? } else { self.repo.modified()? };
         let in_the_way = |changes: &[Change], dirty: &[Dirty]| {
             let touched: HashSet<_> = changes.iter().map(|change| change.path.as_str()).collect();
             let edited = dirty
@@ -36,15 +35,14 @@ impl Merger<'_> {
         if suspects.is_empty() || fast_forward {
             return Ok(suspects);
         }
-        // With renames followed, the merge may touch files that were not looked at.
-        let dirty = self.repo.modified()?;
         // A tracked file where the other side has a folder is a conflict for git to report, not an obstacle.
-        let mut paths = in_the_way(&self.effect(head, commit)?, &dirty);
-        paths.retain(|path| {
-            dirty.iter().any(|file| file.path == *path)
-                || self.repo.version(head, path).is_ok_and(|known| known.is_none())
-        });
-        Ok(paths)
+        let mut obstacles = Vec::new();
+        for path in in_the_way(&self.effect(head, commit)?, &dirty) {
+            if dirty.iter().any(|file| file.path == path) || self.repo.version(head, &path)?.is_none() {
+                obstacles.push(path);
+            }
+        }
+        Ok(obstacles)
     }
 
     /// The file that stands where the merge would create `path` or a folder above it, unless the merge removes it.
@@ -55,8 +53,8 @@ impl Merger<'_> {
             Some(file) => (!touched.contains(file)).then(|| file.to_owned()),
             None if is_file(&path) => Some(path.to_owned()),
             None => {
-                let inside = std::fs::read_dir(self.repo.file(path)).ok()?.flatten();
-                let mut inside = inside.map(|entry| format!("{path}/{}", entry.file_name().to_string_lossy()));
+                let inside = tolerate(files::list(&self.repo.file(path)), "look into a folder, as git then does")?;
+                let mut inside = inside.iter().map(|(entry, _)| format!("{path}/{}", files::name_of(entry)));
                 inside.find_map(|inner| self.occupant(&inner, touched).filter(|file| !touched.contains(file.as_str())))
             }
         }

@@ -6,7 +6,8 @@ use crate::error::{Cause, Error};
 use crate::format::payload;
 use crate::git::{Checkout, Repo};
 use crate::model::ids::CommitId;
-use crate::store::state::TroubleKind;
+use crate::model::message::Message;
+use crate::model::state::TroubleKind;
 use crate::text;
 
 const MAX_LISTED: usize = 50;
@@ -31,6 +32,18 @@ pub(crate) enum Inbound {
     MergeOnly,
     /// A finished task: the operator decides.
     Landing,
+}
+
+impl Inbound {
+    pub(crate) fn of(message: &Message) -> Self {
+        if message.is_merge_only { Self::MergeOnly } else { Self::Work }
+    }
+}
+
+impl From<Error> for Trouble {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.message())
+    }
 }
 
 fn listed(paths: &[String]) -> String {

@@ -2,117 +2,114 @@
 
 use maud::{Markup, html};
 
-use super::View;
 use super::parts::{self, key};
-use crate::views::attention::{Item, ItemKind};
-use crate::views::messages;
+use super::view::View;
+use crate::model::remedy::Remedy;
+use crate::views::item::{Item, ItemKind};
 use crate::web::address::Page;
-use crate::web::offer::Offer;
+use crate::web::verbs;
 
 /// Whether it is a held handoff, which is decided beside its diff.
 pub(super) fn is_review(item: &Item) -> bool {
-    let offers = Offer::all(item);
-    offers.contains(&Offer::Show) && offers.contains(&Offer::Approve)
+    [Remedy::Show, Remedy::Approve].iter().all(|remedy| item.remedies.contains(&remedy(item.id.clone())))
 }
 
 pub(super) fn badge(item: &Item) -> Markup {
-    html! { span.badge data-kind=(item.kind.name()) { (parts::words(&item.kind.name())) } }
+    html! { span.badge data-kind=(item.kind) { (parts::words(&item.kind.to_string())) } }
 }
 
 pub(super) fn action(view: &View, item: &Item, verb: &str, then: &Page) -> String {
-    view.links.action(verb, &[("id", &item.id), ("kind", &item.kind.name())], then)
+    view.links.action(verb, &[("id", &item.id), ("kind", &item.kind.to_string())], then)
 }
 
-pub(super) fn label(item: &Item, offer: &Offer) -> &'static str {
-    match (offer, item.kind) {
-        (Offer::Approve, ItemKind::Breach | ItemKind::Hotfix) => "Acknowledge",
-        (Offer::Approve, ItemKind::FailedTask) => "Accept as it is",
-        (Offer::Approve, ItemKind::Loop) => "Let it through",
-        (Offer::Approve, _) => "Approve",
-        (Offer::Retry { takes_comment: true }, _) => "Send back",
-        (Offer::Retry { .. }, ItemKind::Stalled) => "Nudge",
-        (Offer::Retry { .. }, _) => "Retry",
-        (Offer::Skip, _) => "Skip",
-        (Offer::Answer, _) => "Answer",
-        (Offer::Show, _) if is_review(item) => "Review",
-        (Offer::Show, _) => "Open",
-        (Offer::Cancel(_), _) => "Cancel task",
-        (Offer::Confirm { acknowledge: false }, _) => "Go on",
-        (Offer::Confirm { acknowledge: true }, _) => "Archive the old context and go on",
-        (Offer::Mend, _) => "Mend",
-        (Offer::Restart(_), _) => "Restart",
-        (Offer::Up | Offer::StartDaemon, _) => "Start the daemon",
-        (Offer::Command(_), _) => "",
+pub(super) fn label(item: &Item, remedy: &Remedy) -> &'static str {
+    match (remedy, item.kind) {
+        (Remedy::Approve(_), ItemKind::Breach | ItemKind::Hotfix) => "Acknowledge",
+        (Remedy::Approve(_), ItemKind::FailedTask) => "Accept as it is",
+        (Remedy::Approve(_), ItemKind::Loop) => "Let it through",
+        (Remedy::Approve(_), _) => "Approve",
+        (Remedy::SendBack(_), _) => "Send back",
+        (Remedy::Retry(_), ItemKind::Stalled) => "Nudge",
+        (Remedy::Retry(_), _) => "Retry",
+        (Remedy::Skip(_), ItemKind::Leftover) => "Dismiss",
+        (Remedy::Skip(_), _) => "Skip",
+        (Remedy::Answer(_), _) => "Answer",
+        (Remedy::Show(_), _) if is_review(item) => "Review",
+        (Remedy::Show(_), _) => "Open",
+        (Remedy::Cancel(_), _) => "Cancel task",
+        (Remedy::Confirm, _) => "Go on",
+        (Remedy::Acknowledge, _) => "Archive the old context and go on",
+        (Remedy::Mend, _) => "Mend",
+        (Remedy::Restart(_), _) => "Restart",
+        (Remedy::Up | Remedy::StartDaemon, _) => "Start the daemon",
+        // The others are shown as commands.
+        _ => "",
     }
 }
 
 fn controls(view: &View, item: &Item, id: &str) -> Markup {
-    let mut offers = Offer::all(item);
+    let mut remedies = item.remedies.clone();
+    let takes_answer = remedies.iter().any(|remedy| matches!(remedy, Remedy::Answer(_)));
     if is_review(item) {
-        offers = vec![Offer::Show, Offer::Approve];
-    } else if offers.contains(&Offer::Answer) || view.page == Page::Message(item.id.clone()) {
-        offers.retain(|offer| *offer != Offer::Show);
+        remedies = vec![Remedy::Show(item.id.clone()), Remedy::Approve(item.id.clone())];
+    } else if takes_answer || view.page == Page::Message(item.id.clone()) {
+        remedies.retain(|remedy| !matches!(remedy, Remedy::Show(_)));
     }
-    let prompt = offers.iter().find_map(|offer| match offer {
-        Offer::Answer => Some("Your answer"),
-        Offer::Retry { takes_comment: true } => Some("What should change?"),
+    let prompt = remedies.iter().find_map(|remedy| match remedy {
+        Remedy::Answer(_) => Some("Your answer"),
+        Remedy::SendBack(_) => Some("What should change?"),
         _ => None,
     });
-    let address = |offer: &Offer| offer.verb().map(|verb| action(view, item, verb, &view.page));
-    let consequence = |offer: &Offer| match offer {
-        Offer::Cancel(_) => Some(parts::CANCELLING),
-        Offer::Restart(_) if item.kind != ItemKind::Dead => {
+    let address = |remedy: &Remedy| verbs::verb(remedy).map(|verb| action(view, item, verb, &view.page));
+    let consequence = |remedy: &Remedy| match remedy {
+        Remedy::Cancel(_) => Some(parts::CANCELLING),
+        Remedy::Restart(_) if item.kind != ItemKind::Dead => {
             Some("Its conversation ends. It keeps its worktree and its task.")
         }
-        Offer::Skip => {
+        Remedy::Skip(_) if item.kind == ItemKind::Leftover => Some("What is left stays in the worktrees."),
+        Remedy::Skip(_) => {
             Some("The message is set aside, and a role that had claimed it moves on. Its work is saved under a ref.")
         }
         _ => None,
     };
-    let sheet = |offer: &Offer| format!("{id}-{}", offer.verb().unwrap_or_default());
+    let sheet = |remedy: &Remedy| format!("{id}-{}", verbs::verb(remedy).unwrap_or_default());
     html! {
-        form.controls id={ (id) "-form" } method="post" action=[offers.iter().find_map(address)] {
+        form.controls id={ (id) "-form" } method="post" action=[remedies.iter().find_map(address)] {
             @if let Some(prompt) = prompt {
-                textarea name="text" rows="1" required[offers.contains(&Offer::Answer)] aria-label=(prompt) placeholder=(prompt) {}
+                textarea name="text" rows="1" required[takes_answer] aria-label=(prompt) placeholder=(prompt) {}
             }
-            @for (index, offer) in offers.iter().enumerate() {
-                @let label = label(item, offer);
-                @match offer {
-                    Offer::Command(line) => (parts::command(line)),
-                    Offer::Show => a.button.primary[index == 0] href=(view.links.to(&Page::Message(item.id.clone()))) { (label) },
-                    _ if consequence(offer).is_some() => button type="button" popovertarget=(sheet(offer)) { (label) },
-                    _ => button.primary[index == 0] formaction=[address(offer)] { (label) },
+            @for (index, remedy) in remedies.iter().enumerate() {
+                @let label = label(item, remedy);
+                @match remedy {
+                    Remedy::Show(_) => a.button.primary[index == 0] href=(view.links.to(&Page::Message(item.id.clone()))) { (label) },
+                    _ if address(remedy).is_none() => (parts::command(&remedy.to_string())),
+                    _ if consequence(remedy).is_some() => button type="button" popovertarget=(sheet(remedy)) { (label) },
+                    _ => button.primary[index == 0] formaction=[address(remedy)] { (label) },
                 }
             }
         }
-        @for offer in &offers {
-            @if let (Some(consequence), Some(address)) = (consequence(offer), address(offer)) {
-                @let label = label(item, offer);
-                (parts::confirmation(&sheet(offer), &format!("{label}?"), consequence, &address, label))
+        @for remedy in &remedies {
+            @if let (Some(consequence), Some(address)) = (consequence(remedy), address(remedy)) {
+                @let label = label(item, remedy);
+                (parts::confirmation(&sheet(remedy), &format!("{label}?"), consequence, &address, label))
             }
         }
     }
 }
 
 fn row(view: &View, item: &Item) -> Markup {
-    let id = key("item", &format!("{} {}", item.kind.name(), item.id));
-    let question = (item.kind == ItemKind::Question).then(|| messages::question(view.project, &item.id)).flatten();
-    // A summary may end with the role's pane on one line, which reads better as it was.
-    let role = view.overview.roles.iter().find(|role| item.role.as_deref() == Some(role.role.as_str()));
-    let with_pane = role.and_then(|role| {
-        let rows = &role.pane.as_ref().filter(|pane| !pane.last_lines.is_empty())?.last_lines;
-        Some((item.summary.strip_suffix(&role.last_lines())?, rows.join("\n")))
-    });
+    let id = key("item", &format!("{} {}", item.kind, item.id));
+    let question = view.snapshot.questions.iter().find(|question| question.id == item.id);
     html! {
-        li.item id=(id) data-kind=(item.kind.name()) {
+        li.item id=(id) data-kind=(item.kind) {
             (badge(item))
             div.what {
-                @if let Some((summary, rows)) = &with_pane { (parts::prose(summary)) pre.tail { (rows) } }
-                @else { (parts::prose(question.as_ref().map_or(&item.summary, |question| &question.text))) }
+                (parts::prose(question.map_or(&item.matter, |question| &question.text)))
+                @if !item.pane_end.is_empty() { pre.tail { (item.pane_end.join("\n")) } }
                 p.meta {
                     @if let Some(role) = &item.role { (view.role_link(role)) }
-                    @if let Some(task) = &item.task { (view.task_link(task)) }
-                    (parts::age(item.since))
+                    @if let Some(task) = &item.task { (view.task_link(task.as_str())) }
+                    (view.age(item.since))
                 }
             }
             (controls(view, item, &id))

@@ -2,25 +2,25 @@
 
 use maud::{Markup, html};
 
-use super::parts::{self, key};
-use super::{Content, View, attention, chain};
-use crate::format::settings::Flow;
+use super::parts::key;
+use super::view::{Content, View};
+use super::{attention, chain};
 use crate::model::ids::DONE;
 use crate::text;
-use crate::views::overview::RoleView;
+use crate::views::activity::WorkerView;
 use crate::views::tasks::TaskView;
 
 /// What is happening to a card: a state, for its colour, and a word.
 pub(super) fn standing(view: &View, task: &TaskView) -> (String, String) {
     let holder =
-        view.overview.roles.iter().find(|role| role.role.as_str() == task.lane && role.tasks.contains(&task.name));
+        view.overview.workers.iter().find(|role| role.worker.as_str() == task.lane && role.tasks.contains(&task.name));
     let (state, word) = match holder {
         _ if task.landed => ("landed", "landed"),
-        _ if task.lane == DONE => ("finished", "finished"),
+        _ if task.is_finished => ("finished", "finished"),
         _ if view.overview.attention.iter().any(|item| item.task.as_ref() == Some(&task.name)) => {
             ("waiting", "needs you")
         }
-        Some(role) => return (role.state.name(), role.state.name()),
+        Some(role) => return (role.state.to_string(), role.state.to_string()),
         None => ("queued", "queued"),
     };
     (state.into(), word.into())
@@ -29,12 +29,12 @@ pub(super) fn standing(view: &View, task: &TaskView) -> (String, String) {
 fn card(view: &View, task: &TaskView) -> Markup {
     let (state, word) = standing(view, task);
     html! {
-        li.card id=(key("card", &task.id)) data-state=(state) {
-            h4 { (view.task_link(&task.name)) }
+        li.card id=(key("card", task.id.as_str())) data-state=(state) {
+            h4 { (view.task_link(task.name.as_str())) }
             @if !task.lineage.is_empty() { p.lineage { (task.lineage.join(" / ")) } }
             div.line {
                 span.state data-state=(state) { (word) }
-                @if !task.can_land() { (parts::age(task.updated)) }
+                @if !task.can_land() { (view.age(task.updated)) }
                 (view.task_action(task, "cross", "×"))
             }
         }
@@ -50,15 +50,15 @@ fn lane(view: &View, name: &str, head: Markup, cards: &[&TaskView]) -> Markup {
     }
 }
 
-fn role_lane(view: &View, role: &RoleView) -> Markup {
+fn role_lane(view: &View, role: &WorkerView) -> Markup {
     let mut cards: Vec<_> =
-        view.overview.tasks.iter().filter(|task| text::same_name(&task.lane, role.role.as_str())).collect();
+        view.overview.tasks.iter().filter(|task| text::same_name(&task.lane, role.worker.as_str())).collect();
     cards.sort_by_key(|task| !role.tasks.contains(&task.name));
-    lane(view, role.role.as_str(), chain::node(view, role), &cards)
+    lane(view, role.worker.as_str(), chain::node(view, role), &cards)
 }
 
 fn done_lane(view: &View) -> Markup {
-    let mut cards: Vec<_> = view.overview.tasks.iter().filter(|task| task.lane == DONE).collect();
+    let mut cards: Vec<_> = view.overview.tasks.iter().filter(|task| task.is_finished).collect();
     cards.sort_by_key(|task| (task.landed, std::cmp::Reverse(task.updated)));
     let due = cards.iter().filter(|task| task.can_land()).count();
     let head = html! {
@@ -74,25 +74,25 @@ fn done_lane(view: &View) -> Markup {
 pub(super) fn page(view: &View) -> Content {
     let overview = &view.overview;
     // A role can leave the roster while it has cards.
-    let has_no_lane = |task: &&TaskView| task.lane != DONE && view.project.roster.find(&task.lane).is_none();
+    let has_no_lane = |task: &&TaskView| !task.is_finished && view.project.worker(&task.lane).is_err();
     let strays: Vec<_> = overview.tasks.iter().filter(has_no_lane).collect();
-    let open = overview.tasks.iter().filter(|task| task.lane != DONE).count();
-    let paused = overview.roles.iter().filter(|role| view.snapshot.state.role(&role.role).paused).count();
+    let open = overview.tasks.iter().filter(|task| !task.is_finished).count();
+    let paused = view.project.team.workers().iter().filter(|worker| view.snapshot.state.of(worker).paused).count();
     let main = html! {
         h1.unseen { "Board" }
         (attention::section(view))
         section #board aria-labelledby="board-title" {
             div.heading #board-heading {
                 h2 #board-title { "Board" }
-                p.quiet { (text::count(open, "task")) " under way · " (format!("{:?} · {:?} rules", overview.flow, overview.level).to_lowercase()) }
+                p.quiet { (text::count(open, "task")) " under way · " (overview.flow) " · " (overview.level) " rules" }
                 @if paused > 0 { (view.button("resume", "", "", "Resume all")) }
-                @if paused < overview.roles.len() { (view.button("pause", "", "", "Pause all")) }
+                @if paused < overview.workers.len() { (view.button("pause", "", "", "Pause all")) }
             }
             div.scroller #scroller {
                 div.chain #chain {
-                    (chain::arrows(view, overview.roles.len() + 1 + usize::from(!strays.is_empty())))
-                    div.lanes.returning[overview.flow == Flow::Hierarchy] #lanes {
-                        @for role in &overview.roles { (role_lane(view, role)) }
+                    (chain::arrows(view, overview.workers.len() + 1 + usize::from(!strays.is_empty())))
+                    div.lanes.returning[overview.flow.has_returns()] #lanes {
+                        @for role in &overview.workers { (role_lane(view, role)) }
                         (done_lane(view))
                         @if !strays.is_empty() {
                             (lane(view, "(no role)", html! { header.node.end { h3 { "Not in the roster" } } }, &strays))
@@ -103,7 +103,7 @@ pub(super) fn page(view: &View) -> Content {
             @if overview.tasks.is_empty() {
                 div.blank #no-tasks {
                     h3 { "No tasks yet" }
-                    p.quiet { "Say what you want. It goes to " (view.project.roster.master().role) " first, and its card moves along the chain." }
+                    p.quiet { "Say what you want. It goes to " (view.project.team.master().role.name) " first, and its card moves along the chain." }
                     button.primary type="button" popovertarget="new-task" { "Create the first task" }
                 }
             }

@@ -2,24 +2,26 @@
 
 use maud::{Markup, html};
 
-use super::{View, parts};
+use super::parts;
+use super::view::View;
 use crate::text;
-use crate::views::overview::{DelegationView, RoleView};
+use crate::views::activity::WorkerView;
+use crate::views::overview::DelegationView;
 use crate::web::address::Page;
 
 /// The height of one row of arrows, in pixels.
 const ROW: usize = 26;
 
-pub(super) fn node(view: &View, role: &RoleView) -> Markup {
+pub(super) fn node(view: &View, role: &WorkerView) -> Markup {
     let progress = role.progress.as_ref().map(|progress| progress.summary());
     html! {
-        header.node data-state=(role.state.name()) {
+        header.node data-state=(role.state) {
             div.line {
-                h3 { a href=(view.links.to(&Page::Role(role.role.to_string()))) { (role.role) } }
+                h3 { a href=(view.links.to(&Page::Role(role.worker.to_string()))) { (role.worker) } }
                 span.queued.some[role.queued > 0] { (role.queued) " queued" }
             }
-            div.line { (parts::state(role)) (parts::age(role.since)) }
-            p.doing title=[role.task.as_ref().map(|_| role.tasks.join(", "))] {
+            div.line { (parts::state(role)) (view.age(role.since)) }
+            p.doing title=[role.task.as_ref().map(|_| text::join(&role.tasks, ", "))] {
                 @if let Some(task) = &role.task { (task) } @else { span.quiet { "No task" } }
                 @if role.tasks.len() > 1 { span.quiet { " +" (role.tasks.len() - 1) } }
             }
@@ -27,7 +29,7 @@ pub(super) fn node(view: &View, role: &RoleView) -> Markup {
                 p.progress { @if progress.is_empty() { "No changes yet" } @else { (progress) } }
             }
             @if let Some(reason) = &role.reason { p.reason title=(reason) { (parts::sentence(reason)) } }
-            @for open in view.overview.delegations.iter().filter(|open| open.from == role.role) {
+            @for open in view.overview.delegations.iter().filter(|open| open.from.as_str() == role.worker.as_str()) {
                 p.delegates { "→ " (open.to) ": " (open.task) @if open.returned { " (returned)" } }
             }
         }
@@ -59,7 +61,7 @@ fn arrange<'a>(open: impl Iterator<Item = (usize, usize, &'a DelegationView)>) -
 
 /// Drawn above `columns` equal columns, of which the roles' come first.
 pub(super) fn arrows(view: &View, columns: usize) -> Markup {
-    let column = |role| view.project.roster.position(role);
+    let column = |role| view.project.team.position(role);
     let arrows = arrange(
         view.overview.delegations.iter().filter_map(|open| Some((column(&open.from)?, column(&open.to)?, open))),
     );
@@ -72,7 +74,9 @@ pub(super) fn arrows(view: &View, columns: usize) -> Markup {
             @for arrow in &arrows {
                 // An arrow leaves and arrives off centre, so that those of one role stay apart.
                 @let aside = (0.2 / (arrow.row + 1) as f64).copysign(arrow.to as f64 - arrow.from as f64);
-                @let (start, end, y) = (arrow.from as f64 + aside, arrow.to as f64 - aside, height - 20 - arrow.row * ROW);
+                @let start = arrow.from as f64 + aside;
+                @let end = arrow.to as f64 - aside;
+                @let y = height - 20 - arrow.row * ROW;
                 @let tasks = text::join(arrow.delegations.iter().map(|open| &open.task), ", ");
                 g.arrow.returned[arrow.delegations.iter().all(|open| open.returned)] {
                     title { (arrow.delegations[0].from) " delegated to " (arrow.delegations[0].to) ": " (tasks) }

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use maud::{Markup, html};
 
-use super::{View, parts};
+use super::parts;
+use super::view::View;
 use crate::error::Result;
 use crate::text;
 use crate::views::messages::Range;
@@ -14,6 +15,13 @@ use crate::web::patch::{self, File, Line, Mark};
 const MAX_FILES: usize = 300;
 /// The most bytes that are shown of one line.
 const MAX_LINE: usize = 2000;
+
+/// Whether each file has a box for a comment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Comments {
+    Taken,
+    None,
+}
 
 fn line(line: &Line) -> Markup {
     let (class, sign) = match line.mark {
@@ -42,7 +50,7 @@ fn counts(added: usize, removed: usize) -> Markup {
     html! { span.counts { span.plus { "+" (added) } " " span.minus { "−" (removed) } } }
 }
 
-fn file(file: &File, index: usize, command: &str, takes_comments: bool) -> Markup {
+fn file(file: &File, index: usize, command: &str, comments: Comments) -> Markup {
     html! {
         section.file id={ "file-" (index) } {
             details open {
@@ -57,7 +65,7 @@ fn file(file: &File, index: usize, command: &str, takes_comments: bool) -> Marku
                     p.cut { "The diff of this file is cut here, with " (text::count(file.lines_left_out, "line")) " left out. To see it all: " (parts::command(command)) }
                 }
             }
-            @if takes_comments {
+            @if comments == Comments::Taken {
                 div.comment {
                     textarea form="decision" name={ (FILE_FIELD) (file.path) } rows="1" aria-label={ "Comment on " (file.path) }
                         placeholder="Comment on this file" {}
@@ -67,9 +75,10 @@ fn file(file: &File, index: usize, command: &str, takes_comments: bool) -> Marku
     }
 }
 
-pub(super) fn changes(view: &View, range: &Range, takes_comments: bool) -> Result<Markup> {
+pub(super) fn changes(view: &View, range: &Range, comments: Comments) -> Result<Markup> {
     let (patch, is_cut) = range.patch(view.project)?;
-    let (mut files, command) = (patch::parse(&patch), range.command());
+    let mut files = patch::parse(&patch);
+    let command = range.command();
     let is_cut = is_cut || files.len() > MAX_FILES;
     files.truncate(MAX_FILES);
     let mut unseen = if is_cut { range.paths(view.project)? } else { Vec::new() };
@@ -91,6 +100,6 @@ pub(super) fn changes(view: &View, range: &Range, takes_comments: bool) -> Resul
             }
         }
         @if files.is_empty() { p.calm { "No file changed." } }
-        @for (index, changed) in files.iter().enumerate() { (file(changed, index, &command, takes_comments)) }
+        @for (index, changed) in files.iter().enumerate() { (file(changed, index, &command, comments)) }
     })
 }

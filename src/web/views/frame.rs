@@ -2,12 +2,13 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use super::{Content, View, new_task, parts};
+use super::view::{Content, View};
+use super::{new_task, parts};
 use crate::error::Error;
 use crate::web::actions::Fields;
 use crate::web::address::{Links, Page};
 
-fn document(links: &Links, title: &str, is_scripted: bool, body: Markup) -> Markup {
+fn document(links: &Links, title: &str, script: Option<&str>, body: Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -17,7 +18,7 @@ fn document(links: &Links, title: &str, is_scripted: bool, body: Markup) -> Mark
                 title { (title) }
                 link rel="icon" href=(links.path("/icon.svg", &[]));
                 link rel="stylesheet" href=(links.path("/app.css", &[]));
-                @if is_scripted { script type="module" src=(links.path("/app.js", &[])) {} }
+                @if let Some(script) = script { script type="module" src=(links.path(script, &[])) {} }
             }
             body { (body) }
         }
@@ -25,10 +26,12 @@ fn document(links: &Links, title: &str, is_scripted: bool, body: Markup) -> Mark
 }
 
 pub(in crate::web) fn frame(view: &View, content: Content, report: Option<&[String]>) -> Markup {
-    let (links, count) = (view.links, view.overview.attention.len());
+    let links = view.links;
+    let count = view.overview.attention.len();
     let name = view.overview.root.file_name().unwrap_or_default().to_string_lossy();
     let title = format!("{}{} · {name}", if count > 0 { format!("({count}) ") } else { String::new() }, content.title);
-    let (board, master) = (links.to(&Page::Board), Page::Role(view.project.roster.master().role.to_string()));
+    let board = links.to(&Page::Board);
+    let master = Page::Role(view.project.team.master().name.to_string());
     let current = |page: &Page| (view.page == *page).then_some("page");
     let running = view.overview.daemon.running;
     let body = html! {
@@ -62,7 +65,7 @@ pub(in crate::web) fn frame(view: &View, content: Content, report: Option<&[Stri
             }
         }
     };
-    document(links, &title, true, body)
+    document(links, &title, Some("/app.js"), body)
 }
 
 fn explanation(error: &Error) -> Markup {
@@ -98,5 +101,5 @@ pub(in crate::web) fn trouble(links: &Links, error: &Error, typed: &Fields) -> M
             a.button href=(links.to(&Page::Board)) { "Back to the board" }
         }
     };
-    document(links, "That did not go through", false, body)
+    document(links, "That did not go through", None, body)
 }

@@ -2,14 +2,20 @@
 
 use maud::{Markup, html};
 
+use super::attention;
+use super::diff::{self, Comments};
 use super::parts::{self, panel};
-use super::{Content, View, attention, diff};
+use super::view::{Content, View};
 use crate::error::Result;
-use crate::views::attention::{Item, ItemKind};
+use crate::format::payload;
+use crate::model::ids::{CommitId, TaskName, TaskRef};
+use crate::model::mail::Mail;
+use crate::model::message::Status;
+use crate::model::remedy::Remedy;
+use crate::views::item::{Item, ItemKind};
 use crate::views::messages::{self, Detail, Range};
-use crate::views::timeline;
+use crate::views::timeline::{self, Subject};
 use crate::web::address::Page;
-use crate::web::offer::Offer;
 
 fn decision(view: &View, item: &Item, sender: &str) -> Markup {
     let address = |verb| attention::action(view, item, verb, &Page::Board);
@@ -20,30 +26,27 @@ fn decision(view: &View, item: &Item, sender: &str) -> Markup {
             p.quiet { "Sending it back gives " (sender) " this comment and those on the files." }
             div.buttons {
                 button { "Send back" }
-                button.good formaction=(address("approve")) { (attention::label(item, &Offer::Approve)) }
+                button.good formaction=(address("approve")) { (attention::label(item, &Remedy::Approve(item.id.clone()))) }
             }
         }
     }
 }
 
-/// The checks and the sender's reason, which the helper lists under `evidence:`. What a sender adds is indented.
-fn findings(body: &str) -> Vec<&str> {
-    let listed = body.rsplit_once("\nevidence:\n").map_or("", |(_, listed)| listed);
-    listed.lines().map_while(|line| line.strip_prefix("  - ")).collect()
-}
-
-fn evidence(view: &View, detail: &Detail, range: Option<&Range>) -> Result<Markup> {
-    let findings = findings(&detail.body);
-    let mut overrides =
-        detail.view.task.as_ref().map(|task| timeline::events(view.project, task)).transpose()?.unwrap_or_default();
-    overrides.retain(|event| timeline::is_override(event) && event.role.as_ref() == Some(&detail.view.from));
-    let status = detail.headers.get("status").map_or("pass", String::as_str);
+fn evidence(view: &View, mail: &Mail, detail: &Detail, range: Option<&Range>) -> Result<Markup> {
+    let findings = payload::findings_in(&detail.body);
+    let board = &view.snapshot.board;
+    let events_of = |task: &TaskRef| timeline::events(view.project, Subject::of(board, task.id.as_str()));
+    let mut overrides = mail.message.tasks.first().map(events_of).transpose()?.unwrap_or_default();
+    overrides.retain(|event| event.kind.is_override() && event.role.as_ref() == Some(&detail.view.from));
+    let status = mail.message.handoff().map_or(Status::Pass, |handoff| handoff.status);
     let commits = range.map(|range| range.commits(view.project)).transpose()?.unwrap_or_default();
-    let commit = |id: &str| parts::commit(id, messages::subject(view.project, id).as_deref());
+    let commit =
+        |id: &CommitId| Ok(parts::commit(id.as_str(), messages::subject(view.project, id.as_str())?.as_deref()));
+    let commits: Vec<_> = commits.iter().map(commit).collect::<Result<_>>()?;
     Ok(html! {
         dl {
             dt { "Reported" }
-            dd { span.state data-state=(if status == "pass" { "finished" } else { "failed" }) { (status) } }
+            dd { span.state data-state=(if status == Status::Pass { "finished" } else { "failed" }) { (status) } }
             dt { "Findings" }
             dd {
                 @if findings.is_empty() { span.quiet { "No check ran." } }
@@ -53,28 +56,33 @@ fn evidence(view: &View, detail: &Detail, range: Option<&Range>) -> Result<Marku
                 dt { "Overrides" }
                 dd { (parts::list(overrides.iter().map(|event| html! { @if let Some(rule) = &event.rule { span.tag { (rule) } " " } (event.detail) }))) }
             }
+            @if !detail.brings_along.is_empty() {
+                dt { "Other tasks" }
+                dd { (parts::list(detail.brings_along.iter().map(|sentence| html! { (sentence) }))) }
+            }
             @if !commits.is_empty() {
                 dt { "Commits" }
-                dd { (parts::list(commits.iter().map(|id| commit(id.as_str())))) }
+                dd { (parts::list(commits.into_iter())) }
             }
         }
     })
 }
 
 pub(super) fn page(view: &View, id: &str) -> Result<Content> {
-    let located = messages::find(view.project, view.snapshot, id)?;
-    let (detail, range) = (located.detail_without_diff(view.project), located.range(view.project)?);
+    let mail = messages::find(view.project, view.snapshot, id)?;
+    let detail = Detail::without_diff(view.project, &mail)?;
+    let range = Range::of(view.project, &mail.message)?;
     let message = &detail.view;
     let concerns = |item: &Item| item.id == message.id;
     let review = view.overview.attention.iter().find(|item| concerns(item) && attention::is_review(item));
-    let name = message.task.as_deref().unwrap_or("Message");
+    let name = message.task.as_ref().map_or("Message", TaskName::as_str);
     let main = html! {
         header.title #title {
-            h1 { @if let Some(task) = &message.task { (view.task_link(task)) } @else { (name) } }
+            h1 { @if let Some(task) = &message.task { (view.task_link(task.as_str())) } @else { (name) } }
             @if let Some(item) = review { (attention::badge(item)) }
             p.meta {
-                span { (view.role_link(&message.from)) " → " @for (index, to) in message.to.iter().enumerate() { @if index > 0 { ", " } (view.role_link(to)) } }
-                span { (message.state) " " (parts::age(message.since)) }
+                span { (view.role_link(&message.from)) " → " @for (index, to) in message.to.iter().enumerate() { @if index > 0 { ", " } (view.role_link(to.as_str())) } }
+                span { (message.state) " " (view.age(message.since)) }
                 @if message.merge_only { span { "merge only" } }
             }
         }
@@ -87,14 +95,14 @@ pub(super) fn page(view: &View, id: &str) -> Result<Content> {
                 @if let Some(reason) = &message.reason { (panel("failure", "Why it failed", parts::prose(reason))) }
                 @if let Some(text) = &detail.task_text { (panel("task-text", "Task", parts::prose(text))) }
                 @if message.commit.is_some() {
-                    (panel("evidence", "Evidence", evidence(view, &detail, range.as_ref())?))
+                    (panel("evidence", "Evidence", evidence(view, &mail, &detail, range.as_ref())?))
                 } @else if detail.task_text.as_deref().map(str::trim) != Some(detail.body.trim()) {
                     (panel("body", "Message", parts::prose(&detail.body)))
                 }
                 div.stack #changes data-keep {
                     @match &range {
                         _ if view.is_live => {},
-                        Some(range) => (diff::changes(view, range, review.is_some())?),
+                        Some(range) => (diff::changes(view, range, if review.is_some() { Comments::Taken } else { Comments::None })?),
                         None if message.commit.is_some() => p.cut.whole { "Its commit is not in the repository, so there is no diff." },
                         None => {},
                     }

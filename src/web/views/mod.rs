@@ -13,32 +13,13 @@ mod new_task;
 mod parts;
 mod role;
 mod task;
-
-use maud::Markup;
+pub(super) mod view;
 
 pub(super) use frame::{frame, not_found, trouble};
 
-use super::address::{Links, Page};
+use super::address::Page;
 use crate::error::Result;
-use crate::views::Project;
-use crate::views::overview::Overview;
-use crate::views::snapshot::Snapshot;
-
-/// All that a page is made from.
-pub(super) struct View<'a> {
-    pub(super) project: &'a Project,
-    pub(super) snapshot: &'a Snapshot<'a>,
-    pub(super) overview: Overview,
-    pub(super) links: &'a Links,
-    pub(super) page: Page,
-    /// An element marked `data-keep` may be left empty: the browser keeps the one that it has.
-    pub(super) is_live: bool,
-}
-
-pub(super) struct Content {
-    title: String,
-    main: Markup,
-}
+use view::{Content, View};
 
 pub(super) fn content(view: &View) -> Result<Content> {
     match &view.page {

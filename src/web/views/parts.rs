@@ -3,9 +3,8 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::View;
-use crate::model::ids::DONE;
-use crate::views::overview::RoleView;
+use super::view::View;
+use crate::views::activity::WorkerView;
 use crate::views::tasks::TaskView;
 use crate::web::address::Page;
 use crate::{text, time};
@@ -26,16 +25,6 @@ pub(super) fn words(name: &str) -> String {
 pub(super) fn sentence(said: &str) -> String {
     let mut chars = said.chars();
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
-}
-
-pub(super) fn age(since: Option<Timestamp>) -> Markup {
-    html! {
-        @if let Some(since) = since {
-            time.age datetime=(format!("{since:.0}")) title=(local(since, "%Y-%m-%d %H:%M:%S %Z")) {
-                (time::age(time::since(since, Timestamp::now())))
-            }
-        }
-    }
 }
 
 pub(super) fn local(at: Timestamp, format: &str) -> String {
@@ -67,8 +56,8 @@ pub(super) fn command(line: &str) -> Markup {
     }
 }
 
-pub(super) fn state(role: &RoleView) -> Markup {
-    html! { span.state data-state=(role.state.name()) { (role.state.name()) } }
+pub(super) fn state(role: &WorkerView) -> Markup {
+    html! { span.state data-state=(role.state) { (role.state) } }
 }
 
 pub(super) fn panel(id: &str, title: &str, body: Markup) -> Markup {
@@ -107,6 +96,16 @@ pub(super) const CANCELLING: &str =
     "Its card and its mail are withdrawn. The work done on it so far is saved under a ref.";
 
 impl View<'_> {
+    pub(super) fn age(&self, since: Option<Timestamp>) -> Markup {
+        html! {
+            @if let Some(since) = since {
+                time.age datetime=(format!("{since:.0}")) title=(local(since, "%Y-%m-%d %H:%M:%S %Z")) {
+                    (time::age(time::since(since, self.overview.now)))
+                }
+            }
+        }
+    }
+
     pub(super) fn task_link(&self, name: &str) -> Markup {
         html! { a href=(self.links.to(&Page::Task(name.into()))) { (name) } }
     }
@@ -114,7 +113,7 @@ impl View<'_> {
     /// Plain text for a name that is not in the roster.
     pub(super) fn role_link(&self, name: &str) -> Markup {
         html! {
-            @if self.project.roster.find(name).is_some() {
+            @if self.project.worker(name).is_ok() {
                 a href=(self.links.to(&Page::Role(name.into()))) { (name) }
             } @else { span { (name) } }
         }
@@ -131,13 +130,14 @@ impl View<'_> {
 
     /// Land or cancel, whichever applies. `label` is what the cancel button shows.
     pub(super) fn task_action(&self, task: &TaskView, class: &str, label: &str) -> Markup {
-        let (id, name) = (key("cancel", &task.id), &task.name);
+        let id = key("cancel", task.id.as_str());
+        let name = &task.name;
         html! {
             @if task.can_land() {
-                (self.button("land", &task.id, "good", "Land"))
-            } @else if task.lane != DONE {
+                (self.button("land", task.id.as_str(), "good", "Land"))
+            } @else if !task.is_finished {
                 button class=(class) type="button" popovertarget=(id) aria-label={ "Cancel " (name) } title="Cancel this task" { (label) }
-                @let action = self.links.action("cancel", &[("id", &task.id)], &self.page);
+                @let action = self.links.action("cancel", &[("id", task.id.as_str())], &self.page);
                 (confirmation(&id, &format!("Cancel {name}?"), CANCELLING, &action, "Cancel task"))
             }
         }

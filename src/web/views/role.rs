@@ -2,65 +2,77 @@
 
 use maud::{Markup, html};
 
+use super::attention;
 use super::parts::{self, key, panel};
-use super::{Content, View, attention};
+use super::view::{Content, View};
 use crate::error::{Error, Result};
+use crate::model::mail::{Mail, MailState};
+use crate::model::message::MessageKind;
+use crate::model::team::Worker;
 use crate::text;
-use crate::views::messages::{self, Located};
-use crate::views::overview::RoleView;
+use crate::views::activity::WorkerView;
+use crate::views::messages::{self, MessageView};
 use crate::views::panes;
 use crate::web::address::Page;
 
 const PANE_LINES: usize = 40;
 const CHAT_MESSAGES: usize = 50;
 
-fn queue(view: &View, role: &str) -> Markup {
-    let live: Vec<_> = messages::live(view.snapshot).into_iter().filter(|located| located.concerns(role)).collect();
-    let row = |located: &Located| {
-        let message = located.view();
-        let name = message.task.as_deref().or(located.mail.message.get("message")).unwrap_or(&message.kind);
-        let id = located.names().into_iter().next().unwrap_or_default();
+fn queue(view: &View, worker: &Worker) -> Result<Markup> {
+    let live: Vec<_> = view.snapshot.live().filter(|mail| mail.concerns(worker)).collect();
+    let row = |mail: &Mail| -> Result<Markup> {
+        let message = MessageView::of(view.project, mail)?;
+        let name = match (&message.task, &mail.message.kind) {
+            (Some(task), _) => task.as_str(),
+            (None, MessageKind::Note { line: Some(line) }) => line,
+            (None, _) => &message.kind,
+        };
+        let id = mail.label();
         let state = match message.state {
-            "held" => "waiting",
-            "claimed" => "working",
-            "failed" => "failed",
+            MailState::Held => "waiting",
+            MailState::Claimed => "working",
+            MailState::Failed => "failed",
             _ => "queued",
         };
-        html! {
+        Ok(html! {
             tr {
                 td { a href=(view.links.to(&Page::Message(id))) { (text::excerpt(name, 80)) } @if message.merge_only { " " span.tag { "merge only" } } }
                 td { span.state data-state=(state) { (message.state) } }
-                td { (message.from) " → " (message.to.join(", ")) }
+                td { (message.from) " → " (text::join(&message.to, ", ")) }
                 td.figure { (message.priority) }
-                td.figure { (parts::age(message.since)) }
+                td.figure { (view.age(message.since)) }
             }
-        }
+        })
     };
-    html! {
+    Ok(html! {
         @if live.is_empty() { p.quiet { "No mail." } } @else {
             div.scroller { table.queue {
                 thead { tr { th { "Message" } th { "State" } th { "Route" } th.figure { "Priority" } th.figure { "Age" } } }
-                tbody { @for located in &live { (row(located)) } }
+                tbody { @for mail in &live { (row(mail)?) } }
             } }
         }
-    }
+    })
 }
 
-fn work(view: &View, role: &RoleView) -> Markup {
+fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
     let progress = role.progress.clone().unwrap_or_default();
-    let delegations: Vec<_> =
-        view.overview.delegations.iter().filter(|open| open.from == role.role || open.to == role.role).collect();
+    let delegations: Vec<_> = view
+        .overview
+        .delegations
+        .iter()
+        .filter(|open| open.from == worker.role.name || open.to == worker.role.name)
+        .collect();
     let commit =
         |line: &String| line.split_once(' ').map_or(html! { (line) }, |(id, subject)| parts::commit(id, Some(subject)));
     html! {
         dl {
             dt { "Task" }
-            dd { @if role.tasks.is_empty() { span.quiet { "None" } } @else { (parts::list(role.tasks.iter().map(|task| view.task_link(task)))) } }
+            dd { @if role.tasks.is_empty() { span.quiet { "None" } } @else { (parts::list(role.tasks.iter().map(|task| view.task_link(task.as_str())))) } }
             @if let Some(reason) = &role.reason {
                 dt { "Note" }
-                dd { p { (parts::sentence(reason)) "." } @if let Some(next) = &role.next { (parts::command(next)) } }
+                dd { p { (parts::sentence(reason)) "." } @if let Some(next) = &role.next { (parts::command(&next.to_string())) } }
             }
-            @if let Some(why) = role.pane.as_ref().and_then(|_| panes::unguarded(view.project, &role.role)) {
+            @if let Some(why) = role.pane.as_ref().and_then(|_| panes::unguarded(view.project, worker)) {
                 dt { "Unguarded" }
                 dd { "Until it commits: " (parts::with_code(&why)) "." }
             }
@@ -69,7 +81,7 @@ fn work(view: &View, role: &RoleView) -> Markup {
             @if !delegations.is_empty() {
                 dt { "Delegated" }
                 dd { (parts::list(delegations.iter().map(|open| html! {
-                    (view.task_link(&open.task)) ": " (open.from) " → " (open.to) @if open.returned { ", returned" }
+                    (view.task_link(open.task.as_str())) ": " (open.from) " → " (open.to) @if open.returned { ", returned" }
                     span.quiet { " · " @if open.scope.is_empty() { "everything" } @else { (open.scope.join(", ")) } }
                 }))) }
             }
@@ -85,9 +97,9 @@ fn chat(view: &View, master: &str) -> Result<Markup> {
             ol.talk #talk tabindex="0" aria-label="Messages, newest first" {
                 @for request in messages::chat(view.project, CHAT_MESSAGES)?.iter().rev() {
                     li id=(key("chat", &request.id)) {
-                        div.bubble.mine { (parts::prose(&request.text)) p.meta { span { "you" } (parts::age(request.created_at)) } }
+                        div.bubble.mine { (parts::prose(&request.text)) p.meta { span { "you" } (view.age(request.created_at)) } }
                         @if let Some(reply) = &request.response {
-                            div.bubble { (parts::prose(reply)) p.meta { span { (master) } (parts::age(request.updated_at)) } }
+                            div.bubble { (parts::prose(reply)) p.meta { span { (master) } (view.age(request.updated_at)) } }
                         } @else { p.quiet { "No reply yet." } }
                     }
                 }
@@ -101,13 +113,14 @@ fn chat(view: &View, master: &str) -> Result<Markup> {
 }
 
 pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
-    let seat = view.project.seat(typed)?;
-    let (name, is_master) = (seat.role.as_str(), seat.role == view.project.roster.master().role);
-    let role = view.overview.roles.iter().find(|role| role.role == seat.role);
+    let worker = view.project.worker(typed)?;
+    let name = worker.name.as_str();
+    let is_master = worker == view.project.team.master();
+    let role = view.overview.workers.iter().find(|role| role.worker == worker.name);
     let role =
         role.ok_or_else(|| Error::failed(format!("{name} is not in the overview")).hint("Run `swarmctl doctor`."))?;
     let pane = html! {
-        @match panes::last_lines(view.project, seat, PANE_LINES) {
+        @match panes::last_lines(view.project, worker, PANE_LINES) {
             Some(lines) => div.pane tabindex="0" role="log" aria-live="off" aria-label="The last lines of its pane" { pre { (lines) } },
             None => p.quiet { "It has no pane. " code { "swarmctl up" } " starts the agents." },
         }
@@ -116,9 +129,9 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
         header.title #title {
             h1 { (name) }
             (parts::state(role))
-            p.meta { (parts::age(role.since)) span { (role.agent) } span { "worktree " (seat.worktree) } @if is_master { span { "master" } } }
+            p.meta { (view.age(role.since)) span { (role.agent) } span { "worktree " (worker.workspace.name) } @if is_master { span { "master" } } }
             div.buttons #role-actions {
-                @let (verb, class, label) = if view.snapshot.state.role(&seat.role).paused { ("resume", "primary", "Resume") } else { ("pause", "", "Pause") };
+                @let (verb, class, label) = if view.snapshot.state.of(worker).paused { ("resume", "primary", "Resume") } else { ("pause", "", "Pause") };
                 // One form for both, so that the keyboard's focus stays on it.
                 form.inline #pausing method="post" action=(view.links.action(verb, &[("id", name)], &view.page)) { button class=(class) { (label) } }
             }
@@ -126,8 +139,8 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
         (attention::list(view, |item| item.role.as_deref() == Some(name)))
         div.split.even #split {
             div.stack #content {
-                (panel("work", "Work", work(view, role)))
-                (panel("queue", "Queue", queue(view, name)))
+                (panel("work", "Work", work(view, worker, role)))
+                (panel("queue", "Queue", queue(view, worker)?))
             }
             div.stack #side { @if is_master { (chat(view, name)?) } (panel("pane", "Pane", pane)) }
         }

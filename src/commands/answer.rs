@@ -1,0 +1,43 @@
+//! `swarmctl answer`: the operator answers a worker's question.
+
+use crate::error::{Error, Result};
+use crate::model::event::{Event, EventKind};
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::request::{Request, Topic};
+use crate::model::team::Actor;
+use crate::ops::{decision, transact};
+use crate::text;
+use crate::views::pick;
+use crate::views::project::Project;
+
+pub(crate) fn answer(project: &Project, id: &str, answer: &str) -> Result<Request> {
+    decision::require_text(answer, "swarmctl answer ID \"your answer\"")?;
+    transact::change(project, |tx| {
+        if let Some(answered) = tx.store().request(Topic::Question, id)?.filter(|question| question.done) {
+            let said = text::excerpt(answered.response.as_deref().unwrap_or_default(), 200);
+            return Err(
+                Error::failed(format!("{id} is already answered: {said}")).hint("Add to it with `swarmctl say TEXT`.")
+            );
+        }
+        let open = tx.store().pending_requests(Topic::Question)?.into_iter().map(|open| (vec![open.id.clone()], open));
+        let mut question = pick::one(id, "clarification", "swarmctl attention", open.collect())?;
+        question.answer(answer, tx.now);
+        tx.put_request(&question);
+
+        let worker =
+            question.worker.as_ref().and_then(|name| project.team.worker(name)).unwrap_or(project.team.master());
+        let tasks = question.tasks_during(&tx.mailroom().claim(worker)?);
+        // An answer that serves several tasks must outlast any one of them.
+        let only_task = if let [task] = tasks.as_slice() { Some(task) } else { None };
+        let text = format!("{}\n[{}] You asked: {}", answer.trim(), question.id, text::excerpt(&question.text, 1000));
+        tx.tell(worker, Notice::new(NoticeKind::Answer, text, tx.now).on(only_task));
+        tx.log(
+            Event::new(EventKind::Answered, &worker.name)
+                .by(Actor::Operator)
+                .tasks(&tasks)
+                .id(&question.id)
+                .detail(answer),
+        );
+        Ok(question)
+    })
+}

@@ -1,0 +1,81 @@
+//! `swarmctl approve`: release a held handoff, or accept what an Attention item reports.
+
+use crate::error::{Error, Result};
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{RoleName, TaskRef};
+use crate::model::mail::{Mail, MailState};
+use crate::model::message::Hold;
+use crate::model::task::{IllegalStep, Transition};
+use crate::model::team::Actor;
+use crate::ops::decision::{self, Decision, Target};
+use crate::ops::delegation::Audits;
+use crate::ops::{deliver, ending, post};
+use crate::store::mailroom::moves::Destination;
+use crate::store::tx::Tx;
+use crate::text;
+use crate::views::project::Project;
+
+/// Returns a sentence on what it did.
+pub(crate) fn approve(project: &Project, id: &str) -> Result<String> {
+    let decision = Decision { project, id, noun: "approval", states: &[MailState::Held] };
+    let audits = match &decision.peek()? {
+        Target::Alert(alert) if let Some(task) = alert.failed_task() => {
+            Audits::of_task(project, &project.store.read_state()?, task)
+        }
+        _ => Audits::default(),
+    };
+    decision.make(|tx, _, target| match target {
+        Target::Mail(mail) => release(tx, &mail),
+        Target::Alert(alert) => match alert.failed_task() {
+            Some(task) => accept(tx, &audits, &alert.role, task),
+            None => decision::dismiss(tx, &alert),
+        },
+        Target::Leftover(task) => Ok(decision::dismiss_leftover(tx, &task)),
+        Target::Stranded(_) | Target::Orphan(_) => {
+            Err(Error::failed("that has nothing to approve").hint("Use `swarmctl retry`."))
+        }
+    })
+}
+
+fn release(tx: &mut Tx, mail: &Mail) -> Result<String> {
+    if let Some(why) = mail.defect() {
+        deliver::fail(tx, mail, why)?;
+        return Ok(format!("{} cannot be read ({why}), so it is moved to failed/.", mail.stem()));
+    }
+    let mut message = mail.message.clone();
+    let mut copies_to = Vec::new();
+    if let Some(handoff) = message.handoff_mut() {
+        copies_to = std::mem::take(&mut handoff.copies_to);
+        handoff.hold = None;
+        handoff.is_approved = true;
+    }
+    tx.move_changed(mail, Destination::Outbox, &message)?;
+    tx.log(
+        Event::new(EventKind::Approved, &message.from).by(Actor::Operator).message(&message).detail("by the operator"),
+    );
+    post::release(tx, &message, &copies_to)?;
+    if mail.message.hold() == Some(Hold::Loop) {
+        for task in &message.tasks {
+            tx.apply(task, Transition::LeaveLoop)?;
+        }
+    }
+    Ok(format!(
+        "Approved: {} goes from {} to {}.",
+        decision::subject(&message),
+        message.from,
+        text::join(&message.to, ", ")
+    ))
+}
+
+/// Finishes a failed task with the commit that passed its top role's gate, wherever that role's branch has gone since.
+fn accept(tx: &mut Tx, audits: &Audits, role: &RoleName, key: &TaskRef) -> Result<String> {
+    let task = tx.store().task(key)?;
+    if task.objection(&Transition::Accept) == Some(IllegalStep::NotFailed) {
+        // No such commit is on record, so the last one that was handed on stands in. It has passed a gate too.
+        let by = task.lane().unwrap_or(role);
+        tx.apply(key, Transition::Fail { by, commit: task.record().work.last().cloned() })?;
+    }
+    ending::release_holds(tx, audits, key);
+    tx.apply(key, Transition::Accept)?;
+    Ok(format!("Accepted {} as it is: its card is done.", key.name))
+}

@@ -1,0 +1,226 @@
+//! `swarmctl task cancel`: take a card off the board and its mail out of the queues, and lose no work.
+
+use std::collections::BTreeMap;
+
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::model::ids::{self, CommitId, RoleName, TaskRef};
+use crate::model::mail::{Mail, MailState};
+use crate::model::state::State;
+use crate::model::task::{Contribution, Task, Transition};
+use crate::model::team::{Actor, Worker};
+use crate::ops::delegation::Audits;
+use crate::ops::sink::Sink;
+use crate::ops::withdraw::Withdrawal;
+use crate::ops::{checkpoint, ending, transact, workspace};
+use crate::store::leftovers::Leftover;
+use crate::store::locks::WorktreeLock;
+use crate::store::tx::Tx;
+use crate::text;
+use crate::views::project::Project;
+use crate::views::snapshot::Snapshot;
+use crate::views::{landing, leftovers, mailbox, progress, tasks};
+
+/// Returns what was done, and what is left for the operator, a few lines each.
+pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<String>> {
+    let snapshot = transact::snapshot(project)?;
+    let task = find(project, &snapshot, name)?;
+    let earlier = project.store.leftover(&task)?;
+    let mut cancelling = Cancelling {
+        project,
+        leftover: earlier.unwrap_or(Leftover {
+            task: task.clone(),
+            at: snapshot.now,
+            commits: Vec::new(),
+            edits: BTreeMap::new(),
+        }),
+        commits: Vec::new(),
+        lines: vec![format!("Cancelled {}.", task.name)],
+    };
+    for mail in snapshot.mail_of(&task) {
+        cancelling.save_work(&snapshot.state, &mail)?;
+    }
+    let Cancelling { mut leftover, commits, mut lines, .. } = cancelling;
+    // Once its mail is withdrawn, nothing else tells which work was for this task.
+    transact::change(project, |tx| {
+        if !leftover.edits.is_empty() {
+            tx.keep_leftover(&leftover);
+        }
+        tx.apply(&task, Transition::Contribute(commits))
+    })?;
+
+    let audits = Audits::of_task(project, &snapshot.state, &task);
+    let withdrawal =
+        Withdrawal { project, task: &task, covers: &|_| true, why: "the operator cancelled this task", sink };
+    // The card goes last, so that a cancel that is cut short can be repeated by name.
+    withdrawal.carry_out(|tx| {
+        let now = Snapshot::read(project, &tx.mailroom())?;
+        for worker in project.team.workers() {
+            withdrawal.forget_words(tx, &now, worker);
+        }
+        ending::release_holds(tx, &audits, &task);
+        take_off_board(tx, &mut leftover)
+    })?;
+
+    lines.extend(leftovers::describe(&leftovers::remainders(project, &Snapshot::take(project)?, &leftover)?));
+    lines.extend(shared_commits(&project.store.task(&task)?, &leftover));
+    Ok(lines)
+}
+
+/// A card, or else a task that is only in mail.
+fn find(project: &Project, snapshot: &Snapshot, name: &str) -> Result<TaskRef> {
+    match tasks::find(&project.store.whole_board()?, name) {
+        Ok(row) if row.lane.is_none() => {
+            Err(Error::refused(format!("{} is finished, so there is nothing to cancel", row.task.name))
+                .hint("To undo it, give the team a task that reverts it: swarmctl task new NAME --text \"...\""))
+        }
+        Ok(row) => Ok(row.task.clone()),
+        Err(unknown) => {
+            let mut carried = snapshot.live().chain(&snapshot.orphans).flat_map(|mail| &mail.message.tasks);
+            carried.find(|task| task.answers_to(name)).cloned().ok_or(unknown)
+        }
+    }
+}
+
+fn take_off_board(tx: &mut Tx, leftover: &mut Leftover) -> Result<()> {
+    let key = leftover.task.clone();
+    let task = tx.apply(&key, Transition::Cancel)?;
+    tx.retire_task_text(&key.name);
+    tx.remember_cancelled_name(&key.name)?;
+    let has_shared = task.record().commits.iter().any(|made| made.shared);
+    let others = if has_shared { tx.store().all_tasks()? } else { Vec::new() };
+    leftover.commits = landing::unwanted_commits(&task, &others).into_iter().cloned().collect();
+    if !leftover.commits.is_empty() || !leftover.edits.is_empty() {
+        tx.keep_leftover(leftover);
+    }
+    Ok(())
+}
+
+/// A line for each role that made commits for this task and for another at once. Those are not undone.
+fn shared_commits(task: &Task, leftover: &Leftover) -> Vec<String> {
+    let mut by_role: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for made in task.record().commits.iter().filter(|made| !leftover.commits.contains(made)) {
+        by_role.entry(&made.role).or_default().push(made.commit.short());
+    }
+    let line = |(role, commits): (&RoleName, Vec<&str>)| {
+        let count = text::count(commits.len(), "commit");
+        format!("The branch of {role} keeps {count} for it that may be for other tasks as well: {}", commits.join(" "))
+    };
+    by_role.into_iter().map(line).collect()
+}
+
+/// The part of a cancel that needs git, and so comes before the lock.
+struct Cancelling<'p> {
+    project: &'p Project,
+    leftover: Leftover,
+    /// Commits for the task that no send has recorded.
+    commits: Vec<Contribution>,
+    lines: Vec<String>,
+}
+
+impl Cancelling<'_> {
+    /// Saves the worktree of whoever worked on this mail last: its claimer, or the sender of a held handoff.
+    fn save_work(&mut self, state: &State, mail: &Mail) -> Result<()> {
+        let team = &self.project.team;
+        let worker = match mail.state {
+            MailState::Claimed if !mail.message.is_merge_only => {
+                mail.holder.as_ref().and_then(|name| team.worker(name))
+            }
+            MailState::Held => mail.message.from.role().and_then(|role| team.worker_of(role)),
+            _ => None,
+        };
+        let Some(worker) = worker else { return Ok(()) };
+        let name = &worker.name;
+        let reason = format!("before cancelling {}", self.leftover.task.name);
+        let saved = checkpoint::create(self.project, Actor::Worker(worker), &reason);
+        self.lines.push(match &saved {
+            Ok(saved) => format!("The worktree of {name} is saved as {saved}"),
+            Err(error) => format!("The worktree of {name} could not be saved, and stays as it is: {}", error.message()),
+        });
+        let repo = Repo::at(&worker.workspace.path);
+        if repo.checkout().is_err() {
+            return Ok(());
+        }
+        if mail.state == MailState::Held {
+            return self.rewind(state, worker, mail);
+        }
+        self.commits.extend(workspace::contributions(self.project, worker)?);
+        let claim = self.project.mailroom().claim(worker)?;
+        if saved.is_ok() && claim.tasks().len() == 1 {
+            let mut edits = progress::progress(self.project, worker, state, &claim)?.edits;
+            // A file in conflict goes with its merge, which is about to be dropped.
+            let conflicts = repo.unmerged_paths()?;
+            edits.retain(|path| !conflicts.contains(path));
+            let digests: BTreeMap<_, _> = edits.into_iter().map(|path| (path.clone(), repo.hash_file(&path))).collect();
+            if !digests.is_empty() {
+                self.leftover.edits.insert(name.clone(), digests);
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes a held handoff's commits, and takes them off its sender's branch where that is plainly safe.
+    fn rewind(&mut self, state: &State, worker: &Worker, held: &Mail) -> Result<()> {
+        let repo = Repo::at(&worker.workspace.path);
+        let head = repo.require_head()?;
+        let tip = mailbox::resolve(&repo, held.message.commit())?.unwrap_or(head.clone());
+        let base = mailbox::resolve(&repo, held.message.base.as_ref())?.or(repo.first_parent(&tip)?);
+        let Some(base) = base else { return Ok(()) };
+        if !repo.is_ancestor(&tip, &head)? {
+            return Ok(());
+        }
+        let own = self.own_commits(&repo, state, worker, &tip, &base)?;
+        self.commits.extend(Contribution::each(&worker.role.name, &own, &held.message.tasks));
+        let is_all_its_own = own == repo.commits_between(std::slice::from_ref(&tip), std::slice::from_ref(&base))?;
+        if own.is_empty() || !is_all_its_own || held.message.tasks.len() > 1 {
+            return Ok(());
+        }
+
+        let _lock = WorktreeLock::take(&worker.workspace.path)?;
+        let mailroom = self.project.mailroom();
+        let is_safe = mailroom.claim(worker)?.is_empty()
+            // An approval may have come in between.
+            && mailroom.held()?.iter().any(|mail| mail.key == held.key)
+            && repo.require_head()? == tip
+            && repo.is_ancestor(&base, &tip)?
+            && repo.modified()?.is_empty()
+            && repo.unpushed(&own, std::slice::from_ref(&base))?.len() == own.len();
+        if is_safe {
+            let saved = repo.keep(&format!("withdrawn/{}/{tip}", ids::slug(self.leftover.task.name.as_str())), &tip)?;
+            repo.rewind(&base)?;
+            let count = text::count(own.len(), "commit");
+            self.lines.push(format!("Took {count} off the branch of {}, saved as {saved}", worker.name));
+        }
+        Ok(())
+    }
+
+    /// The plain commits from `base` to `tip` that the worker made itself, oldest first.
+    fn own_commits(
+        &self,
+        repo: &Repo,
+        state: &State,
+        worker: &Worker,
+        tip: &CommitId,
+        base: &CommitId,
+    ) -> Result<Vec<CommitId>> {
+        let store = &self.project.store;
+        let role = worker.role.name.as_str();
+        let last_sent = store.task(&self.leftover.task)?.record().work.last().cloned();
+        // What came in as mail is not the sender's, though a fast-forward makes it look so.
+        let mut hidden = vec![base.clone()];
+        for (name, other) in &state.workers {
+            let is_its_send =
+                |commit: &CommitId| *name == worker.name && (commit == tip || Some(commit) == last_sent.as_ref());
+            let is_its_commit = |commit: &CommitId| store.made(commit).is_some_and(|made| made.by == role);
+            hidden
+                .extend(other.settled.iter().filter(|commit| !is_its_send(commit) && !is_its_commit(commit)).cloned());
+        }
+        let mut own = Vec::new();
+        for id in repo.commits_between(std::slice::from_ref(tip), &hidden)? {
+            if store.made(&id).is_none_or(|made| made.by == role) && repo.commit(&id)?.parents.len() == 1 {
+                own.push(id);
+            }
+        }
+        Ok(own)
+    }
+}

@@ -1,0 +1,85 @@
+//! What `swarm_hook` does inside an agent client: guard a tool, keep a turn going, checkpoint, and give context.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::agents::hook::{self, HookEvent, Payload, ToolUse};
+use crate::error::{Result, tolerate};
+use crate::model::team::{Actor, Worker};
+use crate::ops::checkpoint;
+use crate::ops::edit::{self, Intent};
+use crate::store::files;
+use crate::store::panes::Stamp;
+use crate::time;
+use crate::views::context::Context;
+use crate::views::project::Project;
+use crate::views::{identity, mailbox};
+
+/// The least time between two checkpoints for a client that cannot say whether it will compact.
+const CHECKPOINT_GAP: Duration = Duration::from_mins(10);
+
+/// Returns what to print for the client, if anything. A refusal is a denial.
+pub(crate) fn handle(payload: &Payload, role: Option<&str>) -> Result<Option<serde_json::Value>> {
+    if payload.event == HookEvent::Other {
+        return Ok(None);
+    }
+    let cwd = payload.cwd.as_deref().map_or_else(Project::current_dir, |cwd| Ok(files::canonical(cwd)))?;
+    // Claude Code's `cwd` follows `cd`, even out of the project.
+    let started_in = std::env::var_os("CLAUDE_PROJECT_DIR").map(|dir| files::canonical(&PathBuf::from(dir)));
+    let mut homes = [Some(cwd.clone()), Project::current_dir().ok(), started_in].into_iter().flatten();
+    // Outside a swarm there is nothing to guard.
+    let Some((root, home)) = homes.find_map(|dir| Some((Project::root_around(&dir)?, dir))) else { return Ok(None) };
+    let project = &Project::open(&root)?;
+    let actor = match role {
+        Some(role) => Actor::Worker(project.worker(role)?),
+        None => identity::actor(project, &home)?,
+    };
+    match (&payload.event, actor) {
+        (HookEvent::Tool(tool), _) => Ok(guard(project, actor, tool, &cwd)?.map(|warning| payload.warning(&warning))),
+        (HookEvent::Stop { continued: false }, Actor::Worker(worker)) => Ok(waiting(project, worker)?.map(hook::go_on)),
+        (HookEvent::Start | HookEvent::Prompt, Actor::Worker(worker)) => {
+            tolerate(
+                project.store.set_stamp(worker, Stamp::Hooked, project.now()),
+                "note that the client runs our hooks",
+            );
+            Ok(Some(payload.context(&Context::of(project, worker)?.render())))
+        }
+        (HookEvent::Compact { certain }, Actor::Worker(worker)) => {
+            let last = project.store.stamp(worker, Stamp::Compacted);
+            if *certain || last.is_none_or(|at| time::since(at, project.now()) > CHECKPOINT_GAP) {
+                checkpoint::create(project, actor, "before compaction")?;
+                project.store.set_stamp(worker, Stamp::Compacted, project.now())?;
+            }
+            Ok(None)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Returns the warnings.
+fn guard(project: &Project, actor: Actor, tool: &ToolUse, cwd: &Path) -> Result<Option<String>> {
+    let denied = match actor {
+        Actor::Operator => &[][..],
+        Actor::Worker(worker) => &project.settings.role(&worker.role.name).deny_tools,
+    };
+    let name = tool.names.iter().find(|name| denied.iter().any(|denied| denied.eq_ignore_ascii_case(name)));
+    if name.is_none() && tool.paths.is_empty() && tool.command.is_none() {
+        return Ok(None);
+    }
+    let paths = tool.paths.iter().map(|path| cwd.join(path)).collect();
+    let intent = Intent { paths, tool: name.map(String::as_str), shell_line: tool.command.as_deref() };
+    let warnings = RefCell::new(Vec::new());
+    edit::check(project, actor, &intent, &|line| warnings.borrow_mut().push(line.to_owned()))?;
+    Ok(Some(warnings.into_inner().join("\n")).filter(|warnings| !warnings.is_empty()))
+}
+
+/// Why the turn should go on.
+fn waiting(project: &Project, worker: &Worker) -> Result<Option<&'static str>> {
+    let mailroom = project.mailroom();
+    if mailroom.state()?.of(worker).has_news() {
+        return Ok(Some("A message for you is waiting. Run ready_for_next.sh to read it."));
+    }
+    Ok(mailbox::mail_waits(project, &mailroom, worker)?
+        .then_some("Handoff mail is waiting for you. Run ready_for_next.sh."))
+}

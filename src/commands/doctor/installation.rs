@@ -1,0 +1,134 @@
+//! The settings, our own records, the worktrees and the hooks.
+
+use std::collections::BTreeSet;
+
+use super::examination::{Examination, Health};
+use crate::error::Result;
+use crate::git::hooks::{self, Mode};
+use crate::git::{Checkout, Repo};
+use crate::model::team::Receive;
+use crate::ops::sink::Sink;
+use crate::ops::{programs, transact, worktrees};
+use crate::text;
+
+pub(super) fn settings(exam: &mut Examination) -> Result<()> {
+    let project = exam.project;
+    if let Some(fault) = &project.fault {
+        exam.report("settings", Health::Fault, fault.message(), fault.hints.first().cloned());
+    }
+    for worker in project.team.workers().iter().filter(|worker| worker.role.receive == Receive::Invalid) {
+        let detail = format!("the receive mode of {} is neither task nor batch", worker.role.name);
+        exam.report(
+            "settings",
+            Health::Fault,
+            detail,
+            Some("Correct the seventh column of .swarmforge/roles.tsv.".into()),
+        );
+    }
+    for warning in &project.roster_warnings {
+        exam.report("settings", Health::Note, format!("roles.tsv, {warning}"), None);
+    }
+    Ok(())
+}
+
+pub(super) fn state(exam: &mut Examination) -> Result<()> {
+    let project = exam.project;
+    let store = &project.store;
+    store.refuse_beside_swarmforge()?;
+    for file in store.damaged_records()? {
+        exam.found("state", format!("{} is damaged", file.display()), || store.set_aside(&file, project.now()));
+    }
+    let is_interrupted = {
+        let _paused = store.pause_writers()?;
+        !store.unfinished()?.is_empty()
+    };
+    if is_interrupted {
+        exam.found("state", "a command was interrupted in mid-change", || transact::lock(project).map(drop));
+    }
+    if let Some(folder) = store.stale_sequence_lock() {
+        let remove = || {
+            transact::change(project, |tx| {
+                tx.remove_stale_sequence_lock();
+                Ok(())
+            })
+        };
+        exam.found("state", format!("SwarmForge left the lock {}", folder.display()), remove);
+    }
+    for line in store.board()?.damaged {
+        let detail = format!("a line of the board is no card: {}", text::excerpt(&line, 100));
+        exam.report(
+            "state",
+            Health::Fault,
+            detail,
+            Some("Correct or delete it in .swarmforge/board/tasks.tsv.".into()),
+        );
+    }
+    Ok(())
+}
+
+pub(super) fn worktrees(exam: &mut Examination, say: Sink) -> Result<()> {
+    let project = exam.project;
+    for worker in project.team.workspace_owners().filter(|worker| Checkout::at(&worker.workspace.path).is_none()) {
+        let create = || worktrees::create(project, worker).and_then(|_| worktrees::prepare(project, worker, say));
+        exam.found(
+            "worktrees",
+            format!("{} has no worktree at {}", worker.role.name, worker.workspace.path.display()),
+            create,
+        );
+    }
+    for worker in
+        project.team.workspace_owners().filter(|worker| project.repo().entry_of_copy(&worker.workspace.path).is_some())
+    {
+        let detail =
+            format!("the worktree of {} belongs to the repository that this one was copied from", worker.role.name);
+        exam.found("worktrees", detail, || worktrees::create(project, worker).map(drop));
+    }
+    let mut locks = BTreeSet::new();
+    for worktree in project.worktrees().filter(|worktree| Checkout::at(worktree).is_some()) {
+        if worktrees::leaves_out_queue(worktree)? {
+            let detail = format!(
+                "the sparse checkout of {} leaves out .swarmforge, so git may delete its queue",
+                worktree.display()
+            );
+            exam.found("worktrees", detail, || worktrees::take_in_queue(worktree));
+        }
+        locks.extend(Repo::at(worktree).lock_files()?);
+    }
+    for lock in locks {
+        let next = format!("If no git command is running there: rm {}", text::quote(&lock.to_string_lossy()));
+        exam.report("worktrees", Health::Note, format!("git holds or left the lock {}", lock.display()), Some(next));
+    }
+    Ok(())
+}
+
+pub(super) fn hooks(exam: &mut Examination) -> Result<()> {
+    let project = exam.project;
+    let checkout = project.repo().checkout()?;
+    if !hooks::is_installed(&checkout) {
+        exam.report(
+            "hooks",
+            Health::Note,
+            "not installed, so rules are enforced only at a send",
+            Some("swarmctl init".into()),
+        );
+        return Ok(());
+    }
+    for worktree in project.worktrees() {
+        let faults = programs::hooks_in(project, worktree, Mode::Look)?;
+        if let Some(first) = faults.first() {
+            let more = if faults.len() > 1 { format!(", and {} more", faults.len() - 1) } else { String::new() };
+            exam.found("hooks", format!("in {}: {first}{more}", worktree.display()), || {
+                programs::hooks_in(project, worktree, Mode::Mend).map(drop)
+            });
+        }
+    }
+    if programs::shims(project, Mode::Look)? {
+        exam.found("hooks", "the helpers in .swarmforge/bin are missing or lead elsewhere", || {
+            programs::shims(project, Mode::Mend).map(drop)
+        });
+    }
+    if !checkout.has_excludes() {
+        exam.found("hooks", "git does not exclude the runtime state", || checkout.add_excludes());
+    }
+    Ok(())
+}

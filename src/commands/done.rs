@@ -1,0 +1,121 @@
+//! `done_with_current`: finish a claim without handing anything on.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::model::claim::{Claim, Misfit};
+use crate::model::flow::Standing;
+use crate::model::ids::{CommitId, RoleName, TaskRef};
+use crate::model::message::{Handoff, Message, Purpose, Status};
+use crate::model::notice::AlertKind;
+use crate::model::settings::Before;
+use crate::model::task::Transition;
+use crate::model::team::{Actor, Role, Worker};
+use crate::ops::claims::{self, Closed, ClosedBy};
+use crate::ops::delegation::{self, Audits};
+use crate::ops::gate::Case;
+use crate::ops::sink::Sink;
+use crate::ops::workspace::OpenWorkspace;
+use crate::ops::{ending, programs, transact};
+use crate::rules::judge::{Finding, Gate};
+use crate::store::tx::Tx;
+use crate::text;
+use crate::views::project::Project;
+
+pub(crate) enum Completion {
+    Closed(Closed),
+    /// Something else closed the claim, which the text names.
+    AlreadyCompleted(String),
+    NothingCurrent,
+    Misfit(Misfit, Vec<PathBuf>),
+}
+
+pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink: Sink) -> Result<Completion> {
+    let workspace = OpenWorkspace::open(project, worker, sink)?;
+    programs::mend_hooks(project, worker, sink);
+    let (state, claim) = claims::current(project, worker)?;
+    if let Some(misfit) = claim.misfit(worker.role.receive) {
+        return Ok(Completion::Misfit(misfit, claim.paths()));
+    }
+    if claim.is_empty() {
+        return Ok(state.of(worker).closed.clone().map_or(Completion::NothingCurrent, Completion::AlreadyCompleted));
+    }
+
+    let head = workspace.head()?;
+    let mut case = Case::open(project, &workspace.repo, Actor::Worker(worker), &state, &claim, Gate::Done)?;
+    case.judge.force = force;
+    let events = case.enforce(&case.judge.decide(findings(&case, &worker.role, head.as_ref())?), sink)?;
+
+    let ending = if project.chain().finishes_by_done(&worker.role.name) { claim.tasks() } else { Vec::new() };
+    let audits = Audits::take(project, &state, |open| ending.contains(&open.task) && open.from != worker.role.name);
+    if let Some(head) = &head {
+        for task in &ending {
+            ending::keep_commit(project, task, head);
+        }
+    }
+    transact::change(project, |tx| {
+        let claim = claims::unchanged(tx, worker, &claim)?;
+        tx.log_all(events);
+        let closed = claims::close(tx, worker, &claim.items, ClosedBy::Done)?;
+        if let Some(head) = &head {
+            claims::accept(tx, worker, head, &BTreeSet::new());
+        }
+        let subjects = text::join(claim.messages().map(Message::subject), ", ");
+        tx.state.of_mut(worker).act(tx.now, format!("finished with {subjects}"));
+        for task in &ending {
+            end_task(tx, &audits, &worker.role.name, &claim, task, head.as_ref())?;
+        }
+        Ok(Completion::Closed(closed))
+    })
+}
+
+fn findings(case: &Case, role: &Role, head: Option<&CommitId>) -> Result<Vec<Finding>> {
+    let Case { project, state, claim, .. } = case;
+    let mut standings = Vec::new();
+    for task in project.store.tasks(&claim.tasks())? {
+        let is_delegated = !delegation::open_below(&project.mailroom(), &role.name, task.key())?.is_empty();
+        standings.push(Standing { owed: state.owed(&role.name, task.key()), is_delegated, task });
+    }
+    let awaited = project.chain().awaiting_handoff(role, claim, &standings);
+    let mut findings = Vec::from_iter(awaited.map(|awaited| case.judge.forward_required(&awaited)));
+    if !claim.messages().all(|message| message.is_merge_only) {
+        findings.extend(case.requirements(Before::Done, state)?);
+    }
+    if let Some(head) = head {
+        findings.extend(case.unmerged(head)?);
+        findings.extend(case.audit(&case.authored(None)?)?);
+    }
+    Ok(findings)
+}
+
+/// Finishes a task with the commit that has just passed the gate, or puts it before the operator if it did not pass.
+fn end_task(
+    tx: &mut Tx,
+    audits: &Audits,
+    role: &RoleName,
+    claim: &Claim,
+    task: &TaskRef,
+    head: Option<&CommitId>,
+) -> Result<()> {
+    let fail = Transition::Fail { by: role, commit: head.cloned() };
+    let objection = tx.store().task(task)?.objection(&fail);
+    for message in claim.messages().filter(|message| message.carries(task)) {
+        if let Some(Handoff { purpose: Purpose::Return, status, reason, .. }) = message.handoff()
+            && *status != Status::Pass
+        {
+            let reason = reason.as_deref().unwrap_or("no reason given");
+            let summary = format!("{} came back from {} as {status}: {reason}", task.name, message.from);
+            tx.alert(AlertKind::FailedTask, role, task, summary);
+        }
+    }
+    if tx.state.reports_failure_of(task) {
+        // While another delegate has the card, its return brings the task here once more.
+        if objection.is_none() {
+            tx.apply(task, fail)?;
+        }
+    } else if delegation::open_below(&tx.mailroom(), role, task)?.is_empty() {
+        ending::finish(tx, audits, task, role, head)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,221 @@
+//! `swarmctl land`: merge finished work into the operator's branch. Nothing is ever pushed.
+
+use crate::error::{Error, Result};
+use crate::model::ids::{CommitId, CommitRef, TaskRef};
+use crate::model::message::{Message, Purpose};
+use crate::model::remedy::Remedy;
+use crate::model::task::{Task, Transition};
+use crate::model::team::Actor;
+use crate::ops::deliver::{self, Courier};
+use crate::ops::merge::attempt;
+use crate::ops::merge::merger::Merger;
+use crate::ops::merge::trouble::Inbound;
+use crate::ops::sink::Sink;
+use crate::ops::{ending, transact};
+use crate::store::locks::WorktreeLock;
+use crate::text;
+use crate::views::landing::{Cargo, Undo};
+use crate::views::project::Project;
+use crate::views::snapshot::Snapshot;
+use crate::views::tasks::{self, TaskView};
+use crate::views::{leftovers, mailbox};
+
+/// What to do with a commit that would bring a cancelled task's changes along.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CancelledWork {
+    Refuse,
+    Land,
+}
+
+/// Lands one finished task, or all of them, and reports each through `say`.
+pub(crate) fn land(
+    project: &Project,
+    name: Option<&str>,
+    cancelled: CancelledWork,
+    say: Sink,
+    sink: Sink,
+) -> Result<()> {
+    // The last handoff finishes its card on delivery, and with no daemon that may not have happened yet.
+    deliver::pass(project, Courier::Operator)?;
+    let repo = project.repo();
+    let lock = WorktreeLock::take(project.root())?;
+    let merger = Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink };
+    let named = name.map(|name| find(project, name)).transpose()?;
+    // A run that was killed may have merged, and git may not have cleared up after it.
+    merger.recover()?;
+
+    let landing = Landing { project, merger, all: project.store.all_tasks()?, say };
+    let due = landing.due(named.as_ref())?;
+    if due.is_empty() {
+        say(&match named {
+            Some(task) => format!("{} has landed already.", task.name),
+            None => "Nothing to land: no finished task is missing from this branch.".into(),
+        });
+    }
+    let mut refusal = None;
+    let mut also_refused = Vec::new();
+    for (task, commit) in &due {
+        ending::keep_commit(project, task.key(), commit);
+        let cargo = landing.cargo(task, commit)?;
+        match &cargo.undo {
+            Some(undo) if cancelled == CancelledWork::Refuse => {
+                // Following one way out changes the next, so only the first is given.
+                if refusal.is_some() {
+                    also_refused.push(task.name());
+                    continue;
+                }
+                landing.name_cargo(task, &cargo);
+                refusal = Some(landing.refusal(task, commit, &cargo.cancelled, undo));
+            }
+            _ => {
+                landing.name_cargo(task, &cargo);
+                landing.land(task, commit)?;
+            }
+        }
+    }
+    landing.record_other_landings()?;
+    forget_settled_leftovers(project)?;
+    match refusal {
+        None => Ok(()),
+        Some(refusal) if also_refused.is_empty() => Err(refusal),
+        Some(refusal) => Err(refusal.hint(format!(
+            "Then run `swarmctl land` again. Cancelled work also keeps back: {}",
+            text::join(also_refused, ", ")
+        ))),
+    }
+}
+
+fn find(project: &Project, name: &str) -> Result<TaskRef> {
+    let board = project.store.whole_board()?;
+    let row = tasks::find(&board, name)?;
+    match &row.lane {
+        None => Ok(row.task.clone()),
+        Some(lane) => Err(Error::refused(format!("{} is not finished: it is with {lane}", row.task.name))
+            .hint("`swarmctl status` shows what it waits for.")),
+    }
+}
+
+struct Landing<'a> {
+    project: &'a Project,
+    merger: Merger<'a>,
+    /// Every task that there has been, since any of them may have work in a commit.
+    all: Vec<Task>,
+    say: Sink<'a>,
+}
+
+impl Landing<'_> {
+    /// The finished tasks, each with git's word on whether this branch has it.
+    fn finished(&self) -> Result<Vec<(&Task, TaskView)>> {
+        let views = tasks::describe(self.project, &self.all)?;
+        Ok(self.all.iter().zip(views).filter(|(task, _)| task.is_finished()).collect())
+    }
+
+    /// What is to be merged, oldest first. A task that has no commit to merge stops no other.
+    fn due(&self, named: Option<&TaskRef>) -> Result<Vec<(&Task, CommitId)>> {
+        let mut waiting = self.finished()?;
+        waiting.retain(|(task, view)| !view.landed && named.is_none_or(|key| task.key() == key));
+        waiting.sort_by_key(|(_, view)| view.updated);
+        let needs_mail = waiting.iter().any(|(_, view)| view.commit.is_none());
+        let past = if needs_mail { self.project.mailroom().past(usize::MAX)? } else { Vec::new() };
+        let mut due = Vec::new();
+        for (task, view) in waiting {
+            // A card that SwarmForge finished has no record, but the last role's handoff is among the sent mail.
+            let finishes =
+                |message: &&Message| message.purpose() == Some(Purpose::Terminal) && message.carries(task.key());
+            let sent = past.iter().map(|mail| &mail.message).rfind(finishes).and_then(Message::commit);
+            let recorded = view.commit.as_ref().map(CommitRef::full);
+            if let Some(commit) = mailbox::resolve(self.merger.repo, recorded.as_ref().or(sent))? {
+                due.push((task, commit));
+                continue;
+            }
+            let lack = match &recorded {
+                Some(commit) => {
+                    format!("the commit of {}, {}, is no longer in this repository", task.name(), commit.short())
+                }
+                None => format!("no commit is recorded for {}", task.name()),
+            };
+            if named.is_some() {
+                let branch = self.project.team.master().workspace.branch();
+                return Err(Error::failed(lack).hint(format!("Merge the master's branch yourself: git merge {branch}")));
+            }
+            if recorded.is_some() {
+                (self.merger.sink)(&format!("WARNING land: {lack}, so it is left out."));
+            }
+        }
+        Ok(due)
+    }
+
+    fn cargo(&self, task: &Task, commit: &CommitId) -> Result<Cargo<'_>> {
+        let repo = self.merger.repo;
+        Cargo::of(repo, commit, &repo.require_head()?, std::slice::from_ref(task.key()), &self.all)
+    }
+
+    fn name_cargo(&self, task: &Task, cargo: &Cargo) {
+        for sentence in cargo.sentences(task.name().as_str()) {
+            (self.say)(&sentence);
+        }
+    }
+
+    fn land(&self, task: &Task, commit: &CommitId) -> Result<()> {
+        let repo = self.merger.repo;
+        let name = task.name();
+        let branch = repo.branch()?.ok_or_else(|| {
+            Error::refused("the main checkout is on no branch")
+                .hint(format!("Run `git -C {} switch BRANCH`, then `swarmctl land`.", repo.dir().display()))
+        })?;
+        attempt::merge(&self.merger, commit.as_str(), &format!("Land {name}"))
+            .map_err(|trouble| trouble.explain(repo, &format!("{name} ({})", commit.short()), Inbound::Landing))?;
+        let landed = Transition::Land { commit: commit.clone(), branch: Some(&branch) };
+        transact::change(self.project, |tx| tx.apply(task.key(), landed))?;
+        (self.say)(&format!("Landed {name} ({}) on {branch}.", commit.short()));
+        Ok(())
+    }
+
+    fn refusal(&self, task: &Task, commit: &CommitId, cancelled: &[&Task], undo: &Undo) -> Error {
+        let name = task.name();
+        let git = format!("git -C {}", text::quote(&self.project.root().to_string_lossy()));
+        let merge = format!("{git} merge -m {} {}", text::quote(&format!("Land {name}")), commit.short());
+        let caution = undo.caution().map(|caution| format!(" {caution}")).unwrap_or_default();
+        Error::refused(format!(
+            "{name} is not landed: it would bring changes of {}, which {} cancelled, in {}",
+            text::join(cancelled.iter().map(|task| task.name()), " and "),
+            if cancelled.len() > 1 { "were" } else { "was" },
+            text::excerpt(&undo.paths.join(", "), 300)
+        ))
+        .hint(format!("Land it without them.{caution}\n    {merge} && {git} {}", undo.revert()))
+        .hint(format!("To land them all the same: {} --force", Remedy::Land(name.clone())))
+    }
+
+    /// Journals the tasks that reached the branch some other way: with another task, by hand, or in a run that was killed.
+    fn record_other_landings(&self) -> Result<()> {
+        let branch = self.merger.repo.branch()?;
+        for (task, view) in self.finished()? {
+            if view.landed
+                && task.record().landed_at.is_none()
+                && let Some(commit) = view.commit
+            {
+                transact::change(self.project, |tx| {
+                    if tx.store().task(task.key())?.record().landed_at.is_none() {
+                        tx.apply(task.key(), Transition::Land { commit, branch: branch.as_deref() })?;
+                    }
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Stops looking for cancelled work that is gone from every worktree.
+fn forget_settled_leftovers(project: &Project) -> Result<()> {
+    let snapshot = Snapshot::take(project)?;
+    for leftover in &snapshot.leftovers {
+        if leftovers::remainders(project, &snapshot, leftover)?.is_empty() {
+            transact::change(project, |tx| {
+                tx.forget_leftover(&leftover.task);
+                Ok(())
+            })?;
+        }
+    }
+    Ok(())
+}

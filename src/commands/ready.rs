@@ -1,0 +1,333 @@
+//! `ready_for_next`: deliver, claim or resume, merge, and gather what the agent must be told.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::model::claim::{Claim, Misfit};
+use crate::model::delegation::Delegation;
+use crate::model::event::{Event, EventKind};
+use crate::model::flow::Directions;
+use crate::model::ids::{CommitId, CommitRef};
+use crate::model::mail::{Condition, Mail};
+use crate::model::message::Message;
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::rule::Level;
+use crate::model::state::State;
+use crate::model::task::Task;
+use crate::model::team::{Receive, Worker};
+use crate::ops::delegation::{self, Audits};
+use crate::ops::deliver::{self, Courier};
+use crate::ops::sink::Sink;
+use crate::ops::workspace::OpenWorkspace;
+use crate::ops::{checkpoint, programs, transact};
+use crate::store::disk::Store;
+use crate::store::mailroom::moves::Destination;
+use crate::store::mailroom::read::Mailbox;
+use crate::store::tx::Tx;
+use crate::views::context::Context;
+use crate::views::mailbox::{self, Next};
+use crate::views::project::Project;
+use crate::views::session::{self, Staleness};
+use crate::views::tasks;
+use crate::{text, time};
+
+pub(crate) struct Received {
+    /// These print first, whatever else there is.
+    pub(crate) notices: Vec<Notice>,
+    pub(crate) found: Found,
+}
+
+pub(crate) enum Found {
+    NoTask,
+    Held(Vec<PathBuf>),
+    Stale(Staleness),
+    Misfit(Misfit, Vec<PathBuf>),
+    InvalidMode,
+    Work(Box<Assignment>),
+}
+
+pub(crate) struct Assignment {
+    pub(crate) batch: Option<PathBuf>,
+    pub(crate) items: Vec<Briefing>,
+    /// The worker's context, after a long pause.
+    pub(crate) resumed: Option<String>,
+    /// The work stays claimed, and is still printed.
+    pub(crate) trouble: Option<Error>,
+}
+
+/// One item, with what the agent needs beyond its payload.
+pub(crate) struct Briefing {
+    pub(crate) mail: Mail,
+    pub(crate) directions: Directions,
+    pub(crate) task_files: Vec<PathBuf>,
+    pub(crate) lineage: Option<String>,
+    pub(crate) attempt: Option<u32>,
+}
+
+/// How far one look under the lock has got.
+enum Attempt {
+    Stopped(Found),
+    /// With how long the worker was away, if that was long.
+    Holding(Claim, Option<Duration>),
+    /// Git must first be asked about this mail.
+    Unprepared(Vec<Mail>),
+    /// Something was cleared away, and the queue needs another look.
+    Tidied,
+}
+
+/// One call, with what git has said so far.
+struct Claiming<'p> {
+    project: &'p Project,
+    worker: &'p Worker,
+    sink: Sink<'p>,
+    /// File times lag the clock by a tick, so the claim is dated as early as it can be: no later edit looks older.
+    started: Timestamp,
+    head: Option<CommitId>,
+    /// What abbreviated commits stand for.
+    resolved: HashMap<CommitRef, Option<CommitId>>,
+    audits: Audits,
+}
+
+pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Received> {
+    let started = project.now();
+    let workspace = OpenWorkspace::open(project, worker, sink)?;
+    programs::mend_hooks(project, worker, sink);
+    Store::create_inbox(&worker.workspace.path)?;
+    workspace.abandon_stale_merge()?;
+    deliver::pass(project, Courier::Helper(worker))?;
+
+    let head = workspace.head()?;
+    let mut claiming =
+        Claiming { project, worker, sink, started, head, resolved: HashMap::new(), audits: Audits::default() };
+    loop {
+        let (earlier_lineage, attempt, state) = transact::change(project, |tx| {
+            let lineage = tx.state.of(worker).lineage.clone();
+            Ok((lineage, claiming.attempt(tx)?, tx.state.clone()))
+        })?;
+        let own = state.of(worker);
+        let found = match attempt {
+            Attempt::Tidied => continue,
+            Attempt::Unprepared(mail) => {
+                claiming.prepare(&workspace.repo, &state, &mail)?;
+                continue;
+            }
+            Attempt::Stopped(found) => found,
+            Attempt::Holding(claim, away) => {
+                if earlier_lineage.is_some() && earlier_lineage != own.lineage {
+                    checkpoint::automatic(project, worker, "a task of another lineage begins", sink);
+                }
+                let trouble = workspace.begin(&claim);
+                let is_resumed = away.is_some() && project.settings.level != Level::Minimal;
+                Found::Work(Box::new(Assignment {
+                    batch: claim.batches.first().cloned(),
+                    items: claim
+                        .items
+                        .iter()
+                        .map(|mail| brief(project, worker, &state, mail))
+                        .collect::<Result<_>>()?,
+                    resumed: if is_resumed { Some(Context::of(project, worker)?.render()) } else { None },
+                    trouble,
+                }))
+            }
+        };
+        return Ok(Received { notices: own.notices.clone(), found });
+    }
+}
+
+impl Claiming<'_> {
+    /// Finds the claim in process, or else makes one, or else finds the reason for neither.
+    fn attempt(&self, tx: &mut Tx) -> Result<Attempt> {
+        let worker = self.worker;
+        if worker.role.receive == Receive::Invalid {
+            return Ok(Attempt::Stopped(Found::InvalidMode));
+        }
+        let mailbox = tx.mailroom().mailbox(worker)?;
+        if self.tidy(tx, &mailbox)? {
+            return Ok(Attempt::Tidied);
+        }
+        let Mailbox { inbox, mut claim, .. } = mailbox;
+        if let Some(misfit) = claim.misfit(worker.role.receive) {
+            return Ok(Attempt::Stopped(Found::Misfit(misfit, claim.paths())));
+        }
+        let mut claimable = Vec::new();
+        if claim.is_empty() {
+            claimable = match mailbox::next(&tx.mailroom(), worker, inbox)? {
+                Next::Nothing => return Ok(Attempt::Stopped(Found::NoTask)),
+                Next::Held(held) => {
+                    return Ok(Attempt::Stopped(Found::Held(held.into_iter().map(|mail| mail.path).collect())));
+                }
+                Next::Claim(mail) => mail,
+            };
+        }
+        if self.withdraw_cancelled(tx, &claimable)? {
+            return Ok(Attempt::Tidied);
+        }
+        if !self.is_prepared(&tx.state, &claimable) {
+            return Ok(Attempt::Unprepared(claimable));
+        }
+        if let Some(stale) = self.blocking_staleness(tx) {
+            return Ok(Attempt::Stopped(Found::Stale(stale)));
+        }
+        let away = session::resumed(self.project, tx.state.of(worker), self.started);
+        if claim.is_empty() {
+            claim = self.claim(tx, &claimable)?;
+        }
+        if let Some(away) = away {
+            let event = Event::new(EventKind::SessionResumed, &worker.name).tasks(&claim.tasks());
+            tx.log(event.detail(format!("after {}", time::age(away))));
+            tx.state.of_mut(worker).last_active = Some(self.started);
+        }
+        if let Some(own) = tx.state.workers.get_mut(&worker.name) {
+            own.notices.retain(|notice| !notice.is_overtaken_by(&claim));
+        }
+        Ok(Attempt::Holding(claim, away))
+    }
+
+    /// Puts right what git or a hand has done to the worker's folders. Returns whether there was anything.
+    fn tidy(&self, tx: &mut Tx, mailbox: &Mailbox) -> Result<bool> {
+        let name = &self.worker.name;
+        let mut notices = Vec::new();
+        for mail in mailbox.claim.items.iter().chain(&mailbox.inbox) {
+            match &mail.condition {
+                Condition::Whole => {}
+                Condition::Broken(why) => {
+                    tx.fail(mail, &mail.message, &format!("unreadable message in the inbox of {name}: {why}"))?;
+                    tx.log(Event::new(EventKind::Failed, name).id(mail.id()).detail(why));
+                    notices.push(format!("{} cannot be read ({why}). It is set aside for the operator.", mail.name()));
+                }
+                Condition::Lost => {
+                    tx.rewrite(mail, &mail.message)?;
+                    notices.push(format!("the file of your current work had gone, and is restored: {}", mail.name()));
+                }
+            }
+        }
+        for echo in &mailbox.echoes {
+            tx.withdraw_duplicate(echo)?;
+            notices.push(format!("{} was finished before, and is not served again.", echo.name()));
+        }
+        for notice in &notices {
+            (self.sink)(&format!("NOTICE: {notice}"));
+        }
+        Ok(!notices.is_empty())
+    }
+
+    /// Withdraws mail that has turned up for tasks that were cancelled. Returns whether there was any.
+    fn withdraw_cancelled(&self, tx: &mut Tx, claimable: &[Mail]) -> Result<bool> {
+        let mut found = false;
+        for mail in claimable.iter().filter(|mail| !mail.message.tasks.is_empty()) {
+            if tx.store().tasks(&mail.message.tasks)?.iter().all(Task::is_cancelled) {
+                tx.move_mail(mail, Destination::Withdrawn)?;
+                let event = Event::new(EventKind::Withdrawn, &self.worker.name).message(&mail.message);
+                tx.log(event.detail("its task was cancelled"));
+                found = true;
+            }
+        }
+        Ok(found)
+    }
+
+    fn closes(&self, open: &Delegation, claimable: &[Mail]) -> bool {
+        open.from == self.worker.role.name && claimable.iter().any(|mail| open.is_returned_by(&mail.message))
+    }
+
+    fn is_prepared(&self, state: &State, claimable: &[Mail]) -> bool {
+        let mut commits = claimable.iter().filter_map(|mail| mail.message.commit());
+        let mut closing = state.delegations.iter().filter(|open| self.closes(open, claimable));
+        commits.all(|commit| commit.id().is_some() || self.resolved.contains_key(commit))
+            && closing.all(|open| self.audits.cover(open))
+    }
+
+    fn prepare(&mut self, repo: &Repo, state: &State, claimable: &[Mail]) -> Result<()> {
+        for commit in claimable.iter().filter_map(|mail| mail.message.commit()) {
+            let found = if self.head.is_some() { repo.resolve(commit.as_str())? } else { None };
+            self.resolved.insert(commit.clone(), found);
+        }
+        self.audits = Audits::take(self.project, state, |open| self.closes(open, claimable));
+        Ok(())
+    }
+
+    fn blocking_staleness(&self, tx: &mut Tx) -> Option<Staleness> {
+        let stale = session::staleness(self.project, &tx.state, self.started)?;
+        if tx.state.stale_since.is_none() {
+            let detail = format!("the swarm was idle for {}", time::age(stale.idle));
+            tx.log(Event::new(EventKind::SessionStale, &self.worker.name).detail(detail));
+        }
+        let blocks = self.project.settings.level != Level::Minimal;
+        tx.state.stale_since = blocks.then_some(stale.since);
+        blocks.then_some(stale)
+    }
+
+    fn claim(&self, tx: &mut Tx, claimable: &[Mail]) -> Result<Claim> {
+        let worker = self.worker;
+        let batch = tx.new_batch(worker);
+        delegation::close(tx, &self.audits, |open| self.closes(open, claimable));
+        let mut claim = Claim { items: Vec::new(), batches: Vec::from_iter(batch.clone()) };
+        for mail in claimable {
+            let mut message = mail.message.clone();
+            let delivered = message.stamps.delivered.filter(|at| *at <= tx.now);
+            message.stamps.claimed = Some(self.started).max(delivered);
+            message.base = self.head.as_ref().map(CommitRef::abbreviated);
+            tx.log(Event::step(EventKind::Claimed, &worker.name, &message).detail(format!("from {}", message.from)));
+            claim.items.push(tx.move_changed(mail, Destination::Claim(worker, batch.as_deref()), &message)?);
+        }
+        let first_task = claim.tasks().first().map(|task| tx.store().task(task)).transpose()?;
+        let what =
+            text::join(claim.messages().map(|message| format!("{} from {}", message.subject(), message.from)), ", ");
+        let own = tx.state.of_mut(worker);
+        for name in claim.messages().filter_map(Message::commit) {
+            if let Some(commit) = name.id().or_else(|| self.resolved.get(name)?.clone()) {
+                own.settle(&commit);
+            }
+        }
+        if let Some(task) = first_task {
+            own.lineage = Some(task.record().lineage.clone());
+        }
+        own.closed = None;
+        own.merge = None;
+        own.last_send = None;
+        own.act(tx.now, format!("claimed {}", text::excerpt(&what, 200)));
+        Ok(claim)
+    }
+}
+
+fn brief(project: &Project, worker: &Worker, state: &State, mail: &Mail) -> Result<Briefing> {
+    let message = &mail.message;
+    let role = &worker.role;
+    let task = message.tasks.first().map(|task| project.store.task(task)).transpose()?;
+    let owed = task.as_ref().and_then(|task| state.owed(&role.name, task.key()));
+    let attempt = task.as_ref().map_or(1, |task| {
+        let hops = message.from.role().map_or(0, |sender| task.hops(sender, &role.name));
+        hops.max(task.record().setbacks + 1)
+    });
+    Ok(Briefing {
+        mail: mail.clone(),
+        directions: project.chain().directions(role, message, owed),
+        task_files: message.tasks.iter().filter_map(|task| project.store.task_text_file(&task.name)).collect(),
+        lineage: task.and_then(|task| tasks::describe_lineage(project, &task.record().lineage)),
+        attempt: (attempt > 1 && !message.is_merge_only).then_some(attempt),
+    })
+}
+
+/// Call this once the notices are printed: a kill before then must leave them unread.
+pub(crate) fn acknowledge(project: &Project, worker: &Worker, received: &Received) -> Result<()> {
+    let printed = &received.notices;
+    // Words about work are printed again for as long as that work lasts.
+    let has_work = matches!(received.found, Found::Work(_) | Found::Stale(_) | Found::Misfit(..));
+    if printed.iter().all(|notice| notice.shown && has_work) {
+        return Ok(());
+    }
+    transact::change(project, |tx| {
+        tx.state.of_mut(worker).notices.retain_mut(|notice| {
+            if !printed.contains(notice) {
+                return true;
+            }
+            notice.shown = true;
+            has_work && notice.kind != NoticeKind::Cancelled
+        });
+        Ok(())
+    })
+}

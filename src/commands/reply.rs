@@ -1,0 +1,33 @@
+//! `pack_dashboard_request answer`: an agent replies to chat.
+
+use crate::error::{Error, Result};
+use crate::model::event::{Event, EventKind};
+use crate::model::request::Topic;
+use crate::model::team::Actor;
+use crate::ops::transact;
+use crate::text;
+use crate::views::project::Project;
+
+pub(crate) fn reply(project: &Project, actor: Actor, id: &str, reply: &str) -> Result<()> {
+    let master = project.team.master();
+    transact::change(project, |tx| {
+        let mut chat = match tx.store().request(Topic::Chat, id)? {
+            Some(chat) if !chat.done => chat,
+            // The command is repeated, or the agent acknowledges an answer that it has been given.
+            Some(chat) if chat.response.as_deref() == Some(reply.trim()) => return Ok(()),
+            _ if tx.store().request(Topic::Question, id)?.is_some_and(|question| question.done) => return Ok(()),
+            _ => {
+                return Err(Error::failed(format!("Unknown pending request '{}'", text::excerpt(id, 80))).hint(
+                    "`pack_dashboard_request.sh list` shows the operator's messages. Only the operator answers a question.",
+                ));
+            }
+        };
+        chat.answer(reply, tx.now);
+        tx.put_request(&chat);
+        tx.state.of_mut(master).notices.retain(|notice| !notice.is_about(id));
+        // A master in the main checkout cannot be told from the operator, who has no chat to reply to.
+        let author = if actor == Actor::Operator { Actor::Worker(master) } else { actor };
+        tx.log(Event::new(EventKind::Replied, author).id(id).detail(reply));
+        Ok(())
+    })
+}

@@ -1,0 +1,176 @@
+//! `swarmctl retry`: send a held handoff back, queue failed or stranded work again, or tell a worker to carry on.
+
+use crate::error::{Error, Result};
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{self, CommitRef, TaskRef, WorkerName};
+use crate::model::mail::{Mail, MailState};
+use crate::model::message::{Hold, Message};
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::state::TroubleKind;
+use crate::model::task::Transition;
+use crate::model::team::{Actor, Worker};
+use crate::ops::decision::{self, Decision, Target};
+use crate::ops::{deliver, withdraw};
+use crate::store::mailroom::moves::Destination;
+use crate::store::tx::Tx;
+use crate::text;
+use crate::views::project::Project;
+
+/// Returns a sentence on what it did.
+pub(crate) fn retry(project: &Project, id: &str, comment: Option<&str>) -> Result<String> {
+    let comment = comment.map(str::trim).filter(|comment| !comment.is_empty());
+    if let Some(comment) = comment {
+        decision::require_text(comment, "swarmctl retry ID --comment \"what to change\"")?;
+    }
+    let states = &[MailState::Held, MailState::Failed, MailState::Claimed];
+    let decision = Decision { project, id, noun: "item", states };
+    let saved = match decision.peek()? {
+        Target::Mail(mail) if goes_back(project, &mail) => withdraw::keep_commit(project, &mail)?,
+        _ => None,
+    };
+    let retry = Retry { project, comment };
+    let said = decision.make(|tx, snapshot, target| match target {
+        Target::Mail(mail) if goes_back(project, &mail) => retry.send_back(tx, &mail),
+        Target::Mail(mail) if mail.state == MailState::Failed => retry.requeue(tx, &mail),
+        Target::Mail(mail) => retry.nudge(tx, &mail),
+        Target::Orphan(mail) => {
+            let heir = withdraw::adopt(tx, project, &mail)?;
+            Ok(retry.queued_again(tx, &[heir], &mail.message.tasks))
+        }
+        Target::Stranded(task) => {
+            let worker = withdraw::revive(tx, project, snapshot, &task)?;
+            Ok(retry.queued_again(tx, &[worker], &[task]))
+        }
+        Target::Alert(alert) => {
+            let dismissed = decision::dismiss(tx, &alert)?;
+            let Some(task) = alert.failed_task() else { return Ok(dismissed) };
+            let worker = project.worker(alert.role.as_str())?;
+            withdraw::start_again(tx, worker, task, None)?;
+            Ok(retry.queued_again(tx, &[worker], std::slice::from_ref(task)))
+        }
+        Target::Leftover(task) => {
+            Err(Error::failed(format!("{} was cancelled, so there is nothing to retry", task.name))
+                .hint("`swarmctl attention` shows how to undo its work, and `swarmctl task new` starts it afresh."))
+        }
+    })?;
+    Ok(match saved {
+        Some(saved) => format!("{said}\nWhat it offered is saved as {saved}"),
+        None => said,
+    })
+}
+
+/// The worker from whose inbox failed mail was skipped, if it is still in the roster.
+fn skipper<'p>(project: &'p Project, mail: &Mail) -> Option<&'p Worker> {
+    project.team.worker_of(mail.message.recipient.as_ref()?)
+}
+
+/// Whether the mail returns to its sender: it is held, or it has nobody to go to and its task must find another way.
+fn goes_back(project: &Project, mail: &Mail) -> bool {
+    let has_work = !mail.message.tasks.is_empty() && !mail.message.is_merge_only;
+    let is_undeliverable = skipper(project, mail).is_none() && deliver::recipients(project, mail).is_err();
+    mail.state == MailState::Held || (mail.state == MailState::Failed && has_work && is_undeliverable)
+}
+
+struct Retry<'a> {
+    project: &'a Project,
+    comment: Option<&'a str>,
+}
+
+impl Retry<'_> {
+    /// Gives the workers the comment, and says that they will get the tasks.
+    fn queued_again(&self, tx: &mut Tx, workers: &[&Worker], tasks: &[TaskRef]) -> String {
+        if let Some(comment) = self.comment {
+            for worker in workers {
+                tx.tell(worker, Notice::new(NoticeKind::Feedback, comment, tx.now).on(tasks.first()));
+            }
+        }
+        let what = if tasks.is_empty() { "the message".into() } else { ids::task_names(tasks) };
+        format!("{what} is queued for {} again.", text::join(workers.iter().map(|worker| &worker.name), ", "))
+    }
+
+    /// Withdraws a handoff, and makes its tasks the sender's again.
+    fn send_back(&self, tx: &mut Tx, mail: &Mail) -> Result<String> {
+        let message = &mail.message;
+        let sender = message.from.role().and_then(|role| self.project.team.worker_of(role));
+        let worker = sender.unwrap_or(self.project.team.master());
+        let mut lines = Vec::from_iter(self.comment.map(String::from));
+        if let (MailState::Failed, Err(error)) = (mail.state, deliver::recipients(self.project, mail)) {
+            lines.push(format!("The handoff could not be delivered: {}.", error.message()));
+        }
+        tx.log(
+            Event::new(EventKind::Retried, &worker.name).by(Actor::Operator).message(message).detail(lines.join("\n")),
+        );
+        lines.extend(tx.mailroom().reviews(mail)?.into_iter().map(|(path, comment)| format!("{path}: {comment}")));
+        lines.push(self.advice(message, worker).to_owned());
+
+        tx.move_mail(mail, Destination::Withdrawn)?;
+        for task in &message.tasks {
+            tx.apply(task, Transition::SendBack(&worker.role.name))?;
+        }
+        match (sender, message.commit().and_then(CommitRef::id)) {
+            // Its sender has left the roster, and the master's branch lacks that work.
+            (None, Some(commit)) => {
+                for task in &message.tasks {
+                    withdraw::start_again(tx, worker, task, Some(&commit))?;
+                }
+            }
+            _ => withdraw::give_back(tx, worker, &message.tasks, message.base.as_ref())?,
+        }
+        tx.tell(worker, Notice::new(NoticeKind::Feedback, lines.join("\n"), tx.now).on(message.tasks.first()));
+        let verb = if message.tasks.len() > 1 { "are" } else { "is" };
+        Ok(format!("{} {verb} back with {}.", decision::subject(message), worker.name))
+    }
+
+    fn advice(&self, message: &Message, worker: &Worker) -> &'static str {
+        match message.hold() {
+            Some(Hold::Loop) if self.project.chain().finishes_by_done(&worker.role.name) => {
+                "The task is in a loop. Delegate it another way, or end it with done_with_current.sh."
+            }
+            Some(Hold::Loop) => {
+                "The task is in a loop. Hand it on another way, or give it up: send it with --status fail --reason TEXT."
+            }
+            _ => "Your handoff was sent back. The task is yours again: revise it, commit, and send it again.",
+        }
+    }
+
+    /// Puts failed mail on its way again.
+    fn requeue(&self, tx: &mut Tx, mail: &Mail) -> Result<String> {
+        let mut message = mail.message.clone();
+        let workers = if let Some(worker) = skipper(self.project, mail) {
+            message.stamps.claimed = None;
+            message.stamps.completed = None;
+            tx.move_changed(mail, Destination::Inbox(worker), &message)?;
+            // If it has not yet read that it must stop, it need not.
+            tx.state.of_mut(worker).notices.retain(|notice| !notice.is_about(mail.id().as_str()));
+            vec![worker]
+        } else {
+            let workers = deliver::recipients(self.project, mail).map_err(|error| {
+                Error::failed(format!("it would fail again: {}", error.message())).hint(format!(
+                    "Correct the roster or {}, or set it aside with `swarmctl skip {}`.",
+                    mail.path.display(),
+                    text::quote(&mail.stem())
+                ))
+            })?;
+            tx.move_mail(mail, Destination::Outbox)?;
+            workers
+        };
+        for worker in &workers {
+            tx.log(Event::step(EventKind::Requeued, &worker.name, &message).by(Actor::Operator));
+        }
+        Ok(self.queued_again(tx, &workers, &message.tasks))
+    }
+
+    /// Tells a worker to carry on with its claim.
+    fn nudge(&self, tx: &mut Tx, mail: &Mail) -> Result<String> {
+        let worker = self.project.worker(mail.holder.as_ref().map_or("", WorkerName::as_str))?;
+        let said = self.comment.unwrap_or("The operator asks you to carry on with your current work.");
+        if !tx.state.of(worker).notices.iter().any(|notice| !notice.shown && notice.text == said) {
+            tx.tell(worker, Notice::new(NoticeKind::Feedback, said, tx.now).on(mail.message.tasks.first()));
+            tx.log(
+                Event::new(EventKind::Retried, &worker.name).by(Actor::Operator).message(&mail.message).detail(said),
+            );
+        }
+        tx.state.of_mut(worker).merge.take_if(|trouble| trouble.kind == TroubleKind::Failed);
+        Ok(format!("{} is asked to carry on with {}.", worker.name, decision::subject(&mail.message)))
+    }
+}

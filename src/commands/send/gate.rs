@@ -1,0 +1,202 @@
+//! The send gate: whether a git handoff may go, and whether it is held.
+
+use std::collections::BTreeSet;
+
+use super::sending::Sending;
+use crate::error::{Cause, Error, Result};
+use crate::model::delegation::Delegation;
+use crate::model::event::Event;
+use crate::model::flow::Course;
+use crate::model::ids::{CommitId, TaskRef};
+use crate::model::message::{Hold, Purpose, Status};
+use crate::model::rule::Rule;
+use crate::model::settings::Before;
+use crate::model::task::Task;
+use crate::model::team::Actor;
+use crate::ops::checks::{self, EarlierPass, Run};
+use crate::ops::delegation;
+use crate::ops::gate::Case;
+use crate::ops::workspace::Yield;
+use crate::rules::judge::{Finding, Verdict};
+use crate::text;
+use crate::views::authored::AuthoredChanges;
+use crate::views::{mailbox, progress};
+
+/// A handoff on its way through the gate.
+pub(super) struct Candidate<'a> {
+    pub(super) sending: &'a Sending<'a>,
+    case: Case<'a>,
+    pub(super) authored: AuthoredChanges<'a>,
+    pub(super) result: Yield,
+    /// Never empty.
+    pub(super) tasks: &'a [Task],
+    pub(super) course: Course<'a>,
+    pub(super) purpose: Purpose,
+}
+
+/// What the gate has found out about a handoff that it lets go.
+pub(super) struct Passed {
+    pub(super) runs: Vec<Run>,
+    pub(super) held: Option<(Hold, String)>,
+    pub(super) events: Vec<Event>,
+    /// What the sender has committed since its claim.
+    pub(super) commits: Vec<CommitId>,
+    /// The handoff's commit, if the sender has added to what it got.
+    pub(super) new_work: Option<CommitId>,
+    /// The sender's own paths, where a delegation or a hotfix needs to know them.
+    pub(super) touched: BTreeSet<String>,
+}
+
+impl<'a> Candidate<'a> {
+    pub(super) fn new(sending: &'a Sending, result: Yield, tasks: &'a [Task]) -> Result<Self> {
+        let course = sending.course(tasks[0].key());
+        let purpose = sending.project.chain().purpose(course);
+        // A delegation or a return says something even with no change, and an orchestrator seldom has one.
+        if sending.claim.is_empty()
+            && result.changes.is_empty()
+            && !matches!(purpose, Purpose::Delegation | Purpose::Return)
+        {
+            return Err(Error::failed(format!(
+                "commit {} has no changed files, and no task is in process",
+                result.head.short()
+            ))
+            .hint("Commit your work and send again, or run ready_for_next.sh to claim a task."));
+        }
+        let mut case = sending.case()?;
+        case.judge.tasks = tasks.iter().map(|task| task.key().clone()).collect();
+        Ok(Self { authored: case.authored(None)?, sending, case, result, tasks, course, purpose })
+    }
+
+    pub(super) fn keys(&self) -> Vec<TaskRef> {
+        self.case.judge.tasks.clone()
+    }
+
+    /// Refuses for the rules that need no check to have run. Returns their findings, none of which blocks.
+    pub(super) fn judge_early(&self) -> Result<Vec<Finding>> {
+        let judge = &self.case.judge;
+        self.refuse_early_return()?;
+        let mut findings = judge.course(self.course);
+        findings.extend(self.tasks.iter().filter_map(|task| judge.traceable(task)));
+        findings.extend(self.worktree_findings()?);
+        self.case.refuse_if_blocked(&judge.decide(findings.clone()))?;
+        Ok(findings)
+    }
+
+    /// Runs the checks, and judges what they show together with the earlier findings.
+    pub(super) fn judge_finally(&self, mut findings: Vec<Finding>) -> Result<Passed> {
+        let Sending { project, worker, workspace, claim, sink, .. } = self.sending;
+        let head = &self.result.head;
+        let due = project.settings.checks_for(&worker.role);
+        let runs = checks::run(project, Actor::Worker(worker), &due, EarlierPass::Reuse, sink)?;
+        if !runs.is_empty() && workspace.repo.require_head()? != *head {
+            return Err(Error::refused(format!(
+                "HEAD moved while the checks ran, so they say nothing about it (it was {})",
+                head.short()
+            ))
+            .hint("Finish committing, then run the same command again."));
+        }
+        findings.extend(self.proof_findings(&runs)?);
+        findings.extend(self.loops()?);
+
+        let mut verdicts = self.case.judge.decide(findings);
+        let looping = verdicts.extract_if(.., |verdict| verdict.rule == Rule::Loop && verdict.blocks()).last();
+        Ok(Passed {
+            events: self.case.enforce(&verdicts, sink)?,
+            runs,
+            held: self.hold(looping.as_ref()),
+            commits: self.authored.plain_commits_since(mailbox::resolve(&workspace.repo, claim.base())?.as_ref())?,
+            new_work: self.authored.commits().next().map(|_| head.clone()),
+            touched: self.touched()?,
+        })
+    }
+
+    fn refuse_early_return(&self) -> Result<()> {
+        if self.purpose != Purpose::Return {
+            return Ok(());
+        }
+        let task = self.tasks[0].key();
+        let below = delegation::open_below(&self.sending.project.mailroom(), self.sending.role(), task)?;
+        if below.is_empty() {
+            return Ok(());
+        }
+        let name = text::quote(task.name.as_str());
+        let finish = if self.sending.claim.is_empty() { "" } else { "Run done_with_current.sh. " };
+        let report = format!(
+            "BLOCKED chain: {name} cannot be returned while your delegation of it to {} is open.",
+            text::join(below, ", ")
+        );
+        Err(Error::new(Cause::Blocked { reports: vec![report] })
+            .hint(format!("{finish}Wait for that result, which ready_for_next.sh brings; or take the task back with `swarmctl recall {name}`.")))
+    }
+
+    fn worktree_findings(&self) -> Result<Vec<Finding>> {
+        let Case { repo, claim, judge, delegated, .. } = &self.case;
+        let mut findings = self.case.audit(&self.authored)?;
+        if self.course.status == Status::Fail {
+            return Ok(findings);
+        }
+        let unmerged = self.case.unmerged(&self.result.head)?;
+        // What a stopped merge has staged is not the role's to commit as it stands.
+        if unmerged.is_empty() {
+            for (path, _) in progress::changed_since(repo, repo.modified()?, claim.since()) {
+                if judge.may_write(&path, progress::kind_of(&path), delegated) {
+                    findings.push(judge.uncommitted(&path));
+                }
+            }
+        }
+        findings.extend(unmerged);
+        Ok(findings)
+    }
+
+    fn proof_findings(&self, runs: &[Run]) -> Result<Vec<Finding>> {
+        let Sending { project, claim, state, .. } = self.sending;
+        let mut findings = Vec::new();
+        if self.course.status == Status::Pass {
+            for run in runs.iter().filter(|run| !run.passed) {
+                findings.push(self.case.judge.check_failed(&run.name, &run.summary(), &run.tail()?));
+            }
+        }
+        if self.course.status != Status::Fail {
+            let state = if runs.is_empty() { state } else { &project.store.read_state()? };
+            findings.extend(self.case.requirements(Before::Send, state)?);
+            // A send finishes the work too.
+            if !claim.is_empty() {
+                findings.extend(self.case.requirements(Before::Done, state)?);
+            }
+            if self.authored.has_unjudged() {
+                findings.extend(self.case.requirements(Before::Commit, state)?);
+            }
+        }
+        Ok(findings)
+    }
+
+    fn loops(&self) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        if self.purpose.can_loop() {
+            for task in self.sending.project.store.tasks(&self.keys())? {
+                findings.extend(self.course.to.iter().filter_map(|to| self.case.judge.looping(&task, to)));
+            }
+        }
+        Ok(findings)
+    }
+
+    fn hold(&self, looping: Option<&Verdict>) -> Option<(Hold, String)> {
+        match (self.sending.project.chain().hold(self.course), looping) {
+            (Some(hold @ Hold::Fail), _) | (Some(hold @ Hold::Partial), None) => {
+                Some((hold, "the operator decides what becomes of a result that did not pass.".into()))
+            }
+            (_, Some(verdict)) => Some((Hold::Loop, verdict.cause().to_owned())),
+            (Some(hold), None) => Some((hold, format!("the operator approves what {} hands on.", self.sending.role()))),
+            (None, None) => None,
+        }
+    }
+
+    fn touched(&self) -> Result<BTreeSet<String>> {
+        let Sending { state, worker, .. } = self.sending;
+        let has_scope = |open: &Delegation| !open.scope.is_empty() && self.case.judge.tasks.contains(&open.task);
+        if state.of(worker).hotfix.is_empty() && !state.delegations.iter().any(has_scope) {
+            return Ok(BTreeSet::new());
+        }
+        Ok(self.authored.changes(|_| true)?.into_iter().map(|change| change.path).collect())
+    }
+}

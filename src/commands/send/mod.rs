@@ -1,0 +1,80 @@
+//! `swarm_handoff`: validate a draft, and queue it in one step with all that goes with it.
+
+mod carried;
+mod contents;
+mod gate;
+mod handoff;
+mod note;
+pub(crate) mod sending;
+
+use std::path::Path;
+
+use crate::error::{Error, Result, tolerate};
+use crate::format::draft::Draft;
+use crate::format::fault::Fault;
+use crate::model::message::Status;
+use crate::model::team::Worker;
+use crate::ops::sink::Sink;
+use crate::ops::workspace::{self, OpenWorkspace};
+use crate::ops::{claims, programs, transact};
+use crate::store::files;
+use crate::text::{self, MIB};
+use crate::views::project::Project;
+use sending::{Options, Sending, Sent};
+
+pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: Sink) -> Result<Sent> {
+    let workspace = OpenWorkspace::open(project, worker, sink)?;
+    programs::mend_hooks(project, worker, sink);
+    let (state, claim) = claims::current(project, worker)?;
+
+    let file = workspace::locate(&worker.workspace, &options.draft);
+    let Some(bytes) = files::read(&file, MIB)? else {
+        return match &state.of(worker).last_draft {
+            Some((draft, id)) if worker.workspace.path.join(draft) == file => {
+                Ok(Sent::AlreadyQueued { id: id.clone(), holds_work: !claim.is_empty() })
+            }
+            _ => Err(Error::failed(format!("Draft file not found: {}", options.draft.display()))
+                .hint("Write the draft under ./tmp/ first; `swarm_handoff.sh --help` shows its lines.")),
+        };
+    };
+    require_under_tmp(worker, &file)?;
+    let read_brief = |typed| files::read_input(&workspace::locate(&worker.workspace, typed), "Brief", MIB);
+    let brief = options.brief.as_deref().map(read_brief).transpose()?;
+    let mut draft = Draft::parse(&text::decode(&bytes), &project.team, &worker.role.name);
+    check_options(options, &mut draft);
+    let digest = text::digest(&bytes);
+    let sending = Sending { project, worker, workspace, options, draft, brief, state, claim, sink, file, digest };
+    let sent = if sending.draft.is_git { handoff::send(&sending) } else { note::send(&sending) };
+    // Only an identical second call confirms an audit.
+    if sending.state.of(worker).audit.is_some() && !matches!(sent, Ok(Sent::AuditRequired { .. })) {
+        let forgotten = transact::change(project, |tx| Ok(tx.state.of_mut(worker).audit.take()));
+        tolerate(forgotten, "forget an audit that was not confirmed");
+    }
+    sent
+}
+
+fn require_under_tmp(worker: &Worker, file: &Path) -> Result<()> {
+    let drafts = files::canonical(&worker.workspace.path.join("tmp"));
+    if file.starts_with(&drafts) {
+        return Ok(());
+    }
+    let from = text::quote(&file.to_string_lossy());
+    let to = text::quote(&drafts.to_string_lossy());
+    let put = if file.is_file() && !file.is_symlink() {
+        format!("mkdir -p {to} && mv {from} {to}/handoff.txt &&")
+    } else {
+        format!("Write it to {to}/handoff.txt, then run:")
+    };
+    Err(Error::failed(format!("a draft must lie under ./tmp/ in the worktree of {}, and {from} does not", worker.name))
+        .hint(format!("{put} swarm_handoff.sh {to}/handoff.txt")))
+}
+
+fn check_options(options: &Options, draft: &mut Draft) {
+    let Options { status, reason, scope, .. } = options;
+    if *status != Status::Pass && reason.as_ref().is_none_or(|reason| reason.trim().is_empty()) {
+        draft.faults.push(Fault::new(format!("--status {status} needs --reason TEXT")));
+    }
+    if draft.note.is_some() && (*status != Status::Pass || !scope.is_empty()) {
+        draft.faults.push(Fault::new("--status and --scope go with a git_handoff, not with a note"));
+    }
+}

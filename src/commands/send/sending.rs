@@ -1,0 +1,102 @@
+//! One call of `swarm_handoff`: what it was given, what it found, and what it can come to.
+
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::format::draft::Draft;
+use crate::format::fault::Fault;
+use crate::model::claim::Claim;
+use crate::model::flow::Course;
+use crate::model::globs::Globs;
+use crate::model::ids::{CommitId, MessageId, RoleName, TaskRef};
+use crate::model::message::{Hold, Message, MessageKind, Sender, Status};
+use crate::model::state::State;
+use crate::model::team::{Actor, Worker};
+use crate::ops::claims::Closed;
+use crate::ops::gate::Case;
+use crate::ops::sink::Sink;
+use crate::ops::workspace::OpenWorkspace;
+use crate::rules::judge::Gate;
+use crate::store::tx::Tx;
+use crate::views::project::Project;
+
+pub(crate) struct Options {
+    pub(crate) draft: PathBuf,
+    pub(crate) status: Status,
+    pub(crate) reason: Option<String>,
+    pub(crate) brief: Option<PathBuf>,
+    pub(crate) scope: Globs,
+    pub(crate) force: Option<String>,
+}
+
+pub(crate) enum Sent {
+    Invalid(Vec<Fault>),
+    AuditRequired {
+        task: TaskRef,
+        commit: CommitId,
+    },
+    /// `holds_work` means that the worker has since claimed something, which this call has not sent.
+    AlreadyQueued {
+        id: MessageId,
+        holds_work: bool,
+    },
+    /// `held` has the reason in words as well.
+    Queued {
+        files: Vec<PathBuf>,
+        held: Option<(Hold, String)>,
+        closed: Option<Closed>,
+    },
+}
+
+pub(super) struct Sending<'a> {
+    pub(super) project: &'a Project,
+    pub(super) worker: &'a Worker,
+    pub(super) workspace: OpenWorkspace<'a>,
+    pub(super) options: &'a Options,
+    pub(super) draft: Draft,
+    pub(super) brief: Option<String>,
+    pub(super) state: State,
+    pub(super) claim: Claim,
+    pub(super) sink: Sink<'a>,
+    /// The draft's file, and a digest of what it held.
+    pub(super) file: PathBuf,
+    pub(super) digest: String,
+}
+
+impl Sending<'_> {
+    pub(super) fn role(&self) -> &RoleName {
+        &self.worker.role.name
+    }
+
+    pub(super) fn notice(&self, notice: &str) {
+        (self.sink)(&format!("NOTICE: {notice}"));
+    }
+
+    pub(super) fn case(&self) -> Result<Case<'_>> {
+        let actor = Actor::Worker(self.worker);
+        let mut case = Case::open(self.project, &self.workspace.repo, actor, &self.state, &self.claim, Gate::Send)?;
+        case.judge.force = self.options.force.as_deref();
+        Ok(case)
+    }
+
+    /// Where a handoff of this task is going.
+    pub(super) fn course(&self, task: &TaskRef) -> Course<'_> {
+        let owed = self.state.owed(self.role(), task);
+        Course { sender: &self.worker.role, to: &self.draft.to, status: self.options.status, owed }
+    }
+
+    /// A message of this kind, addressed as the draft says.
+    pub(super) fn message(&self, kind: MessageKind) -> Message {
+        Message::new(Sender::Role(self.role().clone()), self.draft.to.clone(), self.draft.priority, kind)
+    }
+
+    /// Removes the draft, and remembers the send so that a repeat is known for one.
+    pub(super) fn remember(&self, tx: &mut Tx, id: MessageId, action: String) {
+        tx.remove_draft(&self.file, &self.digest);
+        let draft = self.file.strip_prefix(&self.worker.workspace.path).unwrap_or(&self.file);
+        let own = tx.state.of_mut(self.worker);
+        own.last_draft = Some((draft.to_owned(), id));
+        own.audit = None;
+        own.act(tx.now, action);
+    }
+}

@@ -1,0 +1,217 @@
+//! `handoffd`: deliver on file events, and keep the slower work on other threads.
+//!
+//! This thread only delivers. Another lists the panes for one watcher a worker, which wakes its agent, and the notifier
+//! tells the operator. So a stuck pane, tmux or notify command holds up nothing else. Each works from the present
+//! state, which makes a lost or repeated signal harmless.
+
+mod bell;
+mod events;
+mod notifier;
+mod upgrade;
+mod wake;
+mod watcher;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::agents::panes::Pane;
+use crate::error::{Cause, Error, Result};
+use crate::model::mail::Mail;
+use crate::model::team::Worker;
+use crate::ops::deliver::{self, Courier, Report};
+use crate::views::project::Project;
+use crate::{exec, time};
+use bell::{Bell, Complaints};
+use events::Events;
+use notifier::Notifier;
+use upgrade::OwnProgram;
+use watcher::PaneWatcher;
+
+/// How long a file that looks cut short is given to be written to its end.
+const SETTLE: Duration = Duration::from_millis(200);
+
+/// The latest value of something, for all threads.
+struct Shared<T>(Mutex<Arc<T>>);
+
+impl<T> Shared<T> {
+    fn new(value: T) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(Arc::new(value))))
+    }
+
+    fn get(&self) -> Arc<T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn set(&self, value: T) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(value);
+    }
+}
+
+fn reload(project: &Project) -> Result<Project> {
+    let reloaded = Project::open(project.root())?;
+    if reloaded.unrecorded.is_none() {
+        return Ok(reloaded);
+    }
+    // Saving a file empties it first. Empty settings are valid, and must not become the last valid copy.
+    thread::sleep(SETTLE);
+    Project::open(project.root())
+}
+
+fn deliver_mail(project: &Project) -> Result<Report> {
+    let mailroom = project.mailroom();
+    let outbox = mailroom.outbox()?;
+    if outbox.is_empty() && project.unrecorded.is_none() && project.store.unfinished()?.is_empty() {
+        deliver::pin(project, &mailroom.held()?);
+        return Ok(Report::new());
+    }
+    // Our helpers rename whole files into place, but a script may write there directly.
+    let is_fresh = |mail: &Mail| mail.modified.is_some_and(|at| time::since(at, project.now()) < SETTLE);
+    if outbox.iter().any(|mail| deliver::recipients(project, mail).is_err() && is_fresh(mail)) {
+        thread::sleep(SETTLE);
+    }
+    let report = deliver::pass(project, Courier::Daemon)?;
+    for line in &report {
+        project.log_daemon(line);
+    }
+    Ok(report)
+}
+
+/// One round of everything. Beside a running daemon it only delivers.
+pub(crate) fn once(project: &Project) -> Result<Report> {
+    project.store.refuse_beside_swarmforge()?;
+    let duty = project.store.try_duty()?;
+    let mut notifier = Notifier::new(project);
+    let report = deliver_mail(project)?;
+    if duty.is_none() {
+        return Ok(report);
+    }
+    let mut log = Complaints::new(project);
+    if let Some(panes) = log.of(watcher::panes(project)).flatten() {
+        thread::scope(|scope| {
+            for worker in started(project) {
+                let watch = || PaneWatcher::new(project, worker).only_round(project, &panes);
+                scope.spawn(move || Complaints::new(project).of(watch()));
+            }
+        });
+    }
+    log.of(notifier.only_round(project));
+    Ok(report)
+}
+
+fn started(project: &Project) -> impl Iterator<Item = &Worker> {
+    project.team.workers().iter().filter(|worker| project.store.was_started(worker))
+}
+
+/// Runs until it is signalled or asked to stop. Returns false at once if the project has a daemon already.
+pub(crate) fn run(project: Project) -> Result<bool> {
+    let store = project.store.clone();
+    store.refuse_beside_swarmforge()?;
+    let program = OwnProgram::now()?;
+    let (bell, rings) = Bell::new();
+    let signalled = on_signal(bell.clone())?;
+    let Some(_lock) = store.become_daemon()? else { return Ok(false) };
+    let _duty = store.take_duty()?;
+    project.log_daemon(&format!("started pid {}", std::process::id()));
+
+    let mut reading = Complaints::new(&project);
+    let mut watching = Complaints::new(&project);
+    let mut delivering = Complaints::new(&project);
+    let current = Shared::new(project);
+    let mut events = Events::new(bell);
+    let notifier = start_notifier(current.clone());
+    let watchers = start_watchers(current.clone(), notifier.clone());
+    while !signalled.load(Ordering::Relaxed) && !store.daemon_should_stop() {
+        if program.is_replaced() {
+            current.get().log_daemon("restarting as the release that has been installed");
+            return Err(program.restart(store.root()));
+        }
+        match reload(&current.get()) {
+            // The pid file stays, so that the later release reports a dead daemon and offers to start its own.
+            Err(error) if matches!(error.cause, Cause::NewerFormat { .. }) => {
+                notifier::announce_end(&current.get(), &error);
+                return Err(error);
+            }
+            reloaded => {
+                reading.of(reloaded.map(|project| current.set(project)));
+            }
+        }
+        let project = current.get();
+        // Watch first: whatever arrives after that rings, and whatever came before is found now.
+        let is_watching = watching.of(events.watch(store.watched(project.worktrees()))).is_some();
+        delivering.of(deliver_mail(&project));
+        watchers.ring();
+        notifier.ring();
+        let pause = if is_watching { wake::rescan(&project.settings.timing) } else { Duration::from_millis(200) };
+        let _rung_or_timed_out = rings.recv_timeout(pause);
+    }
+    current.get().log_daemon("stopped");
+    store.clear_daemon()?;
+    Ok(true)
+}
+
+fn on_signal(bell: Bell) -> Result<Arc<AtomicBool>> {
+    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP]).map_err(|cause| {
+        Error::failed(format!("could not listen for signals: {cause}")).hint("Run `handoffd` again.")
+    })?;
+    exec::leave_signals_to_caller(&[SIGTERM, SIGINT, SIGHUP]);
+    let signalled = Arc::new(AtomicBool::new(false));
+    let flag = signalled.clone();
+    thread::spawn(move || {
+        for _ in signals.forever() {
+            flag.store(true, Ordering::Relaxed);
+            bell.ring();
+        }
+    });
+    Ok(signalled)
+}
+
+fn start_notifier(current: Arc<Shared<Project>>) -> Bell {
+    let project = current.get();
+    let mut notifier = Notifier::new(&project);
+    Bell::spawn(&project, move || {
+        // An overview runs git in every worktree. The pause lets a burst of mail go first, and count as one change.
+        thread::sleep(Duration::from_millis(200));
+        notifier.round(&current.get())?;
+        Ok(Duration::MAX)
+    })
+}
+
+/// Lists the panes once for all watchers, since an idle daemon's cost is mostly the starting of tmux.
+fn start_watchers(current: Arc<Shared<Project>>, notifier: Bell) -> Bell {
+    let listing = Shared::new(Vec::new());
+    let mut watchers = BTreeMap::new();
+    Bell::spawn(&current.get(), move || {
+        let project = current.get();
+        let Some(panes) = watcher::panes(&project)? else {
+            watchers.clear();
+            return Ok(Duration::MAX);
+        };
+        listing.set(panes);
+        for worker in started(&project) {
+            let start = || start_watcher(worker, current.clone(), listing.clone(), notifier.clone());
+            watchers.entry(worker.name.clone()).and_modify(|bell: &mut Bell| bell.ring()).or_insert_with(start);
+        }
+        thread::sleep(Duration::from_millis(50));
+        Ok(Duration::MAX)
+    })
+}
+
+fn start_watcher(
+    worker: &Worker,
+    current: Arc<Shared<Project>>,
+    listing: Arc<Shared<Vec<Pane>>>,
+    notifier: Bell,
+) -> Bell {
+    let project = current.get();
+    let mut watcher = PaneWatcher::new(&project, worker);
+    Bell::spawn(&project, move || {
+        let again_in = watcher.round(&current.get(), &listing.get())?;
+        notifier.ring();
+        Ok(again_in)
+    })
+}

@@ -1,0 +1,13 @@
+//! The one way to run a child process: its environment, time limit, process group, signals and trace.
+
+mod guard;
+mod program;
+mod running;
+mod signals;
+mod trace;
+
+pub(crate) use guard::NoChildren;
+pub(crate) use program::Program;
+pub(crate) use running::Running;
+pub(crate) use signals::{end_children, leave_signals_to_caller};
+pub(crate) use trace::start_trace;

@@ -1,0 +1,59 @@
+//! Putting the roster and the settings together as a team.
+
+use super::fault::Fault;
+use super::roster::{Roster, RosterRow};
+use crate::error::Result;
+use crate::model::ids::WorkerName;
+use crate::model::settings::{self, Settings};
+use crate::model::team::{Role, Team, Worker, Workspace};
+
+fn role(row: &RosterRow, roster: &Roster, settings: &Settings) -> Role {
+    let own = settings.role(&row.role);
+    let needs_approval = match &settings.approve {
+        Some(names) => settings::lists(names, &row.role),
+        None => roster.rows[roster.master()].role == row.role && roster.find("specifier").is_some(),
+    };
+    let delegates: Vec<_> = match &own.delegates_to {
+        Some(names) => names.iter().filter_map(|name| roster.find(name.get_ref())).collect(),
+        None => Vec::from_iter(roster.rows.iter().skip_while(|other| other.role != row.role).nth(1)),
+    };
+    Role {
+        name: row.role.clone(),
+        agent: row.agent.clone(),
+        receive: row.receive,
+        propagation: row.propagation,
+        needs_approval,
+        is_orchestrator: own.orchestrator,
+        delegates_to: delegates.into_iter().map(|delegate| delegate.role.clone()).collect(),
+    }
+}
+
+fn workspace(row: &RosterRow, roster: &Roster) -> Workspace {
+    let others = roster.rows.iter().filter(|other| other.path == row.path && other.role != row.role);
+    Workspace {
+        name: row.worktree.clone(),
+        path: row.path.clone(),
+        shared_with: others.map(|other| other.role.clone()).collect(),
+    }
+}
+
+/// The fault, if any, is the roster's: it has what the settings' flow forbids.
+pub(crate) fn assemble(roster: &Roster, settings: &Settings) -> Result<Team, Fault> {
+    let mut workers = Vec::new();
+    for row in &roster.rows {
+        let role = role(row, roster, settings);
+        if let Some(objection) = settings.flow.objection_to(&role) {
+            return Err(Fault::new(format!("role '{}': {objection}", role.name)));
+        }
+        workers.push(Worker { name: WorkerName::first_of(&role.name), role, workspace: workspace(row, roster) });
+    }
+    Ok(Team::new(workers, roster.master(), settings.max_depth()))
+}
+
+#[cfg(test)]
+pub(crate) fn for_tests(roster: &str, settings: &str) -> (Settings, Team) {
+    let roster = Roster::parse(roster, std::path::Path::new("/p")).unwrap();
+    let settings = super::settings::parse(settings, &roster).unwrap();
+    let team = assemble(&roster, &settings).unwrap();
+    (settings, team)
+}

@@ -1,0 +1,337 @@
+//! The flow: who is first, who is next, and what a handoff means. No other file tells one flow from another.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::claim::Claim;
+use super::delegation::Delegation;
+use super::ids::{RoleName, TaskRef};
+use super::message::{Hold, Message, Purpose, Status};
+use super::rule::Severity;
+use super::task::Task;
+use super::team::{Propagation, Receive, Role, Team};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Flow {
+    /// A task passes each role in turn, and the last one finishes it.
+    #[default]
+    Pipeline,
+    /// A task is delegated down and returned up, and the top role finishes it.
+    Hierarchy,
+}
+
+impl Flow {
+    /// Whether a result goes back to the role that handed the task down.
+    pub(crate) fn has_returns(self) -> bool {
+        self == Self::Hierarchy
+    }
+
+    /// The severity of the `chain` rule, unless the settings give one.
+    pub(crate) fn chain_severity(self) -> Severity {
+        match self {
+            Self::Pipeline => Severity::Soft,
+            Self::Hierarchy => Severity::Hard,
+        }
+    }
+
+    /// Why a role cannot be part of this flow.
+    pub(crate) fn objection_to(self, role: &Role) -> Option<&'static str> {
+        let is_plain = role.receive != Receive::Batch && role.propagation == Propagation::ForwardOnly;
+        match self {
+            Self::Hierarchy if !is_plain => {
+                Some("a hierarchy has no batch mode and no propagation; use `task` and `forward-only`")
+            }
+            Self::Pipeline | Self::Hierarchy => None,
+        }
+    }
+}
+
+/// Where a handoff is going.
+#[derive(Clone, Copy)]
+pub(crate) struct Course<'a> {
+    pub(crate) sender: &'a Role,
+    pub(crate) to: &'a [RoleName],
+    pub(crate) status: Status,
+    /// The delegation of this task that the sender has yet to return.
+    pub(crate) owed: Option<&'a Delegation>,
+}
+
+impl Course<'_> {
+    /// The sender's depth; the top role has 1.
+    pub(crate) fn depth(&self) -> usize {
+        self.owed.map_or(1, |open| open.depth)
+    }
+}
+
+/// How a role can give a task back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WayBack<'a> {
+    /// As a failure, to any earlier role.
+    Rework,
+    ReturnTo(&'a RoleName),
+    /// Nobody waits for it.
+    Nowhere,
+}
+
+/// What a worker is told with a task that it has claimed.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Directions {
+    pub(crate) next: Option<RoleName>,
+    /// Who gets the task if it cannot be done.
+    pub(crate) back: Option<RoleName>,
+    pub(crate) depth: Option<usize>,
+}
+
+/// A team in its flow.
+#[derive(Clone, Copy)]
+pub(crate) struct Chain<'t> {
+    pub(crate) flow: Flow,
+    pub(crate) team: &'t Team,
+}
+
+impl<'t> Chain<'t> {
+    /// Who gets a new task.
+    pub(crate) fn first(self) -> &'t Role {
+        &self.team.master().role
+    }
+
+    fn is_earlier(self, role: &RoleName, than: &RoleName) -> bool {
+        self.team.position(role) < self.team.position(than)
+    }
+
+    fn before(self, role: &RoleName) -> Vec<&'t Role> {
+        self.team.roles().take(self.team.position(role).unwrap_or(0)).collect()
+    }
+
+    fn after(self, role: &RoleName) -> Option<&'t Role> {
+        self.team.roles().nth(self.team.position(role)? + 1)
+    }
+
+    /// Whom a role of a pipeline hands to: the next row, and from the last row the master or else the first.
+    fn successor(self, role: &'t Role) -> &'t Role {
+        match self.after(&role.name) {
+            Some(next) => next,
+            None if self.first().name != role.name => self.first(),
+            None => self.team.roles().next().unwrap_or(role),
+        }
+    }
+
+    /// The roles to which this one passes a task on.
+    pub(crate) fn next_roles(self, role: &'t Role) -> Vec<RoleName> {
+        match self.flow {
+            Flow::Pipeline => vec![self.successor(role).name.clone()],
+            Flow::Hierarchy => role.delegates_to.clone(),
+        }
+    }
+
+    /// Whether the role's handoff, unless it is rework, finishes its tasks.
+    pub(crate) fn finishes_by_sending(self, role: &RoleName) -> bool {
+        self.flow == Flow::Pipeline && self.team.roles().next_back().is_some_and(|last| last.name == *role)
+    }
+
+    /// Whether the role's `done_with_current` finishes its tasks. The top of a hierarchy has nobody to hand to, and
+    /// neither has a team of one.
+    pub(crate) fn finishes_by_done(self, role: &RoleName) -> bool {
+        self.first().name == *role && (self.flow == Flow::Hierarchy || self.team.roles().count() == 1)
+    }
+
+    pub(crate) fn purpose(self, course: Course) -> Purpose {
+        let sender = &course.sender.name;
+        match self.flow {
+            Flow::Pipeline => {
+                let goes_back = course.to.iter().all(|role| self.is_earlier(role, sender));
+                if course.status == Status::Fail && goes_back {
+                    Purpose::Rework
+                } else if self.finishes_by_sending(sender) {
+                    Purpose::Terminal
+                } else {
+                    Purpose::Forward
+                }
+            }
+            Flow::Hierarchy => {
+                let is_below = |role| course.sender.delegates_to.contains(role) || self.is_earlier(sender, role);
+                if course.owed.is_some_and(|open| course.to.iter().all(|role| *role == open.from)) {
+                    Purpose::Return
+                } else if course.to.iter().all(is_below) {
+                    Purpose::Delegation
+                } else {
+                    Purpose::Forward
+                }
+            }
+        }
+    }
+
+    /// The recipients that keep a handoff on this course in the chain.
+    pub(crate) fn allowed_recipients(self, course: Course) -> Vec<RoleName> {
+        match (self.purpose(course), self.flow) {
+            (Purpose::Rework | Purpose::Terminal | Purpose::Return, _) => course.to.to_vec(),
+            (_, Flow::Pipeline) => Vec::from_iter(self.after(&course.sender.name).map(|next| next.name.clone())),
+            (_, Flow::Hierarchy) => course.sender.delegates_to.clone(),
+        }
+    }
+
+    pub(crate) fn way_back(self, owed: Option<&Delegation>) -> WayBack<'_> {
+        match (self.flow, owed) {
+            (Flow::Pipeline, _) => WayBack::Rework,
+            (Flow::Hierarchy, Some(open)) => WayBack::ReturnTo(&open.from),
+            (Flow::Hierarchy, None) => WayBack::Nowhere,
+        }
+    }
+
+    /// Whether a role may send a task that it has not claimed. Otherwise the card would move, or finish, behind the
+    /// back of the role that has the work.
+    pub(crate) fn may_send_unclaimed(self, course: Course, task: &Task, open: &[Delegation]) -> bool {
+        let sender = &course.sender.name;
+        let Some(lane) = task.lane() else { return true };
+        if lane == sender {
+            return true;
+        }
+        match self.flow {
+            // It may add to what it has handed on, for as long as that recipient has the task.
+            Flow::Pipeline => {
+                self.purpose(course) == Purpose::Forward && course.to.contains(lane) && task.hops(sender, lane) > 0
+            }
+            Flow::Hierarchy => open.iter().any(|open| open.task == *task.key() && open.involves(sender)),
+        }
+    }
+
+    /// Why a handoff must wait for the operator, apart from a loop.
+    pub(crate) fn hold(self, course: Course) -> Option<Hold> {
+        let goes_on = !matches!(self.purpose(course), Purpose::Rework | Purpose::Return);
+        match (self.flow, course.status) {
+            (Flow::Pipeline, Status::Fail) if goes_on => Some(Hold::Fail),
+            (Flow::Pipeline, Status::Partial) => Some(Hold::Partial),
+            _ if goes_on && course.sender.needs_approval => Some(Hold::Approval),
+            _ => None,
+        }
+    }
+
+    /// Who gets a merge-only copy of a handoff. The master always gets a finished task's commit.
+    pub(crate) fn copies(self, course: Course) -> Vec<RoleName> {
+        let purpose = self.purpose(course);
+        let earlier = self.before(&course.sender.name);
+        let behind = match course.sender.propagation {
+            _ if purpose == Purpose::Rework => &[],
+            Propagation::ForwardOnly => &[],
+            Propagation::BackOne => &earlier[earlier.len().saturating_sub(1)..],
+            Propagation::BackAll => &earlier[..],
+        };
+        let mut copies: Vec<_> = behind.iter().map(|role| role.name.clone()).collect();
+        let master = &self.first().name;
+        let has_it = *master == course.sender.name || course.to.contains(master) || copies.contains(master);
+        if purpose == Purpose::Terminal && !has_it {
+            copies.push(master.clone());
+        }
+        copies
+    }
+
+    /// Whether a handoff opens a delegation when it is delivered.
+    pub(crate) fn delegates(self, course: Course) -> bool {
+        match self.flow {
+            Flow::Pipeline => self.purpose(course) == Purpose::Forward && course.sender.is_orchestrator,
+            Flow::Hierarchy => self.purpose(course) == Purpose::Delegation,
+        }
+    }
+
+    /// Whether a message that reaches `recipient` ends a delegation: rework has then come back to its orchestrator, or
+    /// past it.
+    pub(crate) fn delivery_closes(self, open: &Delegation, message: &Message, recipient: &RoleName) -> bool {
+        message.purpose() == Some(Purpose::Rework)
+            && message.carries(&open.task)
+            && !self.is_earlier(&open.from, recipient)
+    }
+
+    /// What to tell a role that has claimed this message. `owed` is the delegation of its task that it must return.
+    pub(crate) fn directions(self, role: &'t Role, message: &Message, owed: Option<&Delegation>) -> Directions {
+        let is_handoff = message.handoff().is_some();
+        if message.is_merge_only || (!is_handoff && message.tasks.is_empty()) {
+            return Directions::default();
+        }
+        match self.flow {
+            Flow::Pipeline => {
+                let next = &self.successor(role).name;
+                let sender = message.from.role().and_then(|sender| self.team.role(sender));
+                let back = sender.filter(|sender| is_handoff && self.is_earlier(&sender.name, &role.name));
+                Directions {
+                    next: (*next != role.name).then(|| next.clone()),
+                    back: back.map(|sender| sender.name.clone()),
+                    depth: None,
+                }
+            }
+            Flow::Hierarchy => {
+                let delegator = owed.map(|open| open.from.clone());
+                let depth = owed.map_or(1, |open| open.depth);
+                let may_delegate = message.purpose() != Some(Purpose::Return) && depth < self.team.max_depth;
+                let delegate = if may_delegate { role.delegates_to.first().cloned() } else { None };
+                Directions { next: delegate.or(delegator.clone()), back: delegator, depth: Some(depth) }
+            }
+        }
+    }
+
+    /// The role that still waits for a handoff, if this one finished its claim without sending any.
+    pub(crate) fn awaiting_handoff(self, role: &'t Role, claim: &Claim, tasks: &[Standing]) -> Option<Awaited> {
+        if self.finishes_by_done(&role.name) {
+            return None;
+        }
+        match self.flow {
+            Flow::Pipeline => {
+                let has_commit = claim.messages().any(|message| message.handoff().is_some() && !message.is_merge_only);
+                let has_card = tasks.iter().any(|standing| standing.task.lane() == Some(&role.name));
+                let is_awaited = has_card || (has_commit && self.after(&role.name).is_some());
+                let task = tasks.first().map(|standing| standing.task.key().clone());
+                is_awaited.then(|| Awaited { task, by: self.successor(role).name.clone() })
+            }
+            Flow::Hierarchy => tasks.iter().filter(|standing| !standing.is_delegated).find_map(|standing| {
+                Some(Awaited { task: Some(standing.task.key().clone()), by: standing.owed?.from.clone() })
+            }),
+        }
+    }
+
+    /// An orchestrator, and every role that may have the task from it.
+    pub(crate) fn role_and_delegates(self, top: &RoleName, task: &TaskRef, open: &[Delegation]) -> BTreeSet<RoleName> {
+        let mut roles = BTreeSet::from([top.clone()]);
+        if self.flow == Flow::Pipeline {
+            roles.extend(self.team.roles().skip(self.before(top).len()).map(|role| role.name.clone()));
+        }
+        while let Some(next) =
+            open.iter().find(|open| open.task == *task && roles.contains(&open.from) && !roles.contains(&open.to))
+        {
+            roles.insert(next.to.clone());
+        }
+        roles
+    }
+
+    /// Who takes over a message whose recipient has left the roster.
+    pub(crate) fn heir(self, message: &Message) -> &'t Role {
+        let Some(sender) = message.from.role().and_then(|sender| self.team.role(sender)) else { return self.first() };
+        match self.flow {
+            Flow::Pipeline if message.purpose() == Some(Purpose::Rework) => {
+                self.before(&sender.name).pop().unwrap_or(sender)
+            }
+            Flow::Pipeline => self.after(&sender.name).unwrap_or(sender),
+            Flow::Hierarchy => self.first(),
+        }
+    }
+}
+
+/// A claimed task, with its holder's delegations of it.
+pub(crate) struct Standing<'a> {
+    pub(crate) task: Task,
+    /// The delegation that the holder has yet to return.
+    pub(crate) owed: Option<&'a Delegation>,
+    /// The holder has itself delegated the task, and waits for it.
+    pub(crate) is_delegated: bool,
+}
+
+/// A handoff that has not been sent.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Awaited {
+    pub(crate) task: Option<TaskRef>,
+    pub(crate) by: RoleName,
+}
+
+#[cfg(test)]
+mod tests;

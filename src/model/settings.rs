@@ -1,0 +1,242 @@
+//! The settings, as `config.toml` has them.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+
+use super::flow::Flow;
+use super::globs::Globs;
+use super::ids::RoleName;
+use super::profile::{Permissions, Profile};
+use super::rule::{Level, Rule, Severity};
+use super::team::Role;
+use crate::error::Result;
+use crate::{text, time};
+
+/// Role names keep their place in the file, so that an unknown one is reported with its line.
+pub(crate) type Names = Vec<Spanned<String>>;
+
+pub(crate) fn lists(names: &Names, role: &RoleName) -> bool {
+    names.iter().any(|name| text::same_name(name.get_ref(), role.as_str()))
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub(crate) level: Level,
+    pub(crate) flow: Flow,
+    pub(crate) approve: Option<Names>,
+    pub(crate) self_audit: bool,
+    max_depth: Option<std::num::NonZeroUsize>,
+    pub(crate) lineage: Vec<String>,
+    pub(crate) notify: Option<String>,
+    pub(crate) worktree: WorktreeSetup,
+    pub(crate) role: BTreeMap<Spanned<String>, RoleSettings>,
+    #[serde(rename = "check")]
+    pub(crate) checks: Vec<Check>,
+    pub(crate) require: Vec<Spanned<Require>>,
+    pub(crate) rules: BTreeMap<Spanned<Rule>, Severity>,
+    pub(crate) timing: Timing,
+    pub(crate) agent: BTreeMap<Spanned<String>, Profile>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct WorktreeSetup {
+    pub(crate) copy: Vec<String>,
+    pub(crate) setup: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct RoleSettings {
+    pub(crate) orchestrator: bool,
+    pub(crate) orchestration_files: Globs,
+    /// `None` is everything.
+    pub(crate) writes: Option<Globs>,
+    pub(crate) owns: Globs,
+    pub(crate) delegates_to: Option<Names>,
+    pub(crate) notes: bool,
+    pub(crate) deny_commands: Vec<String>,
+    pub(crate) deny_tools: Vec<String>,
+    pub(crate) args: Vec<String>,
+    #[serde(deserialize_with = "environment")]
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) permissions: Permissions,
+}
+
+static DEFAULT_ROLE: LazyLock<RoleSettings> = LazyLock::new(|| RoleSettings {
+    orchestrator: false,
+    orchestration_files: Globs::try_from(["SESSION-STATE.md", "MASTER-PLAN.md", "tasks/"].map(String::from).to_vec())
+        .unwrap_or_default(),
+    writes: None,
+    owns: Globs::default(),
+    delegates_to: None,
+    notes: true,
+    deny_commands: Vec::new(),
+    deny_tools: Vec::new(),
+    args: Vec::new(),
+    env: BTreeMap::new(),
+    permissions: Permissions::default(),
+});
+
+impl Default for RoleSettings {
+    fn default() -> Self {
+        DEFAULT_ROLE.clone()
+    }
+}
+
+impl RoleSettings {
+    /// What the role may write, in words.
+    pub(crate) fn describe_writes(&self) -> String {
+        match &self.writes {
+            None => "everything".into(),
+            Some(globs) if globs.is_empty() => "nothing (read-only)".into(),
+            Some(globs) => globs.to_string(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Check {
+    pub(crate) name: Spanned<String>,
+    pub(crate) run: String,
+    pub(crate) roles: Option<Names>,
+    #[serde(default = "ten_minutes", deserialize_with = "duration")]
+    pub(crate) timeout: Duration,
+}
+
+impl Check {
+    pub(crate) fn name(&self) -> &str {
+        self.name.get_ref()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Before {
+    Commit,
+    Send,
+    Done,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Require {
+    /// `None` binds every role.
+    pub(crate) role: Option<Spanned<String>>,
+    pub(crate) before: Before,
+    #[serde(default)]
+    pub(crate) exists: Globs,
+    pub(crate) passed: Option<String>,
+    #[serde(default, deserialize_with = "some_duration")]
+    pub(crate) within: Option<Duration>,
+    pub(crate) severity: Option<Severity>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Timing {
+    #[serde(deserialize_with = "duration")]
+    pub(crate) resumed_after: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub(crate) stale_after: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub(crate) critical_after: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub(crate) stalled_after: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub(crate) rewake_after: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            resumed_after: Duration::from_hours(1),
+            stale_after: Duration::from_hours(48),
+            critical_after: Duration::from_hours(168),
+            stalled_after: Duration::from_mins(15),
+            rewake_after: Duration::from_secs(30),
+        }
+    }
+}
+
+fn ten_minutes() -> Duration {
+    Duration::from_mins(10)
+}
+
+fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    let typed = String::deserialize(input)?;
+    let fault = || serde::de::Error::custom(format!("'{typed}' is not a duration such as \"30s\", \"10m\" or \"2h\""));
+    time::parse_duration(&typed).ok_or_else(fault)
+}
+
+fn some_duration<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    duration(input).map(Some)
+}
+
+/// A table, or a list of `NAME=value`.
+fn environment<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a table of strings, such as { NAME = \"value\" }")]
+    enum Env {
+        Table(BTreeMap<String, String>),
+        List(Vec<String>),
+    }
+    let pair = |entry: String| match entry.split_once('=') {
+        Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
+        None => Err(serde::de::Error::custom(format!("'{entry}' is not NAME=value"))),
+    };
+    match Env::deserialize(input)? {
+        Env::Table(table) => Ok(table),
+        Env::List(list) => list.into_iter().map(pair).collect(),
+    }
+}
+
+impl Settings {
+    pub(crate) fn role(&self, role: &RoleName) -> &RoleSettings {
+        let found = self.role.iter().find(|(name, _)| text::same_name(name.get_ref(), role.as_str()));
+        found.map_or_else(|| &*DEFAULT_ROLE, |(_, settings)| settings)
+    }
+
+    /// Each role that owns something, with what it owns.
+    pub(crate) fn owners(&self) -> impl Iterator<Item = (&str, &Globs)> {
+        self.role.iter().map(|(name, role)| (name.get_ref().as_str(), &role.owns)).filter(|(_, owns)| !owns.is_empty())
+    }
+
+    /// The `[agent.NAME]` table, if the settings have one.
+    pub(crate) fn agent(&self, name: &str) -> Option<&Profile> {
+        self.agent.iter().find(|(known, _)| text::same_name(known.get_ref(), name)).map(|(_, profile)| profile)
+    }
+
+    pub(crate) fn max_depth(&self) -> usize {
+        self.max_depth.map_or(4, usize::from)
+    }
+
+    pub(crate) fn check(&self, name: &str) -> Option<&Check> {
+        self.checks.iter().find(|check| check.name() == name)
+    }
+
+    /// The checks that the role's send runs.
+    pub(crate) fn checks_for(&self, role: &Role) -> Vec<&Check> {
+        let applies =
+            |check: &&Check| check.roles.as_ref().map_or(!role.needs_approval, |names| lists(names, &role.name));
+        self.checks.iter().filter(applies).collect()
+    }
+
+    pub(crate) fn requirements(&self, role: &RoleName, before: Before) -> Vec<&Require> {
+        let binds = |require: &&Require| {
+            require.before == before
+                && require.role.as_ref().is_none_or(|n| text::same_name(n.get_ref(), role.as_str()))
+        };
+        self.require.iter().map(Spanned::get_ref).filter(binds).collect()
+    }
+
+    pub(crate) fn severity(&self, rule: Rule) -> Option<Severity> {
+        self.rules.iter().find(|(name, _)| *name.get_ref() == rule).map(|(_, severity)| *severity)
+    }
+}

@@ -1,0 +1,143 @@
+//! Every transition from every stage, as tables.
+
+use super::*;
+
+const BORN: Timestamp = Timestamp::UNIX_EPOCH;
+const LATER: Timestamp = Timestamp::constant(60, 0);
+
+fn role(name: &str) -> RoleName {
+    RoleName::as_written(name)
+}
+
+/// The commit whose id repeats this digit.
+fn commit(digit: char) -> CommitId {
+    CommitId::parse(&digit.to_string().repeat(40)).unwrap()
+}
+
+fn task_at(stage: &Stage) -> Task {
+    let card = match stage {
+        Stage::OffBoard | Stage::Cancelled => None,
+        _ => Some(Card { created: Some(BORN), updated: Some(BORN), audits: 0 }),
+    };
+    Task::restore(TaskRef::named("t"), stage.clone(), card, TaskRecord::default())
+}
+
+/// The columns of the table.
+fn stages() -> [Stage; 5] {
+    [
+        Stage::OffBoard,
+        Stage::With(role("a")),
+        Stage::Failed { role: role("a"), commit: Some(commit('1')) },
+        Stage::Finished(Some(commit('1'))),
+        Stage::Cancelled,
+    ]
+}
+
+fn in_short(stage: &Stage) -> String {
+    let digit = |commit: &Option<CommitId>| commit.as_ref().unwrap().as_str()[..1].to_owned();
+    match stage {
+        Stage::OffBoard => "off".into(),
+        Stage::With(role) => format!("with {role}"),
+        Stage::Failed { role, commit } => format!("failed {role} {}", digit(commit)),
+        Stage::Finished(commit) => format!("finished {}", digit(commit)),
+        Stage::Cancelled => "cancelled".into(),
+    }
+}
+
+#[test]
+fn every_transition_from_every_stage() {
+    let a = &role("a");
+    let b = &role("b");
+    let second = || Some(commit('2'));
+    let describe = Transition::Describe { by: Actor::Operator, lineage: None, scope: Globs::default() };
+    let depart = Transition::Depart { from: a, to: std::slice::from_ref(b), purpose: Purpose::Forward };
+    let land = Transition::Land { commit: commit('2'), branch: None };
+    // A cell is the stage that follows, or `!` and the objection. A cancelled task refuses everything.
+    let stays = ["off", "with a", "failed a 1", "finished 1"];
+    #[rustfmt::skip]
+    let table = [
+        (describe, stays),
+        (Transition::Contribute(Vec::new()), stays),
+        (Transition::Audit, stays),
+        (Transition::HandOn { new_work: second() }, stays),
+        (depart, stays),
+        (Transition::LeaveLoop, stays),
+        (Transition::Arrive(b),                          ["off",              "with b",           "failed b 1",       "finished 1"]),
+        (Transition::SendBack(b),                        ["off",              "with b",           "with b",           "finished 1"]),
+        (Transition::Reopen(b),                          ["off",              "with b",           "with b",           "finished 1"]),
+        (Transition::Fail { by: a, commit: second() },   ["failed a 2",       "failed a 2",       "failed a 2",       "!is finished"]),
+        (Transition::Fail { by: b, commit: second() },   ["failed b 2",       "!is with a",       "!is with a",       "!is finished"]),
+        (Transition::Finish { by: a, commit: second() }, ["off",              "finished 2",       "!has failed",      "finished 2"]),
+        (Transition::Finish { by: b, commit: second() }, ["off",              "!is with a",       "!is with a",       "finished 2"]),
+        (Transition::Accept,                             ["!has not failed",  "!has not failed",  "finished 1",       "!has not failed"]),
+        (land,                                           ["!is not finished", "!is not finished", "!is not finished", "finished 2"]),
+        (Transition::Cancel,                             ["cancelled",        "cancelled",        "cancelled",        "!is finished"]),
+    ];
+    for (transition, cells) in table {
+        for (stage, expected) in stages().iter().zip(cells.into_iter().chain(["!was cancelled"])) {
+            let mut task = task_at(stage);
+            let found = match task.apply(transition.clone(), LATER) {
+                Ok(_) => in_short(task.stage()),
+                Err(objection) => {
+                    assert_eq!(task, task_at(stage), "a refused {transition:?} changed the task");
+                    format!("!{objection}")
+                }
+            };
+            assert_eq!(found.split(',').next(), Some(expected), "{transition:?} from {stage:?}");
+        }
+    }
+}
+
+#[test]
+fn the_journal_hears_of_each_end_and_who_brought_it_about() {
+    let [_, with_a, failed, finished, _] = stages();
+    let a = &role("a");
+    for (stage, transition, expected) in [
+        (&with_a, Transition::Arrive(a), None),
+        (&with_a, Transition::Finish { by: a, commit: None }, Some((EventKind::Finished, "a"))),
+        (&failed, Transition::Accept, Some((EventKind::Finished, OPERATOR))),
+        (&finished, Transition::Land { commit: commit('1'), branch: None }, Some((EventKind::Landed, OPERATOR))),
+        (&with_a, Transition::Cancel, Some((EventKind::Cancelled, OPERATOR))),
+    ] {
+        let mut task = task_at(stage);
+        let events = task.apply(transition, LATER).unwrap();
+        let found: Vec<_> = events.iter().map(|event| (event.kind.clone(), event.role.as_deref().unwrap())).collect();
+        assert_eq!(found, Vec::from_iter(expected));
+        assert!(events.iter().all(|event| event.tasks == [task.key().clone()]));
+    }
+}
+
+#[test]
+fn a_departure_counts_towards_a_loop_or_as_a_setback_by_its_purpose() {
+    let a = &role("a");
+    let to = &[role("b")];
+    for (purpose, hops, setbacks) in [
+        (Purpose::Forward, 1, 0),
+        (Purpose::Delegation, 1, 0),
+        (Purpose::Rework, 1, 1),
+        (Purpose::Return, 0, 0),
+        (Purpose::Terminal, 0, 0),
+        (Purpose::Copy, 0, 0),
+    ] {
+        let mut task = task_at(&Stage::With(a.clone()));
+        task.apply(Transition::Depart { from: a, to, purpose }, LATER).unwrap();
+        assert_eq!((task.hops(a, &to[0]), task.record().setbacks), (hops, setbacks), "{purpose}");
+        task.apply(Transition::LeaveLoop, LATER).unwrap();
+        assert_eq!(task.hops(a, &to[0]), 0);
+    }
+}
+
+#[test]
+fn a_card_is_stamped_only_when_it_moves() {
+    let mut task = task_at(&Stage::With(role("a")));
+    task.apply(Transition::Arrive(&role("a")), LATER).unwrap();
+    assert_eq!(task.card().unwrap().updated, Some(BORN));
+    task.apply(Transition::SendBack(&role("b")), LATER).unwrap();
+    assert_eq!(task.card(), Some(Card { created: Some(BORN), updated: Some(LATER), audits: 1 }));
+}
+
+#[test]
+fn two_tasks_of_one_name_are_two_tasks() {
+    let named = |at| Task::new(TaskName::as_written("x"), &role("a"), TaskRecord::default(), at);
+    assert_ne!(named(BORN).key(), named(LATER).key());
+}

@@ -1,0 +1,129 @@
+//! What `approve`, `retry` and `skip` share: finding the thing that the operator names.
+
+use super::transact;
+use crate::error::{Error, Result};
+use crate::format::board::BoardRow;
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{self, OPERATOR, TaskRef};
+use crate::model::mail::{Mail, MailState};
+use crate::model::message::Message;
+use crate::model::notice::Alert;
+use crate::model::remedy::Remedy;
+use crate::model::task::Transition;
+use crate::store::tx::Tx;
+use crate::text::MIB;
+use crate::views::project::Project;
+use crate::views::snapshot::Snapshot;
+use crate::views::{messages, pick};
+
+/// Something that waits for a decision.
+pub(crate) enum Target {
+    Mail(Mail),
+    /// Mail for a role that has left the roster.
+    Orphan(Mail),
+    Alert(Alert),
+    /// A card that no message carries.
+    Stranded(TaskRef),
+    Leftover(TaskRef),
+}
+
+/// One of the three decisions.
+pub(crate) struct Decision<'a> {
+    pub(crate) project: &'a Project,
+    /// As the operator typed it.
+    pub(crate) id: &'a str,
+    /// What the decision is about, for an error.
+    pub(crate) noun: &'a str,
+    /// The states of mail to which it applies. Where several roles have copies, the earliest of these is meant.
+    pub(crate) states: &'a [MailState],
+}
+
+impl Decision<'_> {
+    /// What the id names now. Look again in the transaction that acts on it.
+    pub(crate) fn peek(&self) -> Result<Target> {
+        self.find(&transact::snapshot(self.project)?)
+    }
+
+    /// Acts on what the id names, in one transaction.
+    pub(crate) fn make(&self, act: impl FnOnce(&mut Tx, &Snapshot, Target) -> Result<String>) -> Result<String> {
+        transact::change(self.project, |tx| {
+            let snapshot = Snapshot::read(self.project, &tx.mailroom())?;
+            act(tx, &snapshot, self.find(&snapshot)?)
+        })
+    }
+
+    fn find(&self, snapshot: &Snapshot) -> Result<Target> {
+        let rank = |mail: &Mail| self.states.iter().position(|state| *state == mail.state);
+        let in_reach: Vec<_> = snapshot.live().filter(|mail| rank(mail).is_some()).collect();
+        let is_outranked =
+            |mail: &Mail| in_reach.iter().any(|other| rank(other) < rank(mail) && other.id() == mail.id());
+        let mut targets = Vec::new();
+        for mail in in_reach.iter().filter(|mail| self.id.contains('/') || !is_outranked(mail)) {
+            targets.push((mail.names(), Target::Mail((*mail).clone())));
+        }
+        targets
+            .extend(snapshot.state.alerts.iter().map(|alert| (vec![alert.id.clone()], Target::Alert(alert.clone()))));
+        targets.extend(snapshot.leftovers.iter().map(|left| (vec![left.id()], Target::Leftover(left.task.clone()))));
+        if self.states.contains(&MailState::Failed) {
+            for BoardRow { task, .. } in snapshot.stranded() {
+                targets.push((vec![task.id.to_string(), task.name.to_string()], Target::Stranded(task.clone())));
+            }
+            targets.extend(snapshot.stranded_mail().map(|mail| (mail.names(), Target::Orphan(mail.clone()))));
+        }
+        pick::one(self.id, self.noun, "swarmctl attention", targets)
+            .map_err(|unknown| self.out_of_reach(snapshot).unwrap_or(unknown))
+    }
+
+    /// Why the decision does not apply, if the id names something else.
+    fn out_of_reach(&self, snapshot: &Snapshot) -> Option<Error> {
+        let Self { id, noun, .. } = self;
+        if let Ok(mail) = messages::find(self.project, snapshot, id)
+            && !self.states.contains(&mail.state)
+        {
+            let hint = if mail.state == MailState::Held {
+                "Use `swarmctl approve`, `swarmctl retry` or `swarmctl task cancel`."
+            } else {
+                "`swarmctl attention` lists what waits for you."
+            };
+            return Some(
+                Error::failed(format!("Unknown {noun} '{}': that message is {} now", mail.stem(), mail.state))
+                    .hint(hint),
+            );
+        }
+        let is_question = !id.is_empty() && snapshot.questions.iter().any(|question| question.id.starts_with(id));
+        is_question.then(|| {
+            Error::failed(format!("Unknown {noun} '{id}': that is a question"))
+                .hint(Remedy::Answer((*id).to_owned()).to_string())
+        })
+    }
+}
+
+/// The names of a message's tasks, for a sentence.
+pub(crate) fn subject(message: &Message) -> String {
+    if message.tasks.is_empty() { "the message".into() } else { ids::task_names(&message.tasks) }
+}
+
+/// A failed task whose report is dismissed stays in its lane, where Attention shows it as stranded.
+pub(crate) fn dismiss(tx: &mut Tx, alert: &Alert) -> Result<String> {
+    tx.state.alerts.retain(|other| other.id != alert.id);
+    if let Some(task) = alert.failed_task() {
+        let lane = tx.store().task(task)?.lane().unwrap_or(&alert.role).clone();
+        tx.apply(task, Transition::Reopen(&lane))?;
+    }
+    tx.log(Event::new(EventKind::Dismissed, OPERATOR).id(&alert.id).tasks(&alert.task));
+    Ok(format!("Dismissed {}.", alert.id))
+}
+
+pub(crate) fn dismiss_leftover(tx: &mut Tx, task: &TaskRef) -> String {
+    tx.forget_leftover(task);
+    tx.log(Event::new(EventKind::Dismissed, OPERATOR).tasks([task]));
+    format!("Dismissed what is left of {}. It stays in the worktrees, and `swarmctl land` still refuses it.", task.name)
+}
+
+/// Refuses words that an agent could not be given.
+pub(crate) fn require_text(text: &str, example: &str) -> Result<()> {
+    if text.trim().is_empty() || text.len() as u64 > MIB {
+        return Err(Error::refused("the text is empty, or over the limit of 1 MiB").hint(example));
+    }
+    Ok(())
+}

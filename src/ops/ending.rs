@@ -1,0 +1,39 @@
+//! What goes with the end of a task.
+
+use super::delegation::{self, Audits};
+use crate::error::{Result, tolerate};
+use crate::model::ids::{self, CommitId, RoleName, TaskRef};
+use crate::model::task::{IllegalStep, Transition};
+use crate::store::tx::Tx;
+use crate::views::project::Project;
+
+/// Keeps the commit with which a task ends under a ref, since its role's branch may go before it has landed. A sandbox
+/// may forbid that, and then `land` tries again.
+pub(crate) fn keep_commit(project: &Project, task: &TaskRef, commit: &CommitId) {
+    let name = format!("finished/{}/{commit}", ids::slug(task.name.as_str()));
+    tolerate(project.repo().keep(&name, commit), "keep a finished task's commit");
+}
+
+/// Finishes a task for a role, unless it has meanwhile gone to another, which will finish it in its turn.
+pub(crate) fn finish(
+    tx: &mut Tx,
+    audits: &Audits,
+    key: &TaskRef,
+    by: &RoleName,
+    commit: Option<&CommitId>,
+) -> Result<()> {
+    let finish = Transition::Finish { by, commit: commit.cloned() };
+    if let Some(IllegalStep::WithAnother(_)) = tx.store().task(key)?.objection(&finish) {
+        return Ok(());
+    }
+    release_holds(tx, audits, key);
+    tx.apply(key, finish)?;
+    Ok(())
+}
+
+/// Ends all that lasts for as long as a task does: its delegations, its allowances and the report of its failure.
+pub(crate) fn release_holds(tx: &mut Tx, audits: &Audits, task: &TaskRef) {
+    delegation::close(tx, audits, |open| open.task == *task);
+    tx.state.allowances.retain(|allowance| allowance.task.as_ref() != Some(task));
+    tx.state.alerts.retain(|alert| alert.failed_task() != Some(task));
+}

@@ -1,0 +1,37 @@
+//! Who merges, and where.
+
+use crate::error::Result;
+use crate::git::{Change, Repo};
+use crate::model::ids::CommitId;
+use crate::model::team::Actor;
+use crate::ops::sink::Sink;
+use crate::store::locks::WorktreeLock;
+use crate::views::project::Project;
+
+pub(crate) struct Merger<'a> {
+    pub(crate) repo: &'a Repo,
+    /// The project, with the worktree's lock. Outside a project we keep no files.
+    pub(crate) within: Option<(&'a Project, &'a WorktreeLock)>,
+    pub(crate) actor: Actor<'a>,
+    pub(crate) sink: Sink<'a>,
+}
+
+impl Merger<'_> {
+    pub(super) fn lock(&self) -> Option<&WorktreeLock> {
+        self.within.map(|(_, lock)| lock)
+    }
+
+    /// Removes the mark that says that a merge is running.
+    pub(super) fn clear_mark(&self) -> Result<()> {
+        self.lock().map_or(Ok(()), WorktreeLock::clear_merge)
+    }
+
+    /// What merging the commit would change in the worktree.
+    pub(super) fn effect(&self, head: &CommitId, commit: &CommitId) -> Result<Vec<Change>> {
+        if self.repo.is_ancestor(head, commit)? {
+            self.repo.diff(Some(head), commit)
+        } else {
+            Ok(self.repo.auto_merge(head, commit)?.changes)
+        }
+    }
+}

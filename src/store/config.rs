@@ -1,0 +1,70 @@
+//! Where the roster and the settings are read from, and the last valid copy of each.
+
+use std::path::{Path, PathBuf};
+
+use super::disk::{STATE_DIR, Store};
+use super::files;
+use super::tx::Tx;
+use crate::error::Result;
+use crate::text::MIB;
+
+pub(crate) const ROSTER: &str = "roles.tsv";
+pub(crate) const SETTINGS: &str = ".swarmforge/config.toml";
+/// What SwarmForge's launcher writes. While it is there, it wins.
+pub(crate) const SWARMFORGE_ROSTER: &str = ".swarmforge/roles.tsv";
+pub(crate) const SWARMFORGE_CONF: &str = "swarmforge/swarmforge.conf";
+pub(crate) const CONSTITUTION: &str = "swarmforge/constitution.prompt";
+
+pub(crate) fn prompt(role: &str) -> String {
+    format!("swarmforge/roles/{role}.prompt")
+}
+
+/// Whether a path, relative to a worktree, is state that must never be edited or committed.
+pub(crate) fn is_runtime_state(path: &str) -> bool {
+    let top = path.split('/').next().unwrap_or(path);
+    top == ".worktrees" || (top == STATE_DIR && path != SETTINGS)
+}
+
+/// The two files as they were when both were last valid.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub(crate) struct ConfigText {
+    pub(crate) roster: String,
+    pub(crate) roster_is_swarmforges: bool,
+    pub(crate) settings: String,
+}
+
+impl Store {
+    fn valid_path(&self) -> PathBuf {
+        self.path("state/last-valid.json")
+    }
+
+    pub(crate) fn is_project(root: &Path) -> bool {
+        [SWARMFORGE_ROSTER, ROSTER].iter().any(|file| root.join(file).is_file())
+            || Self::at(root).valid_path().is_file()
+    }
+
+    pub(crate) fn roster_is_swarmforges(&self) -> bool {
+        self.root().join(SWARMFORGE_ROSTER).is_file()
+    }
+
+    /// One of the files above, from ROOT.
+    pub(crate) fn source(&self, file: &str) -> Result<Option<String>> {
+        files::read_text(&self.root().join(file), MIB)
+    }
+
+    pub(crate) fn last_valid(&self) -> Option<ConfigText> {
+        files::read_note(&self.valid_path())
+    }
+}
+
+impl Tx<'_> {
+    pub(crate) fn keep_valid(&mut self, text: &ConfigText) {
+        self.store.write_json(&self.store.valid_path(), text);
+    }
+
+    /// Renames SwarmForge's roster, so that the one that people edit counts.
+    pub(crate) fn retire_swarmforge_roster(&mut self) {
+        self.store.rename(&self.store.root().join(SWARMFORGE_ROSTER), &self.store.path("roles.tsv.retired"));
+    }
+}

@@ -1,0 +1,67 @@
+//! Finding finished mail. Its cost grows with history, so no helper or hook does it for our own mail.
+
+use std::path::Path;
+
+use super::folders;
+use super::read::Mailroom;
+use crate::error::Result;
+use crate::model::ids::WorkerName;
+use crate::model::mail::{Mail, MailState};
+use crate::model::team::Worker;
+use crate::store::files;
+
+impl Mailroom<'_> {
+    /// What the worker has finished, batches included.
+    pub(crate) fn completed(&self, worker: &Worker) -> Result<Vec<Mail>> {
+        let dir = folders::of(MailState::Completed, &worker.workspace.path);
+        let mut all = self.list(&dir, MailState::Completed)?;
+        for batch in self.batches(&dir)? {
+            all.extend(self.list(&batch, MailState::Completed)?);
+        }
+        Ok(Self::own(worker, all))
+    }
+
+    /// The originals that the worker's recipients have got.
+    pub(crate) fn sent(&self, worker: &Worker) -> Result<Vec<Mail>> {
+        self.list(&folders::of(MailState::Sent, &worker.workspace.path), MailState::Sent)
+    }
+
+    /// Whether the worker's sent mail has a copy of this.
+    pub(crate) fn has_sent(&self, worker: &Worker, mail: &Mail) -> Result<bool> {
+        let path = folders::of(MailState::Sent, &worker.workspace.path).join(mail.name());
+        Ok(self.read(&path, MailState::Sent)?.is_some_and(|sent| sent.key == mail.key))
+    }
+
+    /// All that is finished, oldest first: from each folder the last `most` by name.
+    pub(crate) fn past(&self, most: usize) -> Result<Vec<Mail>> {
+        let mut all = Vec::new();
+        for state in [MailState::Sent, MailState::Completed, MailState::Withdrawn] {
+            for worktree in self.worktrees() {
+                all.extend(self.last_in(state, worktree, most)?);
+            }
+        }
+        all.sort_by_key(Mail::since);
+        Ok(all)
+    }
+
+    fn last_in(&self, state: MailState, worktree: &Path, most: usize) -> Result<Vec<Mail>> {
+        let dir = folders::of(state, worktree);
+        let mut paths = self.store.list_files(&dir, folders::EXTENSION)?;
+        for batch in self.batches(&dir)?.iter().rev().take(most) {
+            paths.extend(self.store.list_files(batch, folders::EXTENSION)?);
+        }
+        // Names start with the priority, and go on with the time.
+        paths.sort_by_cached_key(|path| files::name_of(path).chars().skip(3).collect::<String>());
+        let resident = self.team().workers().iter().find(|worker| worker.workspace.path == worktree);
+        let mut last = Vec::new();
+        for path in &paths[paths.len().saturating_sub(most)..] {
+            let Some(mut mail) = self.read(path, state)? else { continue };
+            if state == MailState::Completed {
+                let recipient = mail.message.recipient.as_ref().map(WorkerName::first_of);
+                mail.holder = recipient.or(resident.map(|worker| worker.name.clone()));
+            }
+            last.push(mail);
+        }
+        Ok(last)
+    }
+}

@@ -1,0 +1,204 @@
+//! Tasks on disk. A task's lane is on the board, where SwarmForge keeps it, and the rest is in a file of its own.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::disk::Store;
+use super::tx::Tx;
+use crate::error::{Error, Result};
+use crate::format::board::{Board, BoardRow};
+use crate::model::ids::{self, CommitId, RoleName, TaskId, TaskName, TaskRef, UnknownFields};
+use crate::model::mail;
+use crate::model::task::{Stage, Task, TaskRecord, Transition};
+use crate::text;
+
+/// Helpers read the board whole, so it keeps only the last cards to finish. Older ones go to the archive.
+const FINISHED_ON_BOARD: usize = 100;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct TaskFile {
+    /// Whose file it is. The first release did not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<TaskRef>,
+    #[serde(flatten)]
+    record: TaskRecord,
+    /// The commit with which it finished or failed.
+    commit: Option<CommitId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failed_with: Option<RoleName>,
+    cancelled_at: Option<Timestamp>,
+    #[serde(flatten)]
+    unknown: UnknownFields,
+}
+
+impl TaskFile {
+    fn into_task(self, key: &TaskRef, row: Option<&BoardRow>) -> Task {
+        let stage = match (row.map(|row| row.lane.clone()), self.failed_with) {
+            (Some(None), _) => Stage::Finished(self.commit),
+            (Some(Some(role)), None) => Stage::With(role),
+            (Some(Some(role)), Some(_)) | (None, Some(role)) => Stage::Failed { role, commit: self.commit },
+            (None, None) if self.cancelled_at.is_some() => Stage::Cancelled,
+            (None, None) => Stage::OffBoard,
+        };
+        Task::restore(row.map_or(key, |row| &row.task).clone(), stage, row.map(BoardRow::card), self.record)
+    }
+
+    fn with(self, task: &Task, now: Timestamp) -> Self {
+        let (commit, failed_with) = match task.stage() {
+            Stage::Finished(commit) => (commit.clone(), None),
+            Stage::Failed { role, commit } => (commit.clone(), Some(role.clone())),
+            Stage::OffBoard | Stage::With(_) | Stage::Cancelled => (None, None),
+        };
+        let cancelled_at = task.is_cancelled().then_some(now);
+        Self { record: task.record().clone(), commit, failed_with, cancelled_at, ..self }
+    }
+}
+
+impl Store {
+    /// One of 256 files in the board's own format. The name decides which, so a look-up reads only that one.
+    fn archive_path(&self, name: &TaskName) -> PathBuf {
+        let folded: String = text::folded(name.as_str()).collect();
+        self.path(format!("board/archive/{}.tsv", &text::digest(folded)[..2]))
+    }
+
+    fn archive_of(&self, name: &TaskName) -> Result<Board> {
+        self.read_board(&self.archive_path(name))
+    }
+
+    /// Every card, the archived ones first. Its cost grows with history, so it is for the operator's commands alone.
+    pub(crate) fn whole_board(&self) -> Result<Board> {
+        // A card reaches the archive before it leaves the board, so this order misses none and may see one twice.
+        let mut board = self.board()?;
+        let by_age = |row: &BoardRow| (row.created.clone(), row.task.id.clone());
+        let mut archived = BTreeMap::new();
+        for file in self.list_files(&self.path("board/archive"), "tsv")? {
+            archived.extend(self.read_board(&file)?.rows.into_iter().map(|row| (by_age(&row), row)));
+        }
+        for row in &board.rows {
+            archived.remove(&by_age(row));
+        }
+        board.rows.splice(..0, archived.into_values());
+        Ok(board)
+    }
+
+    fn task_path(&self, id: &TaskId) -> PathBuf {
+        self.path(format!("state/tasks/{}.json", ids::file_key(id.as_str())))
+    }
+
+    pub(super) fn task_files(&self) -> Result<Vec<PathBuf>> {
+        self.list_files(&self.path("state/tasks"), "json")
+    }
+
+    fn task_file(&self, id: &TaskId) -> Result<TaskFile> {
+        Ok(self.read_json(&self.task_path(id))?.unwrap_or_default())
+    }
+
+    /// The task with this id. One of which nothing is stored is off the board, and has no history.
+    pub(crate) fn task(&self, key: &TaskRef) -> Result<Task> {
+        let row = match self.board()?.with_id(&key.id) {
+            Some(row) => Some(row.clone()),
+            None => self.archive_of(&key.name)?.with_id(&key.id).cloned(),
+        };
+        Ok(self.task_file(&key.id)?.into_task(key, row.as_ref()))
+    }
+
+    pub(crate) fn tasks(&self, keys: &[TaskRef]) -> Result<Vec<Task>> {
+        keys.iter().map(|key| self.task(key)).collect()
+    }
+
+    pub(crate) fn task_of(&self, row: &BoardRow) -> Result<Task> {
+        Ok(self.task_file(&row.task.id)?.into_task(&row.task, Some(row)))
+    }
+
+    /// The task whose card has this name, however long ago it finished.
+    pub(crate) fn card_named(&self, name: &TaskName) -> Result<Option<Task>> {
+        match self.board()?.named(name) {
+            Some(row) => self.task_of(row).map(Some),
+            None => self.archive_of(name)?.named(name).map(|row| self.task_of(row)).transpose(),
+        }
+    }
+
+    /// Every task that there has ever been, the cards first. Its cost grows with history.
+    pub(crate) fn all_tasks(&self) -> Result<Vec<Task>> {
+        let mut others: std::collections::BTreeSet<_> = self.task_files()?.into_iter().collect();
+        let mut tasks = Vec::new();
+        for row in &self.whole_board()?.rows {
+            others.remove(&self.task_path(&row.task.id));
+            tasks.push(self.task_of(row)?);
+        }
+        for path in others {
+            let file: TaskFile = self.read_json(&path)?.unwrap_or_default();
+            // A file that does not say whose it is has most of the task's id in its name.
+            let stem = mail::stem_of(&path);
+            let key =
+                file.task.clone().unwrap_or_else(|| TaskRef::named(stem.rsplit_once('-').map_or(&stem, |id| id.0)));
+            tasks.push(file.into_task(&key, None));
+        }
+        Ok(tasks)
+    }
+}
+
+impl Tx<'_> {
+    /// Changes a task, and journals what comes of it. Returns the task as it then is.
+    pub(crate) fn apply(&mut self, key: &TaskRef, transition: Transition) -> Result<Task> {
+        let mut task = self.store.task(key)?;
+        let events = task.apply(transition, self.now).map_err(|illegal| {
+            Error::refused(format!("{} {illegal}", key.name)).hint("`swarmctl task list` shows where each task stands.")
+        })?;
+        self.log_all(events);
+        self.save_task(&task)?;
+        Ok(task)
+    }
+
+    /// Puts a new task on the board.
+    pub(crate) fn add_task(&mut self, task: &Task) -> Result<()> {
+        self.save_task(task)
+    }
+
+    /// Keeps a cancelled card's name from coming back as a task without a card. A new card may still have it.
+    pub(crate) fn remember_cancelled_name(&mut self, name: &TaskName) -> Result<()> {
+        let mut by_name = self.store.task(&TaskRef::named(name.as_str()))?;
+        match by_name.apply(Transition::Cancel, self.now) {
+            // The card's own cancel is the one in the journal.
+            Ok(_events) => self.save_task(&by_name),
+            Err(_cancelled_before) => Ok(()),
+        }
+    }
+
+    fn save_task(&mut self, task: &Task) -> Result<()> {
+        let stored = self.store.task_file(&task.key().id)?;
+        let file = stored.clone().with(task, self.now);
+        if file != stored {
+            let file = TaskFile { task: Some(task.key().clone()), ..file };
+            self.store.write_json(&self.store.task_path(&task.key().id), &file);
+        }
+
+        let stored = self.store.board()?;
+        let is_archived = task.is_finished() && stored.with_id(&task.key().id).is_none();
+        let mut board = stored.clone();
+        board.show(task);
+        if board != stored && !is_archived {
+            self.archive_older_cards(&mut board)?;
+            self.store.write(&self.store.board_path(), board.render());
+        }
+        Ok(())
+    }
+
+    fn archive_older_cards(&mut self, board: &mut Board) -> Result<()> {
+        let older = board.older_finished(FINISHED_ON_BOARD);
+        let mut by_archive: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for row in board.rows.extract_if(.., |row| older.contains(&row.task.id)) {
+            by_archive.entry(self.store.archive_path(&row.task.name)).or_default().push(row);
+        }
+        for (path, rows) in by_archive {
+            let mut archive = self.store.read_board(&path)?;
+            archive.rows.extend(rows);
+            self.store.write(&path, archive.render());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! The store as a whole: where its parts are, finding damaged records, and removing it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+
+use super::config;
+use super::disk::{STATE_DIR, Store};
+use super::files::{self, EntryKind};
+use super::leftovers::Leftover;
+use super::record::Record;
+use super::tasks::TaskFile;
+use crate::error::{IoContext, Result};
+use crate::model::ids::CommitId;
+use crate::model::state::State;
+use crate::text::MIB;
+use crate::time;
+
+/// Those of the files that exist and do not parse as a `T`.
+fn damaged<T: DeserializeOwned>(candidates: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for file in candidates {
+        if files::read(&file, 256 * MIB)?.is_some_and(|bytes| serde_json::from_slice::<T>(&bytes).is_err()) {
+            found.push(file);
+        }
+    }
+    Ok(found)
+}
+
+impl Store {
+    /// Where the helpers answer to their `.sh` names.
+    pub(crate) fn bin_dir(&self) -> PathBuf {
+        self.path("bin")
+    }
+
+    /// Where the full output of checks is kept.
+    pub(crate) fn check_logs(&self) -> PathBuf {
+        self.path("checks")
+    }
+
+    /// Holds the set-up command that has run to its end in a worktree.
+    pub(crate) fn setup_mark(worktree: &Path) -> PathBuf {
+        worktree.join(STATE_DIR).join("setup-done")
+    }
+
+    /// Our own records that no longer parse, such as after a hand edit.
+    pub(crate) fn damaged_records(&self) -> Result<Vec<PathBuf>> {
+        Ok([
+            damaged::<State>(vec![self.state_path()])?,
+            damaged::<Record>(self.remainders()?)?,
+            damaged::<TaskFile>(self.task_files()?)?,
+            damaged::<Leftover>(self.leftover_files()?)?,
+            damaged::<Vec<CommitId>>(vec![self.baseline_path()])?,
+        ]
+        .concat())
+    }
+
+    /// Renames a damaged record. This is the one change outside a transaction, which could not begin beside it.
+    pub(crate) fn set_aside(&self, file: &Path, now: Timestamp) -> Result<()> {
+        let _held = self.lock()?;
+        fs::rename(file, file.with_extension(format!("damaged-{}", time::fine(now)))).on("move", file)
+    }
+
+    /// Deletes all runtime state of the main checkout. The settings stay.
+    pub(crate) fn purge(&self) -> Result<()> {
+        for (path, kind) in files::list(&self.state_dir())? {
+            match kind {
+                _ if path.ends_with(config::SETTINGS) => {}
+                EntryKind::Folder => fs::remove_dir_all(&path).on("remove", &path)?,
+                EntryKind::File | EntryKind::Other => fs::remove_file(&path).on("remove", &path)?,
+            }
+        }
+        files::remove_if_empty(&self.state_dir())
+    }
+}

@@ -1,0 +1,117 @@
+//! One Attention item: something that needs a person, with its remedies.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::model::ids::{TaskName, TaskRef};
+use crate::model::remedy::Remedy;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum ItemKind {
+    Approval,
+    Loop,
+    /// A `fail` or `partial` result that has nowhere to go by itself.
+    FailedTask,
+    Question,
+    FailedMail,
+    FailedMerge,
+    Stalled,
+    /// A card that no mail will move, or mail for a role that has left the roster.
+    Stranded,
+    /// Work for a cancelled task that is still in a worktree.
+    Leftover,
+    /// `land` has stopped at a conflict.
+    UnfinishedLanding,
+    Stale,
+    Settings,
+    /// A queue or a worktree that `doctor --fix` mends.
+    Broken,
+    Breach,
+    Hotfix,
+    /// An agent that `swarmctl up` started is gone.
+    Dead,
+    DeadDaemon,
+    /// A dialog or a question in an agent's pane.
+    Dialog,
+    Limited,
+    /// Wakes go unanswered, or cannot be given.
+    MissedWake,
+    /// An agent runs on, and its role has left the roster.
+    StrayPane,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct Item {
+    pub(crate) id: String,
+    pub(crate) kind: ItemKind,
+    pub(crate) role: Option<String>,
+    /// What is the matter, then how the worker's pane ends.
+    pub(crate) summary: String,
+    pub(crate) task: Option<TaskName>,
+    pub(crate) since: Option<Timestamp>,
+    /// The usual one first.
+    #[serde(rename = "commands")]
+    pub(crate) remedies: Vec<Remedy>,
+    /// The two parts of the summary, for a page that lays them out apart.
+    #[serde(skip)]
+    pub(crate) matter: String,
+    #[serde(skip)]
+    pub(crate) pane_end: Vec<String>,
+}
+
+impl Item {
+    pub(crate) fn new(kind: ItemKind, id: impl ToString, matter: impl Into<String>) -> Self {
+        let matter = matter.into();
+        Self {
+            id: id.to_string(),
+            kind,
+            role: None,
+            summary: matter.clone(),
+            task: None,
+            since: None,
+            remedies: Vec::new(),
+            matter,
+            pane_end: Vec::new(),
+        }
+    }
+
+    pub(crate) fn of(self, role: impl ToString) -> Self {
+        Self { role: Some(role.to_string()), ..self }
+    }
+
+    pub(crate) fn on(self, task: Option<&TaskRef>) -> Self {
+        Self { task: task.map(|task| task.name.clone()), ..self }
+    }
+
+    pub(crate) fn since(self, since: Option<Timestamp>) -> Self {
+        Self { since, ..self }
+    }
+
+    pub(crate) fn with_pane_end(mut self, rows: &[String]) -> Self {
+        if !rows.is_empty() {
+            self.summary = format!("{}. Its pane ends: {}", self.matter, text::excerpt(&rows.join(" | "), 600));
+            self.pane_end = rows.to_vec();
+        }
+        self
+    }
+
+    pub(crate) fn remedy(mut self, remedy: Remedy) -> Self {
+        self.remedies.push(remedy);
+        self
+    }
+
+    /// Adds remedies that take the item's id, such as [`Remedy::Approve`].
+    pub(crate) fn settled_by(mut self, remedies: &[fn(String) -> Remedy]) -> Self {
+        self.remedies.extend(remedies.iter().map(|remedy| remedy(self.id.clone())));
+        self
+    }
+
+    /// Adds a remedy that takes the name of the item's task, if it has one.
+    pub(crate) fn or_for_task(mut self, remedy: fn(TaskName) -> Remedy) -> Self {
+        self.remedies.extend(self.task.clone().map(remedy));
+        self
+    }
+}
