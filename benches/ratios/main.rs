@@ -46,7 +46,9 @@ fn main() {
     }
 
     println!("| Work | Time | Floor | Its time | Ratio | Target |\n|---|--:|---|--:|--:|---|");
-    rows.iter().for_each(|row| println!("{}", row.render(&samples)));
+    for row in rows.iter() {
+        println!("{}", row.render(&samples));
+    }
     if is_wanted(rows::MEMORY) {
         println!("{}", rows::render_memory(peak));
     }

@@ -100,7 +100,9 @@ impl Project {
         // Git reads again every file that is as new as its index, to the second.
         if kind == Kind::Large {
             std::thread::sleep(Duration::from_secs(1));
-            kind.roles().iter().for_each(|role| _ = project.run(role, "git status"));
+            for role in kind.roles().iter() {
+                _ = project.run(role, "git status");
+            }
         }
         project
     }

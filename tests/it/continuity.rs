@@ -2,15 +2,6 @@
 
 use crate::fixture::{OP, Swarm};
 
-/// Moves the swarm's last activity into the past, as if nobody had been there since.
-fn idle_for(swarm: &Swarm, hours: i64) {
-    let then = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(hours);
-    let mut state: serde_json::Value = serde_json::from_str(&swarm.read(OP, ".swarmforge/state/live.json")).unwrap();
-    state["roles"].as_object_mut().unwrap().values_mut().for_each(|role| role["last_active"] = then.to_string().into());
-    state["confirmed_at"] = serde_json::Value::Null;
-    swarm.write(OP, ".swarmforge/state/live.json", state.to_string());
-}
-
 #[test]
 fn context_is_whole_for_the_top_role_and_cut_to_the_task_for_the_others() {
     let swarm = Swarm::pack("hierarchy");
@@ -76,13 +67,13 @@ fn the_idle_tiers() {
     let swarm = Swarm::abc("");
     swarm.ctl("anchor add --priority high 'Times are UTC'").ok();
     swarm.start("a", "t").lacks("SESSION");
-    idle_for(&swarm, 2);
+    swarm.let_hours_pass(2);
     let resumed = swarm.next("a").ok().prints("SESSION: resumed\n").out;
     assert!(resumed.find("Times are UTC") < resumed.find("PAYLOAD:"));
     swarm.next("a").ok().lacks("SESSION");
 
     swarm.send("a", "b", "t").ok();
-    idle_for(&swarm, 50);
+    swarm.let_hours_pass(50);
     assert_eq!(swarm.next("c").ok().out, "NO_TASK\n", "no work waits for c");
     swarm.next("b").exits(2).prints("SESSION_STALE");
     swarm.note("c", "a", "activity does not stand in for the operator").ok();
@@ -91,7 +82,7 @@ fn the_idle_tiers() {
     swarm.next("b").ok().prints("TASK_NAME: t");
     swarm.next("a").ok();
 
-    idle_for(&swarm, 200);
+    swarm.let_hours_pass(200);
     swarm.next("b").exits(2).prints("swarmctl confirm --acknowledge");
     swarm.ctl("confirm").exits(2).warns("--acknowledge");
     let archive = swarm
@@ -113,7 +104,7 @@ fn the_idle_tiers() {
 fn at_minimal_idleness_is_only_logged() {
     let swarm = Swarm::abc("level = 'minimal'");
     swarm.start("a", "t");
-    idle_for(&swarm, 200);
+    swarm.let_hours_pass(200);
     swarm.next("a").ok().lacks("SESSION");
     assert_eq!((swarm.events("session_stale").len(), swarm.events("session_resumed").len()), (1, 1));
 }

@@ -1,4 +1,4 @@
-//! What the speed targets rest on, counted and not timed: cost follows live work, and few processes start.
+//! What the speed targets rest on, counted and not timed: cost follows live work.
 
 use crate::fixture::{OP, Swarm};
 
@@ -17,31 +17,12 @@ fn one_task(watch: impl Fn(&Swarm, &str)) {
     swarm.write("b", "tmp/draft", "type: git_handoff\nto: c\npriority: 50\ntask: t\n");
     swarm.git("b", "add b.txt");
     for line in [COMMIT, MERGE, SEND] {
-        // A file that is as new as the index proves nothing, and on a coarse clock one may be.
-        swarm.sh("b", "sleep 0.05; touch $(git rev-parse --git-path index)").ok();
         watch(&swarm, line);
     }
     swarm.note("a", "b", "hello").ok();
-    ["ready_for_next", "done_with_current", "swarmctl status"].iter().for_each(|line| watch(&swarm, line));
-}
-
-#[test]
-fn git_is_started_only_to_merge_and_to_list_commits() {
-    one_task(|swarm, line| {
-        swarm.sh("b", &format!(": > ~/trace; GIT_TRACE=~/trace {line}")).ok();
-        let trace = std::fs::read_to_string(swarm.home().join("trace")).unwrap();
-        let mut started: Vec<_> =
-            trace.lines().filter_map(|line| line.split_once("built-in: git ")?.1.split(' ').next()).collect();
-        // `git merge` starts these by itself.
-        started.retain(|command| !["stash", "maintenance", "update-index"].contains(command));
-        let expected: &[&str] = match line {
-            COMMIT => &["commit"],
-            MERGE => &["merge"],
-            SEND => &["rev-list"],
-            _ => &[],
-        };
-        assert_eq!(started, expected, "{line}\n{trace}");
-    });
+    for line in ["ready_for_next", "done_with_current", "swarmctl status"] {
+        watch(&swarm, line);
+    }
 }
 
 /// The calls of these names that a command of `b` makes, with the path of each file.
@@ -76,7 +57,9 @@ fn all_that_a_step_relies_on_is_on_the_disk_before_it() {
     let first_file = regex::Regex::new(r"^(\w+)\(\d+<(.*?)>").unwrap();
     let last_name = regex::Regex::new(r#"^(?:rename|unlink).*"(.*\.swarmforge/.*)/.*" *[,)].*= 0$"#).unwrap();
     one_task(|swarm, line| {
-        let (mut unsynced, mut is_recorded, mut transactions) = (std::collections::BTreeSet::new(), false, 0);
+        let mut unsynced = std::collections::BTreeSet::new();
+        let mut is_recorded = false;
+        let mut transactions = 0;
         for call in system_calls(swarm, "write,pwrite64,fsync,fdatasync,/^rename,/^unlink", line) {
             if let Some((_, [folder])) = last_name.captures(&call).map(|found| found.extract()) {
                 assert!(is_recorded && !unsynced.iter().any(|path: &String| path.ends_with("/running")), "{call}");
@@ -128,21 +111,4 @@ fn old_finished_cards_leave_the_board_and_are_still_known() {
     swarm.commit("a", "more.txt", "more").ok();
     swarm.send("a", "b", "first").exits(2).warns("is in lane done");
     swarm.ctl("land first").ok().prints("Landed First");
-}
-
-#[test]
-fn a_change_that_keeps_a_files_size_and_date_is_still_seen() {
-    let edits = [
-        "cp -p src/lib.rs ~/was; echo ONE | dd of=src/lib.rs conv=notrunc; touch -r ~/was src/lib.rs",
-        "chmod +x src/lib.rs",
-        "mv src tmp/src; ln -s tmp/src src",
-    ];
-    for edit in edits {
-        let swarm = Swarm::abc("");
-        swarm.start("a", "t");
-        swarm.commit("a", "a.txt", "a").ok();
-        // Git compares whole seconds.
-        swarm.sh("a", &format!("mkdir -p tmp; sleep 1.1; {edit}")).ok();
-        swarm.send("a", "b", "t").blocked("uncommitted");
-    }
 }

@@ -285,7 +285,7 @@ fn recalled_commits_are_named_by_the_recall_and_by_the_return_and_landing_that_b
     swarm.next("hand").ok();
     swarm.pass("hand", "boss", "u").prints("  - recalled.txt\n").prints("  - u-hand.txt\n");
     swarm.done("boss").ok();
-    swarm.ctl("land u").ok().prints("brought along work on t");
+    swarm.ctl("land u").ok().prints("brings along work on t");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -10,6 +11,8 @@ use serde_json::Value;
 /// Acts in ROOT. Any other name acts in that role's worktree.
 pub const OP: &str = "operator";
 pub const HANDOFFS: &str = ".swarmforge/handoffs";
+/// Far longer than any command needs, even on a loaded machine.
+pub const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// What a command did. The checks return it, so that they chain.
 #[derive(Debug, Clone)]
@@ -25,6 +28,16 @@ impl Ran {
     pub fn of(line: &str, output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self { line: line.into(), code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+    }
+
+    /// Runs a command to its end, with empty input. One that hangs is killed, and fails the test.
+    pub fn run(line: &str, command: Command) -> Self {
+        let started = Instant::now();
+        let output = assert_cmd::Command::from_std(command).timeout(TIMEOUT).output().unwrap();
+        let ran = Self::of(line, output);
+        // The exit code cannot show this, because many tests have a command killed on purpose.
+        assert!(started.elapsed() < TIMEOUT, "timed out: {ran:#?}");
+        ran
     }
 
     pub fn all(&self) -> String {
@@ -97,11 +110,13 @@ impl Ran {
 pub struct Swarm {
     folder: tempfile::TempDir,
     pub root: PathBuf,
+    /// How far ahead the clock of its programs runs.
+    hours_ahead: AtomicU32,
 }
 
 /// Where the programs under test are.
 pub fn programs() -> &'static Path {
-    Path::new(env!("CARGO_BIN_EXE_swarmctl")).parent().unwrap()
+    assert_cmd::cargo::cargo_bin!("swarmctl").parent().unwrap()
 }
 
 /// Whether a test that needs this program can run. Under CI a missing one fails the test.
@@ -132,7 +147,7 @@ impl Swarm {
         fs::create_dir_all(&root).unwrap();
         fs::create_dir(folder.path().join("home")).unwrap();
         fs::write(folder.path().join("home/.gitconfig"), "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n").unwrap();
-        Self { folder, root }
+        Self { folder, root, hours_ahead: AtomicU32::new(0) }
     }
 
     /// A repository with one commit: `README.md`, `src/lib.rs` and `docs/guide.md`.
@@ -183,6 +198,7 @@ impl Swarm {
     }
 
     /// A program as `who` would run it, with nothing of the user's environment but PATH.
+    /// Spawn it if it is to run beside the test, and otherwise give it to [`Ran::run`].
     pub fn command(&self, who: &str, program: &str) -> Command {
         let inherited = std::env::var_os("PATH").unwrap();
         let ours = [programs().to_owned(), self.root.join(".swarmforge/bin")];
@@ -190,14 +206,22 @@ impl Swarm {
         command.current_dir(self.dir(who)).stdin(Stdio::null()).env_clear();
         command.env("PATH", std::env::join_paths(ours.into_iter().chain(std::env::split_paths(&inherited))).unwrap());
         command.env("HOME", self.home()).env("GIT_CONFIG_NOSYSTEM", "1").env("TZ", "UTC").env("LANG", "C.UTF-8");
+        command.env("SWARMFORGE_TEST_CLOCK_AHEAD", format!("{}h", self.hours_ahead.load(Ordering::Relaxed)));
         if who != OP && self.dir(who) == self.root {
             command.env("SWARMFORGE_ROLE", who);
         }
         command
     }
 
+    /// Puts the clock forward for every program that starts from now on.
+    pub fn let_hours_pass(&self, hours: u32) {
+        self.hours_ahead.fetch_add(hours, Ordering::Relaxed);
+    }
+
     pub fn sh(&self, who: &str, line: &str) -> Ran {
-        Ran::of(&format!("{who}$ {line}"), self.command(who, "/bin/sh").args(["-c", line]).output().unwrap())
+        let mut shell = self.command(who, "/bin/sh");
+        shell.args(["-c", line]);
+        Ran::run(&format!("{who}$ {line}"), shell)
     }
 
     /// `swarmctl` as the operator.
@@ -312,6 +336,12 @@ impl Swarm {
         fs::read_to_string(&files[0]).unwrap()
     }
 
+    /// The id by which the operator names the role's first claimed message.
+    #[track_caller]
+    pub fn claimed_id(&self, who: &str) -> String {
+        self.mail(who, "inbox/in_process")[0].file_stem().unwrap().display().to_string()
+    }
+
     pub fn status(&self) -> Value {
         self.ctl("status --json").ok().json()
     }
@@ -333,13 +363,16 @@ impl Swarm {
         items[0]["id"].as_str().unwrap().to_owned()
     }
 
+    /// The task's entry in `task list --json`.
+    #[track_caller]
+    pub fn card(&self, task: &str) -> Value {
+        let cards = self.ctl("task list --json").ok().json();
+        cards.as_array().unwrap().iter().find(|card| card["name"] == task).expect(task).clone()
+    }
+
     #[track_caller]
     pub fn lane(&self, task: &str) -> String {
-        let cards = self.ctl("task list --json").ok().json();
-        cards.as_array().unwrap().iter().find(|card| card["name"] == task).expect(task)["lane"]
-            .as_str()
-            .unwrap()
-            .to_owned()
+        self.card(task)["lane"].as_str().unwrap().to_owned()
     }
 
     /// The journal's events of one name.
@@ -356,7 +389,9 @@ impl Swarm {
     pub fn follow(&self, who: &str, block: &Ran) {
         let commands = block.commands("git ");
         assert!(!commands.is_empty(), "no remedy in {block:?}");
-        commands.iter().for_each(|command| drop(self.sh(who, command).ok()));
+        for command in commands.iter() {
+            self.sh(who, command).ok();
+        }
     }
 
     /// Output with this project's path, times and ids made the same on every run.
@@ -368,6 +403,7 @@ impl Swarm {
             (r"\d{8}T\d{6}Z", "STAMP"),
             (r"\b[0-9a-f]{40}\b", "FULL_SHA"),
             (r"\b[0-9a-f]{10}\b", "SHA"),
+            (r"\b[0-9a-f]{12}\.log\b", "DIGEST.log"),
             (r"\bd-[0-9a-f]{8}\b", "DELEGATION"),
             (r"\b\d+\.\ds\b", "N.Ns"),
         ] {

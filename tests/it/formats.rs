@@ -61,7 +61,9 @@ fn open(version: &str) -> (Swarm, Stored) {
         serde_json::from_str(&places(&swarm).iter().fold(text, |text, (name, path)| text.replace(name, path))).unwrap();
     fs::write(swarm.home().join("history"), &stored.history).unwrap();
     swarm.sh(OP, "git init -q && git fast-import --quiet < ~/history && git reset -q --hard").ok();
-    ROLES.iter().for_each(|role| drop(swarm.git(OP, &format!("worktree add -q .worktrees/{role} swarmforge-{role}"))));
+    for role in ROLES {
+        swarm.git(OP, &format!("worktree add -q .worktrees/{role} swarmforge-{role}"));
+    }
     for (path, contents) in &stored.files {
         swarm.write(OP, path, contents);
         if contents.starts_with("#!") {
@@ -90,7 +92,9 @@ fn assert_still_says(now: &Value, then: &Value, place: &str) {
                 items.sort_by_key(|item| item["path"].to_string());
                 items
             };
-            by_path(now).iter().zip(by_path(then)).for_each(|(now, then)| assert_still_says(now, &then, place));
+            for (now, then) in by_path(now).iter().zip(by_path(then)) {
+                assert_still_says(now, &then, place);
+            }
         }
         _ => assert_eq!(now, then, "{place}"),
     }

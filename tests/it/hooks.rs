@@ -22,7 +22,9 @@ fn lives_with(config: &str, install: &str) {
     for theirs_first in [true, false] {
         let swarm = prepared();
         let order = if theirs_first { [install, "swarmctl init"] } else { ["swarmctl init", install] };
-        order.iter().for_each(|step| drop(swarm.sh(OP, step).ok()));
+        for step in order.iter() {
+            swarm.sh(OP, step).ok();
+        }
         swarm.next("a").ok();
         for who in ["a", OP] {
             swarm.sh(OP, "rm -f $HOME/ran").ok();

@@ -1,6 +1,7 @@
 //! The integration tests: the real programs, in real repositories. One module for each topic, one shared fixture.
 
 pub mod fixture;
+pub mod remedies;
 
 // The handoff loop.
 mod demo;
@@ -10,6 +11,7 @@ mod rulebook;
 mod sending;
 mod setup;
 mod swarmforge;
+mod transcripts;
 
 // The boundary.
 mod delegation;
@@ -21,6 +23,7 @@ mod rules;
 // The operator.
 mod continuity;
 mod manual;
+mod one_state;
 mod operator;
 mod stops;
 mod terminal;
@@ -35,5 +38,9 @@ mod dashboard;
 mod formats;
 mod proof;
 
-// Cost.
+// The shape of the code.
+mod imports;
+
+// Child processes, and cost.
+mod children;
 mod cost;

@@ -45,7 +45,9 @@ fn describe(place: &Swarm, command: &str, page: &mut String) {
 fn the_command_reference_is_the_programs_own_help() {
     let mut page = "# Commands\n\nThis page is the programs' own `--help`. To write it anew: `UPDATE_DOCS=1 cargo test --test it manual`.\n".to_owned();
     let place = Swarm::folder("anywhere");
-    PROGRAMS.iter().for_each(|program| describe(&place, program, &mut page));
+    for program in PROGRAMS {
+        describe(&place, program, &mut page);
+    }
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/commands.md"), &page).unwrap();
     }
@@ -91,7 +93,9 @@ fn the_readme_shows_real_output() {
         .lines()
         .skip_while(|line| !line.starts_with("swarmctl init"))
         .take_while(|line| !line.starts_with("swarmctl up"));
-    quick_start.for_each(|line| drop(swarm.sh(OP, line).ok()));
+    for line in quick_start {
+        swarm.sh(OP, line).ok();
+    }
     swarm.next("specifier").ok().prints("TASK_NAME: login");
     swarm.send("specifier", "coder", "login").ok();
     swarm.ctl(&format!("approve {}", swarm.waiting("approval"))).ok();
@@ -110,24 +114,11 @@ fn the_readme_shows_real_output() {
 }
 
 #[test]
-fn imports_point_the_way_that_the_architecture_page_says() {
+fn every_source_file_that_the_architecture_page_names_exists() {
     let page = doc("docs/architecture.md");
-    let layers: Vec<_> = page.lines().find(|line| line.contains('→')).unwrap().split('→').collect();
-    let rank = |module: &str| layers.iter().position(|layer| layer.split(',').any(|name| name.trim() == module));
-    let mention = regex::Regex::new(r"crate::(\w+)").unwrap();
-    let mut paths = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("src")];
-    while let Some(path) = paths.pop() {
-        if path.is_dir() {
-            paths.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-            continue;
-        }
-        let own = path.iter().rev().take_while(|part| *part != "src").last().unwrap().to_str().unwrap();
-        for used in mention.captures_iter(&std::fs::read_to_string(&path).unwrap()).map(|found| found[1].to_owned()) {
-            // The command line starts the dashboard; no other two modules of one layer know each other.
-            let is_allowed = [own, "error", "atomic", "process"].contains(&used.as_str())
-                || rank(&used) > rank(own)
-                || (own, used.as_str()) == ("cli", "web");
-            assert!(is_allowed, "{} imports {used}", path.display());
-        }
+    let named: Vec<_> = page.split('`').filter(|word| word.starts_with("src/") || word.starts_with("tests/")).collect();
+    assert!(named.len() > 10, "{named:?}");
+    for path in named {
+        assert!(Path::new(env!("CARGO_MANIFEST_DIR")).join(path).exists(), "{path}");
     }
 }

@@ -192,10 +192,12 @@ fn cancel_takes_a_held_handoffs_commits_off_the_branch_only_when_that_is_safe() 
         saved(&swarm, &cancelled, &[("spec", "2")]);
         assert_eq!(swarm.head("a"), if rewinds { base } else { head }, "{since}");
         if !rewinds {
-            swarm.follow(OP, &cancelled);
+            swarm.run_steps(&cancelled.steps());
         }
         assert!(!swarm.has("a", "spec") && swarm.has("a", "untracked") == rewinds, "{since}");
-        assert!(swarm.attention().is_empty() && swarm.next("a").out == "NO_TASK\n");
+        assert!(swarm.attention().is_empty(), "{since}");
+        swarm.next("a").ok().prints("CANCELLED: t").prints("\nNO_TASK\n");
+        assert_eq!(swarm.next("a").out, "NO_TASK\n");
         swarm.commit("a", "x", "x").ok();
         swarm.send("a", "b", "t").exits(2).warns("was cancelled");
         swarm.start("a", "t");
@@ -275,7 +277,7 @@ fn cancel_says_how_to_undo_the_commits_that_each_role_has_made_for_the_task() {
     swarm.pass("a", "b", "bad");
     swarm.commit("b", "bad-b.txt", "x").ok();
     let cancelled = swarm.ctl("task cancel bad").ok().prints("a keeps 1 commit").prints("b keeps 1 commit");
-    swarm.follow(OP, &cancelled);
+    swarm.run_steps(&cancelled.steps());
     swarm.start("a", "good");
     for (from, to) in [("a", "b"), ("b", "c"), ("c", "a")] {
         swarm.pass(from, to, "good");

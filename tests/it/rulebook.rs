@@ -58,7 +58,9 @@ impl Agent<'_> {
 fn play(pack: &str, roles: &[&str]) {
     let swarm = Swarm::pack(pack);
     let cards = ["alpha", "beta", "gamma"];
-    cards.iter().for_each(|card| drop(swarm.ctl(&format!("task new {card} --text 'Build {card}'")).ok()));
+    for card in cards.iter() {
+        swarm.ctl(&format!("task new {card} --text 'Build {card}'")).ok();
+    }
     let next = |index: usize| roles[(index + 1) % roles.len()];
     let team: Vec<_> =
         roles.iter().enumerate().map(|(index, role)| Agent { swarm: &swarm, role, next: next(index) }).collect();

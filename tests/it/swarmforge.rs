@@ -83,7 +83,9 @@ fn mail_in_every_state_carries_on_with_no_conversion() {
     swarm.deliver();
     let status = swarm.ctl("status").ok().prints("tmux: no server").prints("Which?");
     assert_eq!(status.commands("swarmctl approve").len(), 2, "the outbox's handoff is held, as SwarmForge would");
-    status.commands("swarmctl approve").iter().for_each(|command| drop(swarm.sh(OP, command).ok()));
+    for command in status.commands("swarmctl approve").iter() {
+        swarm.sh(OP, command).ok();
+    }
     swarm.ctl("retry 50_failed").ok();
     swarm.ctl("answer clar-1 This").ok();
 
@@ -197,7 +199,9 @@ fn names_that_it_let_through_can_be_retried_and_cancelled() {
 fn mends(role: &str, token: Option<&str>, carries_on: &str, damage: impl Fn(&Swarm)) {
     let swarm = project();
     damage(&swarm);
-    token.inspect(|token| drop(swarm.next(role).exits(2).prints(token).prints("swarmctl doctor --fix")));
+    if let Some(token) = token {
+        swarm.next(role).exits(2).prints(token).prints("swarmctl doctor --fix");
+    }
     let count = || swarm.sh(OP, "find . -name '*.handoff' | wc -l").out.trim().parse::<usize>().unwrap();
     let before = count();
     swarm.ctl("doctor").exits(1).prints("swarmctl doctor --fix");
@@ -210,20 +214,20 @@ fn mends(role: &str, token: Option<&str>, carries_on: &str, damage: impl Fn(&Swa
 #[test]
 fn doctor_mends_work_in_the_wrong_shape() {
     mends("coder", Some("AMBIGUOUS_TASK_STATE"), "TASK_NAME: one", |swarm| {
-        ["one", "two"]
-            .iter()
-            .for_each(|task| put(swarm, "coder", "inbox/in_process", SPECIFIER, "coder", task, CLAIMED));
+        for task in ["one", "two"] {
+            put(swarm, "coder", "inbox/in_process", SPECIFIER, "coder", task, CLAIMED);
+        }
     });
     mends("coder", Some("TASK_IN_PROCESS_IS_BATCH"), "TASK_NAME: one", |swarm| {
-        ["one", "two"]
-            .iter()
-            .for_each(|task| put(swarm, "coder", "inbox/in_process/batch_1", SPECIFIER, "coder", task, CLAIMED));
+        for task in ["one", "two"] {
+            put(swarm, "coder", "inbox/in_process/batch_1", SPECIFIER, "coder", task, CLAIMED);
+        }
     });
     mends("qa", Some("TASK_IN_PROCESS_IS_SINGLE"), "BATCH: ", |swarm| {
-        put(swarm, "qa", "inbox/in_process", "coder", "QA", "t", CLAIMED)
+        put(swarm, "qa", "inbox/in_process", "coder", "QA", "t", CLAIMED);
     });
     mends("qa", Some("AMBIGUOUS_TASK_STATE"), "NO_TASK", |swarm| {
-        swarm.write("qa", &format!("{HANDOFFS}/inbox/in_process/batch_1/.headers.1"), "")
+        swarm.write("qa", &format!("{HANDOFFS}/inbox/in_process/batch_1/.headers.1"), "");
     });
     mends("qa", Some("AMBIGUOUS_TASK_STATE"), "COUNT: 1", |swarm| {
         put(swarm, "qa", "inbox/in_process/batch_1", "coder", "QA", "one", CLAIMED);
@@ -234,15 +238,15 @@ fn doctor_mends_work_in_the_wrong_shape() {
 #[test]
 fn doctor_mends_what_a_crash_between_two_steps_left() {
     mends("coder", None, "NO_TASK", |swarm| {
-        std::fs::create_dir(swarm.root.join(HANDOFFS).join("sequence.lock")).unwrap()
+        std::fs::create_dir(swarm.root.join(HANDOFFS).join("sequence.lock")).unwrap();
     });
     mends("coder", None, "TASK_NAME: t", |swarm| {
-        put(swarm, "coder", "inbox/in_process", SPECIFIER, "coder", "t", "task_base_commit: 0123456789\n")
+        put(swarm, "coder", "inbox/in_process", SPECIFIER, "coder", "t", "task_base_commit: 0123456789\n");
     });
     mends("coder", None, "NO_TASK", |swarm| {
-        ["inbox/new", "inbox/completed"]
-            .iter()
-            .for_each(|folder| put(swarm, "coder", folder, SPECIFIER, "coder", "twice", ""));
+        for folder in ["inbox/new", "inbox/completed"] {
+            put(swarm, "coder", folder, SPECIFIER, "coder", "twice", "");
+        }
     });
     mends(SPECIFIER, None, "NO_TASK", |swarm| {
         put(swarm, OP, "pending_approval", SPECIFIER, "coder", "t", "");
@@ -253,7 +257,7 @@ fn doctor_mends_what_a_crash_between_two_steps_left() {
         put(swarm, "coder", "sent", "coder", "QA", "forwarded", "");
     });
     mends("coder", None, "TASK_NAME: left-behind", |swarm| {
-        cards(swarm, &[("left-behind", "coder"), ("also", "coder")])
+        cards(swarm, &[("left-behind", "coder"), ("also", "coder")]);
     });
 }
 

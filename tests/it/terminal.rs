@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::fixture::{OP, Swarm, available, eventually};
+use crate::fixture::{OP, Ran, Swarm, TIMEOUT, available, eventually};
 
 const READERS: [&str; 8] =
     ["status", "attention", "queue --all", "log", "task list", "anchor list", "context", "checkpoint list"];
@@ -14,7 +14,9 @@ const READERS: [&str; 8] =
 fn odd_names_work_or_are_refused_and_corrupt_nothing() {
     let swarm = Swarm::with(&["a", "b"], "approve = ['a']");
     let new = |name: &str| {
-        crate::fixture::Ran::of(name, swarm.command(OP, "swarmctl").args(["task", "new", "--", name]).output().unwrap())
+        let mut command = swarm.command(OP, "swarmctl");
+        command.args(["task", "new", "--", name]);
+        Ran::run(name, command)
     };
     for name in ["a\tb", "a\nb", "../up", "a/b", "-rf", ".hidden", "\x1b[31m", " ", &"x".repeat(81)] {
         new(name).exits(2).warns("Next: ").lacks("\x1b");
@@ -33,6 +35,7 @@ fn odd_names_work_or_are_refused_and_corrupt_nothing() {
         swarm.sh("b", "done_with_current --force dropped").ok();
         assert_eq!(swarm.lane(name), "b");
         swarm.sh(OP, &swarm.ctl("status").commands("swarmctl task cancel")[0]).ok();
+        swarm.dismiss_leftovers();
     }
     assert!(swarm.read(OP, ".swarmforge/board/tasks.tsv").is_empty() && !swarm.has(OP, "pwned"));
     swarm.git(OP, "fsck --no-dangling");
@@ -48,7 +51,9 @@ fn escapes_from_agents_and_operators_never_reach_the_terminal() {
                   swarmctl show 50_2 ; swarmctl show \"$(ls ../../.swarmforge/handoffs/pending_approval)\"; swarmctl check --role b \"../b/$E\"; \
                   swarmctl \"$E\"; swarmctl show \"$E\"; swarmctl pause \"$E\"; swarm_handoff \"$E\"";
     let readers = READERS.map(|reader| format!("; swarmctl {reader}; swarmctl {reader} --json")).concat();
-    let output = swarm.command("a", "sh").args(["-c", &format!("{script}{readers}")]).env("E", evil).output().unwrap();
+    let mut shell = swarm.command("a", "sh");
+    shell.args(["-c", &format!("{script}{readers}")]).env("E", evil);
+    let output = assert_cmd::Command::from_std(shell).timeout(TIMEOUT).output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert!(text.matches("evil").count() > 20, "{text}");
     assert_eq!(text.lines().find(|line| line.contains(|c: char| c.is_control() && c != '\t')), None);

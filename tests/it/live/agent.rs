@@ -169,7 +169,7 @@ impl Mind {
                 _ if self.dialog => (self.dialog, self.dialogs_answered) = (false, self.dialogs_answered + 1),
                 // As in Codex and Claude Code, an Enter on the heels of text is taken for a part of it.
                 '\r' if self.last_text.is_some_and(|at| at.elapsed() < Duration::from_millis(150)) => {
-                    self.draft.push('\n')
+                    self.draft.push('\n');
                 }
                 '\r' if self.loses_enters > 0 => self.loses_enters -= 1,
                 '\r' if self.draft.is_empty() => {}

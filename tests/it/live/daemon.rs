@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Child;
 
 use super::Live;
-use crate::fixture::{OP, Swarm, eventually};
+use crate::fixture::{OP, Swarm, eventually, programs};
 
 fn project(settings: &str) -> Live {
     Live::new(Swarm::repo(), &["a none", "b none"], settings)
@@ -97,7 +97,9 @@ fn each_item_and_finished_card_is_notified_once_across_restarts() {
     live.ctl(&format!("approve {}", live.waiting("approval"))).ok();
     live.next("b").ok();
     live.send("b", "a", "job").ok();
-    (0..2).for_each(|_| live.deliver());
+    for _ in 0..2 {
+        live.deliver();
+    }
     assert_eq!(live.notifications("approval").len(), 1);
     assert_eq!(Vec::from_iter(live.notifications("finished").iter().map(|card| &card["task"])), ["job"]);
 }
@@ -114,6 +116,42 @@ fn a_notifier_that_hangs_delays_no_mail() {
     assert!(!live.log().contains("notif"));
     live.ctl("down").ok();
     daemon.wait().unwrap();
+}
+
+#[test]
+fn it_becomes_a_release_that_is_installed_over_it() {
+    let live = project("");
+    let installed = live.home().join("handoffd");
+    // A copy of ours that is still open for writing in another thread's child could not be run.
+    let install = format!("cp {} ~/new && mv ~/new ~/handoffd", programs().join("handoffd").display());
+    live.sh(OP, &install).ok();
+    let mut daemon = live.command(OP, installed.to_str().unwrap()).spawn().unwrap();
+    let started = format!("started pid {}", daemon.id());
+    live.logs(&started);
+
+    live.sh(OP, "echo 'half a program' > ~/new && mv ~/new ~/handoffd").ok();
+    live.note("a", "b", "one").ok();
+    arrives(&live, 1);
+    assert!(!live.log().contains("restarting"));
+
+    live.sh(OP, &install).ok();
+    live.note("a", "b", "two").ok();
+    eventually("the new program has started", || live.log().matches(&started).count() == 2);
+    live.note("a", "b", "three").ok();
+    arrives(&live, 3);
+    live.ctl("down").ok();
+    assert!(daemon.wait().unwrap().success());
+}
+
+#[test]
+fn it_stops_and_says_so_when_a_later_release_raises_the_format() {
+    let live = project("");
+    let mut daemon = spawn(&live);
+    live.sh(OP, "echo 99 > ~/format && mv ~/format .swarmforge/format").ok();
+    live.write(OP, ".swarmforge/handoffs/outbox/late.handoff", "to: b\ntype: note\n\nhello\n");
+    assert!(live.alerts("dead_daemon").contains("format version 99"));
+    assert_eq!(daemon.wait().unwrap().code(), Some(1));
+    assert_eq!(live.mail(OP, "outbox").len(), 1, "it has touched nothing");
 }
 
 #[test]

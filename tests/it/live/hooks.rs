@@ -49,8 +49,12 @@ fn a_forbidden_edit_is_denied_in_every_clients_words() {
         .map(|(client, name, input)| tool(&swarm, client, name, input))
     };
     edits("docs/new.md").into_iter().for_each(silent);
-    edits("src/lib.rs").into_iter().for_each(|ran| denied(ran, "writes"));
-    edits("../a/docs/guide.md").into_iter().for_each(|ran| denied(ran, "foreign-worktree"));
+    for ran in edits("src/lib.rs") {
+        denied(ran, "writes");
+    }
+    for ran in edits("../a/docs/guide.md") {
+        denied(ran, "foreign-worktree");
+    }
     silent(tool(&swarm, "claude", "Read", json!({ "file_path": swarm.dir("b").join("src/lib.rs") })));
 }
 
@@ -111,7 +115,9 @@ fn a_checkpoint_comes_before_compaction_and_context_after() {
     swarm.write("b", "unsaved.txt", "work");
     let checkpoints = || swarm.git(OP, "for-each-ref --format='%(refname)' refs/swarmforge/checkpoints");
     // Gemini CLI sends this before every request.
-    (0..3).for_each(|_| silent(hook(&swarm, "gemini", "PreCompress", json!({ "trigger": "auto" }))));
+    for _ in 0..3 {
+        silent(hook(&swarm, "gemini", "PreCompress", json!({ "trigger": "auto" })));
+    }
     assert_eq!(swarm.git(OP, &format!("show {}:unsaved.txt", checkpoints())), "work");
     silent(hook(&swarm, "claude", "PreCompact", json!({ "trigger": "auto" })));
     assert_eq!(checkpoints().lines().count(), 2);

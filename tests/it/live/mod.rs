@@ -6,6 +6,7 @@ mod hooks;
 mod model;
 mod panes;
 mod real;
+mod roster;
 mod stalls;
 mod wakes;
 
@@ -69,7 +70,9 @@ impl Live {
     fn start(settings: &str) -> Option<Self> {
         let live = Self::cast(Swarm::repo(), settings)?;
         live.up().ok();
-        ["a", "b"].iter().for_each(|role| live.shows(role, ">"));
+        for role in ["a", "b"] {
+            live.shows(role, ">");
+        }
         Some(live)
     }
 

@@ -291,7 +291,9 @@ impl Real {
     fn run(clients: [&'static str; 2]) {
         let real = Self::start(clients);
         let settings = fs::read(real.live.home().join(".gemini/settings.json")).unwrap();
-        clients.iter().for_each(|client| real.trust(client));
+        for client in clients.iter() {
+            real.trust(client);
+        }
         real.pass_a_task();
         for client in clients {
             print!("{}", real.live.sh(OP, &format!("{client} --version")).out);

@@ -39,7 +39,9 @@ fn a_role_that_awaits_the_operator_is_neither_reminded_nor_stalled() {
     let Some(live) = holding(&format!("{BRISK}stalled_after = '1s'"), |mind| mind.spinning = true) else { return };
     live.sh("b", "mkdir -p tmp && echo 'Which one?' > tmp/q && pack_dashboard_request clarify tmp/q").ok();
     live.agent("b").mind().spinning = false;
-    (0..3).for_each(|_| live.let_time_pass());
+    for _ in 0..3 {
+        live.let_time_pass();
+    }
     assert_eq!((live.role("b")["state"].as_str(), reminders(&live)), (Some("waiting"), 0));
 }
 
@@ -58,7 +60,9 @@ fn a_busy_marker_on_a_silent_screen_expires() {
     let Some(live) = holding(&format!("{BRISK}stalled_after = '2s'"), mood) else { return };
     eventually("b is reminded", || reminders(&live) == 1);
     live.alerts("stalled");
-    (0..5).for_each(|_| live.let_time_pass());
+    for _ in 0..5 {
+        live.let_time_pass();
+    }
     assert_eq!(reminders(&live), 1);
 }
 
@@ -66,7 +70,9 @@ fn a_busy_marker_on_a_silent_screen_expires() {
 fn a_turn_that_keeps_moving_is_never_interrupted() {
     let Some(live) = holding(&format!("{BRISK}stalled_after = '5s'"), |mind| mind.spinning = true) else { return };
     live.alerts("stalled");
-    (0..3).for_each(|_| live.let_time_pass());
+    for _ in 0..3 {
+        live.let_time_pass();
+    }
     assert!(live.agent("b").mind().bytes.is_empty());
 }
 
@@ -76,7 +82,9 @@ fn a_usage_limit_has_its_own_state_and_is_tried_again_much_later() {
     let Some(live) = holding("[timing]\nrewake_after = '1h'\nstalled_after = '1s'", limit) else { return };
     let pid = live.agent("b").pid();
     assert!(live.alerts("limited").contains("You've hit your usage limit."));
-    (0..3).for_each(|_| live.let_time_pass());
+    for _ in 0..3 {
+        live.let_time_pass();
+    }
     assert_eq!(live.role("b")["state"], "limited");
     live.waiting("limited");
     assert!(live.agent("b").mind().bytes.is_empty());

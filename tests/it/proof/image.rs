@@ -114,7 +114,7 @@ impl Image {
             match entry {
                 _ if is_beside_the_point(name) => {}
                 Entry::Folder if path.parent().unwrap().ends_with("in_process") => {
-                    lines.push(format!("{sign} {name}/"))
+                    lines.push(format!("{sign} {name}/"));
                 }
                 Entry::Folder => {}
                 Entry::File(..) if sign == '-' => lines.push(format!("- {name}")),

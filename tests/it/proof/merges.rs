@@ -14,7 +14,9 @@ fn inbound(b_commits: Option<&str>) -> Swarm {
         .ok();
     swarm.commit("a", "src/lib.rs", "from a\n").ok();
     swarm.send("a", "b", "one").ok();
-    b_commits.inspect(|path| drop(swarm.commit("b", path, "from b\n").ok()));
+    if let Some(path) = b_commits {
+        swarm.commit("b", path, "from b\n").ok();
+    }
     swarm
 }
 
@@ -41,7 +43,9 @@ fn strike(swarm: &Swarm, (moment, guard): (&str, &str), blow: &str) -> bool {
     }
     std::fs::write(&armed, "").unwrap();
     // In a process group of its own, `kill 0` reaches the helper and its children alone.
-    swarm.command("b", "sh").args(["-c", "HELPER=$$ exec ready_for_next"]).process_group(0).output().unwrap();
+    let mut shell = swarm.command("b", "sh");
+    shell.args(["-c", "HELPER=$$ exec ready_for_next"]).process_group(0);
+    Ran::run("b$ ready_for_next", shell);
     std::fs::remove_file(armed).is_err()
 }
 

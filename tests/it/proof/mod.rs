@@ -2,6 +2,7 @@
 
 mod dice;
 mod image;
+mod invariants;
 mod jail;
 mod limits;
 mod merges;

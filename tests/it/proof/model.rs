@@ -41,6 +41,8 @@ pub struct Role {
     pub work: Vec<Item>,
     /// Its handoff that waits for the operator, and whether for a loop.
     pub held: Option<(Item, bool)>,
+    /// Every task that mail has brought it, other than to merge.
+    pub has_had: Tasks,
 }
 
 impl Role {
@@ -78,13 +80,18 @@ impl Model {
     }
 
     fn move_cards(&mut self, tasks: &Tasks, lane: Option<usize>) {
-        self.lanes.iter_mut().filter(|(task, _)| tasks.contains(task)).for_each(|(_, now)| *now = lane);
+        for (_, now) in self.lanes.iter_mut().filter(|(task, _)| tasks.contains(task)) {
+            *now = lane;
+        }
     }
 
     pub fn deliver(&mut self) {
         for item in std::mem::take(&mut self.outbox) {
             if item.kind != Kind::Copy {
                 self.move_cards(&item.tasks, Some(item.to).filter(|_| item.kind != Kind::Terminal));
+            }
+            if !item.is_merge_only() {
+                self.roles[item.to].has_had.extend(&item.tasks);
             }
             let inbox = &mut self.roles[item.to].inbox;
             inbox.push(item);
@@ -160,6 +167,16 @@ impl Model {
             role.inbox.retain_mut(is_left);
             role.work.retain_mut(is_left);
             role.held.take_if(|(item, _)| !is_left(item));
+        }
+    }
+
+    /// Whether the task is cancelled, or is open and has not been addressed to this role.
+    pub fn is_foreign(&self, task: usize, role: usize) -> bool {
+        let is_on_its_way = self.outbox.iter().any(|item| item.to == role && item.tasks.contains(&task));
+        match self.lanes.get(&task) {
+            None => true,
+            Some(None) => false,
+            Some(Some(_)) => !is_on_its_way && !self.roles[role].has_had.contains(&task),
         }
     }
 

@@ -96,6 +96,7 @@ fn a_cancel_that_crosses_a_send_or_a_claim_leaves_no_mail_behind() {
             swarm.next(role).ok().prints("NO_TASK");
         }
     }
+    swarm.dismiss_leftovers();
     assert_healthy(&swarm);
 }
 

@@ -54,6 +54,11 @@ impl Scene {
         Self { sequel: Some("handoffd --once"), ..self }
     }
 
+    /// `land` keeps a finished commit under the ref that its finisher could not write.
+    fn then_land(self) -> Self {
+        Self { sequel: Some("swarmctl land"), ..self }
+    }
+
     /// A role drops the merge of work that it no longer has.
     fn then_b_asks(self) -> Self {
         Self { sequel: Some("cd .worktrees/b && ready_for_next"), ..self }
@@ -166,7 +171,7 @@ fn done_batch() -> Scene {
 fn done_at_the_top() -> Scene {
     let swarm = claim_return().swarm;
     swarm.next("a").ok();
-    scene(swarm, "a", "done_with_current").or("NO_CURRENT_TASK")
+    scene(swarm, "a", "done_with_current").or("NO_CURRENT_TASK").then_land()
 }
 
 /// The last handoff of a card, to two roles.

@@ -81,7 +81,7 @@ impl Soak {
             match claim.value("TASK_NAME") {
                 None => {}
                 Some(_) if claim.value("MERGE_ONLY").is_some() => {
-                    drop(self.helper(dice, who, "done_with_current", Some("NO_CURRENT_"))?)
+                    drop(self.helper(dice, who, "done_with_current", Some("NO_CURRENT_"))?);
                 }
                 Some(task) => {
                     self.swarm
@@ -145,7 +145,9 @@ impl Soak {
                 see(witness, role, &header(&file, "task"));
             }
             let log = std::fs::read_to_string(self.swarm.root.join(format!("{role}.log"))).unwrap_or_default();
-            log.lines().for_each(|task| see("commit", role, task));
+            for task in log.lines() {
+                see("commit", role, task);
+            }
         }
         let stages = ["delivered", "claimed", "completed", "sent"];
         for stage in stages {
@@ -190,7 +192,9 @@ fn nothing_is_lost_duplicated_or_stuck() {
     };
     let started = Instant::now();
     std::thread::scope(|scope| {
-        (0..roles).for_each(|role| drop(scope.spawn(move || soak.agent(role))));
+        for role in 0..roles {
+            scope.spawn(move || soak.agent(role));
+        }
         scope.spawn(|| soak.daemon());
         let fed = scope.spawn(|| soak.operator(cards)).join();
         soak.is_over.store(true, Relaxed);

@@ -33,7 +33,9 @@ pub struct Scene {
 
 impl Scene {
     fn effect_since(&self, before: &Image) -> Vec<String> {
-        self.sequel.inspect(|line| drop(self.swarm.sh(OP, line).ok()));
+        if let Some(line) = self.sequel {
+            self.swarm.sh(OP, line).ok();
+        }
         before.effect(&self.swarm)
     }
 }

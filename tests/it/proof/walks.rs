@@ -4,11 +4,18 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::dice::Dice;
+use super::invariants;
 use super::model::{Item, Kind, Model, Role, Tasks};
-use super::{assert_healthy, header, killed_at, number_from};
+use super::{assert_healthy, draft, header, killed_at, number_from};
 use crate::fixture::{OP, Ran, Swarm};
 
-const STEPS: usize = 70;
+const STEPS: usize = 76;
+
+/// A name may be used again after a cancel. An id never is.
+struct Card {
+    name: String,
+    id: String,
+}
 
 struct Walk {
     swarm: Swarm,
@@ -16,7 +23,8 @@ struct Walk {
     dice: Dice,
     /// The seed and all that was run, for a failure's message.
     story: String,
-    cards: usize,
+    /// Every card that was made, by the model's number for its task.
+    cards: Vec<Card>,
     /// Each file that a role committed, with the tasks that it was for.
     files: Vec<(String, Tasks)>,
 }
@@ -56,7 +64,7 @@ impl Walk {
             model: Model::new(is_hierarchy, roles),
             dice,
             story: format!("seed {seed}: {rows:?}\n{settings}"),
-            cards: 0,
+            cards: Vec::new(),
             files: Vec::new(),
         }
     }
@@ -81,12 +89,55 @@ impl Walk {
         }
     }
 
+    /// The tasks that go by their name: those whose name no later card has taken.
+    fn named_tasks(&self) -> Vec<usize> {
+        let is_latest = |task: &usize| self.cards[task + 1..].iter().all(|later| later.name != self.cards[*task].name);
+        (0..self.cards.len()).filter(is_latest).collect()
+    }
+
+    /// Makes a card, often with the name of a cancelled one.
     fn new_task(&mut self) {
+        let task = self.cards.len();
+        let mut cancelled = self.named_tasks();
+        cancelled.retain(|old| !self.model.lanes.contains_key(old));
+        let name = if !cancelled.is_empty() && self.dice.one_in(2) {
+            self.cards[self.dice.pick(&cancelled)].name.clone()
+        } else {
+            format!("t{task}")
+        };
         // Cards get priorities of their own: within one second, their names and those of handoffs sort in no set order.
-        let (task, priority) = (self.cards, self.dice.pick(&[40, 60]));
-        self.cards += 1;
-        self.run(OP, &format!("swarmctl task new t{task} --priority {priority}"), Some("Duplicate")).ok();
+        let priority = self.dice.pick(&[40, 60]);
+        self.run(OP, &format!("swarmctl task new {name} --priority {priority}"), Some("Duplicate")).ok();
+        let id = self.swarm.card(&name)["id"].as_str().unwrap().to_owned();
+        self.cards.push(Card { name, id });
         self.model.new_task(task, priority);
+    }
+
+    /// A role that has claimed nothing sends somebody else's task, or a cancelled one. That must change nothing.
+    fn trespass(&mut self) {
+        let mut attempts = Vec::new();
+        for (index, role) in self.model.roles.iter().enumerate() {
+            if role.work.is_empty() && role.held.is_none() {
+                let foreign = self.named_tasks().into_iter().filter(|task| self.model.is_foreign(*task, index));
+                attempts.extend(foreign.map(|task| (index, task)));
+            }
+        }
+        if attempts.is_empty() {
+            return;
+        }
+        let (role, task) = self.dice.pick(&attempts);
+        let task_name = self.cards[task].name.clone();
+        let is_last = role + 1 == self.model.roles.len();
+        let to = if is_last && self.model.is_hierarchy { role - 1 } else { (role + 1) % self.model.roles.len() };
+        draft(&self.swarm, &name(role), &name(to), &task_name);
+        self.story += &format!("# {task_name}, which is not its own, to r{to}\n");
+        let ran = self.run(&name(role), "swarm_handoff tmp/draft", None);
+
+        // If the role once had a task of this name, the draft may be a repeat of its last send.
+        let may_repeat = self.model.roles[role].has_had.iter().any(|old| self.cards[*old].name == task_name);
+        if !(may_repeat && ran.out.starts_with("ALREADY_QUEUED")) {
+            ran.exits(2);
+        }
     }
 
     fn next(&mut self, role: usize) {
@@ -113,11 +164,12 @@ impl Walk {
             self.swarm.commit(&who, &file, &file).ok();
             self.files.push((file, tasks.clone()));
         }
-        let (priority, task) = (self.dice.pick(&[30, 50, 50, 50]), tasks.first().unwrap());
+        let priority = self.dice.pick(&[30, 50, 50, 50]);
+        let task = &self.cards[*tasks.first().unwrap()].name;
         self.swarm.write(
             &who,
             "tmp/draft",
-            format!("type: git_handoff\nto: r{to}\npriority: {priority}\ntask: t{task}\n"),
+            format!("type: git_handoff\nto: r{to}\npriority: {priority}\ntask: {task}\n"),
         );
         let options = if kind == Kind::Rework { "--status fail --reason no" } else { "" };
         self.story += &format!("# {kind:?} of {tasks:?} to r{to}\n");
@@ -164,17 +216,19 @@ impl Walk {
             inbox.len() + work.len() > 0 || held.is_some() || self.model.outbox.iter().any(|item| item.to == *role)
         };
         let busy: Vec<_> = (0..self.model.roles.len()).filter(is_busy).collect();
-        match self.dice.below(24) {
+        match self.dice.below(26) {
             roll if open.len() < 2 || (roll < 2 && open.len() < 4) => self.new_task(),
             2 => {
                 let task = self.dice.pick(&open);
-                self.run(OP, &format!("swarmctl task cancel t{task}"), Some("Unknown task")).ok();
+                let line = format!("swarmctl task cancel {}", self.cards[task].name);
+                self.run(OP, &line, Some("Unknown task")).ok();
                 self.model.cancel(task);
             }
             3 => {
                 self.run(OP, "handoffd --once", None).ok();
                 self.model.deliver();
             }
+            4 | 5 => self.trespass(),
             _ => {
                 let role = self.dice.pick(&busy);
                 self.advance(role, true);
@@ -182,12 +236,21 @@ impl Walk {
         }
     }
 
+    /// The real swarm keeps the promises about tasks, and is where the model is.
+    fn check(&self) {
+        let roles: Vec<_> = (0..self.model.roles.len()).map(name).collect();
+        let finisher = if self.model.is_hierarchy { roles.first() } else { roles.last() };
+        invariants::check(&self.swarm, &roles, finisher.unwrap());
+        self.compare();
+    }
+
     fn compare(&self) {
-        let number = |name: &str| name[1..].parse::<usize>().unwrap();
+        let task_of = |id: &str| self.cards.iter().position(|card| card.id == id).expect(id);
+        let role_of = |name: &str| name[1..].parse::<usize>().unwrap();
         let real = |who: &str, folder| -> Vec<(Tasks, bool)> {
             let read = |file: &PathBuf| {
-                let names = format!("{},{}", header(file, "task"), header(file, "task_names"));
-                (names.split_terminator(',').map(number).collect(), header(file, "non-forwarding") == "true")
+                let tasks = invariants::task_ids(file).iter().map(|id| task_of(id)).collect();
+                (tasks, invariants::is_merge_only(file))
             };
             self.swarm.mail(who, folder).iter().map(read).collect()
         };
@@ -206,12 +269,37 @@ impl Walk {
         assert_eq!(sorted(real(OP, "pending_approval")), sorted(ideal(&held)), "what is held");
         assert_eq!(sorted(real(OP, "outbox")), sorted(ideal(&self.model.outbox)), "the outbox");
         assert_eq!(real(OP, "failed"), []);
-        let card = |line: &str| {
-            let cells: Vec<_> = line.split('\t').collect();
-            (number(cells[0]), Some(cells[1]).filter(|lane| *lane != "done").map(number))
-        };
-        let board = self.swarm.read(OP, ".swarmforge/board/tasks.tsv");
-        assert_eq!(board.lines().map(card).collect::<BTreeMap<_, _>>(), self.model.lanes, "the board");
+        let mut lanes = BTreeMap::new();
+        for (id, lane) in invariants::lanes(&self.swarm) {
+            lanes.insert(task_of(&id), if lane == "done" { None } else { Some(role_of(&lane)) });
+        }
+        assert_eq!(lanes, self.model.lanes, "the board");
+    }
+
+    /// Lands every card. Where cancelled work would come along, it does what the refusal says.
+    fn land(&self) {
+        for _ in 0..=self.cards.len() {
+            let ran = self.swarm.ctl("land");
+            if ran.code == Some(0) {
+                return;
+            }
+            self.swarm.land_as_offered(&ran.exits(2));
+        }
+        panic!("`land` has refused more often than there are cards");
+    }
+
+    /// Each file has landed, unless all the tasks that it was for are cancelled. Then it is nowhere.
+    fn check_files(&self) {
+        for (file, tasks) in &self.files {
+            if tasks.iter().any(|task| self.model.lanes.contains_key(task)) {
+                assert!(self.swarm.has(OP, file), "{file}, for {tasks:?}, has not landed");
+                continue;
+            }
+            assert!(!self.swarm.has(OP, file), "{file}, for the cancelled {tasks:?}, has landed");
+            for role in (0..self.model.roles.len()).map(name) {
+                assert!(!self.swarm.has(&role, file), "{role} still has {file}, for the cancelled {tasks:?}");
+            }
+        }
     }
 }
 
@@ -219,21 +307,19 @@ fn walk(seed: u64) {
     let mut walk = Walk::new(seed);
     for _ in 0..STEPS {
         walk.step();
-        walk.compare();
+        walk.check();
     }
     for role in (0..walk.model.roles.len()).cycle() {
         walk.advance(role, false);
-        walk.compare();
+        walk.check();
         if walk.model.is_at_rest() {
             break;
         }
     }
     assert!(walk.model.lanes.values().all(Option::is_none), "every card is done");
-    walk.swarm.ctl("land").ok();
-    for (file, _) in walk.files.iter().filter(|(_, tasks)| tasks.iter().any(|task| walk.model.lanes.contains_key(task)))
-    {
-        assert!(walk.swarm.has(OP, file), "{file} has not landed");
-    }
+    walk.land();
+    walk.swarm.remove_leftovers();
+    walk.check_files();
     assert_eq!(walk.swarm.status()["delegations"], serde_json::json!([]));
     assert_healthy(&walk.swarm);
 }
