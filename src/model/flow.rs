@@ -8,7 +8,7 @@ use super::claim::Claim;
 use super::delegation::Delegation;
 use super::ids::{RoleName, TaskRef};
 use super::message::{Hold, Message, Purpose, Status};
-use super::rule::Severity;
+use super::rule::{Rule, Severity};
 use super::task::Task;
 use super::team::{Propagation, Receive, Role, Team};
 
@@ -32,7 +32,7 @@ impl Flow {
     /// The severity of the `chain` rule, unless the settings give one.
     pub(crate) fn chain_severity(self) -> Severity {
         match self {
-            Self::Pipeline => Severity::Soft,
+            Self::Pipeline => Rule::Chain.default_severity(),
             Self::Hierarchy => Severity::Hard,
         }
     }

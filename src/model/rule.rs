@@ -48,6 +48,14 @@ impl Rule {
     pub(crate) fn always_blocks(self) -> bool {
         matches!(self, Self::RuntimeState | Self::ConflictMarkers | Self::Unmerged | Self::Settings)
     }
+
+    /// Its severity unless the settings give one. The flow has the last word on that of `chain`.
+    pub(crate) fn default_severity(self) -> Severity {
+        match self {
+            Self::Chain | Self::ForwardRequired | Self::Uncommitted | Self::Note | Self::Traceable => Severity::Soft,
+            _ => Severity::Hard,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

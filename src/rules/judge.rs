@@ -103,8 +103,7 @@ impl Judge<'_> {
     pub(super) fn severity(&self, finding: &Finding) -> Severity {
         let default = match finding.rule {
             Rule::Chain => self.chain.flow.chain_severity(),
-            Rule::ForwardRequired | Rule::Uncommitted | Rule::Note | Rule::Traceable => Severity::Soft,
-            _ => Severity::Hard,
+            rule => rule.default_severity(),
         };
         finding.severity.or(self.settings.severity(finding.rule)).unwrap_or(default)
     }
