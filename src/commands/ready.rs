@@ -7,7 +7,6 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::error::{Error, Result};
-use crate::git::Repo;
 use crate::model::claim::{Claim, Misfit};
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
@@ -70,7 +69,7 @@ pub(crate) struct Briefing {
 }
 
 /// How far one look under the lock has got.
-enum Attempt {
+enum Look {
     Stopped(Found),
     /// With how long the worker was away, if that was long.
     Holding(Claim, Option<Duration>),
@@ -87,6 +86,8 @@ struct Claiming<'p> {
     sink: Sink<'p>,
     /// File times lag the clock by a tick, so the claim is dated as early as it can be: no later edit looks older.
     started: Timestamp,
+    /// Whether git has been asked yet. A worker for which nothing waits never needs it.
+    has_asked_git: bool,
     head: Option<CommitId>,
     /// What abbreviated commits stand for.
     resolved: HashMap<CommitRef, Option<CommitId>>,
@@ -101,23 +102,31 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
     workspace.abandon_stale_merge()?;
     deliver::pass(project, Courier::Helper(worker))?;
 
-    let head = workspace.head()?;
-    let mut claiming =
-        Claiming { project, worker, sink, started, head, resolved: HashMap::new(), audits: Audits::default() };
+    let mut claiming = Claiming {
+        project,
+        worker,
+        sink,
+        started,
+        has_asked_git: false,
+        head: None,
+        resolved: HashMap::new(),
+        audits: Audits::default(),
+    };
+    // Git may not run under the lock, so a look that finds a question for git is followed by another.
     loop {
-        let (earlier_lineage, attempt, state) = transact::change(project, |tx| {
+        let (earlier_lineage, look, state) = transact::change(project, |tx| {
             let lineage = tx.state.of(worker).lineage.clone();
-            Ok((lineage, claiming.attempt(tx)?, tx.state.clone()))
+            Ok((lineage, claiming.look(tx)?, tx.state.clone()))
         })?;
         let own = state.of(worker);
-        let found = match attempt {
-            Attempt::Tidied => continue,
-            Attempt::Unprepared(mail) => {
-                claiming.prepare(&workspace.repo, &state, &mail)?;
+        let found = match look {
+            Look::Tidied => continue,
+            Look::Unprepared(mail) => {
+                claiming.prepare(&workspace, &state, &mail)?;
                 continue;
             }
-            Attempt::Stopped(found) => found,
-            Attempt::Holding(claim, away) => {
+            Look::Stopped(found) => found,
+            Look::Holding(claim, away) => {
                 if earlier_lineage.is_some() && earlier_lineage != own.lineage {
                     checkpoint::automatic(project, worker, "a task of another lineage begins", sink);
                 }
@@ -141,37 +150,37 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
 
 impl Claiming<'_> {
     /// Finds the claim in process, or else makes one, or else finds the reason for neither.
-    fn attempt(&self, tx: &mut Tx) -> Result<Attempt> {
+    fn look(&self, tx: &mut Tx) -> Result<Look> {
         let worker = self.worker;
         if worker.role.receive == Receive::Invalid {
-            return Ok(Attempt::Stopped(Found::InvalidMode));
+            return Ok(Look::Stopped(Found::InvalidMode));
         }
         let mailbox = tx.mailroom().mailbox(worker)?;
         if self.tidy(tx, &mailbox)? {
-            return Ok(Attempt::Tidied);
+            return Ok(Look::Tidied);
         }
         let Mailbox { inbox, mut claim, .. } = mailbox;
         if let Some(misfit) = claim.misfit(worker.role.receive) {
-            return Ok(Attempt::Stopped(Found::Misfit(misfit, claim.paths())));
+            return Ok(Look::Stopped(Found::Misfit(misfit, claim.paths())));
         }
         let mut claimable = Vec::new();
         if claim.is_empty() {
             claimable = match mailbox::next(&tx.mailroom(), worker, inbox)? {
-                Next::Nothing => return Ok(Attempt::Stopped(Found::NoTask)),
+                Next::Nothing => return Ok(Look::Stopped(Found::NoTask)),
                 Next::Held(held) => {
-                    return Ok(Attempt::Stopped(Found::Held(held.into_iter().map(|mail| mail.path).collect())));
+                    return Ok(Look::Stopped(Found::Held(held.into_iter().map(|mail| mail.path).collect())));
                 }
                 Next::Claim(mail) => mail,
             };
         }
         if self.withdraw_cancelled(tx, &claimable)? {
-            return Ok(Attempt::Tidied);
+            return Ok(Look::Tidied);
         }
         if !self.is_prepared(&tx.state, &claimable) {
-            return Ok(Attempt::Unprepared(claimable));
+            return Ok(Look::Unprepared(claimable));
         }
         if let Some(stale) = self.blocking_staleness(tx) {
-            return Ok(Attempt::Stopped(Found::Stale(stale)));
+            return Ok(Look::Stopped(Found::Stale(stale)));
         }
         let away = session::resumed(self.project, tx.state.of(worker), self.started);
         if claim.is_empty() {
@@ -185,7 +194,7 @@ impl Claiming<'_> {
         if let Some(own) = tx.state.workers.get_mut(&worker.name) {
             own.notices.retain(|notice| !notice.is_overtaken_by(&claim));
         }
-        Ok(Attempt::Holding(claim, away))
+        Ok(Look::Holding(claim, away))
     }
 
     /// Puts right what git or a hand has done to the worker's folders. Returns whether there was anything.
@@ -237,13 +246,16 @@ impl Claiming<'_> {
     fn is_prepared(&self, state: &State, claimable: &[Mail]) -> bool {
         let mut commits = claimable.iter().filter_map(|mail| mail.message.commit());
         let mut closing = state.delegations.iter().filter(|open| self.closes(open, claimable));
-        commits.all(|commit| commit.id().is_some() || self.resolved.contains_key(commit))
+        (self.has_asked_git || claimable.is_empty())
+            && commits.all(|commit| commit.id().is_some() || self.resolved.contains_key(commit))
             && closing.all(|open| self.audits.cover(open))
     }
 
-    fn prepare(&mut self, repo: &Repo, state: &State, claimable: &[Mail]) -> Result<()> {
-        for commit in claimable.iter().filter_map(|mail| mail.message.commit()) {
-            let found = if self.head.is_some() { repo.resolve(commit.as_str())? } else { None };
+    fn prepare(&mut self, workspace: &OpenWorkspace, state: &State, claimable: &[Mail]) -> Result<()> {
+        self.has_asked_git = true;
+        self.head = workspace.head()?;
+        for commit in claimable.iter().filter_map(|mail| mail.message.commit()).filter(|commit| commit.id().is_none()) {
+            let found = if self.head.is_some() { workspace.repo.resolve(commit.as_str())? } else { None };
             self.resolved.insert(commit.clone(), found);
         }
         self.audits = Audits::take(self.project, state, |open| self.closes(open, claimable));

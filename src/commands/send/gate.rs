@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::sending::Sending;
 use crate::error::{Cause, Error, Result};
+use crate::git::{Dirty, Repo};
 use crate::model::delegation::Delegation;
 use crate::model::event::Event;
 use crate::model::flow::Course;
@@ -28,6 +29,8 @@ pub(super) struct Candidate<'a> {
     case: Case<'a>,
     pub(super) authored: AuthoredChanges<'a>,
     pub(super) result: Yield,
+    /// The tracked files that have changes in no commit. A failed task goes back even if git cannot tell.
+    modified: Result<Vec<Dirty>>,
     /// Never empty.
     pub(super) tasks: &'a [Task],
     pub(super) course: Course<'a>,
@@ -64,7 +67,13 @@ impl<'a> Candidate<'a> {
         }
         let mut case = sending.case()?;
         case.judge.tasks = tasks.iter().map(|task| task.key().clone()).collect();
-        Ok(Self { authored: case.authored(None)?, sending, case, result, tasks, course, purpose })
+        // Each of the two starts git, and neither needs the other.
+        let worktree = sending.workspace.repo.dir();
+        let (authored, modified) = std::thread::scope(|scope| {
+            let status = scope.spawn(|| Repo::at(worktree).modified());
+            (case.authored(None), status.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        Ok(Self { authored: authored?, modified, sending, case, result, tasks, course, purpose })
     }
 
     pub(super) fn keys(&self) -> Vec<TaskRef> {
@@ -99,6 +108,7 @@ impl<'a> Candidate<'a> {
         findings.extend(self.loops()?);
 
         let mut verdicts = self.case.judge.decide(findings);
+        // A loop holds the handoff for the operator, where any other rule would refuse it.
         let looping = verdicts.extract_if(.., |verdict| verdict.rule == Rule::Loop && verdict.blocks()).last();
         Ok(Passed {
             events: self.case.enforce(&verdicts, sink)?,
@@ -138,7 +148,7 @@ impl<'a> Candidate<'a> {
         let unmerged = self.case.unmerged(&self.result.head)?;
         // What a stopped merge has staged is not the role's to commit as it stands.
         if unmerged.is_empty() {
-            for (path, _) in progress::changed_since(repo, repo.modified()?, claim.since()) {
+            for (path, _) in progress::changed_since(repo, self.modified.clone()?, claim.since()) {
                 if judge.may_write(&path, progress::kind_of(&path), delegated) {
                     findings.push(judge.uncommitted(&path));
                 }
@@ -180,15 +190,21 @@ impl<'a> Candidate<'a> {
         Ok(findings)
     }
 
+    /// Why the handoff waits, and that in words. A failure counts before a loop, and a loop before the rest.
     fn hold(&self, looping: Option<&Verdict>) -> Option<(Hold, String)> {
-        match (self.sending.project.chain().hold(self.course), looping) {
-            (Some(hold @ Hold::Fail), _) | (Some(hold @ Hold::Partial), None) => {
-                Some((hold, "the operator decides what becomes of a result that did not pass.".into()))
-            }
-            (_, Some(verdict)) => Some((Hold::Loop, verdict.cause().to_owned())),
-            (Some(hold), None) => Some((hold, format!("the operator approves what {} hands on.", self.sending.role()))),
-            (None, None) => None,
+        let hold = self.sending.project.chain().hold(self.course);
+        if hold != Some(Hold::Fail)
+            && let Some(verdict) = looping
+        {
+            return Some((Hold::Loop, verdict.cause().to_owned()));
         }
+        let hold = hold?;
+        let why = if hold == Hold::Approval {
+            format!("the operator approves what {} hands on.", self.sending.role())
+        } else {
+            "the operator decides what becomes of a result that did not pass.".into()
+        };
+        Some((hold, why))
     }
 
     fn touched(&self) -> Result<BTreeSet<String>> {
