@@ -98,8 +98,6 @@ fn end_task(
     task: &TaskRef,
     head: Option<&CommitId>,
 ) -> Result<()> {
-    let fail = Transition::Fail { by: role, commit: head.cloned() };
-    let objection = tx.store().task(task)?.objection(&fail);
     for message in claim.messages().filter(|message| message.carries(task)) {
         if let Some(Handoff { purpose: Purpose::Return, status, reason, .. }) = message.handoff()
             && *status != Status::Pass
@@ -109,9 +107,11 @@ fn end_task(
             tx.alert(AlertKind::FailedTask, role, task, summary);
         }
     }
+    // The report may also be from an earlier return, by another delegate.
     if tx.state.reports_failure_of(task) {
+        let fail = Transition::Fail { by: role, commit: head.cloned() };
         // While another delegate has the card, its return brings the task here once more.
-        if objection.is_none() {
+        if tx.store().task(task)?.objection(&fail).is_none() {
             tx.apply(task, fail)?;
         }
     } else if delegation::open_below(&tx.mailroom(), role, task)?.is_empty() {

@@ -98,7 +98,10 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning) -> Resul
             }
         };
         let threads: Vec<_> = workers.iter().zip(launched).map(|started| scope.spawn(move || greet(started))).collect();
-        threads.into_iter().filter_map(|thread| thread.join().ok()).collect()
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     });
     Ok(Up { agents, daemon_runs: store.daemon_is_running() })
 }

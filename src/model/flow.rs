@@ -26,7 +26,10 @@ pub(crate) enum Flow {
 impl Flow {
     /// Whether a result goes back to the role that handed the task down.
     pub(crate) fn has_returns(self) -> bool {
-        self == Self::Hierarchy
+        match self {
+            Self::Pipeline => false,
+            Self::Hierarchy => true,
+        }
     }
 
     /// The severity of the `chain` rule, unless the settings give one.
@@ -129,13 +132,19 @@ impl<'t> Chain<'t> {
 
     /// Whether the role's handoff, unless it is rework, finishes its tasks.
     pub(crate) fn finishes_by_sending(self, role: &RoleName) -> bool {
-        self.flow == Flow::Pipeline && self.team.roles().next_back().is_some_and(|last| last.name == *role)
+        match self.flow {
+            Flow::Pipeline => self.team.roles().next_back().is_some_and(|last| last.name == *role),
+            Flow::Hierarchy => false,
+        }
     }
 
     /// Whether the role's `done_with_current` finishes its tasks. The top of a hierarchy has nobody to hand to, and
     /// neither has a team of one.
     pub(crate) fn finishes_by_done(self, role: &RoleName) -> bool {
-        self.first().name == *role && (self.flow == Flow::Hierarchy || self.team.roles().count() == 1)
+        match self.flow {
+            Flow::Pipeline => self.first().name == *role && self.team.roles().count() == 1,
+            Flow::Hierarchy => self.first().name == *role,
+        }
     }
 
     pub(crate) fn purpose(self, course: Course) -> Purpose {
@@ -201,12 +210,17 @@ impl<'t> Chain<'t> {
     /// Why a handoff must wait for the operator, apart from a loop.
     pub(crate) fn hold(self, course: Course) -> Option<Hold> {
         let goes_on = !matches!(self.purpose(course), Purpose::Rework | Purpose::Return);
-        match (self.flow, course.status) {
-            (Flow::Pipeline, Status::Fail) if goes_on => Some(Hold::Fail),
-            (Flow::Pipeline, Status::Partial) => Some(Hold::Partial),
-            _ if goes_on && course.sender.needs_approval => Some(Hold::Approval),
-            _ => None,
-        }
+        let for_result = match self.flow {
+            Flow::Pipeline => match course.status {
+                Status::Fail if goes_on => Some(Hold::Fail),
+                Status::Partial => Some(Hold::Partial),
+                Status::Pass | Status::Fail => None,
+            },
+            // Whoever gets the return decides.
+            Flow::Hierarchy => None,
+        };
+        let for_approval = if goes_on && course.sender.needs_approval { Some(Hold::Approval) } else { None };
+        for_result.or(for_approval)
     }
 
     /// Who gets a merge-only copy of a handoff. The master always gets a finished task's commit.
@@ -293,8 +307,11 @@ impl<'t> Chain<'t> {
     /// An orchestrator, and every role that may have the task from it.
     pub(crate) fn role_and_delegates(self, top: &RoleName, task: &TaskRef, open: &[Delegation]) -> BTreeSet<RoleName> {
         let mut roles = BTreeSet::from([top.clone()]);
-        if self.flow == Flow::Pipeline {
-            roles.extend(self.team.roles().skip(self.before(top).len()).map(|role| role.name.clone()));
+        match self.flow {
+            Flow::Pipeline => {
+                roles.extend(self.team.roles().skip(self.before(top).len()).map(|role| role.name.clone()));
+            }
+            Flow::Hierarchy => {}
         }
         while let Some(next) =
             open.iter().find(|open| open.task == *task && roles.contains(&open.from) && !roles.contains(&open.to))

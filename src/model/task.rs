@@ -233,18 +233,30 @@ impl Task {
 
     /// Why the transition would be refused, if it would.
     pub(crate) fn objection(&self, transition: &Transition) -> Option<IllegalStep> {
-        match (&self.stage, transition) {
-            (Stage::Cancelled, _) => Some(IllegalStep::Cancelled),
-            (Stage::Finished(_), Transition::Cancel | Transition::Fail { .. }) => Some(IllegalStep::Finished),
-            (
-                Stage::With(role) | Stage::Failed { role, .. },
-                Transition::Finish { by, .. } | Transition::Fail { by, .. },
-            ) if role != *by => Some(IllegalStep::WithAnother(role.clone())),
-            (Stage::Failed { .. }, Transition::Finish { .. }) => Some(IllegalStep::Failed),
-            (Stage::Failed { .. }, Transition::Accept) | (Stage::Finished(_), Transition::Land { .. }) => None,
-            (_, Transition::Accept) => Some(IllegalStep::NotFailed),
-            (_, Transition::Land { .. }) => Some(IllegalStep::NotFinished),
-            _ => None,
+        if self.is_cancelled() {
+            return Some(IllegalStep::Cancelled);
+        }
+        let has_failed = matches!(self.stage, Stage::Failed { .. });
+        let with_another =
+            |by: &RoleName| self.lane().filter(|lane| *lane != by).cloned().map(IllegalStep::WithAnother);
+        match transition {
+            Transition::Finish { by, .. } if has_failed => with_another(by).or(Some(IllegalStep::Failed)),
+            Transition::Fail { .. } | Transition::Cancel if self.is_finished() => Some(IllegalStep::Finished),
+            Transition::Finish { by, .. } | Transition::Fail { by, .. } => with_another(by),
+            Transition::Accept if !has_failed => Some(IllegalStep::NotFailed),
+            Transition::Land { .. } if !self.is_finished() => Some(IllegalStep::NotFinished),
+            Transition::Accept
+            | Transition::Land { .. }
+            | Transition::Cancel
+            | Transition::Describe { .. }
+            | Transition::Contribute(_)
+            | Transition::Audit
+            | Transition::HandOn { .. }
+            | Transition::Depart { .. }
+            | Transition::LeaveLoop
+            | Transition::Arrive(_)
+            | Transition::SendBack(_)
+            | Transition::Reopen(_) => None,
         }
     }
 

@@ -131,6 +131,7 @@ struct DeliveryPass<'p> {
     report: Report,
 }
 
+/// A full disk stops the pass, and what a sandbox denies is left for a later one. Any other fault fails that message.
 impl DeliveryPass<'_> {
     fn deliver_or_fail(&mut self, mail: &Mail) -> Result<()> {
         let reason = match self.deliver(mail) {
@@ -163,8 +164,10 @@ impl DeliveryPass<'_> {
                 Err(error) => undeliverable = Some(format!("not delivered to {}: {}", worker.name, error.message())),
             }
         }
+        if is_left {
+            return Ok(());
+        }
         match undeliverable {
-            _ if is_left => Ok(()),
             Some(reason) => Err(Error::failed(reason)),
             None => self.file_as_sent(mail),
         }

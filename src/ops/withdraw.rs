@@ -133,14 +133,14 @@ impl Withdrawal<'_> {
 /// Makes tasks the worker's claim again, by reopening the mail with which it last had them. If the worker is busy with
 /// something else, they wait in its inbox. No branch moves. `base` serves for a task of which it has no such mail.
 pub(crate) fn give_back(tx: &mut Tx, worker: &Worker, tasks: &[TaskRef], base: Option<&CommitRef>) -> Result<()> {
-    let was_idle = tx.mailroom().claim(worker)?.is_empty();
     let batch = tx.new_batch(worker);
     let mut past = tx.mailroom().completed(worker)?;
     past.retain(|mail| !mail.message.is_merge_only);
     past.sort_by_key(Mail::since);
     let claim = tx.mailroom().claim(worker)?;
     let mut due: Vec<_> = tasks.iter().filter(|task| !claim.holds(task)).cloned().collect();
-    let mut has_room = was_idle;
+    let mut has_room = claim.is_empty();
+    // One message may carry several of the tasks, so each round takes all that its message has.
     while let Some(task) = due.first().cloned() {
         let last = past.iter().rfind(|mail| mail.message.carries(&task));
         let mut message = match last {
@@ -155,7 +155,10 @@ pub(crate) fn give_back(tx: &mut Tx, worker: &Worker, tasks: &[TaskRef], base: O
             Some(mail) => tx.move_changed(mail, to, &message)?,
             None => tx.post(to, message)?,
         };
-        has_room &= batch.is_some();
+        // Only a batch has room for a second message.
+        if batch.is_none() {
+            has_room = false;
+        }
     }
     let own = tx.state.of_mut(worker);
     own.closed = None;

@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::Store;
 use super::mailroom::folders;
 use super::{files, steps};
-use crate::error::tolerate;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, tolerate};
 use crate::model::mail::MailState;
 use crate::{atomic, process, text, time};
 

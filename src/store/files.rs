@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-use crate::error::tolerate;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, tolerate};
 use crate::text::{self, MIB};
 
 /// `None` if the file does not exist. A file over the limit is refused without being read whole.

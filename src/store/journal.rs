@@ -8,8 +8,7 @@ use std::path::PathBuf;
 use super::disk::Store;
 use super::files;
 use super::steps::{crash_point, sync};
-use crate::error::tolerate;
-use crate::error::{IoContext, Result};
+use crate::error::{IoContext, Result, tolerate};
 use crate::model::event::Event;
 
 impl Store {

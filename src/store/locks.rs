@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::{STATE_DIR, Store};
 use super::files;
 use super::steps::{self, ensure_dir, sync, write_new};
-use crate::error::tolerate;
-use crate::error::{IoContext, Result};
+use crate::error::{IoContext, Result, tolerate};
 use crate::exec::NoChildren;
 use crate::model::ids::CommitId;
 

@@ -1,4 +1,5 @@
-//! The state on disk: the only code that knows its layout. Every change is a transaction.
+//! The state on disk: the only code that knows its layout. Every change is a transaction, except to a note
+//! that may be lost without harm, such as the record of a commit or of a pane.
 
 mod board;
 pub(crate) mod commits;

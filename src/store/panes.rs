@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::Store;
 use super::files;
 use crate::atomic;
-use crate::error::Result;
-use crate::error::tolerate;
+use crate::error::{Result, tolerate};
 use crate::model::team::Worker;
 use crate::text::MIB;
 

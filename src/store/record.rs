@@ -14,8 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::{STATE_DIR, Store};
 use super::files;
 use super::steps::{Step, crash_point, sync, write_new};
-use crate::error::Error;
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result, tolerate};
 use crate::text;
 
 /// Written over the start of the checksum once the record has served.
@@ -147,11 +146,17 @@ impl Store {
         let mut touched = BTreeSet::new();
         for step in &record.steps {
             crash_point();
-            if step.paths().iter().all(|path| path.starts_with(STATE_DIR)) {
+            let is_in_root = step.paths().iter().all(|path| path.starts_with(STATE_DIR));
+            if is_in_root {
                 step.run(self.root())?;
-            } else if !visible || !left.is_empty() || step.run(self.root()).is_err() {
-                left.push(step.clone());
-                continue;
+            } else {
+                // Steps in the worktrees keep their order, so once one is left, all later ones are.
+                let may_try = visible && left.is_empty();
+                let has_run = may_try && tolerate(step.run(self.root()), "finish a step in a worktree").is_some();
+                if !has_run {
+                    left.push(step.clone());
+                    continue;
+                }
             }
             touched.extend(step.paths().into_iter().filter_map(Path::parent).filter(|dir| !dir.ends_with("stage")));
         }

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files;
 use super::files::is_absent;
-use crate::error::tolerate;
-use crate::error::{IoContext, Result};
+use crate::error::{IoContext, Result, tolerate};
 use crate::text;
 use rustix::process::{Signal, getpid, kill_process};
 

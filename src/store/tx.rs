@@ -1,5 +1,5 @@
-//! A transaction: the one way to change a project's state. It reads its own writes, and its commit makes all of them
-//! happen or none.
+//! A transaction: the one way to change mail, tasks and the live state. It reads its own writes, and its commit makes all
+//! of them happen or none.
 
 use std::path::{Path, PathBuf};
 

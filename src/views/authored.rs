@@ -1,4 +1,8 @@
 //! A role's own changes, as against what it merged, pulled or replayed.
+//!
+//! `gather` finds the role's commits, and keeps of each only what the role itself changed: these are the steps.
+//! `changes` then joins the steps' changes to one path into runs. A run that ends where it began has undone itself, and
+//! a path that has any other run counts against the role.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -176,27 +180,27 @@ impl<'a> AuthoredChanges<'a> {
         let [first, others @ ..] = parents else { return Ok((changes, Vec::new())) };
         let mut auto = AutoMerge::default();
         for other in others {
-            let AutoMerge { changes, conflicted } = self.repo.auto_merge(first, other)?;
+            let side = self.repo.auto_merge(first, other)?;
             // Where two sides of an octopus changed one file, there is no telling what git made of it.
-            let twice: Vec<_> = changes
-                .iter()
-                .filter(|change| auto.changes.iter().any(|known| known.path == change.path && known.new != change.new))
-                .collect();
-            auto.conflicted.extend(twice.into_iter().map(|change| change.path.clone()).chain(conflicted));
-            auto.changes.extend(changes);
+            for change in &side.changes {
+                if auto.changes.iter().any(|known| known.path == change.path && known.new != change.new) {
+                    auto.conflicted.push(change.path.clone());
+                }
+            }
+            auto.conflicted.extend(side.conflicted);
+            auto.changes.extend(side.changes);
         }
-        // A change that git made and the commit lacks was undone by hand.
-        let undone = auto
-            .changes
-            .into_iter()
-            .map(|Change { path, old, new }| (path.clone(), Change { path, old: new, new: old }));
-        let mut own: BTreeMap<_, _> = undone.collect();
+        // Each path goes from what git would have made of it to what the commit has. A path that the commit leaves as
+        // it was, though git would have changed it, was put back by hand.
+        let mut by_hand = BTreeMap::new();
+        for Change { path, old, new } in auto.changes {
+            by_hand.insert(path.clone(), Change { path, old: new, new: old });
+        }
         for change in changes {
-            own.entry(change.path.clone()).and_modify(|known| known.new = change.new.clone()).or_insert(change);
+            by_hand.entry(change.path.clone()).and_modify(|known| known.new = change.new.clone()).or_insert(change);
         }
-        let own =
-            own.into_values().filter(|change| change.old != change.new && !auto.conflicted.contains(&change.path));
-        Ok((own.collect(), auto.conflicted))
+        by_hand.retain(|path, change| change.old != change.new && !auto.conflicted.contains(path));
+        Ok((by_hand.into_values().collect(), auto.conflicted))
     }
 
     /// A merge that left its markers in a file has not resolved it, so the next change to that file does.
@@ -305,10 +309,11 @@ impl<'a> AuthoredChanges<'a> {
             }
             runs.retain(|run| run.before != run.after);
         }
-        runs.into_iter().filter_map(|(path, runs)| self.count(path, &runs).transpose()).collect()
+        runs.into_iter().filter_map(|(path, runs)| self.net_change(path, &runs).transpose()).collect()
     }
 
-    fn count(&self, path: &str, runs: &[Run]) -> Result<Option<AuthoredChange>> {
+    /// `None` if the path is back at a version that is not the role's doing.
+    fn net_change(&self, path: &str, runs: &[Run]) -> Result<Option<AuthoredChange>> {
         let Some(first) = runs.first() else { return Ok(None) };
         let version = self.current(path)?;
         // What two sides merged into cleanly is in no commit; the merged-in side then has to do.

@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn a_name_stays_one_value() {
         let links = Links { token: "t".into() };
-        assert_eq!(links.to(&Page::Task("a&b=c #é+".into())), "/task?token=t&id=a%26b%3Dc%20%23%C3%A9%2B");
+        assert_eq!(links.to(&Page::Task("a&b=c #é+".into())), "/task?token=t&id=a%26b%3Dc+%23%C3%A9%2B");
         assert_eq!(links.to(&Page::at("//elsewhere.invalid", "x")), "/?token=t");
     }
 }

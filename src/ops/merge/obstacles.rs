@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use super::merger::Merger;
-use crate::error::Result;
-use crate::error::tolerate;
+use crate::error::{Result, tolerate};
 use crate::git::{Change, Dirty};
 use crate::model::ids::CommitId;
 use crate::store::files;

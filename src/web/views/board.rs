@@ -103,7 +103,7 @@ pub(super) fn page(view: &View) -> Content {
             @if overview.tasks.is_empty() {
                 div.blank #no-tasks {
                     h3 { "No tasks yet" }
-                    p.quiet { "Say what you want. It goes to " (view.project.team.master().role.name) " first, and its card moves along the chain." }
+                    p.quiet { "Say what you want. It goes to " (view.project.chain().first().name) " first, and its card moves along the chain." }
                     button.primary type="button" popovertarget="new-task" { "Create the first task" }
                 }
             }
