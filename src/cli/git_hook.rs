@@ -86,7 +86,7 @@ pub(super) fn run(name: &str, args: &[OsString], users_hook: UsersHook) -> Exit 
     }
     // The commit exists, so all that a failure here costs is that the next send judges it again.
     let recorded = match made_by {
-        Some(maker) => commit.record(maker),
+        Some(maker) => commit.record(maker, &out::note),
         None if name == "post-rewrite" => {
             commit.carry_over(&String::from_utf8_lossy(input.as_deref().unwrap_or_default()))
         }

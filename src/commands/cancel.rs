@@ -10,9 +10,11 @@ use crate::model::state::State;
 use crate::model::task::{Contribution, Task, Transition};
 use crate::model::team::{Actor, Worker};
 use crate::ops::delegation::Audits;
+use crate::ops::leftovers::prepare_reverts;
 use crate::ops::sink::Sink;
 use crate::ops::withdraw::Withdrawal;
 use crate::ops::{checkpoint, ending, transact, workspace};
+use crate::store::disk::Store;
 use crate::store::leftovers::Leftover;
 use crate::store::locks::WorktreeLock;
 use crate::store::tx::Tx;
@@ -28,12 +30,7 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
     let earlier = project.store.leftover(&task)?;
     let mut cancelling = Cancelling {
         project,
-        leftover: earlier.unwrap_or(Leftover {
-            task: task.clone(),
-            at: snapshot.now,
-            commits: Vec::new(),
-            edits: BTreeMap::new(),
-        }),
+        leftover: earlier.unwrap_or(Leftover::new(&task, snapshot.now)),
         commits: Vec::new(),
         lines: vec![format!("Cancelled {}.", task.name)],
     };
@@ -46,8 +43,12 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
         if !leftover.edits.is_empty() {
             tx.keep_leftover(&leftover);
         }
-        tx.apply(&task, Transition::Contribute(commits))
+        for (held, commits) in commits {
+            tx.apply(&held, Transition::Contribute(commits))?;
+        }
+        Ok(())
     })?;
+    prepare_reverts(project, &unwanted_commits(&project.store, &task)?, sink)?;
 
     let audits = Audits::of_task(project, &snapshot.state, &task);
     let withdrawal =
@@ -84,16 +85,22 @@ fn find(project: &Project, snapshot: &Snapshot, name: &str) -> Result<TaskRef> {
 
 fn take_off_board(tx: &mut Tx, leftover: &mut Leftover) -> Result<()> {
     let key = leftover.task.clone();
-    let task = tx.apply(&key, Transition::Cancel)?;
+    tx.apply(&key, Transition::Cancel)?;
     tx.retire_task_text(&key.name);
     tx.remember_cancelled_name(&key.name)?;
-    let has_shared = task.record().commits.iter().any(|made| made.shared);
-    let others = if has_shared { tx.store().all_tasks()? } else { Vec::new() };
-    leftover.commits = landing::unwanted_commits(&task, &others).into_iter().cloned().collect();
+    leftover.commits = unwanted_commits(tx.store(), &key)?;
     if !leftover.commits.is_empty() || !leftover.edits.is_empty() {
         tx.keep_leftover(leftover);
     }
     Ok(())
+}
+
+/// The commits that were made for the task, and for no other that is still wanted.
+fn unwanted_commits(store: &Store, key: &TaskRef) -> Result<Vec<Contribution>> {
+    let task = store.task(key)?;
+    let has_shared = task.record().commits.iter().any(|made| made.shared);
+    let others = if has_shared { store.all_tasks()? } else { Vec::new() };
+    Ok(landing::unwanted_commits(&task, &others).into_iter().cloned().collect())
 }
 
 /// A line for each role that made commits for this task and for another at once. Those are not undone.
@@ -113,8 +120,8 @@ fn shared_commits(task: &Task, leftover: &Leftover) -> Vec<String> {
 struct Cancelling<'p> {
     project: &'p Project,
     leftover: Leftover,
-    /// Commits for the task that no send has recorded.
-    commits: Vec<Contribution>,
+    /// Commits that no send has recorded, for the task and for each that was held together with it.
+    commits: Vec<(TaskRef, Vec<Contribution>)>,
     lines: Vec<String>,
 }
 
@@ -144,8 +151,9 @@ impl Cancelling<'_> {
         if mail.state == MailState::Held {
             return self.rewind(state, worker, mail);
         }
-        self.commits.extend(workspace::contributions(self.project, worker)?);
         let claim = self.project.mailroom().claim(worker)?;
+        let unsent = workspace::contributions(self.project, worker)?;
+        self.commits.extend(claim.tasks().into_iter().map(|task| (task, unsent.clone())));
         if saved.is_ok() && claim.tasks().len() == 1 {
             let mut edits = progress::progress(self.project, worker, state, &claim)?.edits;
             // A file in conflict goes with its merge, which is about to be dropped.
@@ -170,7 +178,8 @@ impl Cancelling<'_> {
             return Ok(());
         }
         let own = self.own_commits(&repo, state, worker, &tip, &base)?;
-        self.commits.extend(Contribution::each(&worker.role.name, &own, &held.message.tasks));
+        self.commits
+            .push((self.leftover.task.clone(), Contribution::each(&worker.role.name, &own, &held.message.tasks)));
         let is_all_its_own = own == repo.commits_between(std::slice::from_ref(&tip), std::slice::from_ref(&base))?;
         if own.is_empty() || !is_all_its_own || held.message.tasks.len() > 1 {
             return Ok(());

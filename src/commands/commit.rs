@@ -15,7 +15,7 @@ use crate::model::state::State;
 use crate::model::team::Actor;
 use crate::ops::gate::Case;
 use crate::ops::sink::Sink;
-use crate::ops::{programs, transact};
+use crate::ops::{leftovers, programs, transact};
 use crate::process;
 use crate::rules::judge::{Gate, Ruling, Verdict};
 use crate::store::commits::CommitRecord;
@@ -213,8 +213,14 @@ impl<'a> Committing<'a> {
         Ok(())
     }
 
+    /// Whether the commit is neither a merge nor a revert.
+    fn is_new_work(&self, id: &CommitId) -> Result<bool> {
+        let commit = self.repo.commit(id)?;
+        Ok(commit.parents.len() == 1 && byline::reverted_commits(&commit.message).is_empty())
+    }
+
     /// Notes who made HEAD.
-    pub(crate) fn record(&self, maker: Maker) -> Result<()> {
+    pub(crate) fn record(&self, maker: Maker, sink: Sink) -> Result<()> {
         let store = &self.project.store;
         let head = self.repo.require_head()?;
         if maker == Maker::Merge {
@@ -238,11 +244,18 @@ impl<'a> Committing<'a> {
             Actor::Worker(worker) if maker == Maker::Commit && made.judged => worker,
             _ => return store.record_commit(&head, &made),
         };
-        let lifted = store.read_state()?.of(worker).hotfix.clone();
+        let state = store.read_state()?;
+        let lifted = &state.of(worker).hotfix;
         if !lifted.is_empty() {
             made.hotfix = self.changed_by(&head)?.filter(|path| lifted.contains(path)).collect();
         }
         store.record_commit(&head, &made)?;
+        if let Some(task) = state.of(worker).unheard_withdrawal()
+            && store.task(task)?.is_cancelled()
+            && self.is_new_work(&head)?
+        {
+            leftovers::add_late_commit(self.project, worker, task, &head, sink)?;
+        }
         if made.hotfix.is_empty() {
             return Ok(());
         }

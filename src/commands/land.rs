@@ -52,37 +52,20 @@ pub(crate) fn land(
             None => "Nothing to land: no finished task is missing from this branch.".into(),
         });
     }
-    let mut refusal = None;
-    let mut also_refused = Vec::new();
+    let mut kept_back = Vec::new();
     for (task, commit) in &due {
         ending::keep_commit(project, task.key(), commit);
         let cargo = landing.cargo(task, commit)?;
-        match &cargo.undo {
-            Some(undo) if cancelled == CancelledWork::Refuse => {
-                // Following one way out changes the next, so only the first is given.
-                if refusal.is_some() {
-                    also_refused.push(task.name());
-                    continue;
-                }
-                landing.name_cargo(task, &cargo);
-                refusal = Some(landing.refusal(task, commit, &cargo.cancelled, undo));
-            }
-            _ => {
-                landing.name_cargo(task, &cargo);
-                landing.land(task, commit)?;
-            }
+        if cargo.undo.is_some() && cancelled == CancelledWork::Refuse {
+            kept_back.push((*task, commit));
+        } else {
+            landing.name_cargo(task, &cargo);
+            landing.land(task, commit)?;
         }
     }
     landing.record_other_landings()?;
     forget_settled_leftovers(project)?;
-    match refusal {
-        None => Ok(()),
-        Some(refusal) if also_refused.is_empty() => Err(refusal),
-        Some(refusal) => Err(refusal.hint(format!(
-            "Then run `swarmctl land` again. Cancelled work also keeps back: {}",
-            text::join(also_refused, ", ")
-        ))),
-    }
+    landing.refuse(&kept_back)
 }
 
 fn find(project: &Project, name: &str) -> Result<TaskRef> {
@@ -171,6 +154,32 @@ impl Landing<'_> {
         Ok(())
     }
 
+    /// Fails for those tasks that cancelled work still keeps back. A later task may have brought one along with the
+    /// revert of that work.
+    fn refuse(&self, kept_back: &[(&Task, &CommitId)]) -> Result<()> {
+        let mut refusal = None;
+        let mut others = Vec::new();
+        for (task, commit) in kept_back {
+            let cargo = self.cargo(task, commit)?;
+            let Some(undo) = &cargo.undo else { continue };
+            // Following one way out changes the next, so only the first is given.
+            if refusal.is_some() {
+                others.push(task.name());
+            } else {
+                self.name_cargo(task, &cargo);
+                refusal = Some(self.refusal(task, commit, &cargo.cancelled, undo));
+            }
+        }
+        match refusal {
+            None => Ok(()),
+            Some(refusal) if others.is_empty() => Err(refusal),
+            Some(refusal) => Err(refusal.hint(format!(
+                "Then run `swarmctl land` again. Cancelled work also keeps back: {}",
+                text::join(others, ", ")
+            ))),
+        }
+    }
+
     fn refusal(&self, task: &Task, commit: &CommitId, cancelled: &[&Task], undo: &Undo) -> Error {
         let name = task.name();
         let git = format!("git -C {}", text::quote(&self.project.root().to_string_lossy()));
@@ -182,7 +191,7 @@ impl Landing<'_> {
             if cancelled.len() > 1 { "were" } else { "was" },
             text::excerpt(&undo.paths.join(", "), 300)
         ))
-        .hint(format!("Land it without them.{caution}\n    {merge} && {git} {}", undo.revert()))
+        .hint(format!("Land it without them.{caution}\n    {merge} && {}", undo.command(&git)))
         .hint(format!("To land them all the same: {} --force", Remedy::Land(name.clone())))
     }
 

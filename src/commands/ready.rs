@@ -298,6 +298,9 @@ impl Claiming<'_> {
         if let Some(task) = first_task {
             own.lineage = Some(task.record().lineage.clone());
         }
+        for notice in &mut own.notices {
+            notice.set_apart_from(&claim);
+        }
         own.closed = None;
         own.merge = None;
         own.last_send = None;

@@ -1,7 +1,5 @@
 //! `swarmctl recall`: an orchestrator takes a delegated task back.
 
-use std::collections::BTreeMap;
-
 use crate::error::{Error, Result, tolerate};
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
@@ -12,6 +10,7 @@ use crate::model::task::Transition;
 use crate::model::team::{Actor, Worker};
 use crate::ops::delegation::{self, Audits};
 use crate::ops::deliver::{self, Courier};
+use crate::ops::leftovers::prepare_reverts;
 use crate::ops::sink::Sink;
 use crate::ops::withdraw::{self, Withdrawal};
 use crate::ops::{checkpoint, transact, workspace};
@@ -58,6 +57,9 @@ pub(crate) fn recall(
     }
     // Once their mail is withdrawn, nothing else tells which commits were for this task.
     let recorded = transact::change(project, |tx| tx.apply(task, Transition::Contribute(commits)))?;
+    let by_delegates = recorded.record().commits.iter().filter(|made| made.role != *role && roles.contains(&made.role));
+    let left = Leftover { commits: by_delegates.cloned().collect(), ..Leftover::new(task, project.now()) };
+    prepare_reverts(project, &left.commits, sink)?;
 
     let closes = |open: &Delegation| open.task == *task && roles.contains(&open.from);
     let audits = Audits::take(project, &state, closes);
@@ -82,13 +84,6 @@ pub(crate) fn recall(
         Ok(())
     })?;
 
-    let by_delegates = recorded.record().commits.iter().filter(|made| made.role != *role && roles.contains(&made.role));
-    let left = Leftover {
-        task: task.clone(),
-        at: project.now(),
-        commits: by_delegates.cloned().collect(),
-        edits: BTreeMap::new(),
-    };
     let mut lines = vec![format!("Recalled {}: it is with {role} again.", task.name)];
     // The task lives on, so this is advice and no Attention item. A sandbox may hide the worktrees that it is about.
     let remainders = Snapshot::take(project).and_then(|snapshot| leftovers::remainders(project, &snapshot, &left));

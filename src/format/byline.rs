@@ -2,6 +2,7 @@
 
 use crate::text;
 
+const REVERTS: &str = "This reverts commit ";
 const OVERRIDE: &str = "Override: ";
 
 fn is_trailer(line: &str) -> bool {
@@ -58,10 +59,16 @@ pub(crate) fn override_reason(message: &str) -> Option<&str> {
         .filter(|reason| !reason.is_empty())
 }
 
-/// The id, or the start of the id, of the commit that this one reverts, by the line that `git revert` writes.
-pub(crate) fn reverted_commit(message: &str) -> Option<&str> {
-    let rest = message.lines().find_map(|line| line.strip_prefix("This reverts commit "))?;
-    rest.split(|c: char| !c.is_ascii_hexdigit()).next().filter(|id| id.len() >= 7)
+/// The ids, or the starts of the ids, of the commits that this one reverts, by the line that `git revert` writes.
+pub(crate) fn reverted_commits(message: &str) -> Vec<&str> {
+    let named = message.lines().filter_map(|line| line.strip_prefix(REVERTS));
+    named.filter_map(|rest| rest.split(|c: char| !c.is_ascii_hexdigit()).next()).filter(|id| id.len() >= 7).collect()
+}
+
+/// The message of one commit that reverts all of these, in the form of git's own.
+pub(crate) fn revert_message(subject: &str, reverted: &[impl std::fmt::Display]) -> String {
+    let lines: String = reverted.iter().map(|commit| format!("\n{REVERTS}{commit}.")).collect();
+    format!("Revert \"{subject}\"\n{lines}")
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod change;
 mod checkpoint;
+mod common_revert;
 mod history;
 pub(crate) mod hooks;
 mod locate;
@@ -24,6 +25,7 @@ mod worktree;
 
 pub(crate) use change::{Change, Version};
 pub(crate) use checkpoint::Checkpoint;
+pub(crate) use common_revert::Committer;
 pub(crate) use locate::Checkout;
 pub(crate) use merge::{AutoMerge, MERGE_VARIABLE};
 pub(crate) use objects::Commit;

@@ -43,7 +43,7 @@ impl Repo {
     }
 
     /// Gives each ref its value, where `None` deletes it. Git is started once, and only if there is something to do.
-    fn set_refs<'c>(&self, refs: impl IntoIterator<Item = (String, Option<&'c CommitId>)>) -> Result<()> {
+    pub(super) fn set_refs<'c>(&self, refs: impl IntoIterator<Item = (String, Option<&'c CommitId>)>) -> Result<()> {
         // Git refuses a ref that is named twice.
         let mut updates = BTreeSet::new();
         for (name, value) in refs {

@@ -19,6 +19,11 @@ pub(crate) enum Remains {
 }
 
 impl Repo {
+    /// Whether a revert has stopped here, and is neither concluded nor given up.
+    pub(crate) fn is_reverting(&self) -> Result<bool> {
+        Ok(self.revision("REVERT_HEAD")?.is_some())
+    }
+
     /// What reverting `commits` in this order would do at `tip`. They are its ancestors, newest first, and no merges.
     pub(crate) fn changes_remain(&self, tip: &CommitId, commits: &[CommitId]) -> Result<Remains> {
         if self.has_versions_from_before(tip, commits)? {

@@ -49,6 +49,14 @@ impl Notice {
         self.about.as_deref() == Some(id)
     }
 
+    /// Keeps an order to stop from being taken for a new task of the same name, which this claim holds.
+    pub(crate) fn set_apart_from(&mut self, claim: &Claim) {
+        let Some(stopped) = &self.task else { return };
+        if self.kind == NoticeKind::Cancelled && claim.tasks().iter().any(|held| held.name == stopped.name) {
+            self.text += " The task below is a new one with the same name: do that one.";
+        }
+    }
+
     /// Whether it tells the worker to stop work that this claim has given it again.
     pub(crate) fn is_overtaken_by(&self, claim: &Claim) -> bool {
         self.kind == NoticeKind::Cancelled

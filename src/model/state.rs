@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::delegation::Delegation;
 use super::ids::{CommitId, CommitRef, MessageId, RoleName, TaskRef, UnknownFields, WorkerName};
-use super::notice::{Alert, Anchor, Notice};
+use super::notice::{Alert, Anchor, Notice, NoticeKind};
 use super::rule::Allowance;
 use super::team::Worker;
 
@@ -176,6 +176,12 @@ impl WorkerState {
 
     pub(crate) fn has_news(&self) -> bool {
         self.notices.iter().any(|notice| !notice.shown)
+    }
+
+    /// The task that has been taken from the worker, if it has neither been told so nor holds any other.
+    pub(crate) fn unheard_withdrawal(&self) -> Option<&TaskRef> {
+        let notice = self.notices.iter().rfind(|notice| notice.kind == NoticeKind::Cancelled && !notice.shown)?;
+        if self.claim.is_empty() { notice.task.as_ref() } else { None }
     }
 
     pub(crate) fn has_failed_merge(&self) -> bool {

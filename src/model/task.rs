@@ -233,7 +233,8 @@ impl Task {
 
     /// Why the transition would be refused, if it would.
     pub(crate) fn objection(&self, transition: &Transition) -> Option<IllegalStep> {
-        if self.is_cancelled() {
+        // A worker goes on committing until it hears of a cancel.
+        if self.is_cancelled() && !matches!(transition, Transition::Contribute(_)) {
             return Some(IllegalStep::Cancelled);
         }
         let has_failed = matches!(self.stage, Stage::Failed { .. });

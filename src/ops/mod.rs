@@ -10,6 +10,7 @@ pub(crate) mod deliver;
 pub(crate) mod edit;
 pub(crate) mod ending;
 pub(crate) mod gate;
+pub(crate) mod leftovers;
 pub(crate) mod merge;
 pub(crate) mod post;
 pub(crate) mod programs;

@@ -103,7 +103,10 @@ impl Withdrawal<'_> {
             self.forget_words(tx, snapshot, worker);
         }
         if let Some(worker) = self.claimer(mail).or(waiting_sender) {
-            let text = format!("{}: {}. Stop working on it, and do not hand it on.", self.task.name, self.why);
+            let mut text = format!("{}: {}. Stop working on it, and do not hand it on.", self.task.name, self.why);
+            if tx.store().leftover(self.task)?.is_some_and(|leftover| leftover.edits.contains_key(&worker.name)) {
+                text += " Keep its uncommitted edits out of your next commits.";
+            }
             tx.tell(worker, Notice::new(NoticeKind::Cancelled, text, tx.now).on(Some(self.task)));
         }
         let whose = mail.holder.as_ref().map_or_else(|| mail.message.from.to_string(), WorkerName::to_string);

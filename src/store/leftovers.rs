@@ -24,6 +24,10 @@ pub(crate) struct Leftover {
 }
 
 impl Leftover {
+    pub(crate) fn new(task: &TaskRef, at: Timestamp) -> Self {
+        Self { task: task.clone(), at, commits: Vec::new(), edits: BTreeMap::new() }
+    }
+
     /// Its id in Attention.
     pub(crate) fn id(&self) -> String {
         format!("leftover-{}", self.task.id)

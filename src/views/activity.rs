@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::authored::AuthoredChanges;
+use super::landing;
 use super::mailbox;
 use super::progress::{self, Progress};
 use super::project::Project;
@@ -142,7 +143,7 @@ impl WorkerView {
         if project.store.baseline()?.is_some() && !worker.workspace.is_shared() {
             let authored =
                 AuthoredChanges::gather(project, &repo, Actor::Worker(worker), &snapshot.state, claim, None)?;
-            self.unsent = authored.commits().count();
+            self.unsent = landing::count_wanted(&repo, &authored.commits().collect::<Vec<_>>())?;
         }
         Ok(())
     }

@@ -205,8 +205,9 @@ fn left_over(project: &Project, snapshot: &Snapshot, leftover: &Leftover) -> Opt
         Ok(remainders) if remainders.is_empty() => return None,
         Ok(remainders) => {
             let places = text::join(remainders.iter().map(|remainder| &remainder.account), " ");
-            let summary =
-                format!("{name} was cancelled. {places} Run these in order; the last one only dismisses this");
+            let summary = format!(
+                "{name} was cancelled. Run the steps in order, or dismiss this with the last command. {places}"
+            );
             (summary, remainders.into_iter().flat_map(|remainder| remainder.steps).collect())
         }
         Err(error) => {

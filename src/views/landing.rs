@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::error::Result;
 use crate::format::byline;
-use crate::git::{Remains, Repo};
+use crate::git::{Commit, Remains, Repo};
 use crate::model::ids::{CommitId, TaskRef};
 use crate::model::task::{Contribution, Stage, Task};
 use crate::text;
@@ -17,6 +17,8 @@ pub(crate) struct Undo {
     pub(crate) paths: Vec<String>,
     /// Later work has changed the same lines of those files, so a revert stops at a conflict.
     pub(crate) conflicts: bool,
+    /// The common reverts to merge afterwards.
+    common: Vec<CommitId>,
 }
 
 impl Undo {
@@ -31,36 +33,95 @@ impl Undo {
             if reverted.iter().any(|start| id.as_str().starts_with(start)) {
                 continue;
             }
-            let target = byline::reverted_commit(&repo.commit(id)?.message).map(String::from);
+            let message = repo.commit(id)?.message;
+            let targets = byline::reverted_commits(&message);
             let undoes_unwanted =
-                target.as_ref().is_some_and(|start| unwanted.iter().any(|other| other.as_str().starts_with(start)));
-            if unwanted.contains(id) && !undoes_unwanted {
+                targets.iter().any(|start| unwanted.iter().any(|other| other.as_str().starts_with(start)));
+            if unwanted.contains(id) && !undoes_unwanted && !are_given_up(repo, &targets)? {
                 commits.push(id.clone());
             }
-            reverted.extend(target);
+            reverted.extend(targets.into_iter().map(String::from));
         }
         if commits.is_empty() {
             return Ok(None);
         }
-        Ok(match repo.changes_remain(tip, &commits)? {
-            Remains::Nothing => None,
-            Remains::Revertible(paths) => Some(Self { commits, paths, conflicts: false }),
-            Remains::Entangled(paths) => Some(Self { commits, paths, conflicts: true }),
-        })
+        let (paths, conflicts) = match repo.changes_remain(tip, &commits)? {
+            Remains::Nothing => return Ok(None),
+            Remains::Revertible(paths) => (paths, false),
+            Remains::Entangled(paths) => (paths, true),
+        };
+        Ok(Some(Self { commits, paths, conflicts, common: missing_common_reverts(repo, range, unwanted)? }))
     }
 
-    /// The arguments of the git command that does it.
-    pub(crate) fn revert(&self) -> String {
-        format!("revert --no-edit {}", text::join(self.commits.iter().map(CommitId::short), " "))
+    /// The line for a shell that does it. `git` is the start of a git command in the right checkout.
+    pub(crate) fn command(&self, git: &str) -> String {
+        let revert = format!("{git} revert --no-edit {}", text::join(self.commits.iter().map(CommitId::short), " "));
+        if self.common.is_empty() { revert } else { format!("{revert} && {}", merge_command(git, &self.common)) }
     }
 
     /// What to expect of that command, if it will not simply go through.
     pub(crate) fn caution(&self) -> Option<String> {
         self.conflicts.then(|| {
             let paths = text::excerpt(&self.paths.join(", "), 200);
-            format!("Later work overlaps it in {paths}: resolve that when git stops, then run `git revert --continue`.")
+            let rest = if self.common.is_empty() { "" } else { " and the rest of the line" };
+            format!(
+                "Later work overlaps it in {paths}: resolve that when git stops, then run `git revert --continue`{rest}."
+            )
         })
     }
+}
+
+/// How many of these commits are left without the reverts of a cancelled or recalled task's work, that work itself, and
+/// the merges of its common reverts.
+pub(super) fn count_wanted(repo: &Repo, commits: &[&Commit]) -> Result<usize> {
+    let mut wanted = commits.to_vec();
+    for commit in commits {
+        let message = match commit.parents.get(1) {
+            Some(merged) => &repo.commit(merged)?.message,
+            None => &commit.message,
+        };
+        let targets = byline::reverted_commits(message);
+        if are_given_up(repo, &targets)? {
+            let is_target = |id: &CommitId| targets.iter().any(|start| id.as_str().starts_with(start));
+            wanted.retain(|other| other.id != commit.id && !is_target(&other.id));
+        }
+    }
+    Ok(wanted.len())
+}
+
+/// Whether a revert's targets are the work of a cancelled or recalled task. Undoing that revert would bring it back.
+fn are_given_up(repo: &Repo, targets: &[&str]) -> Result<bool> {
+    for target in targets {
+        if let Some(commit) = repo.resolve(target)?
+            && repo.common_revert(&commit)?.is_some()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The common reverts that a range lacks for the `unwanted` commits in it.
+pub(super) fn missing_common_reverts(
+    repo: &Repo,
+    range: &[CommitId],
+    unwanted: &HashSet<&CommitId>,
+) -> Result<Vec<CommitId>> {
+    let mut missing = Vec::new();
+    for commit in range.iter().filter(|commit| unwanted.contains(commit)) {
+        if let Some(revert) = repo.common_revert(commit)?
+            && !range.contains(&revert)
+            && !missing.contains(&revert)
+        {
+            missing.push(revert);
+        }
+    }
+    Ok(missing)
+}
+
+/// The command that merges common reverts into a branch that has undone the work already. It changes no file.
+pub(super) fn merge_command(git: &str, reverts: &[CommitId]) -> String {
+    format!("{git} merge --no-edit --no-ff -s ours {}", text::join(reverts.iter().map(CommitId::short), " "))
 }
 
 /// The commits that were made for a cancelled task, and for none of the others that is still wanted.
@@ -121,7 +182,8 @@ impl<'t> Cargo<'t> {
         let sentence =
             |task: &Task, standing: &str| format!("{name} brings along work on {}, which {standing}.", task.name());
         let other = |task: &&Task| match task.stage() {
-            Stage::With(role) | Stage::Failed { role, .. } => sentence(task, &format!("is unfinished (with {role})")),
+            Stage::With(role) => sentence(task, &format!("is unfinished (with {role})")),
+            Stage::Failed { .. } => sentence(task, "has failed"),
             Stage::Finished(_) => sentence(task, "is finished"),
             Stage::OffBoard => sentence(task, "has no card"),
             Stage::Cancelled => sentence(task, "was cancelled, in commits that serve other tasks too"),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::landing::Undo;
+use super::landing::{self, Undo};
 use super::project::Project;
 use super::snapshot::{Queue, Snapshot};
 use crate::error::Result;
@@ -31,6 +31,8 @@ struct Edits {
     are_unsaved: bool,
     /// Files of the worker's present task stand in a revert's way.
     are_in_use: bool,
+    /// Files that had edits for the task, and that the worker has changed again for its present one.
+    mixed: Vec<String>,
 }
 
 /// One for each workspace that still has any of the work.
@@ -61,12 +63,32 @@ struct Inspection<'p> {
 
 impl Inspection<'_> {
     fn remainder(&self, leftover: &Leftover) -> Result<Option<Remainder>> {
-        let undo = self.undo(&leftover.commits)?;
-        let edits = self.edits(leftover, undo.as_ref())?;
+        let unwanted = self.unwanted(&leftover.commits)?;
+        let range = range_with(&self.repo, &unwanted)?;
+        let undo = Undo::of(&self.repo, &range, &unwanted.iter().collect())?;
         let name = &self.worker.name;
         let git = format!("git -C {}", text::quote(&self.repo.dir().to_string_lossy()));
+        let committing_git =
+            if self.can_commit_as_itself() { git.clone() } else { format!("SWARMFORGE_ROLE=operator {git}") };
+        if undo.is_some() && self.repo.is_reverting()? {
+            let account = format!(
+                "A revert has stopped in the worktree of {name}. Resolve and `git add` its conflicts first, or give it up \
+                 with `git revert --abort`."
+            );
+            let steps = vec![Remedy::Shell(format!("{committing_git} -c core.editor=true revert --continue"))];
+            return Ok(Some(Remainder { account, steps }));
+        }
+
+        let edits = self.edits(leftover, undo.as_ref())?;
         let mut sentences = Vec::new();
         let mut steps = Vec::new();
+        if !edits.mixed.is_empty() {
+            let files = text::excerpt(&edits.mixed.join(", "), 200);
+            sentences.push(format!(
+                "Its edits to {files} are mixed with the present work of {name}: take them out by hand."
+            ));
+            steps.push(Remedy::Shell(format!("{git} diff HEAD -- {}", pathspecs(&edits.mixed))));
+        }
         if !edits.to_drop.is_empty() {
             sentences
                 .push(format!("The worktree of {name} has {}.", text::count(edits.to_drop.len(), "uncommitted file")));
@@ -76,7 +98,7 @@ impl Inspection<'_> {
             let (untracked, tracked): (Vec<_>, Vec<_>) = edits.to_drop.iter().partition(|file| file.untracked);
             for (command, files) in [("restore --source=HEAD --staged --worktree", tracked), ("clean -fq", untracked)] {
                 if !files.is_empty() {
-                    let paths = text::join(files.iter().map(|file| text::pathspec(&file.path)), " ");
+                    let paths = pathspecs(files.iter().map(|file| &file.path));
                     steps.push(Remedy::Shell(format!("{git} {command} -- {paths}")));
                 }
             }
@@ -87,24 +109,48 @@ impl Inspection<'_> {
             if edits.are_in_use {
                 sentences.push(format!("Git will revert only once {name} has committed its present edits."));
             }
-            let identity = if self.can_commit_as_itself() { "" } else { "SWARMFORGE_ROLE=operator " };
-            steps.push(Remedy::Shell(format!("{identity}{git} {}", undo.revert())));
+            steps.push(Remedy::Shell(undo.command(&committing_git)));
+        } else {
+            let missing = landing::missing_common_reverts(&self.repo, &range, &self.also_elsewhere(&unwanted)?)?;
+            if !missing.is_empty() {
+                sentences.push(format!(
+                    "The branch of {name} has undone it apart from the others, so a merge could drop the same work if \
+                     it is done again."
+                ));
+                steps.push(Remedy::Shell(landing::merge_command(&committing_git, &missing)));
+            }
         }
         Ok((!steps.is_empty()).then(|| Remainder { account: sentences.join(" "), steps }))
     }
 
     /// What the operator has landed all the same is no longer a worker's to undo.
-    fn undo(&self, commits: &[Contribution]) -> Result<Option<Undo>> {
+    fn unwanted(&self, commits: &[Contribution]) -> Result<Vec<CommitId>> {
         let mut unwanted = Vec::new();
         for made in commits {
             unwanted.extend(self.repo.resolve(made.commit.as_str())?);
         }
-        if self.repo.dir() != self.project.root()
-            && let Some(landed) = in_effect(&self.project.repo(), &unwanted)?
-        {
-            unwanted.retain(|commit| !landed.commits.contains(commit));
+        if self.repo.dir() != self.project.root() {
+            let root = self.project.repo();
+            if let Some(landed) = Undo::of(&root, &range_with(&root, &unwanted)?, &unwanted.iter().collect())? {
+                unwanted.retain(|commit| !landed.commits.contains(commit));
+            }
         }
-        in_effect(&self.repo, &unwanted)
+        Ok(unwanted)
+    }
+
+    /// Those of the commits that the history of some other checkout has.
+    fn also_elsewhere<'c>(&self, commits: &'c [CommitId]) -> Result<HashSet<&'c CommitId>> {
+        let mut found = HashSet::new();
+        for other in self.project.worktrees().filter(|other| *other != self.repo.dir()).map(Repo::at) {
+            let head = if other.checkout().is_ok() { other.head()? } else { None };
+            let Some(head) = head else { continue };
+            for commit in commits {
+                if self.repo.is_ancestor(commit, &head)? {
+                    found.insert(commit);
+                }
+            }
+        }
+        Ok(found)
     }
 
     fn edits(&self, leftover: &Leftover, undo: Option<&Undo>) -> Result<Edits> {
@@ -125,8 +171,11 @@ impl Inspection<'_> {
             } else if self.is_idle && (is_in_the_way || digest.is_some()) {
                 edits.are_unsaved = true;
                 edits.to_drop.push(file);
-            } else if is_in_the_way {
-                edits.are_in_use = true;
+            } else {
+                edits.are_in_use |= is_in_the_way;
+                if digest.is_some() {
+                    edits.mixed.push(file.path);
+                }
             }
         }
         Ok(edits)
@@ -155,11 +204,14 @@ impl Inspection<'_> {
     }
 }
 
-/// What a checkout's HEAD still has of these commits, which are given oldest first.
-fn in_effect(repo: &Repo, unwanted: &[CommitId]) -> Result<Option<Undo>> {
-    let (Some(head), Some(oldest)) = (repo.head()?, unwanted.first()) else { return Ok(None) };
-    let range = repo.commits_between(&[head], repo.first_parent(oldest)?.as_slice())?;
-    Undo::of(repo, &range, &unwanted.iter().collect())
+/// A checkout's history from the oldest of these commits on, parents first. They are given oldest first.
+fn range_with(repo: &Repo, commits: &[CommitId]) -> Result<Vec<CommitId>> {
+    let (Some(head), Some(oldest)) = (repo.head()?, commits.first()) else { return Ok(Vec::new()) };
+    repo.commits_between(&[head], repo.first_parent(oldest)?.as_slice())
+}
+
+fn pathspecs<'p>(paths: impl IntoIterator<Item = &'p String>) -> String {
+    text::join(paths.into_iter().map(|path| text::pathspec(path)), " ")
 }
 
 /// The remainders as a command prints them, a few lines each.

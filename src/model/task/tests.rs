@@ -52,7 +52,7 @@ fn every_transition_from_every_stage() {
     let describe = Transition::Describe { by: Actor::Operator, lineage: None, scope: Globs::default() };
     let depart = Transition::Depart { from: a, to: std::slice::from_ref(b), purpose: Purpose::Forward };
     let land = Transition::Land { commit: commit('2'), branch: None };
-    // A cell is the stage that follows, or `!` and the objection. A cancelled task refuses everything.
+    // A cell is the stage that follows, or `!` and the objection. A cancelled task takes only late commits.
     let stays = ["off", "with a", "failed a 1", "finished 1"];
     #[rustfmt::skip]
     let table = [
@@ -74,7 +74,8 @@ fn every_transition_from_every_stage() {
         (Transition::Cancel,                             ["cancelled",        "cancelled",        "cancelled",        "!is finished"]),
     ];
     for (transition, cells) in table {
-        for (stage, expected) in stages().iter().zip(cells.into_iter().chain(["!was cancelled"])) {
+        let if_cancelled = if matches!(transition, Transition::Contribute(_)) { "cancelled" } else { "!was cancelled" };
+        for (stage, expected) in stages().iter().zip(cells.into_iter().chain([if_cancelled])) {
             let mut task = task_at(stage);
             let found = match task.apply(transition.clone(), LATER) {
                 Ok(_) => in_short(task.stage()),

@@ -109,3 +109,12 @@ fn word_of_one_tasks_cancel_still_prints_above_another_task() {
     swarm.ctl("task cancel login").ok();
     swarm.start("a", "search").prints("CANCELLED: login");
 }
+
+#[test]
+fn the_order_to_stop_is_told_apart_from_a_new_task_of_the_same_name() {
+    let swarm = Swarm::abc("");
+    swarm.start("a", "login");
+    swarm.ctl("task cancel login").ok();
+    swarm.start("a", "login").prints("CANCELLED: login").prints("a new one with the same name: do that one");
+    swarm.next("a").ok().prints("TASK_NAME: login");
+}

@@ -34,6 +34,15 @@ fn cancelled_work_that_would_come_along_is_refused_with_a_way_to_land_without_it
 }
 
 #[test]
+fn a_task_that_a_later_one_brings_along_with_the_revert_is_not_refused() {
+    let swarm = finished_on_top_of_cancelled_work();
+    swarm.remove_leftovers();
+    finish(&swarm, "login");
+    swarm.ctl("land").ok().prints("login brings along work on good");
+    assert_landed_work(&swarm, &[GOOD_WORK, LOGIN_WORK].concat());
+}
+
+#[test]
 fn force_lands_cancelled_work_too() {
     let swarm = finished_on_top_of_cancelled_work();
     swarm.ctl("land good --force").ok().prints("bad");
