@@ -45,12 +45,15 @@ pub(crate) fn land(
     merger.recover()?;
 
     let landing = Landing { project, merger, all: project.store.all_tasks()?, say };
-    let due = landing.due(named.as_ref())?;
-    if due.is_empty() {
-        say(&match named {
-            Some(task) => format!("{} has landed already.", task.name),
-            None => "Nothing to land: no finished task is missing from this branch.".into(),
-        });
+    let finished = landing.finished()?;
+    let left = if named.is_some() { None } else { tasks::name_those_that_left(finished.iter().map(|(_, view)| view)) };
+    let due = landing.due(finished, named.as_ref())?;
+    match (left, named) {
+        (Some(sentence), _) if due.is_empty() => say(&format!("Nothing to land. {sentence}")),
+        (Some(sentence), _) => say(&sentence),
+        (None, Some(task)) if due.is_empty() => say(&format!("{} has landed already.", task.name)),
+        (None, None) if due.is_empty() => say("Nothing to land: no finished task is missing from this branch."),
+        (None, _) => {}
     }
     let mut kept_back = Vec::new();
     for (task, commit) in &due {
@@ -93,10 +96,13 @@ impl Landing<'_> {
         Ok(self.all.iter().zip(views).filter(|(task, _)| task.is_finished()).collect())
     }
 
-    /// What is to be merged, oldest first. A task that has no commit to merge stops no other.
-    fn due(&self, named: Option<&TaskRef>) -> Result<Vec<(&Task, CommitId)>> {
-        let mut waiting = self.finished()?;
-        waiting.retain(|(task, view)| !view.landed && named.is_none_or(|key| task.key() == key));
+    /// Which of the finished tasks are to be merged, oldest first. A task that has no commit to merge stops no other.
+    fn due<'t>(
+        &self,
+        mut waiting: Vec<(&'t Task, TaskView)>,
+        named: Option<&TaskRef>,
+    ) -> Result<Vec<(&'t Task, CommitId)>> {
+        waiting.retain(|(task, view)| !view.landed && named.map_or(!view.has_left(), |key| task.key() == key));
         waiting.sort_by_key(|(_, view)| view.updated);
         let needs_mail = waiting.iter().any(|(_, view)| view.commit.is_none());
         let past = if needs_mail { self.project.mailroom().past(usize::MAX)? } else { Vec::new() };

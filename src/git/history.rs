@@ -51,6 +51,36 @@ impl Repo {
         Ok(present.into_iter().filter(|id| !beyond.contains(id)).collect())
     }
 
+    /// Those of the commits whose changes HEAD has all of, though in other commits, as after a rebase. Asking is cheapest
+    /// with the newest first.
+    pub(crate) fn replayed_in_head<'c>(
+        &self,
+        commits: impl Iterator<Item = &'c CommitId>,
+    ) -> Result<HashSet<CommitId>> {
+        let mut replayed = HashSet::new();
+        let mut lacking = HashSet::new();
+        for tip in commits {
+            if replayed.contains(tip) || lacking.contains(tip) || !self.has_object(tip)? {
+                continue;
+            }
+            let options = ["rev-list", "--topo-order", "--reverse", "--parents", "--right-only", "--cherry-mark"];
+            // Each line is `=` if HEAD has an equal commit, or else another mark; then the commit and its parents.
+            for line in self.git(options).args([format!("HEAD...{tip}")]).text()?.lines() {
+                let Some((mark, ids)) = line.split_at_checked(1) else { continue };
+                let ids: Vec<_> = ids.split(' ').filter_map(CommitId::parse).collect();
+                let Some((commit, parents)) = ids.split_first() else { continue };
+                // A rebase drops merges.
+                let is_there = mark == "=" || parents.len() > 1;
+                if is_there && !parents.iter().any(|parent| lacking.contains(parent)) {
+                    replayed.insert(commit.clone());
+                } else {
+                    lacking.insert(commit.clone());
+                }
+            }
+        }
+        Ok(replayed)
+    }
+
     fn has_object(&self, commit: &CommitId) -> Result<bool> {
         // gix cannot tell a missing object from one that it fails to read.
         let with_gix = |repo: &gix::Repository| {

@@ -199,10 +199,12 @@ impl<'t> Chain<'t> {
             return true;
         }
         match self.flow {
-            // It may add to what it has handed on, for as long as that recipient has the task.
-            Flow::Pipeline => {
-                self.purpose(course) == Purpose::Forward && course.to.contains(lane) && task.hops(sender, lane) > 0
-            }
+            // The card stays where it is if the handoff goes to the role that has it, as an addition or as help.
+            Flow::Pipeline => match self.purpose(course) {
+                Purpose::Terminal => false,
+                _ if course.to.first() == Some(lane) => true,
+                purpose => purpose == Purpose::Forward && course.to.contains(lane) && task.hops(sender, lane) > 0,
+            },
             Flow::Hierarchy => open.iter().any(|open| open.task == *task.key() && open.involves(sender)),
         }
     }

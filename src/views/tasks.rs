@@ -1,5 +1,8 @@
 //! The cards, with what has become of them.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -17,7 +20,7 @@ pub(crate) struct TaskView {
     pub(crate) id: TaskId,
     /// A role, or `done`.
     pub(crate) lane: String,
-    /// The main checkout's HEAD reaches its commit.
+    /// The main checkout's HEAD reaches its commit, or did so before a rebase.
     pub(crate) landed: bool,
     /// The commit with which it finished.
     pub(crate) commit: Option<CommitId>,
@@ -26,11 +29,24 @@ pub(crate) struct TaskView {
     pub(crate) updated: Option<Timestamp>,
     #[serde(skip)]
     pub(crate) is_finished: bool,
+    /// `land` has seen it on a branch at some time.
+    #[serde(skip)]
+    pub(crate) has_ever_landed: bool,
 }
 
 impl TaskView {
     pub(crate) fn can_land(&self) -> bool {
         self.commit.is_some() && !self.landed
+    }
+
+    /// Whether `land` takes it without being given its name. One that has left the branch may have been squashed, or
+    /// taken out on purpose.
+    pub(crate) fn is_due(&self) -> bool {
+        self.can_land() && !self.has_ever_landed
+    }
+
+    pub(crate) fn has_left(&self) -> bool {
+        self.can_land() && self.has_ever_landed
     }
 }
 
@@ -45,12 +61,25 @@ pub(crate) fn of_board(project: &Project, board: &Board, most_finished: usize) -
     describe(project, &shown.map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?)
 }
 
-/// Asks git, once for all of them, which have landed.
-pub(crate) fn describe(project: &Project, tasks: &[Task]) -> Result<Vec<TaskView>> {
+/// The commits of those tasks that the main checkout's branch has.
+fn landed_commits(project: &Project, tasks: &[Task]) -> Result<HashSet<CommitId>> {
     let repo = project.repo();
     let commits: Vec<_> = tasks.iter().filter_map(Task::finished_commit).collect();
-    let has_head = !commits.is_empty() && repo.checkout().is_ok() && repo.head()?.is_some();
-    let landed = if has_head { repo.reached_by_head(commits.into_iter())? } else { Default::default() };
+    if commits.is_empty() || repo.checkout().is_err() || repo.head()?.is_none() {
+        return Ok(HashSet::new());
+    }
+    let mut landed = repo.reached_by_head(commits.into_iter())?;
+    let mut left: Vec<_> =
+        tasks.iter().filter_map(|task| task.record().landed_at.zip(task.finished_commit())).collect();
+    left.retain(|(_, commit)| !landed.contains(*commit));
+    left.sort_by_key(|(at, _)| Reverse(*at));
+    landed.extend(repo.replayed_in_head(left.into_iter().map(|(_, commit)| commit))?);
+    Ok(landed)
+}
+
+/// Asks git, once for all of them, which have landed.
+pub(crate) fn describe(project: &Project, tasks: &[Task]) -> Result<Vec<TaskView>> {
+    let landed = landed_commits(project, tasks)?;
     let view = |task: &Task| TaskView {
         name: task.name().clone(),
         id: task.key().id.clone(),
@@ -65,8 +94,20 @@ pub(crate) fn describe(project: &Project, tasks: &[Task]) -> Result<Vec<TaskView
         created: task.card().and_then(|card| card.created),
         updated: task.card().and_then(|card| card.updated),
         is_finished: task.is_finished(),
+        has_ever_landed: task.record().landed_at.is_some(),
     };
     Ok(tasks.iter().map(view).collect())
+}
+
+/// A sentence on the tasks that have landed before and are not on the branch now, if there are any.
+pub(crate) fn name_those_that_left<'v>(views: impl IntoIterator<Item = &'v TaskView>) -> Option<String> {
+    let names = text::join(views.into_iter().filter(|view| view.has_left()).map(|view| &view.name), ", ");
+    (!names.is_empty()).then(|| {
+        let names = text::excerpt(&names, 200);
+        format!(
+            "Landed before, but git does not find it on this branch: {names}. `swarmctl land NAME` lands one again."
+        )
+    })
 }
 
 /// The card that has this id, or this name in any letter case.

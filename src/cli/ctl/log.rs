@@ -103,12 +103,12 @@ impl Printer {
         let parts = [
             event.role.as_ref().map(|role| format!("{role}:")),
             Some(event.kind.to_string().replace('_', " ")),
-            event.by.as_ref().map(|by| format!("by {by}")),
             event.rule.as_ref().map(|rule| format!("[{rule}]")),
             self.timeline.is_none().then(|| text::join(event.tasks.iter().map(|task| &task.name), ", ")),
             event.commit.as_ref().map(|commit| commit.short().to_owned()),
             (!event.detail.is_empty()).then(|| format!("({})", event.detail)),
             event.id.clone().filter(|id| id.starts_with("refs/") || id.starts_with("req-") || id.starts_with("clar-")),
+            event.by.as_ref().filter(|by| *by != OPERATOR).map(|by| format!("by {by}")),
             gap.filter(|gap| gap.as_secs() > 0).map(|gap| format!("+{}", time::age(gap))),
         ];
 

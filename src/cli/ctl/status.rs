@@ -13,6 +13,7 @@ use crate::views::activity::Activity;
 use crate::views::item::Item;
 use crate::views::overview::Overview;
 use crate::views::project::Project;
+use crate::views::tasks;
 
 /// Show who holds what, who is stuck, why, and what to type
 #[derive(clap::Args)]
@@ -133,12 +134,14 @@ fn print(overview: &Overview) {
 
 fn print_tasks(overview: &Overview) {
     let open = overview.tasks.iter().filter(|task| !task.is_finished).count();
-    let landable: Vec<_> =
-        overview.tasks.iter().filter(|task| task.can_land()).map(|task| task.name.as_str()).collect();
+    let landable: Vec<_> = overview.tasks.iter().filter(|task| task.is_due()).map(|task| task.name.as_str()).collect();
     let daemon =
         if overview.daemon.running { "The daemon is running." } else { "No daemon is running, so no agent is woken." };
     out::say("");
     out::wrapped(out::DIM, 0, 0, &format!("{} under way. {daemon}", text::count(open, "task")));
+    if let Some(sentence) = tasks::name_those_that_left(&overview.tasks) {
+        out::wrapped(out::DIM, 0, 2, &sentence);
+    }
     if !landable.is_empty() {
         out::wrapped(out::GOOD, 0, 2, &format!("Finished and not landed: {}", landable.join(", ")));
         print_command("swarmctl land");

@@ -60,7 +60,7 @@ fn role_lane(view: &View, role: &WorkerView) -> Markup {
 fn done_lane(view: &View) -> Markup {
     let mut cards: Vec<_> = view.overview.tasks.iter().filter(|task| task.is_finished).collect();
     cards.sort_by_key(|task| (task.landed, std::cmp::Reverse(task.updated)));
-    let due = cards.iter().filter(|task| task.can_land()).count();
+    let due = cards.iter().filter(|task| task.is_due()).count();
     let head = html! {
         header.node.end {
             div.line { h3 { "Done" } }

@@ -141,3 +141,13 @@ fn mail_with_a_commit_and_no_sender_is_merged() {
         swarm.send("b", "c", "login").ok();
     }
 }
+
+#[test]
+fn a_role_that_was_asked_for_help_may_send_its_commit_to_the_role_that_has_the_task() {
+    let swarm = Swarm::abc("");
+    swarm.start("a", "login");
+    swarm.commit("b", "help.txt", "help").ok();
+    swarm.send("b", "a", "login").exits(2).warns("BLOCKED chain");
+    swarm.send_with("b", "a", "login", "--force asked").ok().prints("HANDOFF QUEUED");
+    assert_eq!(swarm.lane("login"), "a");
+}

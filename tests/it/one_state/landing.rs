@@ -143,6 +143,43 @@ fn a_landing_that_was_reset_away_has_not_landed_and_lands_again() {
 }
 
 #[test]
+fn a_task_is_still_landed_after_a_rebase_and_is_not_merged_again() {
+    let swarm = Swarm::abc("");
+    swarm.git(OP, "branch upstream");
+    for task in ["login", "search"] {
+        finish(&swarm, task);
+        swarm.ctl("land").ok();
+    }
+    swarm.git(OP, "switch -q upstream");
+    swarm.commit(OP, "README.md", "upstream").ok();
+    swarm.git(OP, "rebase -q upstream main");
+    swarm.sh(OP, "git rm -q login-a.txt && git commit -qm 'Remove it'").ok();
+    for task in ["login", "search"] {
+        assert_eq!(swarm.card(task)["landed"], true, "{task}");
+    }
+    swarm.ctl("land").ok().prints("Nothing to land").lacks("login");
+    assert!(!swarm.has(OP, "login-a.txt"));
+
+    swarm.git(OP, "reset -q --hard HEAD~2");
+    assert_eq!(swarm.card("login")["landed"], true);
+    assert_eq!(swarm.card("search")["landed"], false);
+}
+
+#[test]
+fn a_task_that_has_left_the_branch_is_named_and_lands_again_only_by_its_name() {
+    let swarm = Swarm::abc("");
+    finish(&swarm, "login");
+    swarm.git(OP, "switch -qc review");
+    swarm.ctl("land").ok();
+    swarm.sh(OP, "git switch -q main && git merge -q --squash review && git commit -qm Squashed").ok();
+    let squashed = swarm.head(OP);
+    for command in ["status", "land"] {
+        swarm.ctl(command).ok().prints("does not find it on this branch: login").lacks("Finished and not landed");
+    }
+    assert_eq!(swarm.head(OP), squashed);
+}
+
+#[test]
 fn a_task_that_landed_on_the_wrong_branch_lands_on_the_right_one() {
     let swarm = Swarm::abc("");
     finish(&swarm, "login");
