@@ -1,7 +1,6 @@
 //! Merging, and working out what a merge would do by itself.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
 
 use super::change::Change;
 use super::hooks::{self, Theirs};
@@ -138,18 +137,6 @@ impl Repo {
             Some(prefix) if prefix != "auto" => Ok(prefix),
             _ => Ok("#".into()),
         }
-    }
-
-    /// The lock files that a git killed in mid-merge can leave here.
-    pub(crate) fn lock_files(&self) -> Result<Vec<PathBuf>> {
-        let checkout = self.checkout()?;
-        let own =
-            ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "AUTO_MERGE.lock"].map(|name| checkout.git_dir.join(name));
-        let branch = self.branch()?.map(|branch| checkout.common.join(format!("refs/heads/{branch}.lock")));
-        // A merge takes this one for an instant, to delete AUTO_MERGE. Whoever holds it for long is writing a new file.
-        let is_packing = checkout.common.join("packed-refs.new").exists();
-        let shared = (!is_packing).then(|| checkout.common.join("packed-refs.lock"));
-        Ok(own.into_iter().chain(branch).chain(shared).filter(|lock| lock.exists()).collect())
     }
 
     /// Moves the branch back. Git refuses if that would lose a local change.

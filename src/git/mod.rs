@@ -6,12 +6,14 @@ mod common_revert;
 mod history;
 pub(crate) mod hooks;
 mod locate;
+pub(crate) mod locks;
 mod merge;
 mod objects;
 #[cfg(test)]
 mod parity;
 mod paths;
 mod pins;
+mod ref_update;
 mod repo;
 mod revert;
 mod run;

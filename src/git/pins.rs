@@ -51,14 +51,11 @@ impl Repo {
                 continue;
             }
             updates.insert(match value {
-                Some(commit) => format!("update {name}\0{commit}\0\0"),
-                None => format!("delete {name}\0\0"),
+                Some(commit) => format!("update {name} {commit}\n"),
+                None => format!("delete {name}\n"),
             });
         }
-        if updates.is_empty() {
-            return Ok(());
-        }
-        self.git_quietly(["update-ref", "-z", "--stdin"]).input(String::from_iter(updates)).run()
+        self.update_refs(&String::from_iter(updates))
     }
 
     /// Whether gix sees that the ref has this value, where `None` is no such ref.

@@ -2,13 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use super::merger::Merger;
 use crate::error::Result;
-use crate::git::Change;
+use crate::git::{Change, locks};
 use crate::model::ids::CommitId;
-use crate::store::files;
 use crate::store::locks::WorktreeLock;
 
 impl Merger<'_> {
@@ -28,7 +26,7 @@ impl Merger<'_> {
     }
 
     fn locks_since(&self, began: jiff::Timestamp) -> Result<Vec<PathBuf>> {
-        Ok(self.repo.lock_files()?.into_iter().filter(|file| files::modified(file) >= Some(began)).collect())
+        Ok(locks::made_since(began, self.repo.lock_files()?))
     }
 
     /// What an unfinished merge has left changed. All of it was clean before, or the merge would not have begun.
@@ -46,7 +44,7 @@ impl Merger<'_> {
         let Some((project, lock)) = self.within else { return Ok(()) };
         let Some((merging, began)) = lock.interrupted_merge() else { return Ok(()) };
         let repo = self.repo;
-        remove_stale_locks(self.locks_since(began)?)?;
+        locks::remove_stale(self.locks_since(began)?)?;
         let head = repo.require_head()?;
         let under_way = repo.merge_heads()?.contains(&merging.commit);
         let stopped_at_conflict = under_way && !repo.auto_merge(&head, &merging.commit)?.conflicted.is_empty();
@@ -65,20 +63,4 @@ impl Merger<'_> {
         }
         lock.clear_merge()
     }
-}
-
-/// Removes the lock files that a killed git left. One might belong to a git that is running right now, so each is given
-/// a second to go or to change.
-fn remove_stale_locks(locks: Vec<PathBuf>) -> Result<()> {
-    let mut stale: Vec<_> = locks.into_iter().map(|file| (files::modified(&file), file)).collect();
-    for _ in 0..20 {
-        if !stale.is_empty() {
-            std::thread::sleep(Duration::from_millis(50));
-        }
-        stale.retain(|(made, file)| made.is_some() && files::modified(file) == *made);
-    }
-    for (_, file) in stale {
-        files::remove(&file)?;
-    }
-    Ok(())
 }

@@ -7,6 +7,7 @@ mod jail;
 mod limits;
 mod merges;
 mod model;
+mod pins;
 mod races;
 mod repositories;
 mod sandbox;
