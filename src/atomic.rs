@@ -1,17 +1,18 @@
 //! Reading and replacing one file whole, for what lies outside transactions: hooks, prompts and notes on panes.
 
 use std::fs::{self, Permissions};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use crate::error::{Error, IoContext, Result};
+use crate::on_disk;
 
 /// The contents of a file, or `None` if there is no such file.
 pub(crate) fn read(file: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(file) {
         Ok(bytes) => Ok(Some(bytes)),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if on_disk::is_absent(&error) => Ok(None),
         Err(error) => Err(Error::io("read", file, &error)),
     }
 }

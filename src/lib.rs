@@ -19,6 +19,7 @@ mod exec;
 mod format;
 mod git;
 mod model;
+mod on_disk;
 mod ops;
 mod process;
 mod rules;

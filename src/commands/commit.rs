@@ -13,6 +13,7 @@ use crate::model::ids::CommitId;
 use crate::model::settings::Before;
 use crate::model::state::State;
 use crate::model::team::Actor;
+use crate::on_disk;
 use crate::ops::gate::Case;
 use crate::ops::sink::Sink;
 use crate::ops::{leftovers, programs, transact};
@@ -135,7 +136,7 @@ impl<'a> Committing<'a> {
     /// `commit-msg`: signs a message that was still empty when the commit was judged. Only an editor can have filled it.
     pub(crate) fn sign_edited(&self, file: &Path) -> Result<()> {
         let template = files::read(&template_copy(file), 16 * MIB)?;
-        files::remove(&template_copy(file))?;
+        on_disk::remove(&template_copy(file))?;
         if !has_editor() || (template.is_some() && template == files::read(file, 16 * MIB)?) {
             return Ok(());
         }

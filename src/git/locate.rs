@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::error::tolerate;
+use crate::on_disk;
 
 /// A worktree and its git directories. All three paths are canonical.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,7 +21,7 @@ impl Checkout {
     /// The checkout whose top is exactly this directory.
     pub(crate) fn at(dir: &Path) -> Option<Self> {
         match Self::find(dir) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
+            Err(error) if on_disk::is_absent(&error) => None,
             found => tolerate(found, "look for a checkout")?,
         }
     }

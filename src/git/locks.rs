@@ -1,15 +1,14 @@
 //! The lock files that git leaves when it is killed.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::locate::Checkout;
 use super::repo::Repo;
-use crate::error::{IoContext, Result};
+use crate::error::Result;
+use crate::on_disk::{self, modified};
 
 impl Repo {
     /// The lock files that a git killed in mid-merge can leave here.
@@ -32,10 +31,6 @@ pub(super) fn shared_locks(checkout: &Checkout) -> Vec<PathBuf> {
     locks
 }
 
-pub(super) fn modified(file: &Path) -> Option<Timestamp> {
-    file.symlink_metadata().ok()?.modified().ok()?.try_into().ok()
-}
-
 /// Those of the lock files that a git which was started at that time may have made.
 pub(crate) fn made_since(began: Timestamp, locks: Vec<PathBuf>) -> Vec<PathBuf> {
     locks.into_iter().filter(|file| modified(file) >= Some(began)).collect()
@@ -52,10 +47,7 @@ pub(crate) fn remove_stale(locks: Vec<PathBuf>) -> Result<()> {
         stale.retain(|(made, file)| made.is_some() && modified(file) == *made);
     }
     for (_, file) in stale {
-        match fs::remove_file(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            removed => removed.on("remove", &file)?,
-        }
+        on_disk::remove(&file)?;
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ use super::locate::Checkout;
 use super::locks;
 use super::repo::Repo;
 use crate::error::{IoContext, Result};
+use crate::on_disk;
 
 /// The file of instructions, in git's common directory.
 const INSTRUCTIONS: &str = "swarmforge-ref-update";
@@ -63,7 +64,10 @@ fn refill(file: &mut File, instructions: &str) -> io::Result<File> {
 fn remove_locks_of_killed_run(checkout: &Checkout, file: &mut File, path: &Path) -> Result<()> {
     let mut left = Vec::new();
     file.read_to_end(&mut left).on("read", path)?;
-    let Some(began) = locks::modified(path).filter(|_| !left.is_empty()) else { return Ok(()) };
+    if left.is_empty() {
+        return Ok(());
+    }
+    let Some(began) = on_disk::modified(path) else { return Ok(()) };
     let left = String::from_utf8_lossy(&left);
     let refs = left.lines().filter_map(|instruction| instruction.split(' ').nth(1));
     let own_locks = refs.map(|name| checkout.common.join(format!("{name}.lock")));

@@ -11,6 +11,7 @@ use super::files;
 use super::tx::Tx;
 use crate::error::{IoContext, Result};
 use crate::model::ids::{CommitId, UnknownFields};
+use crate::on_disk;
 
 /// What the hooks saw of one commit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,7 +43,7 @@ impl Store {
     }
 
     pub(crate) fn made_at(&self, commit: &CommitId) -> Option<jiff::Timestamp> {
-        files::modified(&self.made_path(commit))
+        on_disk::modified(&self.made_path(commit))
     }
 
     /// This runs on every commit, so it takes no lock and waits for no disk. It needs neither: the file has one

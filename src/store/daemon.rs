@@ -14,6 +14,7 @@ use super::mailroom::folders;
 use super::{files, steps};
 use crate::error::{Error, IoContext, Result, tolerate};
 use crate::model::mail::MailState;
+use crate::on_disk;
 use crate::{atomic, process, text, time};
 
 /// The log is moved aside at this size, so that it and its predecessor never pass twice as much.
@@ -64,7 +65,7 @@ impl Store {
                 Err(TryLockError::Error(cause)) => return Err(Error::io("lock", &path, &cause)),
             }
         }
-        files::remove(&self.path("daemon/stop"))?;
+        on_disk::remove(&self.path("daemon/stop"))?;
         atomic::write(&self.path("daemon/handoffd.pid"), format!("{}\n", std::process::id()))?;
         Ok(Some(DaemonLock { _file: file }))
     }
@@ -107,8 +108,8 @@ impl Store {
 
     /// Removes what would make a daemon that was stopped look like one that died.
     pub(crate) fn clear_daemon(&self) -> Result<()> {
-        files::remove(&self.path("daemon/handoffd.pid"))?;
-        files::remove(&self.path("daemon/stop"))
+        on_disk::remove(&self.path("daemon/handoffd.pid"))?;
+        on_disk::remove(&self.path("daemon/stop"))
     }
 
     pub(crate) fn daemon_log(&self) -> PathBuf {

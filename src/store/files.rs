@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, IoContext, Result, tolerate};
+use crate::on_disk::is_absent;
 use crate::text::{self, MIB};
 
 /// `None` if the file does not exist. A file over the limit is refused without being read whole.
@@ -59,14 +60,6 @@ pub(super) fn read_note<T: DeserializeOwned>(path: &Path) -> Option<T> {
     tolerate(parse_json(path, &bytes), "read a note")
 }
 
-/// Removes a file, if there is one.
-pub(crate) fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if is_absent(&error) => Ok(()),
-        removed => removed.on("remove", path),
-    }
-}
-
 /// Removes a folder, unless it holds something or is gone.
 pub(crate) fn remove_if_empty(dir: &Path) -> Result<()> {
     match fs::remove_dir(dir) {
@@ -80,10 +73,6 @@ pub(super) fn to_json(value: &impl serde::Serialize) -> Vec<u8> {
     let mut json = serde_json::to_vec(value).unwrap_or_default();
     json.push(b'\n');
     json
-}
-
-pub(super) fn is_absent(error: &std::io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,10 +104,6 @@ pub(crate) fn list(dir: &Path) -> Result<Vec<(PathBuf, EntryKind)>> {
 
 pub(crate) fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-pub(crate) fn modified(path: &Path) -> Option<jiff::Timestamp> {
-    path.symlink_metadata().ok()?.modified().ok()?.try_into().ok()
 }
 
 /// Resolves symlinks and `..` as far as the path exists.

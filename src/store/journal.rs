@@ -6,10 +6,10 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use super::disk::Store;
-use super::files;
 use super::steps::{crash_point, sync};
 use crate::error::{IoContext, Result, tolerate};
 use crate::model::event::Event;
+use crate::on_disk;
 
 impl Store {
     pub(super) fn journal_path(&self) -> PathBuf {
@@ -47,7 +47,7 @@ impl Store {
     pub(crate) fn read_journal(&self, mut offset: u64, mut visit: impl FnMut(Event) -> Result<()>) -> Result<u64> {
         let path = self.journal_path();
         let mut reader = match File::open(&path) {
-            Err(error) if files::is_absent(&error) => return Ok(offset),
+            Err(error) if on_disk::is_absent(&error) => return Ok(offset),
             file => BufReader::new(file.on("read", &path)?),
         };
         reader.seek(SeekFrom::Start(offset)).on("read", &path)?;

@@ -11,11 +11,12 @@ use super::steps::{self, ensure_dir, sync, write_new};
 use crate::error::{IoContext, Result, tolerate};
 use crate::exec::NoChildren;
 use crate::model::ids::CommitId;
+use crate::on_disk;
 
 fn lock(path: &Path) -> Result<File> {
     let open = || File::options().read(true).write(true).create(true).truncate(false).open(path);
     let opened = match open() {
-        Err(error) if files::is_absent(&error) => {
+        Err(error) if on_disk::is_absent(&error) => {
             ensure_dir(path.parent().unwrap_or(path))?;
             open()
         }
@@ -42,7 +43,7 @@ impl Store {
         let path = self.path("lock");
         let file = match File::open(&path) {
             // Nothing has ever been changed here, and a reader leaves no file behind.
-            Err(error) if files::is_absent(&error) => None,
+            Err(error) if on_disk::is_absent(&error) => None,
             opened => Some(opened.on("read", &path)?),
         };
         if let Some(file) = &file {
@@ -84,12 +85,12 @@ impl WorktreeLock {
 
     /// The merge that was cut short, and when it began.
     pub(crate) fn interrupted_merge(&self) -> Option<(Merging, jiff::Timestamp)> {
-        Some((files::read_note(&self.marker)?, files::modified(&self.marker)?))
+        Some((files::read_note(&self.marker)?, on_disk::modified(&self.marker)?))
     }
 
     pub(crate) fn clear_merge(&self) -> Result<()> {
         steps::crash_point();
-        files::remove(&self.marker)
+        on_disk::remove(&self.marker)
     }
 }
 

@@ -12,6 +12,7 @@ use super::files;
 use crate::atomic;
 use crate::error::{Result, tolerate};
 use crate::model::team::Worker;
+use crate::on_disk;
 use crate::text::MIB;
 
 /// Written by `swarmctl up`.
@@ -86,7 +87,7 @@ impl Store {
     }
 
     pub(crate) fn mark_down(&self) -> Result<()> {
-        files::remove(&self.path("daemon/up"))
+        on_disk::remove(&self.path("daemon/up"))
     }
 
     /// Whether `swarmctl up` has started this role's agent, which then has `SWARMFORGE_ROLE` set.

@@ -13,6 +13,7 @@ use super::record::Record;
 use super::steps::{self, Step};
 use super::unsaved::Planned;
 use crate::error::{Error, Result, tolerate};
+use crate::on_disk;
 use crate::text::{self, MIB};
 
 /// The most of a file that is copied from one worktree to another.
@@ -177,7 +178,7 @@ impl Plan<'_> {
             }
             if let Err(error) =
                 rustix::fs::access(dir, Access::WRITE_OK | Access::EXEC_OK).map_err(std::io::Error::from)
-                && !files::is_absent(&error)
+                && !on_disk::is_absent(&error)
             {
                 return Err(Error::io("write in", dir, &error));
             }

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde::{Deserialize, Serialize};
 
 use super::files;
-use super::files::is_absent;
 use crate::error::{IoContext, Result, tolerate};
+use crate::on_disk::is_absent;
 use crate::text;
 use rustix::process::{Signal, getpid, kill_process};
 

@@ -17,6 +17,7 @@ use crate::model::mail::{Condition, Mail, MailState};
 use crate::model::message::Message;
 use crate::model::state::State;
 use crate::model::team::{Actor, Receive, Team, Worker};
+use crate::on_disk;
 use crate::store::disk::Store;
 use crate::store::files::{self, EntryKind};
 use crate::text::MIB;
@@ -89,7 +90,7 @@ impl<'a> Mailroom<'a> {
             path: path.to_owned(),
             batch: path.parent().filter(|dir| folders::is_batch(dir)).map(Path::to_owned),
             condition,
-            modified: files::modified(path),
+            modified: on_disk::modified(path),
         })
     }
 
