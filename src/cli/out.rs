@@ -57,6 +57,20 @@ pub(super) fn styled(style: Style, text: &str) {
     raw(format!("{style}{}{style:#}\n", text::inert(text)));
 }
 
+/// Some text under a heading.
+pub(super) fn section(title: &str, body: &str) {
+    styled(BOLD, &format!("\n{title}"));
+    say(body.trim_end());
+}
+
+/// A unified diff, in colour on a terminal.
+pub(super) fn diff(diff: &str) {
+    let styles = [("diff ", BOLD), ("+", GOOD), ("-", BAD), ("@@", COMMAND)];
+    for line in diff.lines() {
+        styled(styles.iter().find(|(start, _)| line.starts_with(start)).map_or(PLAIN, |(_, style)| *style), line);
+    }
+}
+
 /// A line, or several, on stderr.
 pub(super) fn note(text: &str) {
     // There is nowhere left to report a failure of this.

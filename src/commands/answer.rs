@@ -19,8 +19,13 @@ pub(crate) fn answer(project: &Project, id: &str, answer: &str) -> Result<Reques
                 Error::failed(format!("{id} is already answered: {said}")).hint("Add to it with `swarmctl say TEXT`.")
             );
         }
-        let open = tx.store().pending_requests(Topic::Question)?.into_iter().map(|open| (vec![open.id.clone()], open));
-        let mut question = pick::one(id, "clarification", "swarmctl attention", open.collect())?;
+        let open = tx.store().pending_requests(Topic::Question)?;
+        let is_an_id = open.iter().any(|open| open.id.starts_with(id));
+        let named = |open: Request| {
+            let is_its_task = !is_an_id && open.tasks.iter().any(|task| task.answers_to(id));
+            ([open.id.clone()].into_iter().chain(is_its_task.then(|| id.to_owned())).collect(), open)
+        };
+        let mut question = pick::one(id, "clarification", "swarmctl attention", open.into_iter().map(named).collect())?;
         question.answer(answer, tx.now);
         tx.put_request(&question);
 

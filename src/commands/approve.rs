@@ -1,14 +1,15 @@
 //! `swarmctl approve`: release a held handoff, or accept what an Attention item reports.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, tolerate};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{RoleName, TaskRef};
 use crate::model::mail::{Mail, MailState};
-use crate::model::message::Hold;
+use crate::model::message::{Hold, Purpose};
 use crate::model::task::{IllegalStep, Transition};
 use crate::model::team::Actor;
 use crate::ops::decision::{self, Decision, Target};
 use crate::ops::delegation::Audits;
+use crate::ops::deliver::Courier;
 use crate::ops::{deliver, ending, post};
 use crate::store::mailroom::moves::Destination;
 use crate::store::tx::Tx;
@@ -24,7 +25,7 @@ pub(crate) fn approve(project: &Project, id: &str) -> Result<String> {
         }
         _ => Audits::default(),
     };
-    decision.make(|tx, _, target| match target {
+    let said = decision.make(|tx, _, target| match target {
         Target::Mail(mail) => release(tx, &mail),
         Target::Alert(alert) => match alert.failed_task() {
             Some(task) => accept(tx, &audits, &alert.role, task),
@@ -34,7 +35,12 @@ pub(crate) fn approve(project: &Project, id: &str) -> Result<String> {
         Target::Stranded(_) | Target::Orphan(_) => {
             Err(Error::failed("that has nothing to approve").hint("Use `swarmctl retry`."))
         }
-    })
+    })?;
+    // Nobody asks for the last role's handoff, so with no daemon it would wait for the next claim.
+    if project.team.has_task_branches() {
+        tolerate(deliver::pass(project, Courier::Operator), "deliver what was approved");
+    }
+    Ok(said)
 }
 
 fn release(tx: &mut Tx, mail: &Mail) -> Result<String> {
@@ -58,6 +64,9 @@ fn release(tx: &mut Tx, mail: &Mail) -> Result<String> {
         for task in &message.tasks {
             tx.apply(task, Transition::LeaveLoop)?;
         }
+    }
+    if tx.chain.team.has_task_branches() && message.purpose() == Some(Purpose::Terminal) {
+        return Ok(format!("Approved: {} is finished.", decision::subject(&message)));
     }
     Ok(format!(
         "Approved: {} goes from {} to {}.",

@@ -13,11 +13,9 @@ use crate::model::ids::CommitId;
 use crate::model::settings::Before;
 use crate::model::state::State;
 use crate::model::team::Actor;
-use crate::on_disk;
 use crate::ops::gate::Case;
 use crate::ops::sink::Sink;
 use crate::ops::{leftovers, programs, transact};
-use crate::process;
 use crate::rules::judge::{Gate, Ruling, Verdict};
 use crate::store::commits::CommitRecord;
 use crate::store::files;
@@ -26,6 +24,7 @@ use crate::text::{self, MIB};
 use crate::views::authored::Pending;
 use crate::views::project::Project;
 use crate::views::{identity, mailbox};
+use crate::{on_disk, process};
 
 const FORCE_VARIABLE: &str = "SWARMFORGE_FORCE";
 
@@ -252,6 +251,7 @@ impl<'a> Committing<'a> {
         }
         store.record_commit(&head, &made)?;
         if let Some(task) = state.of(worker).unheard_withdrawal()
+            && !self.project.team.has_task_branches()
             && store.task(task)?.is_cancelled()
             && self.is_new_work(&head)?
         {

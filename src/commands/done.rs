@@ -17,7 +17,7 @@ use crate::ops::delegation::{self, Audits};
 use crate::ops::gate::Case;
 use crate::ops::sink::Sink;
 use crate::ops::workspace::OpenWorkspace;
-use crate::ops::{ending, programs, transact};
+use crate::ops::{ending, programs, task_branch, transact, workspace};
 use crate::rules::judge::{Finding, Gate};
 use crate::store::tx::Tx;
 use crate::text;
@@ -49,25 +49,43 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
 
     let ending = if project.chain().finishes_by_done(&worker.role.name) { claim.tasks() } else { Vec::new() };
     let audits = Audits::take(project, &state, |open| ending.contains(&open.task) && open.from != worker.role.name);
-    if let Some(head) = &head {
-        for task in &ending {
+    let tasks = claim.tasks();
+    let mut progress = Vec::new();
+    if let Some(head) = &head
+        && !tasks.is_empty()
+    {
+        // No mail carries this commit, so nothing else would keep it.
+        for task in if claim.start().is_some() { &tasks } else { &ending } {
             ending::keep_commit(project, task, head);
         }
+        progress.push(Transition::Contribute(workspace::contributions(project, worker)?));
+        progress.extend(workspace.advance(&claim, head)?);
     }
-    transact::change(project, |tx| {
+    // With task branches, what is committed beside a mere note belongs to no task, and the next claim must save it.
+    let accepted = if project.team.has_task_branches() && claim.start().is_none() { None } else { head.as_ref() };
+    let closed = transact::change(project, |tx| {
         let claim = claims::unchanged(tx, worker, &claim)?;
         tx.log_all(events);
         let closed = claims::close(tx, worker, &claim.items, ClosedBy::Done)?;
-        if let Some(head) = &head {
+        if let Some(head) = accepted {
             claims::accept(tx, worker, head, &BTreeSet::new());
+        }
+        for task in &tasks {
+            for step in &progress {
+                tx.apply(task, step.clone())?;
+            }
         }
         let subjects = text::join(claim.messages().map(Message::subject), ", ");
         tx.state.of_mut(worker).act(tx.now, format!("finished with {subjects}"));
         for task in &ending {
             end_task(tx, &audits, &worker.role.name, &claim, task, head.as_ref())?;
         }
-        Ok(Completion::Closed(closed))
-    })
+        Ok(closed)
+    })?;
+    if claim.start().is_some() {
+        task_branch::try_to_show_tip(project, &tasks[0], sink);
+    }
+    Ok(Completion::Closed(closed))
 }
 
 fn findings(case: &Case, role: &Role, head: Option<&CommitId>) -> Result<Vec<Finding>> {

@@ -6,20 +6,30 @@ use crate::error::{Error, IoContext, Result};
 use crate::format::fault::Fault;
 use crate::format::packs::{self, Pack};
 use crate::format::roster::{Roster, RosterRow};
-use crate::format::{conf, settings, team};
+use crate::format::{conf, settings, settings_edit, team};
 use crate::git::hooks::{self, Mode};
 use crate::git::{Checkout, Repo};
+use crate::model::branches::Branches;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
 use crate::model::team::Worker;
 use crate::ops::sink::Sink;
-use crate::ops::{programs, transact, worktrees};
+use crate::ops::{programs, setup, transact, worktrees};
 use crate::store::config::{self, CONSTITUTION, ROSTER, SETTINGS, SWARMFORGE_CONF, SWARMFORGE_ROSTER};
 use crate::store::disk::Store;
 use crate::store::files;
 use crate::store::tx::Lock;
 use crate::views::project::Project;
 use crate::{atomic, text};
+
+/// What `init` is given.
+pub(crate) struct Choices<'a> {
+    pub(crate) pack: Option<&'a Pack>,
+    /// `NAME[,ROLE=NAME...]`
+    pub(crate) agents: Option<&'a str>,
+    pub(crate) check: Option<&'a str>,
+    pub(crate) setup: Option<&'a str>,
+}
 
 /// The roster and settings that the project will have.
 struct Plan {
@@ -127,7 +137,7 @@ fn plan(store: &Store, pack: Option<&Pack>, agents: Option<&str>, say: Sink) -> 
 }
 
 /// Reports each thing that it does through `say`.
-pub(crate) fn init(dir: &Path, pack: Option<&Pack>, agents: Option<&str>, say: Sink) -> Result<Project> {
+pub(crate) fn init(dir: &Path, choices: &Choices, say: Sink) -> Result<Project> {
     let root = find_root(dir)?;
     let store = Store::at(&root);
     let repo = Repo::at(&root);
@@ -136,22 +146,34 @@ pub(crate) fn init(dir: &Path, pack: Option<&Pack>, agents: Option<&str>, say: S
     repo.require_head()?;
     // A sparse checkout may hide the committed settings, which must not be taken for missing.
     worktrees::take_in_queue(&root)?;
-    let plan = plan(&store, pack, agents, say)?;
+    let plan = plan(&store, choices.pack, choices.agents, say)?;
     // Nothing is written until all of it is known to be valid.
     if let Some(table) = &plan.new_roster {
         Roster::parse(table, &root).map_err(invalid(SWARMFORGE_CONF))?;
     }
-    let settings = settings::parse(&store.source(SETTINGS)?.unwrap_or(plan.settings.clone()), &plan.roster)
-        .map_err(invalid(SETTINGS))?;
+    let found = store.source(SETTINGS)?.unwrap_or(plan.settings.clone());
+    settings::parse(&found, &plan.roster).map_err(invalid(SETTINGS))?;
+    let chosen = with_choices(&found, choices).map_err(invalid(SETTINGS))?;
+    let settings = settings::parse(&chosen, &plan.roster).map_err(invalid(SETTINGS))?;
     team::assemble(&plan.roster, &settings).map_err(invalid(ROSTER))?;
 
     let checkout = repo.checkout()?;
     checkout.add_excludes()?;
-    write_missing(&root, &plan, say)?;
+    write_missing(&root, &plan, settings.branches(), say)?;
+    if chosen != found {
+        atomic::write(&files::canonical(&root.join(SETTINGS)), &chosen)?;
+        let check = choices.check.map(|command| format!("the check `{command}`"));
+        let setup = choices.setup.map(|command| format!("the set-up `{command}`"));
+        say(&format!("{SETTINGS} now has {}", text::join(check.into_iter().chain(setup), " and ")));
+    }
     if plan.converts && store.roster_is_swarmforges() {
         retire_roster(&Project::open(&root)?, &plan.roster, say)?;
     }
     let project = Project::open(&root)?;
+    // The files are valid, so this is a change of `branches` that must wait.
+    if let Some(fault) = project.fault {
+        return Err(fault);
+    }
     drop(transact::lock(&project)?);
     if store.baseline()?.is_none() {
         let tips = repo.tips()?;
@@ -166,6 +188,17 @@ pub(crate) fn init(dir: &Path, pack: Option<&Pack>, agents: Option<&str>, say: S
     Ok(project)
 }
 
+fn with_choices(settings: &str, choices: &Choices) -> Result<String, Fault> {
+    let mut settings = settings.to_owned();
+    if let Some(command) = choices.check {
+        settings = settings_edit::with_check(&settings, command)?;
+    }
+    if let Some(command) = choices.setup {
+        settings = settings_edit::with_setup(&settings, command)?;
+    }
+    Ok(settings)
+}
+
 /// Makes the worktrees, and gives each its hooks and its queue.
 fn install(project: &Project, checkout: &Checkout, say: Sink) -> Result<()> {
     let root = project.root();
@@ -178,7 +211,7 @@ fn install(project: &Project, checkout: &Checkout, say: Sink) -> Result<()> {
         }
     }
     // A set-up command often installs hooks of its own, so ours come after it. They go in even if it fails.
-    let prepared = linked().try_for_each(|worker| worktrees::prepare(project, worker, say));
+    let prepared = linked().try_for_each(|worker| setup::prepare(project, worker, say));
     hooks::install(checkout, &programs::path("swarm_hook"))?;
     programs::shims(project, Mode::Mend)?;
     for worktree in project.worktrees() {
@@ -195,11 +228,11 @@ fn install(project: &Project, checkout: &Checkout, say: Sink) -> Result<()> {
     prepared
 }
 
-fn write_missing(root: &Path, plan: &Plan, say: Sink) -> Result<()> {
+fn write_missing(root: &Path, plan: &Plan, branches: Branches, say: Sink) -> Result<()> {
     let mut wanted = vec![(SETTINGS.to_owned(), plan.settings.clone())];
     wanted.extend(plan.new_roster.clone().map(|table| (ROSTER.to_owned(), table)));
-    wanted.push((CONSTITUTION.to_owned(), packs::CONSTITUTION.to_owned()));
-    wanted.extend(plan.roster.names().map(|role| (config::prompt(role), packs::prompt(role))));
+    wanted.push((CONSTITUTION.to_owned(), packs::constitution(branches).to_owned()));
+    wanted.extend(plan.roster.names().map(|role| (config::prompt(role), packs::prompt(role, branches))));
     for (file, contents) in wanted.into_iter().filter(|(file, _)| root.join(file).symlink_metadata().is_err()) {
         atomic::write(&root.join(&file), contents)?;
         say(&format!("Wrote {file}"));

@@ -45,12 +45,13 @@ pub(crate) fn merge(sender: &str, commit: &str, sink: Sink) -> Result<()> {
 
 fn as_worker(workspace: &OpenWorkspace, claim: &Claim, commit: &str, what: &str) -> Result<()> {
     let merged = workspace.merge(commit, what);
-    let message = claim.messages().find(|message| message.commit().is_some_and(|own| own.as_str().starts_with(commit)));
-    if let Some(message) = message {
-        workspace.note_merge(message, &merged)?;
+    let mut inbound = Inbound::Work;
+    for message in claim.messages() {
+        if let Some(own) = message.inbound().into_iter().find(|own| own.as_str().starts_with(commit)) {
+            workspace.note_merge(message, &own, &merged)?;
+            inbound = OpenWorkspace::describe(message, &own).1;
+            break;
+        }
     }
-    match merged {
-        Ok(_) => Ok(()),
-        Err(trouble) => Err(trouble.explain(&workspace.repo, what, message.map_or(Inbound::Work, Inbound::of))),
-    }
+    merged.map(drop).map_err(|trouble| trouble.explain(&workspace.repo, what, inbound))
 }

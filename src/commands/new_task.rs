@@ -6,15 +6,15 @@ use crate::model::event::{Event, EventKind};
 use crate::model::globs::Globs;
 use crate::model::ids::{DONE, Priority, RoleName, TaskName};
 use crate::model::message::Origin;
-use crate::model::task::{Task, TaskRecord};
+use crate::model::task::Task;
+use crate::model::task_record::TaskRecord;
 use crate::model::team::Actor;
 use crate::ops::sink::Sink;
 use crate::ops::{post, transact};
 use crate::store::mailroom::moves::Destination;
-use crate::text::{self, MIB};
+use crate::store::task_texts;
+use crate::text::{self};
 use crate::views::project::Project;
-
-pub(crate) const MAX_TEXT: u64 = 4 * MIB;
 
 #[derive(Default)]
 pub(crate) struct NewTask<'a> {
@@ -25,6 +25,9 @@ pub(crate) struct NewTask<'a> {
     pub(crate) under: Option<&'a str>,
     pub(crate) scope: Globs,
     pub(crate) priority: Priority,
+    pub(crate) title: Option<String>,
+    /// No handoff of it waits for approval.
+    pub(crate) is_approved: bool,
 }
 
 pub(crate) fn create(project: &Project, actor: Actor, new: NewTask, sink: Sink) -> Result<Task> {
@@ -32,12 +35,16 @@ pub(crate) fn create(project: &Project, actor: Actor, new: NewTask, sink: Sink) 
         Error::refused(fault)
             .hint("Use a short plain name and put the rest into the text: swarmctl task new fix-login --text \"...\"")
     })?;
-    if new.text.len() as u64 > MAX_TEXT || new.text.contains('\0') {
-        return Err(Error::refused("the task's text is binary, or over the limit of 4 MiB")
-            .hint("Commit the material, and name its file in --text."));
-    }
+    task_texts::check(new.text)?;
     let lineage = new.under.map(lineage::parse).transpose()?.unwrap_or_default();
-    let record = TaskRecord { lineage, scope: new.scope, priority: Some(new.priority), ..TaskRecord::default() };
+    let record = TaskRecord {
+        lineage,
+        scope: new.scope,
+        priority: Some(new.priority),
+        title: new.title,
+        is_approved: new.is_approved,
+        ..TaskRecord::default()
+    };
     let body = if new.text.trim().is_empty() { name.as_str() } else { new.text };
     let first = &project.chain().first().name;
     let (task, in_the_way) = transact::change(project, |tx| {
@@ -51,7 +58,12 @@ pub(crate) fn create(project: &Project, actor: Actor, new: NewTask, sink: Sink) 
         }
         let task = Task::new(name.clone(), first, record, tx.now);
         tx.add_task(&task)?;
-        let in_the_way = tx.write_task_text(&name, body, &project.team.master().workspace.path)?;
+        let in_the_way = if project.team.has_task_branches() {
+            tx.store_task_text(&name, body);
+            None
+        } else {
+            tx.write_task_text(&name, body, &project.team.master().workspace.path)?
+        };
         tx.post(Destination::Outbox, post::assignment(Origin::NewTask, first, &task, body))?;
         tx.log(Event::new(EventKind::Created, actor).tasks([task.key()]).detail(text::excerpt(body, 200)));
         Ok((task, in_the_way))

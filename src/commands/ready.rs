@@ -7,32 +7,33 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::error::{Error, Result};
+use crate::format::payload;
 use crate::model::claim::{Claim, Misfit};
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
-use crate::model::flow::Directions;
-use crate::model::ids::{CommitId, CommitRef};
+use crate::model::ids::{CommitId, CommitRef, TaskRef};
 use crate::model::mail::{Condition, Mail};
 use crate::model::message::Message;
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::rule::Level;
 use crate::model::state::State;
-use crate::model::task::Task;
+use crate::model::task::{Task, Transition};
 use crate::model::team::{Receive, Worker};
 use crate::ops::delegation::{self, Audits};
 use crate::ops::deliver::{self, Courier};
 use crate::ops::sink::Sink;
+use crate::ops::switch::Switch;
 use crate::ops::workspace::OpenWorkspace;
 use crate::ops::{checkpoint, programs, transact};
 use crate::store::disk::Store;
 use crate::store::mailroom::moves::Destination;
 use crate::store::mailroom::read::Mailbox;
 use crate::store::tx::Tx;
+use crate::views::briefing::Briefing;
 use crate::views::context::Context;
 use crate::views::mailbox::{self, Next};
 use crate::views::project::Project;
 use crate::views::session::{self, Staleness};
-use crate::views::tasks;
 use crate::{text, time};
 
 pub(crate) struct Received {
@@ -59,15 +60,6 @@ pub(crate) struct Assignment {
     pub(crate) trouble: Option<Error>,
 }
 
-/// One item, with what the agent needs beyond its payload.
-pub(crate) struct Briefing {
-    pub(crate) mail: Mail,
-    pub(crate) directions: Directions,
-    pub(crate) task_files: Vec<PathBuf>,
-    pub(crate) lineage: Option<String>,
-    pub(crate) attempt: Option<u32>,
-}
-
 /// How far one look under the lock has got.
 enum Look {
     Stopped(Found),
@@ -92,6 +84,8 @@ struct Claiming<'p> {
     /// What abbreviated commits stand for.
     resolved: HashMap<CommitRef, Option<CommitId>>,
     audits: Audits,
+    /// With task branches: what the worktree has been set to.
+    switch: Option<Switch>,
 }
 
 pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Received> {
@@ -111,6 +105,7 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
         head: None,
         resolved: HashMap::new(),
         audits: Audits::default(),
+        switch: None,
     };
     // Git may not run under the lock, so a look that finds a question for git is followed by another.
     loop {
@@ -119,6 +114,7 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
             Ok((lineage, claiming.look(tx)?, tx.state.clone()))
         })?;
         let own = state.of(worker);
+        let mut notices = own.notices.clone();
         let found = match look {
             Look::Tidied => continue,
             Look::Unprepared(mail) => {
@@ -127,24 +123,23 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
             }
             Look::Stopped(found) => found,
             Look::Holding(claim, away) => {
-                if earlier_lineage.is_some() && earlier_lineage != own.lineage {
+                if earlier_lineage.is_some() && earlier_lineage != own.lineage && claim.start().is_none() {
                     checkpoint::automatic(project, worker, "a task of another lineage begins", sink);
                 }
                 let trouble = workspace.begin(&claim);
                 let is_resumed = away.is_some() && project.settings.level != Level::Minimal;
+                let items: Vec<_> =
+                    claim.items.iter().map(|mail| brief(project, worker, &state, mail)).collect::<Result<_>>()?;
+                notices.extend(items.iter().filter_map(|item| item.feedback(project.now())));
                 Found::Work(Box::new(Assignment {
                     batch: claim.batches.first().cloned(),
-                    items: claim
-                        .items
-                        .iter()
-                        .map(|mail| brief(project, worker, &state, mail))
-                        .collect::<Result<_>>()?,
+                    items,
                     resumed: if is_resumed { Some(Context::of(project, worker)?.render()) } else { None },
                     trouble,
                 }))
             }
         };
-        return Ok(Received { notices: own.notices.clone(), found });
+        return Ok(Received { notices, found });
     }
 }
 
@@ -176,7 +171,7 @@ impl Claiming<'_> {
         if self.withdraw_cancelled(tx, &claimable)? {
             return Ok(Look::Tidied);
         }
-        if !self.is_prepared(&tx.state, &claimable) {
+        if !self.is_prepared(&tx.state, &claimable) || !self.has_switched(tx, &claimable)? {
             return Ok(Look::Unprepared(claimable));
         }
         if let Some(stale) = self.blocking_staleness(tx) {
@@ -251,8 +246,21 @@ impl Claiming<'_> {
             && closing.all(|open| self.audits.cover(open))
     }
 
+    /// The task to whose own branch a claim of this mail sets the worktree.
+    fn task_to_switch_to<'m>(&self, claimable: &'m [Mail]) -> Option<&'m TaskRef> {
+        let message = &claimable.first()?.message;
+        if self.project.team.has_task_branches() && !message.is_merge_only { message.tasks.first() } else { None }
+    }
+
+    fn has_switched(&self, tx: &Tx, claimable: &[Mail]) -> Result<bool> {
+        let Some(task) = self.task_to_switch_to(claimable) else { return Ok(true) };
+        let record = tx.store().record_of(task)?;
+        Ok(self.switch.as_ref().is_some_and(|switch| switch.task == *task && switch.record == record))
+    }
+
     fn prepare(&mut self, workspace: &OpenWorkspace, state: &State, claimable: &[Mail]) -> Result<()> {
         self.has_asked_git = true;
+        self.switch = self.task_to_switch_to(claimable).map(|task| workspace.switch_to(task, state)).transpose()?;
         self.head = workspace.head()?;
         for commit in claimable.iter().filter_map(|mail| mail.message.commit()).filter(|commit| commit.id().is_none()) {
             let found = if self.head.is_some() { workspace.repo.resolve(commit.as_str())? } else { None };
@@ -277,12 +285,23 @@ impl Claiming<'_> {
         let worker = self.worker;
         let batch = tx.new_batch(worker);
         delegation::close(tx, &self.audits, |open| self.closes(open, claimable));
+        let switch = self.task_to_switch_to(claimable).and(self.switch.as_ref());
+        if let Some(switch) = switch {
+            if switch.record.branch.is_none() {
+                tx.apply(&switch.task, Transition::Begin(switch.branch.clone()))?;
+            }
+            let own = tx.state.of_mut(worker);
+            own.switch_failure = None;
+            // They were passed by another task's files.
+            own.passes.clear();
+        }
         let mut claim = Claim { items: Vec::new(), batches: Vec::from_iter(batch.clone()) };
         for mail in claimable {
             let mut message = mail.message.clone();
             let delivered = message.stamps.delivered.filter(|at| *at <= tx.now);
             message.stamps.claimed = Some(self.started).max(delivered);
             message.base = self.head.as_ref().map(CommitRef::abbreviated);
+            message.start = switch.map(|switch| switch.start.clone());
             tx.log(Event::step(EventKind::Claimed, &worker.name, &message).detail(format!("from {}", message.from)));
             claim.items.push(tx.move_changed(mail, Destination::Claim(worker, batch.as_deref()), &message)?);
         }
@@ -290,8 +309,8 @@ impl Claiming<'_> {
         let what =
             text::join(claim.messages().map(|message| format!("{} from {}", message.subject(), message.from)), ", ");
         let own = tx.state.of_mut(worker);
-        for name in claim.messages().filter_map(Message::commit) {
-            if let Some(commit) = name.id().or_else(|| self.resolved.get(name)?.clone()) {
+        for name in claim.messages().flat_map(Message::inbound) {
+            if let Some(commit) = name.id().or_else(|| self.resolved.get(&name)?.clone()) {
                 own.settle(&commit);
             }
         }
@@ -310,21 +329,12 @@ impl Claiming<'_> {
 }
 
 fn brief(project: &Project, worker: &Worker, state: &State, mail: &Mail) -> Result<Briefing> {
-    let message = &mail.message;
-    let role = &worker.role;
-    let task = message.tasks.first().map(|task| project.store.task(task)).transpose()?;
-    let owed = task.as_ref().and_then(|task| state.owed(&role.name, task.key()));
-    let attempt = task.as_ref().map_or(1, |task| {
-        let hops = message.from.role().map_or(0, |sender| task.hops(sender, &role.name));
-        hops.max(task.record().setbacks + 1)
-    });
-    Ok(Briefing {
-        mail: mail.clone(),
-        directions: project.chain().directions(role, message, owed),
-        task_files: message.tasks.iter().filter_map(|task| project.store.task_text_file(&task.name)).collect(),
-        lineage: task.and_then(|task| tasks::describe_lineage(project, &task.record().lineage)),
-        attempt: (attempt > 1 && !message.is_merge_only).then_some(attempt),
-    })
+    let mut briefing = Briefing::of(project, worker, state, mail)?;
+    if mail.message.start.is_some() && briefing.payload.len() > payload::MAX_PRINTED {
+        let file = Store::keep_payload(&worker.workspace.path, &briefing.payload)?;
+        briefing.payload = payload::cut(&briefing.payload, &file);
+    }
+    Ok(briefing)
 }
 
 /// Call this once the notices are printed: a kill before then must leave them unread.

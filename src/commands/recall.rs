@@ -1,6 +1,7 @@
 //! `swarmctl recall`: an orchestrator takes a delegated task back.
 
 use crate::error::{Error, Result, tolerate};
+use crate::model::branches::Comeback;
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
 use crate::model::mail::{Mail, MailState};
@@ -58,7 +59,11 @@ pub(crate) fn recall(
     // Once their mail is withdrawn, nothing else tells which commits were for this task.
     let recorded = transact::change(project, |tx| tx.apply(task, Transition::Contribute(commits)))?;
     let by_delegates = recorded.record().commits.iter().filter(|made| made.role != *role && roles.contains(&made.role));
-    let left = Leftover { commits: by_delegates.cloned().collect(), ..Leftover::new(task, project.now()) };
+    let mut left = Leftover::new(task, project.now());
+    // With task branches, the delegates' next claims clear their worktrees, and what they have handed on is the task's.
+    if !project.team.has_task_branches() {
+        left.commits = by_delegates.cloned().collect();
+    }
     prepare_reverts(project, &left.commits, sink)?;
 
     let closes = |open: &Delegation| open.task == *task && roles.contains(&open.from);
@@ -79,7 +84,14 @@ pub(crate) fn recall(
         tx.log(Event::new(EventKind::Retried, role).by(actor).tasks([task]));
         if actor == Actor::Operator {
             let said = format!("The operator recalled {} for you; it is yours again.\n{}", task.name, saved.join("\n"));
-            tx.tell(worker, Notice::new(NoticeKind::Feedback, said, tx.now).on(Some(task)));
+            if project.team.has_task_branches() {
+                tx.apply(
+                    task,
+                    Transition::Review { commit: None, comeback: Some(Comeback::from_operator(Some(&said))) },
+                )?;
+            } else {
+                tx.tell(worker, Notice::new(NoticeKind::Feedback, said, tx.now).on(Some(task)));
+            }
         }
         Ok(())
     })?;
@@ -89,6 +101,9 @@ pub(crate) fn recall(
     let remainders = Snapshot::take(project).and_then(|snapshot| leftovers::remainders(project, &snapshot, &left));
     lines.extend(leftovers::describe(&tolerate(remainders, "look for recalled commits").unwrap_or_default()));
     lines.extend(saved);
+    if project.team.has_task_branches() && actor != Actor::Operator {
+        lines.push("Run ready_for_next.sh to claim it.".to_owned());
+    }
     Ok(lines)
 }
 

@@ -1,6 +1,7 @@
 //! `swarmctl retry`: send a held handoff back, queue failed or stranded work again, or tell a worker to carry on.
 
 use crate::error::{Error, Result};
+use crate::model::branches::Comeback;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{self, CommitRef, TaskRef, WorkerName};
 use crate::model::mail::{Mail, MailState};
@@ -35,18 +36,18 @@ pub(crate) fn retry(project: &Project, id: &str, comment: Option<&str>) -> Resul
         Target::Mail(mail) => retry.nudge(tx, &mail),
         Target::Orphan(mail) => {
             let heir = withdraw::adopt(tx, project, &mail)?;
-            Ok(retry.queued_again(tx, &[heir], &mail.message.tasks))
+            retry.queued_again(tx, &[heir], &mail.message.tasks)
         }
         Target::Stranded(task) => {
             let worker = withdraw::revive(tx, project, snapshot, &task)?;
-            Ok(retry.queued_again(tx, &[worker], &[task]))
+            retry.queued_again(tx, &[worker], &[task])
         }
         Target::Alert(alert) => {
             let dismissed = decision::dismiss(tx, &alert)?;
             let Some(task) = alert.failed_task() else { return Ok(dismissed) };
             let worker = project.worker(alert.role.as_str())?;
             withdraw::start_again(tx, worker, task, None)?;
-            Ok(retry.queued_again(tx, &[worker], std::slice::from_ref(task)))
+            retry.queued_again(tx, &[worker], std::slice::from_ref(task))
         }
         Target::Leftover(task) => {
             Err(Error::failed(format!("{} was cancelled, so there is nothing to retry", task.name))
@@ -78,14 +79,20 @@ struct Retry<'a> {
 
 impl Retry<'_> {
     /// Gives the workers the comment, and says that they will get the tasks.
-    fn queued_again(&self, tx: &mut Tx, workers: &[&Worker], tasks: &[TaskRef]) -> String {
-        if let Some(comment) = self.comment {
-            for worker in workers {
-                tx.tell(worker, Notice::new(NoticeKind::Feedback, comment, tx.now).on(tasks.first()));
+    fn queued_again(&self, tx: &mut Tx, workers: &[&Worker], tasks: &[TaskRef]) -> Result<String> {
+        match (self.comment, tasks.first()) {
+            (None, _) => {}
+            (comment, Some(task)) if self.project.team.has_task_branches() => {
+                tx.apply(task, Transition::Review { commit: None, comeback: Some(Comeback::from_operator(comment)) })?;
+            }
+            (Some(comment), task) => {
+                for worker in workers {
+                    tx.tell(worker, Notice::new(NoticeKind::Feedback, comment, tx.now).on(task));
+                }
             }
         }
         let what = if tasks.is_empty() { "the message".into() } else { ids::task_names(tasks) };
-        format!("{what} is queued for {} again.", text::join(workers.iter().map(|worker| &worker.name), ", "))
+        Ok(format!("{what} is queued for {} again.", text::join(workers.iter().map(|worker| &worker.name), ", ")))
     }
 
     /// Withdraws a handoff, and makes its tasks the sender's again.
@@ -101,11 +108,17 @@ impl Retry<'_> {
             Event::new(EventKind::Retried, &worker.name).by(Actor::Operator).message(message).detail(lines.join("\n")),
         );
         lines.extend(tx.mailroom().reviews(mail)?.into_iter().map(|(path, comment)| format!("{path}: {comment}")));
-        lines.push(self.advice(message, worker).to_owned());
+        let has_own_branch = self.project.team.has_task_branches();
+        if !has_own_branch || lines.is_empty() || message.hold() == Some(Hold::Loop) {
+            lines.push(self.advice(message, worker).to_owned());
+        }
+        let feedback = lines.join("\n");
 
         tx.move_mail(mail, Destination::Withdrawn)?;
         for task in &message.tasks {
             tx.apply(task, Transition::SendBack(&worker.role.name))?;
+            let comeback = has_own_branch.then(|| Comeback::from_operator(Some(&feedback)));
+            tx.apply(task, Transition::Review { commit: message.commit().and_then(CommitRef::id), comeback })?;
         }
         match (sender, message.commit().and_then(CommitRef::id)) {
             // Its sender has left the roster, and the master's branch lacks that work.
@@ -116,7 +129,9 @@ impl Retry<'_> {
             }
             _ => withdraw::give_back(tx, worker, &message.tasks, message.base.as_ref())?,
         }
-        tx.tell(worker, Notice::new(NoticeKind::Feedback, lines.join("\n"), tx.now).on(message.tasks.first()));
+        if !has_own_branch {
+            tx.tell(worker, Notice::new(NoticeKind::Feedback, feedback, tx.now).on(message.tasks.first()));
+        }
         let verb = if message.tasks.len() > 1 { "are" } else { "is" };
         Ok(format!("{} {verb} back with {}.", decision::subject(message), worker.name))
     }
@@ -157,7 +172,7 @@ impl Retry<'_> {
         for worker in &workers {
             tx.log(Event::step(EventKind::Requeued, &worker.name, &message).by(Actor::Operator));
         }
-        Ok(self.queued_again(tx, &workers, &message.tasks))
+        self.queued_again(tx, &workers, &message.tasks)
     }
 
     /// Tells a worker to carry on with its claim.

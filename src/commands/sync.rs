@@ -1,23 +1,63 @@
-//! `swarmctl sync`: give every role a commit to merge.
+//! `swarmctl sync`: give every role, or every unfinished task, a commit to merge.
 
 use crate::error::{Error, Result, tolerate};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, CommitRef, OPERATOR};
 use crate::model::mail::Mail;
 use crate::model::message::{Origin, Sender};
+use crate::model::task::Transition;
 use crate::ops::{post, transact};
 use crate::store::mailroom::moves::Destination;
 use crate::text;
 use crate::views::project::Project;
 
-/// Queues the commit that `name` names, or else ROOT's HEAD, for each role for which it does not wait already.
-pub(crate) fn sync(project: &Project, name: Option<&str>) -> Result<CommitId> {
-    let repo = project.repo();
-    let name = name.unwrap_or("HEAD");
-    let commit = repo.revision(name)?.ok_or_else(|| {
+/// Returns a sentence on what it did.
+pub(crate) fn sync(project: &Project, name: Option<&str>) -> Result<String> {
+    if project.team.has_task_branches() {
+        sync_tasks(project, name)
+    } else {
+        sync_roles(project, name.unwrap_or("HEAD"))
+    }
+}
+
+fn find(project: &Project, name: &str) -> Result<CommitId> {
+    project.repo().revision(name)?.ok_or_else(|| {
         Error::failed(format!("'{}' names no commit", text::excerpt(name, 80)))
             .hint("`git branch --all` lists the branches; fetch first if it is a remote's.")
-    })?;
+    })
+}
+
+/// Has the next claim of each unfinished task merge the commit that `name` names, or else the trunk as it then is.
+fn sync_tasks(project: &Project, name: Option<&str>) -> Result<String> {
+    let trunk = project.trunk()?;
+    let other = name.map(|name| find(project, name)).transpose()?.filter(|commit| *commit != trunk.commit);
+    if let Some(commit) = &other {
+        project.repo().keep(&format!("synced/{commit}"), commit)?;
+    }
+    let name = name.unwrap_or(&trunk.name);
+    transact::change(project, |tx| {
+        let mut unfinished = tx.store().cards()?;
+        unfinished.retain(|task| !task.is_finished());
+        let mut is_new = false;
+        for task in &unfinished {
+            is_new |= tx.apply(task.key(), Transition::Sync(other.clone()))? != *task;
+        }
+        if is_new {
+            tx.log(
+                Event::new(EventKind::Synced, OPERATOR).commit(other.as_ref().unwrap_or(&trunk.commit)).detail(name),
+            );
+        }
+        Ok(format!(
+            "{name} is merged into {} at the next claim of each.",
+            text::count(unfinished.len(), "unfinished task")
+        ))
+    })
+}
+
+/// Queues the commit that `name` names for each role for which it does not wait already.
+fn sync_roles(project: &Project, name: &str) -> Result<String> {
+    let repo = project.repo();
+    let commit = find(project, name)?;
     tolerate(
         repo.pin(&commit, project.team.roles().map(|role| &role.name)),
         "pin a commit, which delivery tries again",
@@ -38,5 +78,9 @@ pub(crate) fn sync(project: &Project, name: Option<&str>) -> Result<CommitId> {
         }
         Ok(())
     })?;
-    Ok(commit)
+    Ok(format!(
+        "Queued {} for {}, ahead of other mail.",
+        commit.short(),
+        text::count(project.team.workers().len(), "role")
+    ))
 }

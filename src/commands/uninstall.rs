@@ -1,13 +1,13 @@
 //! `swarmctl uninstall`: leave the repository as it was, and say what work has not landed.
 
 use std::collections::BTreeMap;
-
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo, hooks};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
+use crate::ops::landing::bench;
 use crate::ops::sink::Sink;
 use crate::ops::{swarm, transact};
 use crate::store::config::is_runtime_state;
@@ -15,7 +15,9 @@ use crate::store::disk::Store;
 use crate::store::files;
 use crate::text;
 use crate::views::project::Project;
+use crate::views::snapshot::Snapshot;
 use crate::views::tasks;
+use crate::views::tasks::TaskState;
 
 /// The roles' linked worktrees, each with its owner. One that has a queue counts even if its role has left the roster.
 fn linked(project: &Project, main: &Checkout) -> Result<BTreeMap<PathBuf, String>> {
@@ -40,7 +42,12 @@ fn refuse_nested_work(worktree: &Path) -> Result<()> {
 fn report_unlanded(project: &Project, worktree: &Path, say: Sink) -> Result<bool> {
     let repo = project.repo();
     let own = Repo::at(worktree);
-    let commits = repo.commits_between(&Vec::from_iter(own.head()?), &Vec::from_iter(repo.head()?))?.len();
+    let mut accounted_for = Vec::from_iter(repo.head()?);
+    // What has been handed on is a task's, and is reported with that.
+    if project.team.has_task_branches() {
+        accounted_for.extend(project.store.read_state()?.workers.into_values().flat_map(|worker| worker.settled));
+    }
+    let commits = repo.commits_between(&Vec::from_iter(own.head()?), &accounted_for)?.len();
     let edits = own.dirty()?.iter().filter(|file| !is_runtime_state(&file.path)).count();
     if commits + edits > 0 {
         let branch = own.branch()?.unwrap_or_else(|| "no branch".into());
@@ -73,8 +80,8 @@ pub(crate) fn uninstall(project: &Project, extent: Extent, say: Sink) -> Result<
     if swarm::down(&project.store, Some(project))? {
         say("Stopped the swarm.");
     }
-    for view in tasks::of_board(project, &project.store.whole_board()?, usize::MAX)?.iter().filter(|view| !view.landed)
-    {
+    let views = tasks::of_board(project, &Snapshot::take(project)?, &project.store.whole_board()?, usize::MAX)?;
+    for view in views.iter().filter(|view| !view.landed && view.state != TaskState::Reverted) {
         let place = if view.is_finished { "finished".into() } else { format!("with {}", view.lane) };
         say(&format!("Not landed: the task {} ({place})", view.name));
     }
@@ -94,6 +101,11 @@ pub(crate) fn uninstall(project: &Project, extent: Extent, say: Sink) -> Result<
     })?;
     for dir in &doomed {
         repo.remove_worktree(dir)?;
+    }
+    // It holds nobody's work, and the queue makes it again when it is needed.
+    if Checkout::at(&bench::path(project)).is_some() {
+        let _turn = project.store.lock_queue()?;
+        repo.remove_worktree(&bench::path(project))?;
     }
     if purge {
         files::remove_if_empty(&root.join(".worktrees"))?;

@@ -145,8 +145,11 @@ fn launch(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<String> {
 fn prompt(project: &Project, worker: &Worker, profile: &Profile) -> Result<String> {
     let store = &project.store;
     let role = &worker.role.name;
-    let constitution = store.source(config::CONSTITUTION)?.unwrap_or_else(|| packs::CONSTITUTION.into());
-    let duties = store.source(&config::prompt(role.as_str()))?.unwrap_or_else(|| packs::prompt(role.as_str()));
+    let constitution =
+        store.source(config::CONSTITUTION)?.unwrap_or_else(|| packs::constitution(project.settings.branches()).into());
+    let duties = store
+        .source(&config::prompt(role.as_str()))?
+        .unwrap_or_else(|| packs::prompt(role.as_str(), project.settings.branches()));
     let introduction = format!("You are the {role} of this team. Your constitution and your role follow.");
     let parts = [
         Some(introduction),

@@ -1,11 +1,15 @@
 //! `handoffd`: deliver on file events, and keep the slower work on other threads.
 //!
-//! This thread only delivers. Another lists the panes for one watcher a worker, which wakes its agent, and the notifier
-//! tells the operator. So a stuck pane, tmux or notify command holds up nothing else. Each works from the present
+//! This thread only delivers. Another lists the panes for one watcher a worker, which wakes its agent, the notifier
+//! tells the operator, and the lander runs the landing queue. So a stuck pane, tmux, notify command or check holds up
+//! nothing else.
+//!
+//! Each works from the present
 //! state, which makes a lost or repeated signal harmless.
 
 mod bell;
 mod events;
+mod lander;
 mod notifier;
 mod upgrade;
 mod wake;
@@ -17,7 +21,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use bell::{Bell, Complaints};
+use events::Events;
+use lander::Lander;
+use notifier::Notifier;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use upgrade::OwnProgram;
+use watcher::PaneWatcher;
 
 use crate::agents::panes::Pane;
 use crate::error::{Cause, Error, Result};
@@ -26,11 +36,6 @@ use crate::model::team::Worker;
 use crate::ops::deliver::{self, Courier, Report};
 use crate::views::project::Project;
 use crate::{exec, time};
-use bell::{Bell, Complaints};
-use events::Events;
-use notifier::Notifier;
-use upgrade::OwnProgram;
-use watcher::PaneWatcher;
 
 /// How long a file that looks cut short is given to be written to its end.
 const SETTLE: Duration = Duration::from_millis(200);
@@ -99,6 +104,7 @@ pub(crate) fn once(project: &Project) -> Result<Report> {
             }
         });
     }
+    log.of(Lander::default().round(project));
     log.of(notifier.only_round(project));
     Ok(report)
 }
@@ -125,8 +131,10 @@ pub(crate) fn run(project: Project) -> Result<bool> {
     let mut events = Events::new(bell);
     let notifier = start_notifier(current.clone());
     let watchers = start_watchers(current.clone(), notifier.clone());
+    let lander = start_lander(current.clone());
     while !signalled.load(Ordering::Relaxed) && !store.daemon_should_stop() {
-        if program.is_replaced() {
+        // A check that is under way would be left to run with nobody waiting for it.
+        if program.is_replaced() && !store.queue_is_running() {
             current.get().log_daemon("restarting as the release that has been installed");
             return Err(program.restart(store.root()));
         }
@@ -145,6 +153,7 @@ pub(crate) fn run(project: Project) -> Result<bool> {
         let is_watching = watching.of(events.watch(store.watched(project.worktrees()))).is_some();
         delivering.of(deliver_mail(&project));
         watchers.ring();
+        lander.ring();
         notifier.ring();
         let pause = if is_watching { wake::rescan(&project.settings.timing) } else { Duration::from_millis(200) };
         let _rung_or_timed_out = rings.recv_timeout(pause);
@@ -177,6 +186,14 @@ fn start_notifier(current: Arc<Shared<Project>>) -> Bell {
         // An overview runs git in every worktree. The pause lets a burst of mail go first, and count as one change.
         thread::sleep(Duration::from_millis(200));
         notifier.round(&current.get())?;
+        Ok(Duration::MAX)
+    })
+}
+
+fn start_lander(current: Arc<Shared<Project>>) -> Bell {
+    let mut lander = Lander::default();
+    Bell::spawn(&current.get(), move || {
+        lander.round(&current.get())?;
         Ok(Duration::MAX)
     })
 }

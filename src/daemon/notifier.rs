@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::error::{Error, Result, tolerate};
 use crate::exec::Program;
 use crate::model::event::{Event, EventKind};
-use crate::model::ids::{TaskName, TaskRef};
+use crate::model::ids::{CommitId, TaskName, TaskRef};
 use crate::model::remedy::Remedy;
 use crate::ops::checkpoint;
 use crate::store::daemon::Told;
@@ -38,6 +38,7 @@ struct Basis {
     watches: Vec<Watch>,
     is_up: bool,
     fault: Option<String>,
+    trunk: Option<CommitId>,
 }
 
 /// What the notify command reads. An Attention item has the same fields.
@@ -94,6 +95,7 @@ impl Notifier {
             watches: project.team.workers().iter().map(|worker| store.watch(worker)).collect(),
             is_up: store.is_up(),
             fault: project.fault.as_ref().map(Error::message),
+            trunk: project.trunk_commit()?,
         };
         if self.basis.as_ref().is_some_and(|(last, until)| *last == basis && Instant::now() < *until) {
             return Ok(());

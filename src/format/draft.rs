@@ -117,6 +117,21 @@ impl Draft {
         draft
     }
 
+    /// A git handoff of the claimed task, to the roles in `to`. `None` is a task that has no next role.
+    pub(crate) fn of_claim(to: Option<&str>, team: &Team, sender: &RoleName) -> Self {
+        let mut draft = Self { is_git: true, ..Self::default() };
+        match to {
+            Some(to) => draft.read_recipients(&Header { line: 0, name: "to".into(), value: to.into() }, team, sender),
+            None => draft.faults.push(Fault::new(
+                "no role is next: finish the task with done_with_current.sh, or name one with --to ROLE",
+            )),
+        }
+        for fault in &mut draft.faults {
+            fault.line = None;
+        }
+        draft
+    }
+
     pub(crate) fn missing(&mut self, name: &str) {
         // A header with a bad value has been reported already.
         if !self.rejected.iter().any(|rejected| rejected == name) {

@@ -2,7 +2,8 @@
 
 use super::headers::Headers;
 use crate::error::Result;
-use crate::model::ids::{CommitRef, MessageId, Priority, RoleName};
+use crate::model::branches::ClaimStart;
+use crate::model::ids::{CommitId, CommitRef, MessageId, Priority, RoleName};
 use crate::model::message::{Dialect, Handoff, Message, MessageKind, Sender, Stamps, Status, Terms};
 use crate::{text, time};
 
@@ -61,6 +62,11 @@ fn read(headers: &Headers) -> Message {
         },
         is_merge_only: headers.get("non-forwarding") == Some("true"),
         base: headers.get("task_base_commit").map(CommitRef::as_written),
+        start: headers.get("tip").and_then(CommitId::parse).map(|tip| ClaimStart {
+            tip,
+            trunk: headers.get("merge_trunk").and_then(CommitId::parse),
+            others: headers.list("merge_also").filter_map(CommitId::parse).collect(),
+        }),
         stamps: Stamps {
             created: headers.typed("created_at"),
             delivered: headers.typed("enqueued_at"),
@@ -132,6 +138,13 @@ fn write(message: &Message) -> Headers {
     headers.set_task_lists(&message.tasks);
     if let Some(handoff) = message.handoff() {
         write_handoff(&mut headers, handoff);
+    }
+    if let Some(ClaimStart { tip, trunk, others }) = &message.start {
+        headers.set("tip", tip);
+        headers.set_some("merge_trunk", trunk.as_ref());
+        if !others.is_empty() {
+            headers.set("merge_also", text::join(others, ","));
+        }
     }
     headers.set_some("enqueued_at", message.stamps.delivered.map(time::iso));
     headers.set_some("dequeued_at", message.stamps.claimed.map(time::iso));

@@ -1,5 +1,7 @@
 //! The ready-made teams that `swarmctl init` writes.
 
+use crate::model::branches::Branches;
+
 pub(crate) struct Pack {
     pub(crate) name: &'static str,
     pub(crate) roster: &'static str,
@@ -21,53 +23,33 @@ pub(crate) const DEFAULT: Pack = Pack {
     roster: include_str!("../../roles.tsv"),
     settings: include_str!("../../.swarmforge/config.toml"),
 };
-pub(crate) const ALL: [Pack; 4] = [pack!("two"), DEFAULT, pack!("six"), pack!("hierarchy")];
+pub(crate) const ALL: [Pack; 5] = [pack!("team"), pack!("two"), DEFAULT, pack!("six"), pack!("hierarchy")];
 
-pub(crate) const CONSTITUTION: &str = include_str!("../../packs/prompts/constitution.prompt");
+/// What every role is told.
+pub(crate) fn constitution(branches: Branches) -> &'static str {
+    match branches {
+        Branches::Role => include_str!("../../packs/prompts/constitution.prompt"),
+        Branches::Task => include_str!("../../packs/prompts/task-branches/constitution.prompt"),
+    }
+}
 
 macro_rules! prompts {
-    ($($role:literal),*) => { [$(($role, include_str!(concat!("../../packs/prompts/", $role, ".prompt")))),*] };
+    ($folder:literal: $($role:literal),*) => {
+        [$(($role, include_str!(concat!("../../packs/", $folder, "/", $role, ".prompt")))),*]
+    };
 }
 
 const PROMPTS: [(&str, &str); 11] = prompts![
-    "specifier",
-    "coder",
-    "cleaner",
-    "refactorer",
-    "architect",
-    "hardener",
-    "QA",
-    "coordinator",
-    "governance",
-    "validator",
-    "builder"
+    "prompts": "specifier", "coder", "cleaner", "refactorer", "architect", "hardener", "QA",
+    "coordinator", "governance", "validator", "builder"
 ];
 
+/// With task branches, these come before the others.
+const TASK_PROMPTS: [(&str, &str); 3] = prompts!["prompts/task-branches": "specifier", "coder", "reviewer"];
+
 /// The prompt for a role, or an outline to fill in for a role that no pack has.
-pub(crate) fn prompt(role: &str) -> String {
-    let known = PROMPTS.iter().find(|(name, _)| name.eq_ignore_ascii_case(role));
+pub(crate) fn prompt(role: &str, branches: Branches) -> String {
+    let first: &[_] = if branches == Branches::Task { &TASK_PROMPTS } else { &[] };
+    let known = first.iter().chain(&PROMPTS).find(|(name, _)| name.eq_ignore_ascii_case(role));
     known.map_or(include_str!("../../packs/prompts/other.prompt"), |(_, prompt)| prompt).replace("{role}", role)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::format::roster::Roster;
-    use crate::format::{settings, team};
-
-    #[test]
-    fn every_pack_is_valid_and_keeps_the_main_checkout_for_the_operator() {
-        let root = std::path::Path::new("/p");
-        for pack in ALL {
-            let roster = Roster::parse(pack.roster, root).unwrap();
-            let settings = settings::parse(pack.settings, &roster).unwrap();
-            team::assemble(&roster, &settings).unwrap();
-            assert!(settings.lineage.is_empty() && settings.checks.is_empty());
-            for row in &roster.rows {
-                let role = settings.role(&row.role);
-                assert!(row.path != root && !role.notes && role.deny_commands == ["git push"], "{}", row.role);
-                assert!(PROMPTS.iter().any(|(name, _)| *name == row.role.as_str()), "{}", row.role);
-            }
-        }
-    }
 }

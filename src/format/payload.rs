@@ -1,5 +1,7 @@
 //! The bodies that the helper writes, so that no agent has to.
 
+use std::path::Path;
+
 use crate::model::ids::CommitId;
 use crate::model::message::{Purpose, Sender, Status};
 use crate::text;
@@ -25,6 +27,23 @@ pub(crate) fn handoff(sender: &Sender, commit: &CommitId, structure: &str) -> St
         text::quote(&sender.to_string()),
         commit.short()
     )
+}
+
+/// Clients cut long output, and may cut it in the middle.
+pub(crate) const MAX_PRINTED: usize = 16_000;
+
+/// What the claimer of a task with a branch of its own reads. `from_sender` is the brief and the evidence.
+pub(crate) fn short(reason: Option<&str>, task_text: &str, from_sender: &str) -> String {
+    let reason = reason.map(|reason| format!("REASON: {}", text::hang(reason))).unwrap_or_default();
+    let parts = [reason.as_str(), task_text, from_sender].map(|part| part.trim_matches('\n'));
+    text::join(parts.into_iter().filter(|part| !part.is_empty()), "\n\n") + "\n"
+}
+
+/// The start of a payload that is too long to print, and where the whole of it is.
+pub(crate) fn cut(payload: &str, file: &Path) -> String {
+    let pointer = format!("\n[Cut here. Read the rest in {}]\n", file.display());
+    let start = &payload[..payload.floor_char_boundary(MAX_PRINTED.saturating_sub(pointer.len()))];
+    format!("{start}{pointer}")
 }
 
 /// The checks and the sender's reason, as [`Evidence`] lists them in a body. What a sender adds is indented further.

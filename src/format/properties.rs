@@ -17,7 +17,8 @@ use crate::model::globs::Globs;
 use crate::model::ids::{self, CommitId, Priority, RoleName, TaskId, TaskName, TaskRef};
 use crate::model::message::{Handoff, Message, MessageKind};
 use crate::model::request::{Request, Topic};
-use crate::model::task::{Task, TaskRecord};
+use crate::model::task::Task;
+use crate::model::task_record::TaskRecord;
 use crate::model::team::{Actor, Propagation, Receive, Team};
 use crate::{text, time};
 

@@ -45,6 +45,10 @@ pub(crate) struct RosterRow {
 }
 
 impl RosterRow {
+    pub(crate) fn is_in_main_checkout(&self) -> bool {
+        [MASTER, "none"].contains(&self.worktree.as_str())
+    }
+
     pub(crate) fn new(root: &Path, role: &str, worktree: &str, agent: &str) -> Result<Self, String> {
         let role = RoleName::parse(role)?;
         let worktree = if worktree.is_empty() { role.as_str() } else { worktree };

@@ -1,12 +1,18 @@
 //! Reading the settings, and checking them against the roster.
 
+use serde::Deserialize;
 use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 use super::fault::Fault;
 use super::roster::Roster;
 use crate::error::Result;
+use crate::model::branches::Branches;
 use crate::model::settings::{Check, Require, Settings};
 use crate::text;
+
+/// The table of defaults for every role.
+const EVERY_ROLE: &str = "*";
 
 /// Something that TOML's types could not rule out, with its offset in the file.
 type Flaw = (usize, String);
@@ -23,11 +29,16 @@ fn explain(message: &str) -> String {
     format!("unknown {what} '{}'{}", text::excerpt(typed, 60), text::suggest(typed, quoted))
 }
 
+pub(crate) fn line_at(source: &str, offset: usize) -> usize {
+    source.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+}
+
 pub(crate) fn parse(source: &str, roster: &Roster) -> Result<Settings, Fault> {
-    let line = |offset: usize| source.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-    let settings: Settings = toml::from_str(source)
+    let line = |offset| line_at(source, offset);
+    let settings = read(source, roster)
         .map_err(|error| Fault { line: error.span().map(|span| line(span.start)), text: explain(error.message()) })?;
     let flaw = unknown_role(&settings, roster)
+        .or_else(|| crowded_worktree(&settings, roster))
         .or_else(|| repeated_check(&settings))
         .or_else(|| settings.require.iter().find_map(|entry| bad_requirement(&settings, entry)))
         .or_else(|| fixed_rule(&settings))
@@ -38,9 +49,54 @@ pub(crate) fn parse(source: &str, roster: &Roster) -> Result<Settings, Fault> {
     }
 }
 
+/// Reads the file, with each key of `[role."*"]` given to every role that lacks it. The keys keep their place in the
+/// file, so a mistake among them is reported with its own line.
+fn read(source: &str, roster: &Roster) -> Result<Settings, toml::de::Error> {
+    let mut document = DeTable::parse(source)?;
+    if let Some(DeValue::Table(roles)) = document.get_mut().get_mut("role").map(Spanned::get_mut)
+        && let Some(every_role) = roles.remove(EVERY_ROLE)
+    {
+        for name in roster.names() {
+            if !roles.keys().any(|known| text::same_name(known.get_ref(), name)) {
+                roles.insert(Spanned::new(every_role.span(), name.to_owned().into()), every_role.clone());
+            }
+        }
+        for (_, own) in roles.iter_mut() {
+            match (own.get_mut(), every_role.get_ref()) {
+                (DeValue::Table(own), DeValue::Table(defaults)) => {
+                    for (key, value) in defaults {
+                        own.entry(key.clone()).or_insert_with(|| value.clone());
+                    }
+                }
+                (_, DeValue::Table(_)) => {}
+                // It is no table, which is reported when it is read as one.
+                _ => *own = every_role.clone(),
+            }
+        }
+    }
+    Settings::deserialize(toml::de::Deserializer::from(document))
+}
+
+/// A claim switches its whole worktree, which it could not do under somebody else's feet.
+fn crowded_worktree(settings: &Settings, roster: &Roster) -> Option<Flaw> {
+    if settings.branches() != Branches::Task {
+        return None;
+    }
+    let why = roster.rows.iter().enumerate().find_map(|(index, row)| {
+        if row.is_in_main_checkout() {
+            return Some(format!("{} works in the main checkout", row.role));
+        }
+        let other = roster.rows[..index].iter().find(|other| other.path == row.path)?;
+        Some(format!("{} and {} share the worktree '{}'", other.role, row.role, row.worktree))
+    })?;
+    let text = format!("with task branches each role needs a worktree of its own in roles.tsv, and {why}");
+    Some((settings.branches_offset()?, text))
+}
+
 fn unknown_role(settings: &Settings, roster: &Roster) -> Option<Flaw> {
     let mut named = (settings.approve.iter().flatten())
         .chain(settings.role.keys())
+        .chain(&settings.land.fixer)
         .chain(settings.role.values().flat_map(|role| role.delegates_to.iter().flatten()))
         .chain(settings.checks.iter().flat_map(|check| check.roles.iter().flatten()))
         .chain(settings.require.iter().flat_map(|require| &require.get_ref().role));

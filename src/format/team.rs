@@ -3,9 +3,11 @@
 use super::fault::Fault;
 use super::roster::{Roster, RosterRow};
 use crate::error::Result;
+use crate::model::branches::Branches;
 use crate::model::ids::WorkerName;
 use crate::model::settings::{self, Settings};
-use crate::model::team::{Role, Team, Worker, Workspace};
+use crate::model::team::{Propagation, Receive, Role, Team, Worker, Workspace};
+use crate::text;
 
 fn role(row: &RosterRow, roster: &Roster, settings: &Settings) -> Role {
     let own = settings.role(&row.role);
@@ -17,12 +19,17 @@ fn role(row: &RosterRow, roster: &Roster, settings: &Settings) -> Role {
         Some(names) => names.iter().filter_map(|name| roster.find(name.get_ref())).collect(),
         None => Vec::from_iter(roster.rows.iter().skip_while(|other| other.role != row.role).nth(1)),
     };
+    let (receive, propagation, runs_checks) = match settings.branches() {
+        Branches::Role => (row.receive, row.propagation, !needs_approval),
+        Branches::Task => (Receive::Task, Propagation::ForwardOnly, !needs_approval || roster.rows[0].role != row.role),
+    };
     Role {
         name: row.role.clone(),
         agent: row.agent.clone(),
-        receive: row.receive,
-        propagation: row.propagation,
+        receive,
+        propagation,
         needs_approval,
+        runs_checks,
         is_orchestrator: own.orchestrator,
         delegates_to: delegates.into_iter().map(|delegate| delegate.role.clone()).collect(),
     }
@@ -47,7 +54,26 @@ pub(crate) fn assemble(roster: &Roster, settings: &Settings) -> Result<Team, Fau
         }
         workers.push(Worker { name: WorkerName::first_of(&role.name), role, workspace: workspace(row, roster) });
     }
-    Ok(Team::new(workers, roster.master(), settings.max_depth()))
+    Ok(Team::new(workers, roster.master(), settings.max_depth(), settings.branches()))
+}
+
+/// What the roster and the settings have that is valid, and still not what their author can have meant.
+pub(crate) fn cautions(roster: &Roster, settings: &Settings) -> Vec<String> {
+    let mut cautions = Vec::new();
+    if settings.branches() == Branches::Role {
+        return cautions;
+    }
+    let is_unusual = |row: &&RosterRow| row.receive != Receive::Task || row.propagation != Propagation::ForwardOnly;
+    let roles = text::join(roster.rows.iter().filter(is_unusual).map(|row| &row.role), ", ");
+    if !roles.is_empty() {
+        cautions.push(format!(
+            "with task branches, the roster's `batch` and `propagation` have no effect (set for {roles})"
+        ));
+    }
+    if settings.checks.is_empty() {
+        cautions.push("there is no check, so tasks land untested. Add one: swarmctl init --check COMMAND".to_owned());
+    }
+    cautions
 }
 
 #[cfg(test)]

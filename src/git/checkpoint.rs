@@ -41,7 +41,8 @@ impl Repo {
         Ok((self.with_index(copy), folder))
     }
 
-    fn commit_tree(&self, tree: &str, parents: &[CommitId], message: &str) -> Result<CommitId> {
+    /// A commit for our own bookkeeping, on no branch.
+    pub(crate) fn commit_tree(&self, tree: &str, parents: &[CommitId], message: &str) -> Result<CommitId> {
         self.git(["commit-tree"]).commit_of(tree, parents, message)
     }
 
@@ -72,7 +73,7 @@ impl Repo {
     }
 
     /// What is on disk at the path, or the file that stands where a folder above it would.
-    fn occupying<'p>(&self, path: &'p str) -> Option<&'p str> {
+    pub(super) fn occupying<'p>(&self, path: &'p str) -> Option<&'p str> {
         let is_present = |path: &str| self.file(path).symlink_metadata().is_ok();
         let is_no_folder = |path: &&str| self.file(path).symlink_metadata().is_ok_and(|meta| !meta.is_dir());
         let mut above = path.match_indices('/').map(|(end, _)| &path[..end]);

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::model::ids::CommitId;
 
 /// The most commits that are put on one command line.
-const MAX_ARGUMENTS: usize = 2000;
+pub(super) const MAX_ARGUMENTS: usize = 2000;
 
 /// A range as `git rev-list --stdin` reads it.
 fn range(heads: &[CommitId], hidden: &[CommitId]) -> String {
@@ -39,22 +39,27 @@ impl Repo {
             .commits()
     }
 
-    /// Those of the commits that HEAD has, in one walk however many they are.
-    pub(crate) fn reached_by_head<'c>(&self, commits: impl Iterator<Item = &'c CommitId>) -> Result<HashSet<CommitId>> {
+    /// Those of the commits that `head` has, in one walk however many they are.
+    pub(crate) fn reached_by<'c>(
+        &self,
+        head: &CommitId,
+        commits: impl Iterator<Item = &'c CommitId>,
+    ) -> Result<HashSet<CommitId>> {
         let mut present = Vec::new();
         for commit in commits {
             if self.has_object(commit)? {
                 present.push(commit.clone());
             }
         }
-        let beyond: HashSet<_> = self.commits_between(&present, &[self.require_head()?])?.into_iter().collect();
+        let beyond: HashSet<_> = self.commits_between(&present, std::slice::from_ref(head))?.into_iter().collect();
         Ok(present.into_iter().filter(|id| !beyond.contains(id)).collect())
     }
 
-    /// Those of the commits whose changes HEAD has all of, though in other commits, as after a rebase. Asking is cheapest
+    /// Those of the commits whose changes `head` has all of, though in other commits, as after a rebase. Asking is cheapest
     /// with the newest first.
-    pub(crate) fn replayed_in_head<'c>(
+    pub(crate) fn replayed_in<'c>(
         &self,
+        head: &CommitId,
         commits: impl Iterator<Item = &'c CommitId>,
     ) -> Result<HashSet<CommitId>> {
         let mut replayed = HashSet::new();
@@ -64,8 +69,8 @@ impl Repo {
                 continue;
             }
             let options = ["rev-list", "--topo-order", "--reverse", "--parents", "--right-only", "--cherry-mark"];
-            // Each line is `=` if HEAD has an equal commit, or else another mark; then the commit and its parents.
-            for line in self.git(options).args([format!("HEAD...{tip}")]).text()?.lines() {
+            // Each line is `=` if `head` has an equal commit, or else another mark; then the commit and its parents.
+            for line in self.git(options).args([format!("{head}...{tip}")]).text()?.lines() {
                 let Some((mark, ids)) = line.split_at_checked(1) else { continue };
                 let ids: Vec<_> = ids.split(' ').filter_map(CommitId::parse).collect();
                 let Some((commit, parents)) = ids.split_first() else { continue };
@@ -81,7 +86,7 @@ impl Repo {
         Ok(replayed)
     }
 
-    fn has_object(&self, commit: &CommitId) -> Result<bool> {
+    pub(crate) fn has_object(&self, commit: &CommitId) -> Result<bool> {
         // gix cannot tell a missing object from one that it fails to read.
         let with_gix = |repo: &gix::Repository| {
             if repo.has_object(oid(commit)?) { Ok(true) } else { Err("the object was not found".into()) }

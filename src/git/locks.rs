@@ -11,6 +11,12 @@ use crate::error::Result;
 use crate::on_disk::{self, modified};
 
 impl Repo {
+    /// The lock files in this worktree's own git directory.
+    pub(crate) fn own_lock_files(&self) -> Result<Vec<PathBuf>> {
+        let git_dir = self.checkout()?.git_dir;
+        Ok(self.lock_files()?.into_iter().filter(|lock| lock.starts_with(&git_dir)).collect())
+    }
+
     /// The lock files that a git killed in mid-merge can leave here.
     pub(crate) fn lock_files(&self) -> Result<Vec<PathBuf>> {
         let checkout = self.checkout()?;

@@ -1,5 +1,6 @@
 //! Everything that knows git. gix answers the frequent reads; git does the rest, and takes over on any gix error.
 
+mod branches;
 mod change;
 mod checkpoint;
 mod common_revert;
@@ -13,6 +14,7 @@ mod objects;
 mod parity;
 mod paths;
 mod pins;
+mod preview;
 mod ref_update;
 mod repo;
 mod revert;
@@ -20,17 +22,21 @@ mod run;
 mod scratch;
 #[cfg(test)]
 mod shell;
+mod squash;
 mod staged;
 mod status;
+mod switch;
 mod trial;
 mod worktree;
 
+pub(crate) use branches::{BranchUser, RefMove, branch_ref};
 pub(crate) use change::{Change, Version};
 pub(crate) use checkpoint::Checkpoint;
 pub(crate) use common_revert::Committer;
 pub(crate) use locate::Checkout;
 pub(crate) use merge::{AutoMerge, MERGE_VARIABLE};
 pub(crate) use objects::Commit;
+pub(crate) use preview::{DiffForm, Effect, Preview};
 pub(crate) use repo::Repo;
 pub(crate) use revert::Remains;
 pub(crate) use status::Dirty;

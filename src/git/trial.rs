@@ -17,15 +17,29 @@ pub(super) struct Trial<'r> {
 }
 
 /// The result of a tried merge.
-pub(super) struct MergedTree {
-    pub(super) tree: String,
+pub(crate) struct MergedTree {
+    pub(crate) tree: String,
     /// The conflicts as git lists them. A file in a directory's way is `name~<commit>`.
     conflicts: Vec<String>,
 }
 
 impl MergedTree {
+    /// Completes and runs a `git merge-tree`.
+    pub(super) fn by(git: Git, ours: &CommitId, theirs: &CommitId) -> Result<Self> {
+        let options = ["--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories"];
+        let mut merge = git.args(options).args([ours.as_str(), theirs.as_str()]);
+        let output = merge.output()?;
+        // Exit status 1 means a conflict, and also a bad revision. Only the first prints a tree.
+        match split_fields(&output.stdout).split_first() {
+            Some((tree, conflicts)) if CommitId::parse(tree).is_some() => {
+                Ok(Self { tree: tree.clone(), conflicts: conflicts.to_vec() })
+            }
+            _ => Err(merge.failure(&output)),
+        }
+    }
+
     /// The conflicted paths, sorted, under the names that they have in the commits.
-    pub(super) fn conflicted(&self) -> Vec<String> {
+    pub(crate) fn conflicted(&self) -> Vec<String> {
         let mut paths: Vec<_> = self.conflicts.iter().map(|path| own_name(path).to_owned()).collect();
         paths.sort();
         paths.dedup();
@@ -62,21 +76,12 @@ impl<'r> Trial<'r> {
         Ok(Self { repo, objects })
     }
 
-    fn git(&self, args: &[&str]) -> Git {
+    pub(super) fn git(&self, args: &[&str]) -> Git {
         self.repo.git(args).env("GIT_OBJECT_DIRECTORY", self.objects.path())
     }
 
     pub(super) fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergedTree> {
-        let options = ["--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories"];
-        let mut merge = self.git(&["merge-tree"]).args(options).args([ours.as_str(), theirs.as_str()]);
-        let output = merge.output()?;
-        // Exit status 1 means a conflict, and also a bad revision. Only the first prints a tree.
-        match split_fields(&output.stdout).split_first() {
-            Some((tree, conflicts)) if CommitId::parse(tree).is_some() => {
-                Ok(MergedTree { tree: tree.clone(), conflicts: conflicts.to_vec() })
-            }
-            _ => Err(merge.failure(&output)),
-        }
+        MergedTree::by(self.git(&["merge-tree"]), ours, theirs)
     }
 
     /// A commit of this tree on top of `parent`.

@@ -9,6 +9,7 @@ use super::locate::Checkout;
 use super::repo::Repo;
 use crate::atomic;
 use crate::error::{Error, IoContext, Result, tolerate};
+use crate::model::ids::CommitId;
 
 /// Our block in `info/exclude`. Its first `!` line undoes SwarmForge's exclusion of the folder with the settings.
 const EXCLUDES: &str = "\n# swarm-handoff (removed by `swarmctl uninstall`)\n\
@@ -28,6 +29,12 @@ impl Repo {
         } else {
             git.args(["-b", branch]).args([path]).args(["HEAD"]).run()
         }
+    }
+
+    /// Checks a commit out at `path`, on no branch. It takes over the entry of one that was deleted or left half made.
+    pub(crate) fn add_detached_worktree(&self, path: &Path, commit: &CommitId) -> Result<()> {
+        let git = self.git_quietly(["worktree", "add", "--quiet", "--detach", "--force", "--force"]);
+        git.args([path]).args([commit.as_str()]).run()
     }
 
     /// Reconnects worktrees after the project's folder has moved.

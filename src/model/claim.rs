@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use super::branches::ClaimStart;
 use super::ids::{CommitRef, TaskRef};
 use super::mail::Mail;
 use super::message::Message;
@@ -90,6 +91,11 @@ impl Claim {
     /// When it was made.
     pub(crate) fn since(&self) -> Option<Timestamp> {
         self.items.first()?.since()
+    }
+
+    /// What it began with, if it is of a task with a branch of its own.
+    pub(crate) fn start(&self) -> Option<&ClaimStart> {
+        self.items.first()?.message.start.as_ref()
     }
 
     /// The worker's HEAD when it was made, before any item was merged.

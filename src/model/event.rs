@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{CommitId, CommitRef, MessageId, TaskRef, UnknownFields};
-use super::message::Message;
+use super::message::{Message, Status};
 use super::rule::Rule;
 use super::team::Actor;
 use crate::text;
@@ -20,6 +20,10 @@ pub(crate) enum EventKind {
     Finished,
     FailedTask,
     Landed,
+    LandingFailed,
+    LandingStopped,
+    Reopened,
+    Reverted,
     Cancelled,
     // A message's life.
     Sent,
@@ -46,6 +50,9 @@ pub(crate) enum EventKind {
     MergeBlocked,
     MergeFailed,
     Synced,
+
+    // The landing queue as a whole.
+    LandingBlocked,
     // Rules.
     Blocked,
     Warned,
@@ -155,6 +162,9 @@ pub(crate) struct Event {
     pub(crate) commit: Option<CommitRef>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) rule: Option<String>,
+    /// Of a send that gave a reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) status: Option<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) detail: String,
     #[serde(flatten)]
@@ -172,6 +182,7 @@ impl Event {
             id: None,
             commit: None,
             rule: None,
+            status: None,
             detail: String::new(),
             unknown: UnknownFields::new(),
         }
@@ -205,6 +216,10 @@ impl Event {
 
     pub(crate) fn rule(self, rule: Rule) -> Self {
         Self { rule: Some(rule.to_string()), ..self }
+    }
+
+    pub(crate) fn status(self, status: Option<Status>) -> Self {
+        Self { status: status.map(|status| status.to_string()), ..self }
     }
 
     pub(crate) fn detail(self, detail: impl AsRef<str>) -> Self {

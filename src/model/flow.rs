@@ -60,6 +60,8 @@ pub(crate) struct Course<'a> {
     pub(crate) status: Status,
     /// The delegation of this task that the sender has yet to return.
     pub(crate) owed: Option<&'a Delegation>,
+    /// The operator has approved its tasks in advance.
+    pub(crate) is_approved: bool,
 }
 
 impl Course<'_> {
@@ -221,12 +223,16 @@ impl<'t> Chain<'t> {
             // Whoever gets the return decides.
             Flow::Hierarchy => None,
         };
-        let for_approval = if goes_on && course.sender.needs_approval { Some(Hold::Approval) } else { None };
+        let for_approval =
+            if goes_on && course.sender.needs_approval && !course.is_approved { Some(Hold::Approval) } else { None };
         for_result.or(for_approval)
     }
 
-    /// Who gets a merge-only copy of a handoff. The master always gets a finished task's commit.
+    /// Who gets a merge-only copy of a handoff. With role branches, the master always gets a finished task's commit.
     pub(crate) fn copies(self, course: Course) -> Vec<RoleName> {
+        if self.team.has_task_branches() {
+            return Vec::new();
+        }
         let purpose = self.purpose(course);
         let earlier = self.before(&course.sender.name);
         let behind = match course.sender.propagation {
@@ -321,6 +327,27 @@ impl<'t> Chain<'t> {
             roles.insert(next.to.clone());
         }
         roles
+    }
+
+    /// Who gets a finished task that must be mended. `named` is the settings' choice.
+    pub(crate) fn fixer(self, named: Option<&RoleName>) -> &'t Role {
+        match self.flow {
+            Flow::Pipeline => {
+                let named = named.and_then(|name| self.team.role(name));
+                named.or_else(|| self.team.roles().find(|role| !role.needs_approval)).unwrap_or(self.first())
+            }
+            Flow::Hierarchy => self.first(),
+        }
+    }
+
+    /// Whether this role merges the trunk into a task that could not land, or only passes the task down.
+    pub(crate) fn mends(self, role: &Role) -> bool {
+        match self.flow {
+            Flow::Pipeline => true,
+            Flow::Hierarchy => {
+                role.delegates_to.is_empty() || (!role.is_orchestrator && role.name != self.first().name)
+            }
+        }
     }
 
     /// Who takes over a message whose recipient has left the roster.

@@ -287,6 +287,11 @@ pub(crate) fn file_key(key: &str) -> String {
     format!("{readable}-{}", &text::digest(key)[..12])
 }
 
+/// For a stored field that is left out while it is unused, so that the files of a project without it stay as they were.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 
+use super::branches::ClaimStart;
 use super::globs::Globs;
 use super::ids::{CommitRef, MessageId, Priority, RoleName, TaskRef};
 
@@ -16,6 +17,8 @@ pub(crate) enum Origin {
     Retry,
     #[strum(serialize = "(Sync)")]
     Sync,
+    #[strum(serialize = "(Landing)")]
+    Landing,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -163,6 +166,8 @@ pub(crate) struct Message {
     pub(crate) is_merge_only: bool,
     /// Where the work began: the sender's HEAD at its claim, and once this is claimed, the recipient's.
     pub(crate) base: Option<CommitRef>,
+    /// With task branches, once it is claimed: what the claim began with.
+    pub(crate) start: Option<ClaimStart>,
     pub(crate) stamps: Stamps,
     /// The file name that stands in for a missing id, in a copy that had to take another name.
     pub(crate) first_file_name: Option<String>,
@@ -213,6 +218,14 @@ impl Message {
     /// Every role that gets its commit: the recipients, and those that are owed a copy.
     pub(crate) fn audience(&self) -> impl Iterator<Item = &RoleName> {
         self.to.iter().chain(self.handoff().into_iter().flat_map(|handoff| &handoff.copies_to))
+    }
+
+    /// What its claimer must have merged: its commit, or with task branches all that the claim began with.
+    pub(crate) fn inbound(&self) -> Vec<CommitRef> {
+        let Some(start) = &self.start else { return Vec::from_iter(self.commit().cloned()) };
+        let mut all: Vec<_> = start.commits().map(CommitRef::full).collect();
+        all.extend(self.commit().filter(|commit| !all.contains(commit)).cloned());
+        all
     }
 
     /// What it is about, in a word or two.

@@ -22,6 +22,8 @@ pub(crate) enum Remedy {
     Cancel(TaskName),
     History(TaskName),
     Land(TaskName),
+    LandAll,
+    Reopen(TaskName),
     Confirm,
     /// A confirmation after so long that the old context is archived.
     Acknowledge,
@@ -62,6 +64,8 @@ impl fmt::Display for Remedy {
             Self::Cancel(task) => write!(f, "swarmctl task cancel {}", text::quote(task.as_str())),
             Self::History(task) => write!(f, "swarmctl log --task {}", text::quote(task.as_str())),
             Self::Land(task) => write!(f, "swarmctl land {}", text::quote(task.as_str())),
+            Self::LandAll => f.write_str("swarmctl land"),
+            Self::Reopen(task) => write!(f, "swarmctl task reopen {} --comment TEXT", text::quote(task.as_str())),
             Self::Confirm => f.write_str("swarmctl confirm"),
             Self::Acknowledge => f.write_str("swarmctl confirm --acknowledge"),
             Self::Doctor => f.write_str("swarmctl doctor"),

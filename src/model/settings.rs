@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
+use super::branches::Branches;
 use super::flow::Flow;
 use super::globs::Globs;
 use super::ids::RoleName;
@@ -28,6 +29,8 @@ pub(crate) fn lists(names: &Names, role: &RoleName) -> bool {
 pub(crate) struct Settings {
     pub(crate) level: Level,
     pub(crate) flow: Flow,
+    branches: Option<Spanned<Branches>>,
+    pub(crate) land: Land,
     pub(crate) approve: Option<Names>,
     pub(crate) self_audit: bool,
     max_depth: Option<std::num::NonZeroUsize>,
@@ -48,6 +51,53 @@ pub(crate) struct Settings {
 pub(crate) struct WorktreeSetup {
     pub(crate) copy: Vec<String>,
     pub(crate) setup: Option<String>,
+    setup_inputs: Option<Globs>,
+}
+
+/// What package managers write their exact versions to.
+const LOCK_FILES: [&str; 8] = [
+    "*.lock",
+    "*.lockb",
+    "*.lockfile",
+    "*-lock.json",
+    "*-lock.yaml",
+    "npm-shrinkwrap.json",
+    "go.sum",
+    "requirements*.txt",
+];
+
+impl WorktreeSetup {
+    /// The files after whose change `setup` must run again.
+    pub(crate) fn setup_inputs(&self) -> Globs {
+        let usual = || Globs::try_from(LOCK_FILES.map(String::from).to_vec()).unwrap_or_default();
+        self.setup_inputs.clone().unwrap_or_else(usual)
+    }
+}
+
+/// The `[land]` table, which counts only with task branches.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Land {
+    pub(crate) trunk: Option<String>,
+    /// There is only one, so nothing asks for it.
+    #[serde(rename = "method")]
+    _method: Option<LandingMethod>,
+    pub(crate) auto: bool,
+    batch: Option<std::num::NonZeroUsize>,
+    pub(crate) fixer: Option<Spanned<String>>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum LandingMethod {
+    Squash,
+}
+
+impl Land {
+    /// The most tasks that are tested together.
+    pub(crate) fn batch(&self) -> usize {
+        self.batch.map_or(8, usize::from)
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -111,6 +161,16 @@ pub(crate) struct Check {
 }
 
 impl Check {
+    /// A set-up command that runs with nobody watching, as a check does.
+    pub(crate) fn for_setup(run: &str) -> Self {
+        Self {
+            name: Spanned::new(0..0, "setup".to_owned()),
+            run: run.to_owned(),
+            roles: None,
+            timeout: Duration::from_hours(1),
+        }
+    }
+
     pub(crate) fn name(&self) -> &str {
         self.name.get_ref()
     }
@@ -213,6 +273,15 @@ impl Settings {
         self.agent.iter().find(|(known, _)| text::same_name(known.get_ref(), name)).map(|(_, profile)| profile)
     }
 
+    pub(crate) fn branches(&self) -> Branches {
+        self.branches.as_ref().map_or_else(Branches::default, |branches| *branches.get_ref())
+    }
+
+    /// Where `branches` stands in the file.
+    pub(crate) fn branches_offset(&self) -> Option<usize> {
+        self.branches.as_ref().map(|branches| branches.span().start)
+    }
+
     pub(crate) fn max_depth(&self) -> usize {
         self.max_depth.map_or(4, usize::from)
     }
@@ -223,8 +292,7 @@ impl Settings {
 
     /// The checks that the role's send runs.
     pub(crate) fn checks_for(&self, role: &Role) -> Vec<&Check> {
-        let applies =
-            |check: &&Check| check.roles.as_ref().map_or(!role.needs_approval, |names| lists(names, &role.name));
+        let applies = |check: &&Check| check.roles.as_ref().map_or(role.runs_checks, |names| lists(names, &role.name));
         self.checks.iter().filter(applies).collect()
     }
 

@@ -7,8 +7,10 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::branches::ClaimStart;
 use super::delegation::Delegation;
-use super::ids::{CommitId, CommitRef, MessageId, RoleName, TaskRef, UnknownFields, WorkerName};
+use super::ids::{CommitId, CommitRef, MessageId, RoleName, TaskRef, UnknownFields, WorkerName, is_default};
+use super::landing::QueueState;
 use super::notice::{Alert, Anchor, Notice, NoticeKind};
 use super::rule::Allowance;
 use super::team::Worker;
@@ -27,6 +29,8 @@ pub(crate) struct State {
     pub(crate) confirmed_at: Option<Timestamp>,
     /// When a swarm that has been found stale was last active.
     pub(crate) stale_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) landing: QueueState,
     /// The last number given to an alert or an anchor.
     counter: u64,
     #[serde(flatten)]
@@ -53,6 +57,9 @@ pub(crate) struct WorkerState {
     pub(crate) notices: Vec<Notice>,
     /// Why the current work's merge is not done.
     pub(crate) merge: Option<MergeTrouble>,
+    /// Why its worktree could not be set to the task that waits for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) switch_failure: Option<String>,
     /// The lineage of the last claim.
     pub(crate) lineage: Option<Vec<String>>,
     /// The last pass of each check.
@@ -74,6 +81,8 @@ pub(crate) struct ClaimedItem {
     pub(crate) file: PathBuf,
     pub(crate) at: Option<Timestamp>,
     pub(crate) base: Option<CommitRef>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) start: Option<ClaimStart>,
     #[serde(flatten)]
     pub(crate) unknown: UnknownFields,
 }

@@ -3,15 +3,15 @@
 //! Two things that people ask of a task are not stored here, since each has a home already. Whether it is queued, claimed
 //! or held is the state of its mail, and whether it has landed is git's to say.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::branches::{ClaimStart, Comeback, TaskBranch};
 use super::event::{Event, EventKind};
 use super::globs::Globs;
-use super::ids::{self, CommitId, OPERATOR, Priority, RoleName, TaskId, TaskName, TaskRef, UnknownFields};
+use super::ids::{self, CommitId, OPERATOR, Priority, RoleName, TaskId, TaskName, TaskRef};
+use super::landing::{LandingRecord, MAX_FAILURES};
 use super::message::Purpose;
+use super::task_record::{Contribution, TaskRecord};
 use super::team::Actor;
 use crate::error::Result;
 use crate::time;
@@ -41,6 +41,29 @@ pub(crate) enum Transition<'a> {
         by: Actor<'a>,
         lineage: Option<Vec<String>>,
         scope: Globs,
+    },
+    /// It gets what is given of these.
+    Amend {
+        by: Actor<'a>,
+        priority: Option<Priority>,
+        title: Option<String>,
+        has_new_text: bool,
+    },
+    /// Its first claim gives it a branch of its own.
+    Begin(TaskBranch),
+    /// A send or a done has passed the gate with this commit, which holds what its claim merged.
+    Advance {
+        tip: CommitId,
+        merged: ClaimStart,
+    },
+    /// What the operator has added to the branch of a finished task is taken in, with this commit.
+    Join(CommitId),
+    /// Its next claim merges this commit, or else the trunk.
+    Sync(Option<CommitId>),
+    /// The operator has turned down this commit of it. `comeback` is what its next claim is told.
+    Review {
+        commit: Option<CommitId>,
+        comeback: Option<Comeback>,
     },
     /// A role has made these commits for it.
     Contribute(Vec<Contribution>),
@@ -79,6 +102,26 @@ pub(crate) enum Transition<'a> {
         commit: CommitId,
         branch: Option<&'a str>,
     },
+    /// The trunk has it in this commit. `None` is a task that changed nothing.
+    LandOnTrunk {
+        commit: Option<CommitId>,
+        trunk: &'a str,
+    },
+    /// It conflicts with the trunk, or fails the checks. It goes to the fixer, unless it has done so too often.
+    FailToLand {
+        fixer: &'a RoleName,
+        reason: String,
+    },
+    /// Something that no role can mend keeps it from landing.
+    Stop(String),
+    /// The operator sends it back, though it is finished.
+    Rework {
+        to: &'a RoleName,
+        comment: &'a str,
+    },
+    /// This commit of the trunk has undone it.
+    Revert(CommitId),
+    /// Whether it has landed is git's to say, so the caller must have asked.
     Cancel,
 }
 
@@ -97,50 +140,6 @@ pub(crate) enum IllegalStep {
     Failed,
     #[error("is with {0}")]
     WithAnother(RoleName),
-}
-
-/// A commit that a role made for a task.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Contribution {
-    pub(crate) role: RoleName,
-    pub(crate) commit: CommitId,
-    /// The role had other tasks in hand as well.
-    pub(crate) shared: bool,
-    #[serde(flatten)]
-    pub(crate) unknown: UnknownFields,
-}
-
-impl Contribution {
-    /// One for each commit that the role made while it held these tasks.
-    pub(crate) fn each(role: &RoleName, commits: &[CommitId], held: &[TaskRef]) -> Vec<Self> {
-        let one = |commit: &CommitId| Self {
-            role: role.clone(),
-            commit: commit.clone(),
-            shared: held.len() > 1,
-            unknown: UnknownFields::new(),
-        };
-        commits.iter().map(one).collect()
-    }
-}
-
-/// What a task was given, and what has been done for it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct TaskRecord {
-    pub(crate) lineage: Vec<String>,
-    pub(crate) scope: Globs,
-    pub(crate) priority: Option<Priority>,
-    /// How often it went from one role to another, by `from>to`.
-    pub(crate) hops: BTreeMap<String, u32>,
-    pub(crate) handoffs: u32,
-    /// How often it was sent back.
-    pub(crate) setbacks: u32,
-    /// The commit of each handoff that added to it, oldest first.
-    pub(crate) work: Vec<CommitId>,
-    /// The commits that were made for it, oldest first.
-    pub(crate) commits: Vec<Contribution>,
-    /// When `land` last journalled it. It may have left the branch since.
-    pub(crate) landed_at: Option<Timestamp>,
 }
 
 /// What the board shows of a task, beside its name and lane.
@@ -221,6 +220,18 @@ impl Task {
         }
     }
 
+    /// The commit that it has come to. With role branches, a task on which no role has committed has none.
+    pub(crate) fn tip(&self) -> Option<&CommitId> {
+        match &self.record.branch {
+            Some(branch) => Some(&branch.tip),
+            None => self.finished_commit().or(self.record.work.last()),
+        }
+    }
+
+    pub(crate) fn priority(&self) -> Priority {
+        self.record.priority.unwrap_or_default()
+    }
+
     /// Every commit that is known to hold work on it.
     pub(crate) fn commits(&self) -> impl Iterator<Item = &CommitId> {
         self.record.commits.iter().map(|made| &made.commit).chain(&self.record.work)
@@ -242,12 +253,22 @@ impl Task {
             |by: &RoleName| self.lane().filter(|lane| *lane != by).cloned().map(IllegalStep::WithAnother);
         match transition {
             Transition::Finish { by, .. } if has_failed => with_another(by).or(Some(IllegalStep::Failed)),
-            Transition::Fail { .. } | Transition::Cancel if self.is_finished() => Some(IllegalStep::Finished),
+            Transition::Fail { .. } if self.is_finished() => Some(IllegalStep::Finished),
             Transition::Finish { by, .. } | Transition::Fail { by, .. } => with_another(by),
             Transition::Accept if !has_failed => Some(IllegalStep::NotFailed),
-            Transition::Land { .. } if !self.is_finished() => Some(IllegalStep::NotFinished),
+            Transition::Land { .. }
+            | Transition::LandOnTrunk { .. }
+            | Transition::FailToLand { .. }
+            | Transition::Stop(_)
+            | Transition::Rework { .. }
+            | Transition::Revert(_)
+            | Transition::Join(_) => (!self.is_finished()).then_some(IllegalStep::NotFinished),
             Transition::Accept
-            | Transition::Land { .. }
+            | Transition::Amend { .. }
+            | Transition::Begin(_)
+            | Transition::Advance { .. }
+            | Transition::Sync(_)
+            | Transition::Review { .. }
             | Transition::Cancel
             | Transition::Describe { .. }
             | Transition::Contribute(_)
@@ -273,6 +294,14 @@ impl Task {
                 self.record.commits.retain(|known| commits.iter().all(|new| new.commit != known.commit));
                 self.record.commits.extend(commits);
             }
+            Transition::Amend { by, priority, title, has_new_text } => {
+                events.push(self.amend(by, priority, title, has_new_text))
+            }
+            Transition::Begin(branch) => self.record.branch = Some(branch),
+            Transition::Advance { tip, merged } => self.record.advance(tip, &merged),
+            Transition::Join(tip) => self.join(tip),
+            Transition::Sync(commit) => self.record.sync(commit),
+            Transition::Review { commit, comeback } => self.review(commit, comeback),
             Transition::Audit => self.count_audit(),
             Transition::HandOn { new_work } => {
                 self.record.handoffs += 1;
@@ -302,6 +331,14 @@ impl Task {
                 events.push(Event::new(EventKind::Landed, OPERATOR).commit(&commit).detail(place));
                 self.stage = Stage::Finished(Some(commit));
                 self.record.landed_at = Some(now);
+            }
+            Transition::LandOnTrunk { commit, trunk } => events.push(self.land_on_trunk(commit, trunk, now)),
+            Transition::FailToLand { fixer, reason } => events.push(self.fail_to_land(fixer, reason, now)),
+            Transition::Stop(reason) => events.push(self.stop(reason)),
+            Transition::Rework { to, comment } => events.push(self.rework(to, comment, now)),
+            Transition::Revert(commit) => {
+                events.push(Event::new(EventKind::Reverted, OPERATOR).commit(&commit));
+                self.record.landing.is_reverted = true;
             }
             Transition::Cancel => {
                 events.push(Event::new(EventKind::Cancelled, OPERATOR));
@@ -343,6 +380,90 @@ impl Task {
             self.record.scope = scope;
         }
         Event::new(EventKind::Described, by).detail(detail)
+    }
+
+    fn amend(&mut self, by: Actor, priority: Option<Priority>, title: Option<String>, has_new_text: bool) -> Event {
+        let mut changes = Vec::new();
+        if let Some(priority) = priority {
+            changes.push(format!("priority {priority}"));
+            self.record.priority = Some(priority);
+        }
+        if let Some(title) = title {
+            changes.push(format!("title: {title}"));
+            self.record.title = Some(title);
+            // It may have been the title that a hook refused.
+            self.record.landing.stopped = None;
+        }
+        if has_new_text {
+            changes.push("a new text".to_owned());
+        }
+        Event::new(EventKind::Described, by).detail(changes.join("; "))
+    }
+
+    fn join(&mut self, tip: CommitId) {
+        if let Some(branch) = &mut self.record.branch {
+            branch.tip = tip.clone();
+            self.stage = Stage::Finished(Some(tip));
+        }
+    }
+
+    fn review(&mut self, commit: Option<CommitId>, mut comeback: Option<Comeback>) {
+        if commit.is_some() {
+            self.record.reviewed = commit;
+        }
+        if let (Some(new), Some(old)) = (&mut comeback, &self.record.comeback) {
+            new.needs_trunk |= old.needs_trunk;
+        }
+        self.record.comeback = comeback;
+    }
+
+    fn land_on_trunk(&mut self, commit: Option<CommitId>, trunk: &str, now: Timestamp) -> Event {
+        self.record.landing = LandingRecord::default();
+        self.record.landing.is_empty = commit.is_none();
+        self.record.landed_at = Some(now);
+        let remark = if commit.is_none() { ", with no change" } else { "" };
+        Event::new(EventKind::Landed, OPERATOR).commit(commit.as_ref()).detail(format!("on {trunk}{remark}"))
+    }
+
+    fn fail_to_land(&mut self, fixer: &RoleName, reason: String, now: Timestamp) -> Event {
+        self.record.landing.failures += 1;
+        if self.record.landing.failures >= MAX_FAILURES {
+            return self.stop(format!("it has failed to land {} times; now {reason}", self.record.landing.failures));
+        }
+        let event = Event::new(EventKind::LandingFailed, fixer).detail(&reason);
+        self.record.comeback = Some(Comeback::from_queue(reason));
+        self.unfinish(fixer, self.record.landing.failures, now);
+        event
+    }
+
+    fn stop(&mut self, reason: String) -> Event {
+        let event = Event::new(EventKind::LandingStopped, OPERATOR).detail(&reason);
+        self.record.landing.stopped = Some(reason);
+        event
+    }
+
+    fn rework(&mut self, to: &RoleName, comment: &str, now: Timestamp) -> Event {
+        let commit = self.finished_commit().cloned();
+        let event = Event::new(EventKind::Reopened, to).by(Actor::Operator).commit(commit.as_ref()).detail(comment);
+        let mut comeback = self.record.branch.as_ref().map(|_| Comeback::from_operator(Some(comment)));
+        if let Some(comeback) = &mut comeback {
+            // What kept it from landing is on the trunk.
+            comeback.needs_trunk = self.record.landing.failures >= MAX_FAILURES;
+        }
+        self.review(commit, comeback);
+        self.record.landing = LandingRecord::default();
+        self.count_audit();
+        self.unfinish(to, 1, now);
+        event
+    }
+
+    /// Puts a finished task into a role's lane again, with no loop counted against it.
+    fn unfinish(&mut self, to: &RoleName, setbacks: u32, now: Timestamp) {
+        self.record.hops.clear();
+        self.record.setbacks = setbacks;
+        self.record.landed_at = None;
+        self.record.landing.stopped = None;
+        self.enter(Stage::With(to.clone()), now);
     }
 
     fn depart(&mut self, from: &RoleName, to: &[RoleName], purpose: Purpose) {

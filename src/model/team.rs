@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::branches::Branches;
 use super::ids::{OPERATOR, RoleName, WorkerName};
 
 /// How much mail a role claims at once.
@@ -36,6 +37,8 @@ pub(crate) struct Role {
     pub(crate) propagation: Propagation,
     /// What it hands on waits for the operator.
     pub(crate) needs_approval: bool,
+    /// Its sends run the checks that name no roles.
+    pub(crate) runs_checks: bool,
     /// It keeps its hands off what it has delegated.
     pub(crate) is_orchestrator: bool,
     pub(crate) delegates_to: Vec<RoleName>,
@@ -116,11 +119,16 @@ pub(crate) struct Team {
     master: usize,
     /// How many levels a delegation may reach, the top role being the first.
     pub(crate) max_depth: usize,
+    branches: Branches,
 }
 
 impl Team {
-    pub(crate) fn new(workers: Vec<Worker>, master: usize, max_depth: usize) -> Self {
-        Self { workers, master, max_depth }
+    pub(crate) fn new(workers: Vec<Worker>, master: usize, max_depth: usize, branches: Branches) -> Self {
+        Self { workers, master, max_depth, branches }
+    }
+
+    pub(crate) fn has_task_branches(&self) -> bool {
+        self.branches == Branches::Task
     }
 
     pub(crate) fn workers(&self) -> &[Worker] {

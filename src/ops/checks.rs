@@ -35,6 +35,9 @@ pub(crate) struct Run {
     pub(crate) millis: u64,
     /// `None` when an earlier pass on the same files was reused.
     pub(crate) log: Option<PathBuf>,
+    /// The shell found no such command, or could not run it.
+    #[serde(skip)]
+    pub(crate) could_not_start: bool,
 }
 
 impl Run {
@@ -102,16 +105,23 @@ pub(crate) fn has_passed(
     }
 }
 
-fn execute(check: &Check, dir: &Path, log: &Path, sink: Sink) -> Result<Run> {
+/// Runs one check in a worktree, with its output in a new file among the logs of `owner`.
+pub(crate) fn execute(project: &Project, check: &Check, dir: &Path, owner: &str, sink: Sink) -> Result<Run> {
+    let log_name = format!("{}-{}.log", time::fine(project.now()), ids::file_key(check.name()));
+    let log = &project.store.check_logs().join(owner).join(log_name);
     let output = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log)).on("write", log)?;
     let mut shell = Program::shell(&check.run);
     shell.current_dir(dir).stderr(output.try_clone().on("write", log)?).stdout(output).timeout(check.timeout);
     let started = Instant::now();
     let mut running = shell.spawn().on("run a check in", dir)?;
+    let mut could_not_start = false;
     let failure = loop {
         match running.wait_for(Duration::from_secs(30)) {
             Ok(Some(status)) if status.success() => break None,
-            Ok(Some(status)) => break Some(format!("fail, {status}")),
+            Ok(Some(status)) => {
+                could_not_start = matches!(status.code(), Some(126 | 127));
+                break Some(format!("fail, {status}"));
+            }
             Ok(None) => {
                 sink(&format!("The check '{}' is still running ({}).", check.name(), time::age(started.elapsed())));
             }
@@ -124,7 +134,7 @@ fn execute(check: &Check, dir: &Path, log: &Path, sink: Sink) -> Result<Run> {
     let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
     let passed = failure.is_none();
     let result = failure.unwrap_or_else(|| "pass".into());
-    Ok(Run { name: check.name().to_owned(), passed, result, millis, log: Some(log.to_owned()) })
+    Ok(Run { name: check.name().to_owned(), passed, result, millis, log: Some(log.to_owned()), could_not_start })
 }
 
 /// Whether a check that has passed on the same files is run again.
@@ -162,12 +172,12 @@ pub(crate) fn run(
                 result: "pass".into(),
                 millis: pass.millis,
                 log: None,
+                could_not_start: false,
             });
             continue;
         }
         sink(&format!("Running the check '{name}': {}", text::excerpt(&check.run, 200)));
-        let log_name = format!("{}-{}.log", time::fine(project.now()), ids::file_key(name));
-        let run = execute(check, repo.dir(), &project.store.check_logs().join(actor.name()).join(log_name), sink)?;
+        let run = execute(project, check, repo.dir(), actor.name(), sink)?;
         transact::change(project, |tx| {
             tx.log(Event::new(EventKind::Check, actor).tasks(&tasks).detail(run.summary()));
             if let Actor::Worker(worker) = actor {

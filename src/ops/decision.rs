@@ -14,7 +14,7 @@ use crate::store::tx::Tx;
 use crate::text::MIB;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
-use crate::views::{messages, pick};
+use crate::views::{messages, pick, tasks};
 
 /// Something that waits for a decision.
 pub(crate) enum Target {
@@ -70,13 +70,51 @@ impl Decision<'_> {
             }
             targets.extend(snapshot.stranded_mail().map(|mail| (mail.names(), Target::Orphan(mail.clone()))));
         }
-        pick::one(self.id, self.noun, "swarmctl attention", targets)
-            .map_err(|unknown| self.out_of_reach(snapshot).unwrap_or(unknown))
+        let unknown = match pick::one(self.id, self.noun, "swarmctl attention", targets) {
+            Ok(target) => return Ok(target),
+            Err(unknown) => unknown,
+        };
+        let of_task = self.of_task(snapshot, &in_reach);
+        if of_task.is_empty() {
+            return Err(self.out_of_reach(snapshot).unwrap_or(unknown));
+        }
+        pick::one(self.id, self.noun, "swarmctl attention", of_task)
+    }
+
+    /// What waits for this decision of the task that has this name: its mail, or else what Attention reports of it.
+    fn of_task(&self, snapshot: &Snapshot, in_reach: &[&Mail]) -> Vec<(Vec<String>, Target)> {
+        let is_meant = |task: &TaskRef| task.answers_to(self.id);
+        let named = |id: String, target| (vec![id, self.id.to_owned()], target);
+        let rank = |mail: &Mail| {
+            (
+                mail.message.is_merge_only && mail.holder.is_some(),
+                self.states.iter().position(|state| *state == mail.state),
+            )
+        };
+        let carrying: Vec<_> = in_reach.iter().filter(|mail| mail.message.tasks.iter().any(is_meant)).collect();
+        if let Some(best) = carrying.iter().map(|mail| rank(mail)).min() {
+            let first = carrying.into_iter().filter(|mail| rank(mail) == best);
+            return first.map(|mail| named(mail.label(), Target::Mail((*mail).clone()))).collect();
+        }
+        let alerts = snapshot.state.alerts.iter().filter(|alert| alert.task.iter().any(is_meant));
+        let leftovers = snapshot.leftovers.iter().filter(|left| is_meant(&left.task));
+        alerts
+            .map(|alert| named(alert.id.clone(), Target::Alert(alert.clone())))
+            .chain(leftovers.map(|left| named(left.id(), Target::Leftover(left.task.clone()))))
+            .collect()
     }
 
     /// Why the decision does not apply, if the id names something else.
     fn out_of_reach(&self, snapshot: &Snapshot) -> Option<Error> {
         let Self { id, noun, .. } = self;
+        if let Some(row) = tasks::find_exactly(&snapshot.board, id).filter(|row| row.lane.is_none()) {
+            let name = &row.task.name;
+            return Some(Error::failed(format!("Unknown {noun} '{name}': that task is finished")).hint(format!(
+                "`{}` lands it, and `{}` sends it back.",
+                Remedy::Land(name.clone()),
+                Remedy::Reopen(name.clone())
+            )));
+        }
         if let Ok(mail) = messages::find(self.project, snapshot, id)
             && !self.states.contains(&mail.state)
         {

@@ -94,6 +94,10 @@ impl Audits {
 }
 
 fn breached_paths(project: &Project, state: &State, open: &Delegation) -> Result<Vec<String>> {
+    // What an orchestrator commits after it has handed a task down is on no task's branch, and goes nowhere.
+    if project.team.has_task_branches() {
+        return Ok(Vec::new());
+    }
     let Some(worker) = project.team.worker_of(&open.from).filter(|worker| worker.role.is_orchestrator) else {
         return Ok(Vec::new());
     };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::delegation::{self, Audits};
-use super::{ending, post, transact};
+use super::{ending, post, task_branch, transact};
 use crate::error::{Error, Result, tolerate};
 use crate::format::{payload, swarmforge};
 use crate::git::Repo;
@@ -48,7 +48,9 @@ impl Groundwork {
         let mut commits = HashMap::new();
         for mail in outbox {
             let commit = commit_of(&repo, mail);
-            if let (Some(commit), Some(Purpose::Terminal)) = (&commit, mail.message.purpose()) {
+            if let (Some(commit), Some(Purpose::Terminal)) = (&commit, mail.message.purpose())
+                && !project.team.has_task_branches()
+            {
                 for task in &mail.message.tasks {
                     ending::keep_commit(project, task, commit);
                 }
@@ -71,8 +73,15 @@ fn commit_of(repo: &Repo, mail: &Mail) -> Option<CommitId> {
     name.id().or_else(|| tolerate(repo.resolve(name.as_str()), "resolve a message's commit")?)
 }
 
-/// Pins what a sandboxed sender could not. Failing again does no harm while the sender's branch has the commit.
+/// Pins what a sandboxed sender could not; a task with a branch of its own has its refs for that.
+/// Failing again does no harm while the sender's branch has the commit.
 pub(crate) fn pin<'m>(project: &Project, all: impl IntoIterator<Item = &'m Mail>) {
+    if project.team.has_task_branches() {
+        for task in all.into_iter().flat_map(|mail| &mail.message.tasks) {
+            task_branch::try_to_show_tip(project, task, &|_| {});
+        }
+        return;
+    }
     let repo = project.repo();
     let mailroom = project.mailroom();
     let mut pins = Vec::new();
@@ -152,6 +161,10 @@ impl DeliveryPass<'_> {
         if let Some(hold) = mail.message.hold() {
             return self.hold(mail, hold);
         }
+        if self.project.team.has_task_branches() && mail.message.purpose() == Some(Purpose::Terminal) {
+            return self
+                .file_as_sent(mail, &|tx, groundwork| move_tasks(tx, groundwork, mail, &recipients[0].role.name));
+        }
         let mut is_left = false;
         let mut undeliverable = None;
         for worker in &recipients {
@@ -169,7 +182,7 @@ impl DeliveryPass<'_> {
         }
         match undeliverable {
             Some(reason) => Err(Error::failed(reason)),
-            None => self.file_as_sent(mail),
+            None => self.file_as_sent(mail, &|_, _| Ok(())),
         }
     }
 
@@ -201,10 +214,17 @@ impl DeliveryPass<'_> {
         Ok(())
     }
 
-    fn file_as_sent(&mut self, mail: &Mail) -> Result<()> {
+    /// `effect` is what happens in the same transaction. With task branches nobody gets the last handoff, so that is where
+    /// it finishes its task.
+    fn file_as_sent(&mut self, mail: &Mail, effect: &dyn Fn(&mut Tx, &Groundwork) -> Result<()>) -> Result<()> {
         let root = self.project.root();
         let sender = mail.message.from.role().and_then(|role| self.project.team.worker_of(role));
-        let mut file_in = |worktree: &Path| self.lock.change(|tx| tx.move_mail(mail, Destination::Sent(worktree)));
+        let mut file_in = |worktree: &Path| {
+            self.lock.change(|tx| {
+                effect(tx, &self.groundwork)?;
+                tx.move_mail(mail, Destination::Sent(worktree))
+            })
+        };
         let filed = match file_in(sender.map_or(root, |sender| &sender.workspace.path)) {
             Err(error) if error.is_denied() && self.courier != Courier::Daemon => Err(error),
             // Everybody has the message, so a fault in the sender's folder is no reason to fail it.

@@ -1,10 +1,11 @@
 //! What goes with the end of a task.
 
 use super::delegation::{self, Audits};
-use crate::error::{Result, tolerate};
+use crate::error::{Error, Result, tolerate};
 use crate::model::ids::{self, CommitId, RoleName, TaskRef};
-use crate::model::task::{IllegalStep, Transition};
+use crate::model::task::{IllegalStep, Task, Transition};
 use crate::store::tx::Tx;
+use crate::text;
 use crate::views::project::Project;
 
 /// Keeps the commit with which a task ends under a ref, since its role's branch may go before it has landed. A sandbox
@@ -36,4 +37,19 @@ pub(crate) fn release_holds(tx: &mut Tx, audits: &Audits, task: &TaskRef) {
     delegation::close(tx, audits, |open| open.task == *task);
     tx.state.allowances.retain(|allowance| allowance.task.as_ref() != Some(task));
     tx.state.alerts.retain(|alert| alert.failed_task() != Some(task));
+}
+
+/// Refuses to have a task `treated` so, if git says that it has landed. The caller holds the lock on finished tasks.
+pub(crate) fn refuse_if_landed(project: &Project, task: &Task, treated: &str) -> Result<()> {
+    if !project.presence(std::slice::from_ref(task))?[0].has_landed() {
+        return Ok(());
+    }
+    let name = task.name();
+    let new_task = "give the team a new task: swarmctl task new NAME --text \"...\"";
+    let way_out = if task.record().branch.is_some() {
+        format!("Undo it with `swarmctl task revert {}`, or {new_task}", text::quote(name.as_str()))
+    } else {
+        format!("To change or undo it, {new_task}")
+    };
+    Err(Error::refused(format!("{name} is finished and has landed, so it cannot be {treated}")).hint(way_out))
 }

@@ -37,10 +37,14 @@ impl<'a> Case<'a> {
         claim: &'a Claim,
         gate: Gate,
     ) -> Result<Self> {
-        let delegated = match actor {
+        let mut delegated = match actor {
             Actor::Operator => Vec::new(),
             Actor::Worker(worker) => progress::delegated(project, state, &worker.role)?,
         };
+        // The files of a task with a branch of its own are not those that were delegated with another.
+        if claim.start().is_some() {
+            delegated.retain(|open| claim.holds(&open.task));
+        }
         let mut tasks = claim.tasks();
         tasks.extend(delegated.iter().map(|open| open.task.clone()));
         let worktree = repo.dir().to_string_lossy().into_owned();
@@ -52,6 +56,7 @@ impl<'a> Case<'a> {
             worktree,
             tasks,
             force: None,
+            has_draft: true,
             allowances: &state.allowances,
         };
         Ok(Self { project, repo, state, claim, judge, delegated })

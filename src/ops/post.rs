@@ -12,19 +12,30 @@ use crate::store::tx::Tx;
 
 /// A task's text, as the operator hands it to a role.
 pub(crate) fn assignment(from: Origin, to: &RoleName, task: &Task, text: &str) -> Message {
-    let priority = task.record().priority.unwrap_or_default();
+    let priority = task.priority();
     let note = Message::new(Sender::Operator(from), vec![to.clone()], priority, MessageKind::Note { line: None });
     Message { tasks: vec![task.key().clone()], body: text.to_owned(), ..note }
 }
 
-/// A task anew, for a role that has no mail of it. With a commit, the role goes on from there.
-pub(crate) fn restart(tx: &Tx, to: &RoleName, key: &TaskRef, commit: Option<&CommitId>) -> Result<Message> {
+/// A task anew, for a role that has no mail of it. The role goes on from its tip if it has a branch of its own, and
+/// otherwise from `commit`.
+pub(crate) fn restart(
+    tx: &Tx,
+    from: Origin,
+    to: &RoleName,
+    key: &TaskRef,
+    commit: Option<&CommitId>,
+) -> Result<Message> {
     let text = tx.store().task_text(&key.name)?.unwrap_or_else(|| key.name.to_string());
-    let mut message = assignment(Origin::Retry, to, &tx.store().task(key)?, &text);
-    if let Some(commit) = commit {
+    let task = tx.store().task(key)?;
+    let mut message = assignment(from, to, &task, &text);
+    let own_tip = task.record().branch.as_ref().map(|branch| &branch.tip);
+    if let Some(commit) = own_tip.or(commit) {
         let handoff = Handoff { commit: Some(CommitRef::full(commit)), ..Handoff::default() };
         message.kind = MessageKind::Handoff(Box::new(handoff));
-        message.body = format!("{}\n{text}", payload::handoff(&message.from, commit, payload::INBOUND_STRUCTURE));
+        if own_tip.is_none() {
+            message.body = format!("{}\n{text}", payload::handoff(&message.from, commit, payload::INBOUND_STRUCTURE));
+        }
     }
     Ok(message)
 }

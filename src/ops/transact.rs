@@ -7,6 +7,7 @@ use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
 use crate::store::config::ConfigText;
 use crate::store::mailroom::read::Mailroom;
+use crate::store::migrations::SECOND_FORMAT;
 use crate::store::tx::{Lock, Tx};
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
@@ -16,6 +17,9 @@ pub(crate) fn lock(project: &Project) -> Result<Lock<'_>> {
     let mut lock = Lock::take(&project.store, project.chain(), project.clock)?;
     if let Some(config) = &project.unrecorded {
         lock.change(|tx| {
+            if project.team.has_task_branches() {
+                tx.require_format(SECOND_FORMAT)?;
+            }
             record_config(tx, config);
             Ok(())
         })?;
@@ -28,6 +32,8 @@ fn record_config(tx: &mut Tx, config: &ConfigText) {
         if last == *config {
             return;
         }
+        // The change may be what lets tasks land.
+        tx.state.landing.trouble = None;
         let files = [
             (EventKind::RosterChanged, &last.roster, &config.roster),
             (EventKind::SettingsChanged, &last.settings, &config.settings),

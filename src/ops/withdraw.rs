@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::claims::{self, ClosedBy};
 use super::delegation::{self, Audits};
 use super::sink::Sink;
-use super::{post, transact, workspace};
+use super::{post, task_branch, transact, workspace};
 use crate::error::{Result, tolerate};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{self, CommitId, CommitRef, TaskRef, WorkerName};
 use crate::model::mail::{Mail, MailState};
-use crate::model::message::Message;
+use crate::model::message::{Message, Origin};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::request::Request;
 use crate::model::task::Transition;
@@ -23,6 +23,11 @@ use crate::views::snapshot::Snapshot;
 
 /// Keeps the commit of mail that will not be merged, and returns the ref.
 pub(crate) fn keep_commit(project: &Project, mail: &Mail) -> Result<Option<String>> {
+    if project.team.has_task_branches() && !mail.message.tasks.is_empty() {
+        // The commit is in the history of the task's tip, which has its own ref.
+        mail.message.tasks.iter().try_for_each(|task| task_branch::keep_tip(project, task))?;
+        return Ok(None);
+    }
     let repo = project.repo();
     let Some(commit) = mailbox::resolve(&repo, mail.message.commit())? else { return Ok(None) };
     let task = mail.message.tasks.first().map_or("no-task".into(), |task| ids::slug(task.name.as_str()));
@@ -96,7 +101,7 @@ impl Withdrawal<'_> {
 
         let holder = mail.holder.as_ref().and_then(|name| team.worker(name));
         let waiting_sender = match (mail.state, mail.message.from.role()) {
-            (MailState::Held, Some(sender)) => team.worker_of(sender),
+            (MailState::Held, Some(sender)) if !team.has_task_branches() => team.worker_of(sender),
             _ => None,
         };
         if let Some(worker) = holder.or(waiting_sender) {
@@ -142,16 +147,20 @@ pub(crate) fn give_back(tx: &mut Tx, worker: &Worker, tasks: &[TaskRef], base: O
     past.sort_by_key(Mail::since);
     let claim = tx.mailroom().claim(worker)?;
     let mut due: Vec<_> = tasks.iter().filter(|task| !claim.holds(task)).cloned().collect();
-    let mut has_room = claim.is_empty();
+    // Only `ready_for_next` can set a worktree to a task's own branch.
+    let mut has_room = claim.is_empty() && !tx.chain.team.has_task_branches();
     // One message may carry several of the tasks, so each round takes all that its message has.
     while let Some(task) = due.first().cloned() {
         let last = past.iter().rfind(|mail| mail.message.carries(&task));
         let mut message = match last {
             Some(mail) => mail.message.clone(),
-            None => Message { base: base.cloned(), ..post::restart(tx, &worker.role.name, &task, None)? },
+            None => {
+                Message { base: base.cloned(), ..post::restart(tx, Origin::Retry, &worker.role.name, &task, None)? }
+            }
         };
         message.tasks = due.extract_if(.., |task| message.carries(task)).collect();
         message.stamps.completed = None;
+        message.start = None;
         message.stamps.claimed = has_room.then_some(tx.now);
         let to = if has_room { Destination::Claim(worker, batch.as_deref()) } else { Destination::Inbox(worker) };
         match last {
@@ -162,6 +171,12 @@ pub(crate) fn give_back(tx: &mut Tx, worker: &Worker, tasks: &[TaskRef], base: O
         if batch.is_none() {
             has_room = false;
         }
+    }
+    // Its last send may have been of another task, and must still be known for a repeat.
+    if tx.chain.team.has_task_branches()
+        && !tx.state.of(worker).last_send.iter().flat_map(|last| &last.tasks).any(|task| tasks.contains(task))
+    {
+        return Ok(());
     }
     let own = tx.state.of_mut(worker);
     own.closed = None;
@@ -186,7 +201,7 @@ pub(crate) fn revive<'p>(tx: &mut Tx, project: &'p Project, snapshot: &Snapshot,
 pub(crate) fn start_again(tx: &mut Tx, worker: &Worker, key: &TaskRef, commit: Option<&CommitId>) -> Result<()> {
     let role = &worker.role.name;
     tx.apply(key, Transition::Reopen(role))?;
-    tx.post(Destination::Outbox, post::restart(tx, role, key, commit)?)?;
+    tx.post(Destination::Outbox, post::restart(tx, Origin::Retry, role, key, commit)?)?;
     tx.log(Event::new(EventKind::Requeued, role).tasks([key]).commit(commit));
     Ok(())
 }

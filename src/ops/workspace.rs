@@ -1,24 +1,29 @@
-//! What a claim means to a workspace: beginning it, giving its result, and abandoning it. With a branch for each role,
-//! a claim begins with a merge and its result is that branch's HEAD. `views::progress` reports on one that is under way.
+//! What a claim means to a workspace: beginning it, giving its result, and abandoning it. With role branches a claim
+//! begins with a merge, and with task branches a switch comes first. Its result is HEAD either way. `views::progress`
+//! reports on one that is under way.
 
 use std::path::{Path, PathBuf};
 
-use super::merge::attempt;
 use super::merge::merger::Merger;
 use super::merge::trouble::{Inbound, Trouble};
+use super::merge::{attempt, trouble};
 use super::sink::Sink;
-use super::{checkpoint, claims, transact};
-use crate::error::{Error, Result, tolerate};
+use super::switch::{Switch, Switching};
+use super::{checkpoint, claims, setup, task_branch, transact};
+use crate::error::{Cause, Error, Result, tolerate};
 use crate::git::{Change, Repo};
 use crate::model::claim::Claim;
 use crate::model::event::{Event, EventKind};
-use crate::model::ids::{CommitId, CommitRef, UnknownFields};
+use crate::model::ids::{CommitId, CommitRef, TaskRef, UnknownFields};
 use crate::model::message::Message;
-use crate::model::state::{MergeTrouble, TroubleKind};
-use crate::model::task::Contribution;
+use crate::model::state::{MergeTrouble, State, TroubleKind};
+use crate::model::task::Transition;
+use crate::model::task_record::Contribution;
 use crate::model::team::{Actor, Worker, Workspace};
+use crate::store::disk::Store;
 use crate::store::files;
 use crate::store::locks::WorktreeLock;
+use crate::text;
 use crate::views::authored::AuthoredChanges;
 use crate::views::mailbox;
 use crate::views::project::Project;
@@ -52,20 +57,83 @@ impl<'p> OpenWorkspace<'p> {
         head_of(&self.repo)
     }
 
-    /// Begins a claim, or carries on with its beginning: merges each item in turn, and stops at the first that cannot
-    /// be. Returns what the worker must see to.
+    /// Sets the worktree to the tip of a task that is about to be claimed. If that fails, the operator is told.
+    pub(crate) fn switch_to(&self, task: &TaskRef, state: &State) -> Result<Switch> {
+        let Self { project, worker, repo, lock, sink } = self;
+        let switch = Switch::plan(project, worker, task).map_err(|error| {
+            error.hint("Nothing was claimed. End your turn: `swarmctl status` shows the operator why.")
+        })?;
+        let switching = Switching { project, worker, repo, lock, sink };
+        let Err(error) = self.merger().recover().and_then(|()| switching.carry_out(&switch, state)) else {
+            return Ok(switch);
+        };
+        let said = error.message();
+        let noted = transact::change(project, |tx| {
+            let why = text::excerpt(&said, 1000);
+            if tx.state.of_mut(worker).switch_failure.replace(why.clone()).is_none() {
+                tx.log(Event::new(EventKind::MergeFailed, &worker.name).tasks([task]).detail(why));
+            }
+            Ok(())
+        });
+        tolerate(noted, "record that a switch failed");
+        let cause =
+            format!("the worktree could not be set to {}, so nothing was claimed:\n  {}", task.name, text::hang(&said));
+        Err(Error::new(Cause::MergeFailed(cause)).hint(trouble::way_out_of_failure(repo, "ready_for_next.sh")))
+    }
+
+    /// Begins a claim, or carries on with its beginning. Returns what the worker must see to.
     pub(crate) fn begin(&self, claim: &Claim) -> Option<Error> {
+        if claim.start().is_none() {
+            return self.merge_all(claim);
+        }
+        for task in claim.tasks() {
+            task_branch::try_to_show_tip(self.project, &task, self.sink);
+        }
+        self.merge_all(claim).or_else(|| self.set_up().err())
+    }
+
+    /// A set-up that fails is the worker's to look into, since its task may be what mends it.
+    fn set_up(&self) -> Result<()> {
+        if setup::is_due(self.project, self.repo.dir()) {
+            setup::run(self.project, self.repo.dir(), self.sink)?;
+        }
+        if let (Some(failure), Some(command)) =
+            (Store::setup_record(self.repo.dir()).failure, &self.project.settings.worktree.setup)
+        {
+            (self.sink)(&format!(
+                "WARNING {}\nThe task is yours all the same. If your work needs the set-up, mend what is wrong and run: {command}",
+                text::hang(&failure)
+            ));
+        }
+        Ok(())
+    }
+
+    /// What a claimed message's inbound commit is called in a merge, and whose layout wins a conflict with it.
+    pub(crate) fn describe(message: &Message, commit: &CommitRef) -> (String, Inbound) {
+        let is = |other: &CommitId| commit.id().as_ref() == Some(other);
+        let (whose, inbound) = match &message.start {
+            Some(start) if start.trunk.iter().any(is) => ("the trunk at".to_owned(), Inbound::MergeOnly),
+            Some(start) if start.others.iter().any(is) => ("the operator's commit".to_owned(), Inbound::MergeOnly),
+            Some(start) if is(&start.tip) => ("the task's tip".to_owned(), Inbound::MergeOnly),
+            _ => (message.from.to_string(), Inbound::of(message)),
+        };
+        (format!("{whose} {}", commit.short()), inbound)
+    }
+
+    /// Merges each inbound commit in turn, and stops at the first that cannot be.
+    fn merge_all(&self, claim: &Claim) -> Option<Error> {
         let mut missing = None;
-        for message in claim.messages() {
-            let Some(commit) = message.commit() else { continue };
-            let what = format!("{} {}", message.from, commit.short());
+        for (message, commit) in
+            claim.messages().flat_map(|message| message.inbound().into_iter().map(move |commit| (message, commit)))
+        {
+            let (what, inbound) = Self::describe(message, &commit);
             let merged = self.merge(commit.as_str(), &what);
             if missing.is_none() || merged.is_err() {
                 // The merge has happened or not, whether or not this can be written down.
-                tolerate(self.note_merge(message, &merged), "record how a merge went");
+                tolerate(self.note_merge(message, &commit, &merged), "record how a merge went");
             }
             let Err(trouble) = merged else { continue };
-            let error = trouble.explain(&self.repo, &what, Inbound::of(message));
+            let error = trouble.explain(&self.repo, &what, inbound);
             // A commit that no longer exists can never be merged, so it must not hold up the rest of a batch.
             if !matches!(self.repo.resolve(commit.as_str()), Ok(None)) {
                 return Some(error);
@@ -78,19 +146,27 @@ impl<'p> OpenWorkspace<'p> {
         missing
     }
 
+    fn merger(&self) -> Merger<'_> {
+        let Self { project, worker, repo, lock, sink } = self;
+        Merger { repo, within: Some((project, lock)), actor: Actor::Worker(worker), sink }
+    }
+
     /// Merges one commit. `what` names it in the merge's message.
     pub(crate) fn merge(&self, commit: &str, what: &str) -> Result<CommitId, Trouble> {
-        let Self { project, worker, repo, lock, sink } = self;
-        let merger = Merger { repo, within: Some((project, lock)), actor: Actor::Worker(worker), sink };
-        attempt::merge(&merger, commit, &format!("Merge {what}"))
+        attempt::merge(&self.merger(), commit, &format!("Merge {what}"))
     }
 
     /// Records how the merge of a message's commit went, for `status`, and lets go of its pin once it is done.
-    pub(crate) fn note_merge(&self, message: &Message, merged: &Result<CommitId, Trouble>) -> Result<()> {
+    pub(crate) fn note_merge(
+        &self,
+        message: &Message,
+        commit: &CommitRef,
+        merged: &Result<CommitId, Trouble>,
+    ) -> Result<()> {
         if let Ok(commit) = merged {
             tolerate(self.repo.unpin(commit, [&self.worker.role.name]), "remove the pin of a merged commit");
         }
-        let commit = message.commit().map_or("", CommitRef::short);
+        let commit = commit.short();
         let known =
             self.project.store.read_state()?.of(self.worker).merge.clone().filter(|known| known.commit == commit);
         let found = merged.as_ref().err().map(Trouble::summary);
@@ -125,6 +201,22 @@ impl<'p> OpenWorkspace<'p> {
             None => repo.first_parent(&head)?,
         };
         Ok(Yield { changes: repo.diff(base.as_ref(), &head)?, head, base })
+    }
+
+    /// What an accepted send or done at `head` does to the claimed task, if that has a branch of its own.
+    pub(crate) fn advance(&self, claim: &Claim, head: &CommitId) -> Result<Option<Transition<'static>>> {
+        let Some(start) = claim.start() else { return Ok(None) };
+        // A failed task may go back with its merges undone.
+        let lacking: Vec<_> =
+            mailbox::unmerged(&self.repo, claim, head)?.into_iter().map(|(_, commit)| commit).collect();
+        let mut merged = start.clone();
+        merged.others.retain(|commit| !lacking.contains(commit));
+        if let Some(trunk) = &start.trunk
+            && (lacking.contains(trunk) || !self.repo.has_object(trunk)?)
+        {
+            merged.trunk = None;
+        }
+        Ok(Some(Transition::Advance { tip: head.clone(), merged }))
     }
 
     /// Abandons the merge of mail that was taken away by somebody who could not drop it, or was killed first.

@@ -28,10 +28,17 @@ impl Judge<'_> {
         let cause = format!("{} may not hand this to {}.", course.sender.name, text::join(strays, ", "));
         let mut finding = Finding::new(Rule::Chain, cause);
         if !allowed.is_empty() {
-            finding =
-                finding.remedy(format!("Write `to: {}` in the draft and send it again.", text::join(allowed, ",")));
+            let to = text::join(allowed, ",");
+            finding = finding.remedy(if self.has_draft {
+                format!("Write `to: {to}` in the draft and send it again.")
+            } else {
+                format!("Send it again with --to {to}")
+            });
         }
         Some(finding.remedy(match self.chain.way_back(course.owed) {
+            WayBack::ReturnTo(delegator) if !self.has_draft => {
+                format!("Return the task: send it again with --to {delegator}")
+            }
             WayBack::ReturnTo(delegator) => {
                 format!("Return the task: write `to: {delegator}` alone in the draft and send it again.")
             }
@@ -67,7 +74,11 @@ impl Judge<'_> {
     }
 
     pub(crate) fn unmerged(&self, message: &Message, commit: &CommitId) -> Finding {
-        let sender = &message.from;
+        if message.start.as_ref().is_some_and(|start| start.tip == *commit) {
+            return self.dropped_tip(commit);
+        }
+        let sender =
+            if message.start.is_some() { "the trunk or the operator".to_owned() } else { message.from.to_string() };
         let commit = commit.short();
         let send_back =
             if message.is_merge_only { "" } else { "send the task back with --status fail --reason \"why\", or " };
@@ -76,6 +87,18 @@ impl Judge<'_> {
             .remedy(format!(
                 "If it cannot be merged, {send_back}ask the operator to skip it: pack_dashboard_request.sh clarify FILE"
             ))
+    }
+
+    pub(crate) fn dropped_tip(&self, tip: &CommitId) -> Finding {
+        Finding::new(Rule::Unmerged, format!("your HEAD has lost the task's tip, {}, as after a reset, a rebase or an amend.", tip.short()))
+  .remedy("Run ready_for_next.sh, which merges it again. Undo earlier work with new commits: they are all squashed when the task lands.")
+    }
+
+    pub(crate) fn untracked(&self, path: &str) -> Finding {
+        let finding =
+            Finding::new(Rule::Uncommitted, "these new files are in no commit, so the handoff would leave them out.");
+        Finding { mend: Some("add".into()), is_new_file: true, ..finding.at(path) }
+  .remedy("If they are no part of the task, delete them or move them to ./tmp/. What a build makes belongs in .gitignore.")
     }
 
     pub(crate) fn uncommitted(&self, path: &str) -> Finding {
@@ -139,8 +162,16 @@ impl Judge<'_> {
     /// Finishing without a send, when a role waits for the work.
     pub(crate) fn forward_required(&self, awaited: &Awaited) -> Finding {
         let next = &awaited.by;
+        if self.chain.team.has_task_branches() {
+            let cause = "this work has not been handed on, so the task would go no further.";
+            return Finding::new(Rule::ForwardRequired, cause).remedy(format!(
+                "Commit, then hand it on. Do so even if nothing changed.\nswarm_handoff.sh --to {next}"
+            ));
+        }
+        let finding =
+            Finding::new(Rule::ForwardRequired, format!("this work has not been handed on, and {next} waits for it."));
         let name = awaited.task.as_ref().map_or("<short-stable-task-name>", |task| task.name.as_str());
-        Finding::new(Rule::ForwardRequired, format!("this work has not been handed on, and {next} waits for it.")).remedy(format!(
+        finding.remedy(format!(
             "Commit, write these lines to ./tmp/handoff.txt, and run `swarm_handoff.sh ./tmp/handoff.txt`, which also \
              finishes the task. Do so even if nothing changed.\ntype: git_handoff\nto: {next}\npriority: 50\ntask: {name}"
         ))

@@ -23,6 +23,8 @@ pub(crate) struct Finding {
     pub(crate) path: Option<String>,
     /// The git command, without its paths, that puts `path` right.
     pub(crate) mend: Option<String>,
+    /// Git does not track `path`, so `mend` only stages it.
+    pub(crate) is_new_file: bool,
     /// The ways out that are particular to this rule.
     pub(crate) remedies: Vec<String>,
     /// A requirement has a severity of its own.
@@ -33,7 +35,16 @@ pub(crate) struct Finding {
 
 impl Finding {
     pub(super) fn new(rule: Rule, cause: impl Into<String>) -> Self {
-        Self { rule, cause: cause.into(), path: None, mend: None, remedies: Vec::new(), severity: None, forced: None }
+        Self {
+            rule,
+            cause: cause.into(),
+            path: None,
+            mend: None,
+            is_new_file: false,
+            remedies: Vec::new(),
+            severity: None,
+            forced: None,
+        }
     }
 
     pub(super) fn remedy(mut self, remedy: impl Into<String>) -> Self {
@@ -90,6 +101,8 @@ pub(crate) struct Judge<'a> {
     pub(crate) worktree: String,
     pub(crate) tasks: Vec<TaskRef>,
     pub(crate) force: Option<&'a str>,
+    /// Whether a send names its recipients in a draft, and not with a flag.
+    pub(crate) has_draft: bool,
     pub(crate) allowances: &'a [Allowance],
 }
 

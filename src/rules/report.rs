@@ -54,6 +54,9 @@ impl Judge<'_> {
         if self.gate != Gate::Commit && verdict.rule != Rule::Uncommitted {
             remedy += &format!("\n{git} commit -m 'Undo changes that break the {} rule'", verdict.rule);
         }
+        if verdict.findings[0].is_new_file {
+            remedy += &format!("\n{git} commit -m 'Say what changed'");
+        }
         Some(remedy)
     }
 

@@ -12,7 +12,8 @@ use crate::model::globs::Globs;
 use crate::model::ids::{RoleName, TaskRef, UnknownFields};
 use crate::model::message::{Purpose, Status};
 use crate::model::rule::{Allowance, Rule, Severity};
-use crate::model::task::{Stage, Task, TaskRecord, Transition};
+use crate::model::task::{Stage, Task, Transition};
+use crate::model::task_record::TaskRecord;
 use crate::model::team::Actor;
 use crate::text;
 
@@ -28,6 +29,7 @@ fn globs(patterns: &[&str]) -> Globs {
 fn with<T>(settings: &str, name: &str, test: impl FnOnce(Judge) -> T) -> T {
     let (settings, team) = team::for_tests("role\na\nb\nc\nd\n", settings);
     test(Judge {
+        has_draft: true,
         settings: &settings,
         chain: Chain { flow: settings.flow, team: &team },
         gate: Gate::Send,
@@ -182,7 +184,7 @@ fn chain_and_depth() {
         let owed = owed.map(|(from, depth)| Delegation::for_tests(from, sender, depth));
         let found = with(settings, sender, |judge| {
             let sender = judge.chain.team.role(&role(sender)).unwrap();
-            rules(judge.course(Course { sender, to: &to, status, owed: owed.as_ref() }))
+            rules(judge.course(Course { sender, to: &to, status, owed: owed.as_ref(), is_approved: false }))
         });
         assert_eq!(found, expected, "{sender} to {to:?}");
     }

@@ -32,6 +32,9 @@ pub(crate) struct ConfigText {
     pub(crate) roster: String,
     pub(crate) roster_is_swarmforges: bool,
     pub(crate) settings: String,
+    /// With task branches: the branch that ROOT was on when they began, which is the trunk unless the settings name one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) default_trunk: Option<String>,
 }
 
 impl Store {

@@ -10,7 +10,7 @@ use super::disk::Store;
 use super::tx::Tx;
 use crate::error::Result;
 use crate::model::ids::{self, TaskRef, WorkerName};
-use crate::model::task::Contribution;
+use crate::model::task_record::Contribution;
 
 /// A reminder to look. What is left is worked out from git each time.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Locks. They are the kernel's, so one is free the moment its holder dies.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,45 @@ impl Store {
     }
 }
 
+/// The right to run the landing queue.
+pub(crate) struct QueueLock(File);
+
+impl QueueLock {
+    /// A second handle, for a child process to keep the lock alive with.
+    pub(crate) fn share(&self) -> Result<File> {
+        self.0.try_clone().on("share", Path::new("the landing queue's lock"))
+    }
+}
+
+impl Drop for QueueLock {
+    /// A daemon that git started may still have the shared handle.
+    fn drop(&mut self) {
+        tolerate(self.0.unlock(), "unlock the landing queue");
+    }
+}
+
+impl Store {
+    fn queue_lock_path(&self) -> PathBuf {
+        self.path("landing/queue.lock")
+    }
+
+    /// Waits for its turn. Take it before any other lock.
+    pub(crate) fn lock_queue(&self) -> Result<QueueLock> {
+        lock(&self.queue_lock_path()).map(QueueLock)
+    }
+
+    pub(crate) fn queue_is_running(&self) -> bool {
+        File::open(self.queue_lock_path())
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Held while the fate of a finished task is decided: while it lands, is reopened or is cancelled. No check runs
+    /// under it. Take it before a worktree's lock.
+    pub(crate) fn lock_finished_tasks(&self) -> Result<File> {
+        lock(&self.path("landing/finished.lock"))
+    }
+}
+
 /// One helper at a time sends, merges or finishes in a worktree. Take it before the project's lock.
 pub(crate) struct WorktreeLock {
     file: File,
@@ -86,6 +125,25 @@ impl WorktreeLock {
     /// The merge that was cut short, and when it began.
     pub(crate) fn interrupted_merge(&self) -> Option<(Merging, jiff::Timestamp)> {
         Some((files::read_note(&self.marker)?, on_disk::modified(&self.marker)?))
+    }
+
+    fn switch_marker(&self) -> PathBuf {
+        self.marker.with_file_name("switching")
+    }
+
+    /// Notes that git is about to set the worktree to another task.
+    pub(crate) fn mark_switch(&self) -> Result<()> {
+        write_new(&self.switch_marker(), b"")
+    }
+
+    /// When a switch began that was cut short.
+    pub(crate) fn interrupted_switch(&self) -> Option<jiff::Timestamp> {
+        on_disk::modified(&self.switch_marker())
+    }
+
+    pub(crate) fn clear_switch(&self) -> Result<()> {
+        steps::crash_point();
+        on_disk::remove(&self.switch_marker())
     }
 
     pub(crate) fn clear_merge(&self) -> Result<()> {

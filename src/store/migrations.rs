@@ -17,8 +17,13 @@ pub(super) struct Migration {
 /// The version that every project with any state of ours has at least.
 pub(super) const FIRST_FORMAT: u32 = 1;
 
+/// The version of a project that has had task branches, or a task with a title or an approval in advance. It only adds
+/// to the first, so nothing is converted. It keeps out a release that would drop those additions or ignore them.
+pub(crate) const SECOND_FORMAT: u32 = 2;
+
 /// In order. Version 0 is a folder with no version: a new one, or SwarmForge's own, whose files we read as they are.
-pub(super) const MIGRATIONS: &[Migration] = &[Migration { to: FIRST_FORMAT, apply: |_| Ok(()) }];
+pub(super) const MIGRATIONS: &[Migration] =
+    &[Migration { to: FIRST_FORMAT, apply: |_| Ok(()) }, Migration { to: SECOND_FORMAT, apply: |_| Ok(()) }];
 
 impl Store {
     fn format_path(&self) -> PathBuf {
@@ -90,6 +95,6 @@ mod tests {
 
         plan::carry_out(&changed, "test".into(), String::new(), &[]).unwrap();
         assert_eq!(stored(), (3, "hello!!".into()));
-        assert!(matches!(disk.check_format().unwrap_err().cause, Cause::NewerFormat { found: 3, known: 1, .. }));
+        assert!(matches!(disk.check_format().unwrap_err().cause, Cause::NewerFormat { found: 3, known: 2, .. }));
     }
 }

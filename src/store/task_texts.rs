@@ -4,11 +4,21 @@ use std::path::{Path, PathBuf};
 
 use super::disk::Store;
 use super::tx::Tx;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::ids::TaskName;
 use crate::text::MIB;
 
+pub(crate) const MAX_TEXT: u64 = 4 * MIB;
 const MAX_STORED: u64 = 8 * MIB;
+
+/// Refuses a text that a card cannot have.
+pub(crate) fn check(text: &str) -> Result<()> {
+    if text.len() as u64 > MAX_TEXT || text.contains('\0') {
+        return Err(Error::refused("the task's text is binary, or over the limit of 4 MiB")
+            .hint("Commit the material, and name its file in --text."));
+    }
+    Ok(())
+}
 
 /// The card's text as the master's worktree gets it.
 fn document(name: &str, text: &str) -> String {
@@ -49,6 +59,10 @@ impl Store {
 }
 
 impl Tx<'_> {
+    pub(crate) fn store_task_text(&mut self, name: &TaskName, body: &str) {
+        self.store.write(&self.store.path(format!("board/{name}.txt")), body);
+    }
+
     /// Stores a card's text, and gives the master a copy to commit. Returns the file that was in that copy's way.
     pub(crate) fn write_task_text(&mut self, name: &TaskName, body: &str, master: &Path) -> Result<Option<PathBuf>> {
         let path = format!("tasks/{name}.md");
@@ -58,7 +72,7 @@ impl Tx<'_> {
             Some(found) => found != contents && Some(found) != self.store.task_document(&path)?,
             None => false,
         };
-        self.store.write(&self.store.path(format!("board/{name}.txt")), body);
+        self.store_task_text(name, body);
         if is_users {
             return Ok(Some(copy));
         }

@@ -7,12 +7,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::disk::Store;
+use super::migrations::SECOND_FORMAT;
 use super::tx::Tx;
 use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
 use crate::model::ids::{self, CommitId, RoleName, TaskId, TaskName, TaskRef, UnknownFields};
 use crate::model::mail;
-use crate::model::task::{Stage, Task, TaskRecord, Transition};
+use crate::model::task::{Stage, Task, Transition};
+use crate::model::task_record::TaskRecord;
 use crate::text;
 
 /// Helpers read the board whole, so it keeps only the last cards to finish. Older ones go to the archive.
@@ -110,6 +112,16 @@ impl Store {
         keys.iter().map(|key| self.task(key)).collect()
     }
 
+    /// A task's record alone. It does not read the board, so it suits a caller that asks of many.
+    pub(crate) fn record_of(&self, key: &TaskRef) -> Result<TaskRecord> {
+        Ok(self.task_file(&key.id)?.record)
+    }
+
+    /// The tasks on the board: all that are unfinished or wait for the landing queue, and the last to finish.
+    pub(crate) fn cards(&self) -> Result<Vec<Task>> {
+        self.board()?.rows.iter().map(|row| self.task_of(row)).collect()
+    }
+
     pub(crate) fn task_of(&self, row: &BoardRow) -> Result<Task> {
         Ok(self.task_file(&row.task.id)?.into_task(&row.task, Some(row)))
     }
@@ -170,6 +182,9 @@ impl Tx<'_> {
     }
 
     fn save_task(&mut self, task: &Task) -> Result<()> {
+        if task.record().title.is_some() || task.record().is_approved {
+            self.require_format(SECOND_FORMAT)?;
+        }
         let stored = self.store.task_file(&task.key().id)?;
         let file = stored.clone().with(task, self.now);
         if file != stored {
@@ -179,6 +194,9 @@ impl Tx<'_> {
 
         let stored = self.store.board()?;
         let is_archived = task.is_finished() && stored.with_id(&task.key().id).is_none();
+        if !task.is_finished() && stored.with_id(&task.key().id).is_none() {
+            self.take_out_of_archive(task.key())?;
+        }
         let mut board = stored.clone();
         board.show(task);
         if board != stored && !is_archived {
@@ -188,8 +206,25 @@ impl Tx<'_> {
         Ok(())
     }
 
+    /// For a card that is reopened or cancelled long after it finished.
+    fn take_out_of_archive(&mut self, key: &TaskRef) -> Result<()> {
+        let mut archive = self.store.archive_of(&key.name)?;
+        if archive.with_id(&key.id).is_some() {
+            archive.rows.retain(|row| row.task != *key);
+            self.store.write(&self.store.archive_path(&key.name), archive.render());
+        }
+        Ok(())
+    }
+
+    /// A card that waits for the landing queue stays, since the queue looks only at the board.
     fn archive_older_cards(&mut self, board: &mut Board) -> Result<()> {
-        let older = board.older_finished(FINISHED_ON_BOARD);
+        let mut older = Vec::new();
+        for id in board.older_finished(FINISHED_ON_BOARD) {
+            let record = self.store.task_file(&id)?.record;
+            if record.branch.is_none() || record.landed_at.is_some() {
+                older.push(id);
+            }
+        }
         let mut by_archive: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for row in board.rows.extract_if(.., |row| older.contains(&row.task.id)) {
             by_archive.entry(self.store.archive_path(&row.task.name)).or_default().push(row);

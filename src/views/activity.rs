@@ -6,11 +6,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::authored::AuthoredChanges;
-use super::landing;
-use super::mailbox;
 use super::progress::{self, Progress};
 use super::project::Project;
 use super::snapshot::{Queue, Snapshot};
+use super::{landing, mailbox};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::model::ids::{TaskName, WorkerName};
@@ -86,7 +85,8 @@ impl WorkerView {
     pub(crate) fn of(project: &Project, snapshot: &Snapshot, queue: &Queue) -> Self {
         let Queue { worker, inbox, claim, .. } = queue;
         let mailroom = project.mailroom();
-        let held = if claim.is_empty() {
+        let waits_for_approval = claim.is_empty() && !project.team.has_task_branches();
+        let held = if waits_for_approval {
             snapshot.held.iter().find(|mail| mail.message.is_from(&worker.role.name))
         } else {
             None

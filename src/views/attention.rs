@@ -30,6 +30,7 @@ pub(crate) fn items(project: &Project, snapshot: &Snapshot, workers: &[WorkerVie
     for (queue, view) in snapshot.queues.iter().zip(workers) {
         items.extend(broken_queue(snapshot, queue, view));
         items.extend(stuck_claim(snapshot, queue, view));
+        items.extend(failed_switch(snapshot, queue));
     }
     items.extend(snapshot.state.alerts.iter().map(alert));
     for row in snapshot.stranded() {
@@ -152,6 +153,17 @@ fn stuck_claim(snapshot: &Snapshot, queue: &Queue, view: &WorkerView) -> Option<
         }
     };
     Some(item.of(name).on(claimed.message.tasks.first()).settled_by(&[Retry, Skip]))
+}
+
+/// A task that its worker could not claim, since the worktree could not be set to it.
+fn failed_switch(snapshot: &Snapshot, queue: &Queue) -> Option<Item> {
+    let name = &queue.worker.name;
+    let why = snapshot.state.of(queue.worker).switch_failure.as_ref()?;
+    if !queue.claim.is_empty() || queue.inbox.is_empty() {
+        return None;
+    }
+    let summary = format!("{name} cannot begin its next task, and tries again when it is woken: {why}");
+    Some(Item::new(ItemKind::FailedMerge, format!("switch-{name}"), summary).of(name).remedy(Remedy::Doctor))
 }
 
 /// What a retry does with an orphan, and what it leaves behind.

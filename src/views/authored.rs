@@ -84,6 +84,7 @@ impl<'a> AuthoredChanges<'a> {
         let inbound: Vec<_> = mailbox::inbound(repo, claim)?.into_iter().map(|(_, commit)| commit).collect();
         let mut hidden: Vec<_> =
             state.workers.values().flat_map(|worker| &worker.settled).chain(&inbound).cloned().collect();
+        hidden.extend(project.trunk_commit()?);
         match (project.store.baseline()?, &head) {
             (Some(baseline), _) => hidden.extend(baseline),
             (None, Some(head)) => match mailbox::resolve(repo, claim.base())? {

@@ -25,6 +25,17 @@ pub(crate) enum ItemKind {
     Leftover,
     /// `land` has stopped at a conflict.
     UnfinishedLanding,
+    /// Finished tasks wait for `land`.
+    ToLand,
+    /// The trunk fails the checks by itself.
+    RedTrunk,
+    NoTrunk,
+    /// The trunk's checkout, or a fault, keeps tasks from landing.
+    LandingBlocked,
+    /// One task cannot land, and no role will mend it.
+    LandingFailed,
+    /// A task has landed, and the trunk no longer has it.
+    LeftTrunk,
     Stale,
     Settings,
     /// A queue or a worktree that `doctor --fix` mends.

@@ -6,7 +6,8 @@ use crate::error::Result;
 use crate::format::byline;
 use crate::git::{Commit, Remains, Repo};
 use crate::model::ids::{CommitId, TaskRef};
-use crate::model::task::{Contribution, Stage, Task};
+use crate::model::task::{Stage, Task};
+use crate::model::task_record::Contribution;
 use crate::text;
 
 /// Unwanted commits whose changes some later commit still has.

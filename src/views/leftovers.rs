@@ -10,7 +10,7 @@ use crate::git::{Dirty, Repo};
 use crate::model::ids::CommitId;
 use crate::model::remedy::Remedy;
 use crate::model::settings::Before;
-use crate::model::task::Contribution;
+use crate::model::task_record::Contribution;
 use crate::model::team::Worker;
 use crate::store::leftovers::Leftover;
 use crate::text;

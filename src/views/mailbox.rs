@@ -24,6 +24,9 @@ pub(crate) fn next(mailroom: &Mailroom, worker: &Worker, mut inbox: Vec<Mail>) -
     if mailroom.state()?.of(worker).paused {
         return Ok(Next::Nothing);
     }
+    if mailroom.team().has_task_branches() {
+        return most_urgent(mailroom, inbox);
+    }
     let mut held = mailroom.held()?;
     held.retain(|mail| mail.message.is_from(&worker.role.name));
     if !held.is_empty() {
@@ -40,6 +43,19 @@ pub(crate) fn next(mailroom: &Mailroom, worker: &Worker, mut inbox: Vec<Mail>) -
         inbox.truncate(1);
     }
     Ok(Next::Claim(inbox))
+}
+
+/// By the card's priority, and then the oldest task, so that work under way finishes before new work starts.
+fn most_urgent(mailroom: &Mailroom, inbox: Vec<Mail>) -> Result<Next> {
+    let mut ranked = Vec::new();
+    for mail in inbox.into_iter().filter(|mail| mail.defect().is_none()) {
+        let task = mail.message.tasks.first();
+        let of_card = task.map(|task| mailroom.store().record_of(task)).transpose()?.and_then(|record| record.priority);
+        // An id starts with the time at which its task was made.
+        ranked.push(((of_card.unwrap_or(mail.message.priority), task.map(|task| task.id.clone())), mail));
+    }
+    let first = ranked.into_iter().min_by(|(a, _), (b, _)| a.cmp(b));
+    Ok(first.map_or(Next::Nothing, |(_, mail)| Next::Claim(vec![mail])))
 }
 
 /// The one test behind `MAIL_WAITING`, wakes and client hooks: would `ready_for_next` claim something now?
@@ -64,8 +80,8 @@ pub(crate) fn resolve(repo: &Repo, commit: Option<&CommitRef>) -> Result<Option<
 pub(crate) fn inbound<'c>(repo: &Repo, claim: &'c Claim) -> Result<Vec<(&'c Message, CommitId)>> {
     let mut inbound = Vec::new();
     for message in claim.messages() {
-        if let Some(commit) = resolve(repo, message.commit())? {
-            inbound.push((message, commit));
+        for name in message.inbound() {
+            inbound.extend(repo.resolve(name.as_str())?.map(|commit| (message, commit)));
         }
     }
     Ok(inbound)

@@ -12,6 +12,7 @@ use super::snapshot::Snapshot;
 use super::{mailbox, pick};
 use crate::error::{Result, tolerate};
 use crate::format::message;
+use crate::git::Preview;
 use crate::model::ids::{CommitId, CommitRef, MessageId, RoleName, TaskName, WorkerName};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::Message;
@@ -109,7 +110,11 @@ impl Detail {
             headers: message.as_read.iter().cloned().collect(),
             body,
             task_text: message.tasks.first().map_or(Ok(None), |task| project.store.task_text(&task.name))?,
-            brings_along: if mail.state == MailState::Held { brings_along(project, message)? } else { Vec::new() },
+            brings_along: if mail.state == MailState::Held && !project.team.has_task_branches() {
+                brings_along(project, message)?
+            } else {
+                Vec::new()
+            },
             diff: None,
             diff_is_cut: false,
         })
@@ -136,6 +141,17 @@ impl Range {
     pub(crate) fn of(project: &Project, message: &Message) -> Result<Option<Self>> {
         let repo = project.repo();
         let Some(commit) = mailbox::resolve(&repo, message.commit())? else { return Ok(None) };
+        if let (Some(trunk), Some(task)) = (project.trunk_commit()?, message.tasks.first())
+            && let Some(branch) = &project.store.task(task)?.record().branch
+        {
+            // All that the task has come to, and none of the trunk that it has merged.
+            let base = Preview::of(&repo, &trunk)?.fork_point(&commit, Some(&branch.base))?;
+            let has_landed = base.as_ref() == Some(&commit);
+            return Ok(Some(Self {
+                base: if has_landed { repo.merge_base(&branch.base, &commit)? } else { base },
+                commit,
+            }));
+        }
         // A claim replaces the sender's base with the receiver's HEAD, which may have gone another way.
         let base = match mailbox::resolve(&repo, message.base.as_ref())? {
             Some(base) => repo.merge_base(&base, &commit)?,
@@ -184,12 +200,19 @@ pub(crate) fn chat(project: &Project, most: usize) -> Result<Vec<Request>> {
 }
 
 /// One message by its file name or `id`. Of a message's copies, the one that is furthest from finished stands for all.
+/// A task stands for its present message, or else its last.
 pub(crate) fn find(project: &Project, snapshot: &Snapshot, typed: &str) -> Result<Mail> {
     let mut all: Vec<_> = snapshot.live().cloned().collect();
     if !all.iter().flat_map(Mail::names).any(|name| name.starts_with(typed)) {
         all.extend(project.mailroom().past(usize::MAX)?);
     }
     let mut seen = HashSet::new();
-    let distinct = all.into_iter().filter(|mail| typed.contains('/') || seen.insert(mail.id()));
-    pick::one(typed, "message", "swarmctl queue --all", distinct.map(|mail| (mail.names(), mail)).collect())
+    let distinct = all.iter().cloned().filter(|mail| typed.contains('/') || seen.insert(mail.id()));
+    let by_id =
+        pick::one(typed, "message", "swarmctl queue --all", distinct.map(|mail| (mail.names(), mail)).collect());
+    let is_about = |mail: &&Mail| mail.message.tasks.iter().any(|task| task.answers_to(typed));
+    by_id.or_else(|unknown| {
+        let live = snapshot.live().filter(is_about).min_by_key(|mail| mail.message.is_merge_only);
+        live.or_else(|| all.iter().rfind(is_about)).cloned().ok_or(unknown)
+    })
 }

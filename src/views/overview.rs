@@ -10,7 +10,8 @@ use super::item::Item;
 use super::project::Project;
 use super::snapshot::Snapshot;
 use super::tasks::{self, TaskView};
-use super::{attention, live};
+use super::trunk::TrunkView;
+use super::{attention, live, queue_attention};
 use crate::error::Result;
 use crate::model::delegation::Delegation;
 use crate::model::flow::Flow;
@@ -51,6 +52,8 @@ pub(crate) struct Overview {
     pub(crate) flow: Flow,
     pub(crate) level: Level,
     pub(crate) daemon: Daemon,
+    /// With task branches, unless it is missing.
+    pub(crate) trunk: Option<TrunkView>,
     #[serde(rename = "roles")]
     pub(crate) workers: Vec<WorkerView>,
     pub(crate) attention: Vec<Item>,
@@ -73,14 +76,24 @@ impl Overview {
             snapshot.queues.iter().map(|queue| WorkerView::of(project, snapshot, queue)).collect();
         let mut attention = live::refine(project, snapshot, &mut workers)?;
         attention.extend(attention::items(project, snapshot, &workers)?);
+        let tasks = tasks::of_board(project, snapshot, &snapshot.board, RECENTLY_DONE)?;
+        let mut trunk = None;
+        if project.team.has_task_branches() {
+            let found = project.trunk();
+            attention.extend(queue_attention::items(project, snapshot, &found, &tasks));
+            if let Ok(found) = found {
+                trunk = Some(found.view(&project.repo())?);
+            }
+        }
         Ok(Self {
             root: project.root().to_owned(),
             flow: project.settings.flow,
             level: project.settings.level,
             daemon: Daemon { running: project.store.daemon_is_running() },
+            trunk,
             attention,
             workers,
-            tasks: tasks::of_board(project, &snapshot.board, RECENTLY_DONE)?,
+            tasks,
             delegations: snapshot.state.delegations.iter().map(DelegationView::from).collect(),
             allowances: snapshot.state.allowances.clone(),
             now: snapshot.now,

@@ -18,6 +18,7 @@ use crate::model::state::{State, WorkerState};
 use crate::model::team::{Actor, Role, Worker};
 use crate::rules::paths::{Delegated, PathKind};
 use crate::store::config;
+use crate::store::disk::Store;
 use crate::store::panes::Hindrance;
 use crate::{text, time};
 
@@ -78,8 +79,10 @@ pub(crate) fn progress(project: &Project, worker: &Worker, state: &State, claim:
     // A merge that stopped at a conflict staged the rest; none of that is the role's doing.
     let merging = !repo.merge_heads()?.is_empty();
     let mut dirty = Vec::new();
+    let provided = Store::setup_record(repo.dir()).provided;
     for file in repo.dirty()? {
-        if kind_of(&file.path) == PathKind::Ordinary && !is_as_given(project, &repo, &file.path)? {
+        let is_provided = file.untracked && provided.contains(&file.path);
+        if kind_of(&file.path) == PathKind::Ordinary && !is_provided && !is_as_given(project, &repo, &file.path)? {
             dirty.push(file);
         }
     }
@@ -213,4 +216,15 @@ fn as_it_stands(project: &Project, state: &State, delegation: &Delegation) -> Re
         touched,
         evidence: evidence(project, state, delegation, &holders)?,
     })
+}
+
+/// The changed and untracked files of a worktree that changes tasks, without those that belong to no task: our own,
+/// and what `[worktree]` has put there.
+pub(crate) fn uncommitted(repo: &Repo) -> Result<Vec<Dirty>> {
+    let provided = Store::setup_record(repo.dir()).provided;
+    let is_of_no_task =
+        |path: &String| matches!(kind_of(path), PathKind::RuntimeState | PathKind::Exempt) || provided.contains(path);
+    let mut dirty = repo.dirty()?;
+    dirty.retain(|file| !file.untracked || !is_of_no_task(&file.path));
+    Ok(dirty)
 }

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use super::landed::{self, Presence};
+use super::trunk::Trunk;
+use super::unsettled;
 use crate::clock::Clock;
 use crate::error::{Error, IoContext, Result};
 use crate::format::fault::Fault;
@@ -11,9 +14,10 @@ use crate::format::roster::Roster;
 use crate::format::{settings, team};
 use crate::git::{Checkout, Repo};
 use crate::model::flow::Chain;
-use crate::model::ids::WorkerName;
+use crate::model::ids::{CommitId, RoleName, WorkerName};
 use crate::model::settings::Settings;
-use crate::model::team::{Actor, Team, Worker};
+use crate::model::task::Task;
+use crate::model::team::{Actor, Role, Team, Worker};
 use crate::store::config::{ConfigText, ROSTER, SETTINGS, SWARMFORGE_ROSTER};
 use crate::store::disk::Store;
 use crate::store::files;
@@ -27,6 +31,10 @@ pub(crate) struct Project {
     pub(crate) clock: Clock,
     /// What the roster has that is ignored.
     pub(crate) roster_warnings: Vec<Fault>,
+    /// What the two files have that is valid, and probably not meant.
+    pub(crate) cautions: Vec<String>,
+    /// The branch that ROOT was on when task branches began.
+    default_trunk: Option<String>,
     /// What is wrong with the files, while the last valid copy stands in.
     pub(crate) fault: Option<Error>,
     /// What the roster and settings were read from, if it is not yet stored as the last valid copy.
@@ -53,8 +61,55 @@ impl Project {
         }
         let settings = settings::parse(&config.settings, &roster).map_err(|fault| invalid(root, SETTINGS, &fault))?;
         let team = team::assemble(&roster, &settings).map_err(|fault| invalid(root, file, &fault))?;
-        let roster_warnings = roster.warnings;
-        Ok(Self { store: store.clone(), team, settings, clock, roster_warnings, fault: None, unrecorded: None })
+        Ok(Self {
+            store: store.clone(),
+            cautions: team::cautions(&roster, &settings),
+            default_trunk: config.default_trunk.clone(),
+            team,
+            settings,
+            clock,
+            roster_warnings: roster.warnings,
+            fault: None,
+            unrecorded: None,
+        })
+    }
+
+    /// The project as its files have it now, unless it may not change to that from `last`.
+    fn adopt(store: &Store, mut config: ConfigText, last: Option<&ConfigText>, clock: Clock) -> Result<Self> {
+        let mut project = Self::parse(store, &config, clock)?;
+        if !project.team.has_task_branches() {
+            config.default_trunk = None;
+        } else if config.default_trunk.is_none() {
+            config.default_trunk = project.repo().branch()?;
+        }
+        project.default_trunk.clone_from(&config.default_trunk);
+        if last == Some(&config) {
+            return Ok(project);
+        }
+        if let Some(Ok(before)) = last.map(|last| Self::parse(store, last, clock)) {
+            before.allow_change_to(&project.settings, &config.settings)?;
+        }
+        Ok(Self { unrecorded: Some(config), ..project })
+    }
+
+    /// `source` is the text of the `new` settings.
+    fn allow_change_to(&self, new: &Settings, source: &str) -> Result<()> {
+        if new.branches() == self.settings.branches() {
+            return Ok(());
+        }
+        let work = unsettled::work(&self.mailroom(), self.trunk_commit()?.as_ref())?;
+        if work.is_empty() {
+            return Ok(());
+        }
+        let text = format!(
+            "`branches` can change to \"{}\" only once this work is landed or cancelled: {}",
+            new.branches(),
+            text::excerpt(&work.join(", "), 1000)
+        );
+        let line = new.branches_offset().map(|offset| settings::line_at(source, offset));
+        let path = self.root().join(SETTINGS);
+        Err(Error::failed(format!("{} is invalid: {}", path.display(), Fault { line, text }))
+            .hint("Let that work finish and run `swarmctl land`, or use `swarmctl task cancel`. The change then takes effect by itself."))
     }
 
     pub(crate) fn current_dir() -> Result<PathBuf> {
@@ -104,22 +159,28 @@ impl Project {
         let settings = store.source(SETTINGS).map(Option::unwrap_or_default);
         let last = store.last_valid();
 
-        let present = roster
-            .clone()
-            .and_then(|roster| Ok(ConfigText { roster, roster_is_swarmforges, settings: settings.clone()? }));
+        let default_trunk = last.as_ref().and_then(|last| last.default_trunk.clone());
+        let present = roster.clone().and_then(|roster| {
+            Ok(ConfigText { roster, roster_is_swarmforges, settings: settings.clone()?, default_trunk })
+        });
         let clock = Clock::system();
-        let fault = match present.and_then(|config| Ok((Self::parse(&store, &config, clock)?, config))) {
-            Ok((project, config)) if last.as_ref() == Some(&config) => return Ok(project),
-            Ok((project, config)) => return Ok(Self { unrecorded: Some(config), ..project }),
+        let fault = match present.and_then(|config| Self::adopt(&store, config, last.as_ref(), clock)) {
+            Ok(project) => return Ok(project),
             Err(fault) => fault,
         };
+
         // A mistake in one file need not undo a good change to the other.
         let Some(last) = last else { return Err(fault) };
         let new_roster = roster.map(|roster| ConfigText { roster, roster_is_swarmforges, ..last.clone() });
         let new_settings = settings.map(|settings| ConfigText { settings, ..last.clone() });
-        let mut mixes: Vec<_> = [new_roster, new_settings].into_iter().flatten().filter(|mix| *mix != last).collect();
-        mixes.push(last);
-        match mixes.iter().find_map(|config| Self::parse(&store, config, clock).ok()) {
+        let parse = |config: &ConfigText| Self::parse(&store, config, clock).ok();
+        let unchanged = parse(&last);
+        // The kind of branches changes only together with the last valid copy.
+        let has_same_branches =
+            |mix: &Self| unchanged.as_ref().is_none_or(|old| old.settings.branches() == mix.settings.branches());
+        let mixes = [new_roster, new_settings].into_iter().flatten().filter(|mix| *mix != last);
+        let mixed = mixes.filter_map(|mix| parse(&mix)).find(has_same_branches);
+        match mixed.or(unchanged) {
             Some(project) => Ok(Self { fault: Some(fault), ..project }),
             None => Err(fault),
         }
@@ -137,6 +198,34 @@ impl Project {
     /// The worktree in which somebody works.
     pub(crate) fn repo_of(&self, actor: Actor) -> Repo {
         Repo::at(actor.worktree(self.root()))
+    }
+
+    fn trunk_name(&self) -> Option<&str> {
+        self.settings.land.trunk.as_deref().or(self.default_trunk.as_deref())
+    }
+
+    /// The trunk as it is now. Only a project with task branches has one.
+    pub(crate) fn trunk(&self) -> Result<Trunk> {
+        Trunk::find(&self.repo(), self.trunk_name())
+    }
+
+    /// The same for a caller that can do without: `None` with role branches, and where the trunk is missing.
+    pub(crate) fn trunk_commit(&self) -> Result<Option<CommitId>> {
+        match self.trunk_name() {
+            Some(name) if self.team.has_task_branches() => self.repo().branch_tip(name),
+            _ => Ok(None),
+        }
+    }
+
+    /// Git's word on each of these tasks, in their order.
+    pub(crate) fn presence(&self, tasks: &[Task]) -> Result<Vec<Presence>> {
+        landed::presence(&self.repo(), self.trunk_commit()?.as_ref(), tasks)
+    }
+
+    /// Who gets a finished task that must be mended.
+    pub(crate) fn fixer(&self) -> &Role {
+        let named = self.settings.land.fixer.as_ref().map(|name| RoleName::as_written(name.get_ref()));
+        self.chain().fixer(named.as_ref())
     }
 
     pub(crate) fn now(&self) -> Timestamp {

@@ -1,18 +1,39 @@
 //! The cards, with what has become of them.
 
-use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::landed::Presence;
 use super::pick;
 use super::project::Project;
+use super::snapshot::Snapshot;
 use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
 use crate::model::ids::{CommitId, DONE, RoleName, TaskId, TaskName};
+use crate::model::mail::MailState;
 use crate::model::task::Task;
 use crate::text;
+
+/// Where a task stands, from its stage, its mail and git together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum TaskState {
+    Queued,
+    Working,
+    Held,
+    /// It goes no further until the operator acts.
+    Failed,
+    Finished,
+    /// It is in the candidate that is being tested.
+    Landing,
+    Landed,
+    Reverted,
+    /// Such a task has no card, so only `task show` says this.
+    Cancelled,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct TaskView {
@@ -20,10 +41,18 @@ pub(crate) struct TaskView {
     pub(crate) id: TaskId,
     /// A role, or `done`.
     pub(crate) lane: String,
-    /// The main checkout's HEAD reaches its commit, or did so before a rebase.
+    pub(crate) state: TaskState,
+    /// The branch on which it lands has it.
     pub(crate) landed: bool,
     /// The commit with which it finished.
     pub(crate) commit: Option<CommitId>,
+    /// With task branches, from its first claim until it lands.
+    pub(crate) branch: Option<String>,
+    /// Every task passes every role, has no parent and waits for no other, so these three are empty.
+    route: Option<String>,
+    parent: Option<TaskName>,
+    after: Vec<TaskName>,
+    pub(crate) priority: String,
     pub(crate) lineage: Vec<String>,
     pub(crate) created: Option<Timestamp>,
     pub(crate) updated: Option<Timestamp>,
@@ -32,11 +61,14 @@ pub(crate) struct TaskView {
     /// `land` has seen it on a branch at some time.
     #[serde(skip)]
     pub(crate) has_ever_landed: bool,
+    /// Why the landing queue has left it to the operator.
+    #[serde(skip)]
+    pub(crate) stopped: Option<String>,
 }
 
 impl TaskView {
     pub(crate) fn can_land(&self) -> bool {
-        self.commit.is_some() && !self.landed
+        self.commit.is_some() && !self.landed && self.state != TaskState::Reverted
     }
 
     /// Whether `land` takes it without being given its name. One that has left the branch may have been squashed, or
@@ -50,53 +82,100 @@ impl TaskView {
     }
 }
 
-/// The cards in board order. Of the finished ones it has the last `most_finished`, and any that finished at the same
-/// instant as the first of those.
-pub(crate) fn of_board(project: &Project, board: &Board, most_finished: usize) -> Result<Vec<TaskView>> {
+/// The cards in board order. Of the finished ones it has the last `most_finished`, any that finished at the same instant
+/// as the first of those, and with task branches all that are not on the trunk.
+pub(crate) fn of_board(
+    project: &Project,
+    snapshot: &Snapshot,
+    board: &Board,
+    most_finished: usize,
+) -> Result<Vec<TaskView>> {
     let mut finishes: Vec<_> =
         board.rows.iter().filter(|row| row.lane.is_none()).map(|row| row.card().updated).collect();
     finishes.sort_unstable();
     let earliest = finishes.get(finishes.len().saturating_sub(most_finished)).copied().flatten();
-    let shown = board.rows.iter().filter(|row| row.lane.is_some() || row.card().updated >= earliest);
-    describe(project, &shown.map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?)
+    let has_queue = project.team.has_task_branches();
+    let rows = board.rows.iter().filter(|row| has_queue || row.lane.is_some() || row.card().updated >= earliest);
+    let mut views =
+        describe(project, snapshot, &rows.map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?)?;
+    views.retain(|view| !view.is_finished || view.updated >= earliest || view.can_land());
+    Ok(views)
 }
 
-/// The commits of those tasks that the main checkout's branch has.
-fn landed_commits(project: &Project, tasks: &[Task]) -> Result<HashSet<CommitId>> {
-    let repo = project.repo();
-    let commits: Vec<_> = tasks.iter().filter_map(Task::finished_commit).collect();
-    if commits.is_empty() || repo.checkout().is_err() || repo.head()?.is_none() {
-        return Ok(HashSet::new());
+/// The state of each unfinished task that some mail will move.
+fn states_by_mail<'s>(snapshot: &'s Snapshot) -> HashMap<&'s TaskId, TaskState> {
+    let mut states = HashMap::new();
+    // The last role's handoff is merge-only too, yet it finishes the card on delivery.
+    for mail in snapshot.live().filter(|mail| mail.holder.is_none() || !mail.message.is_merge_only) {
+        let state = match mail.state {
+            MailState::Held => TaskState::Held,
+            MailState::Failed => TaskState::Failed,
+            MailState::Claimed => TaskState::Working,
+            _ => TaskState::Queued,
+        };
+        for task in &mail.message.tasks {
+            states.entry(&task.id).or_insert(state);
+        }
     }
-    let mut landed = repo.reached_by_head(commits.into_iter())?;
-    let mut left: Vec<_> =
-        tasks.iter().filter_map(|task| task.record().landed_at.zip(task.finished_commit())).collect();
-    left.retain(|(_, commit)| !landed.contains(*commit));
-    left.sort_by_key(|(at, _)| Reverse(*at));
-    landed.extend(repo.replayed_in_head(left.into_iter().map(|(_, commit)| commit))?);
-    Ok(landed)
+    states
 }
 
 /// Asks git, once for all of them, which have landed.
-pub(crate) fn describe(project: &Project, tasks: &[Task]) -> Result<Vec<TaskView>> {
-    let landed = landed_commits(project, tasks)?;
-    let view = |task: &Task| TaskView {
-        name: task.name().clone(),
-        id: task.key().id.clone(),
-        lane: task.lane().map_or(DONE, RoleName::as_str).to_owned(),
-        landed: match task.finished_commit() {
-            Some(commit) => landed.contains(commit),
-            // The first release landed SwarmForge's cards without noting the commit, so there is none to ask about.
-            None => task.is_finished() && task.record().landed_at.is_some(),
-        },
-        commit: task.finished_commit().cloned(),
-        lineage: task.record().lineage.clone(),
-        created: task.card().and_then(|card| card.created),
-        updated: task.card().and_then(|card| card.updated),
-        is_finished: task.is_finished(),
-        has_ever_landed: task.record().landed_at.is_some(),
+pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -> Result<Vec<TaskView>> {
+    let by_mail = states_by_mail(snapshot);
+    let testing = &snapshot.state.landing.testing;
+    let is_testing = !testing.is_empty() && project.store.queue_is_running();
+    let view = |(task, presence): (&Task, Presence)| {
+        let id = &task.key().id;
+        let record = task.record();
+        let state = match presence {
+            _ if task.is_cancelled() => TaskState::Cancelled,
+            _ if !task.is_finished() => by_mail.get(id).copied().unwrap_or(TaskState::Failed),
+            Presence::Merged | Presence::Squashed(_) | Presence::Empty => TaskState::Landed,
+            _ if is_testing && testing.contains(id) => TaskState::Landing,
+            Presence::Reverted(_) => TaskState::Reverted,
+            Presence::Absent if record.landing.stopped.is_some() => TaskState::Failed,
+            Presence::Absent => TaskState::Finished,
+        };
+        let has_branch = record.landed_at.is_none() && !task.is_cancelled();
+        TaskView {
+            name: task.name().clone(),
+            id: id.clone(),
+            lane: task.lane().map_or(DONE, RoleName::as_str).to_owned(),
+            state,
+            landed: state == TaskState::Landed,
+            commit: task.finished_commit().cloned(),
+            branch: if has_branch { record.branch.as_ref().map(|branch| branch.name.clone()) } else { None },
+            route: None,
+            parent: None,
+            after: Vec::new(),
+            priority: task.priority().to_string(),
+            lineage: record.lineage.clone(),
+            created: task.card().and_then(|card| card.created),
+            updated: task.card().and_then(|card| card.updated),
+            is_finished: task.is_finished(),
+            has_ever_landed: record.landed_at.is_some(),
+            stopped: record.landing.stopped.clone(),
+        }
     };
-    Ok(tasks.iter().map(view).collect())
+    Ok(tasks.iter().zip(project.presence(tasks)?).map(view).collect())
+}
+
+/// The task that has this name or id: a card, or else the last one of that name to be cancelled.
+pub(crate) fn find_even_if_cancelled(project: &Project, typed: &str) -> Result<Task> {
+    match find(&project.store.whole_board()?, typed) {
+        Ok(row) => project.store.task_of(row),
+        Err(unknown) => {
+            let is_meant = |task: &Task| task.is_cancelled() && task.key().has_own_id() && task.key().answers_to(typed);
+            project
+                .store
+                .all_tasks()?
+                .into_iter()
+                .filter(is_meant)
+                .max_by_key(|task| task.key().id.clone())
+                .ok_or(unknown)
+        }
+    }
 }
 
 /// A sentence on the tasks that have landed before and are not on the branch now, if there are any.

@@ -81,7 +81,11 @@ pub(crate) fn spans(events: &[Event]) -> Vec<Span> {
         let role = event.role.as_deref().unwrap_or_default();
         let from = match event.kind {
             EventKind::Delivered => posted.take().unwrap_or(event.at),
-            EventKind::Created | EventKind::Sent | EventKind::Approved => *posted.insert(event.at),
+            EventKind::Created
+            | EventKind::Sent
+            | EventKind::Approved
+            | EventKind::Reopened
+            | EventKind::LandingFailed => *posted.insert(event.at),
             EventKind::Requeued | EventKind::Retried | EventKind::Recalled => {
                 posted = None;
                 event.at

@@ -8,10 +8,10 @@ use super::verbs;
 use crate::agents::client::Sight;
 use crate::commands::confirm::{self, Consent};
 use crate::commands::doctor::examination::Health;
-use crate::commands::land::{self, CancelledWork};
+use crate::commands::land::order::{self, CancelledWork};
 use crate::commands::new_task::{self, NewTask};
 use crate::commands::up::{self, Up};
-use crate::commands::{answer, approve, cancel, doctor, pause, retry, say, skip};
+use crate::commands::{answer, approve, cancel, doctor, land, pause, retry, say, skip};
 use crate::error::{Cause, Error, Result};
 use crate::git::hooks::Mode;
 use crate::model::globs::Globs;
@@ -99,7 +99,13 @@ fn command(project: &Project, order: &Order, say: Sink) -> Result<Vec<String>> {
         }
         "land" => {
             identity::require_operator("land")?;
-            land::land(project, named, CancelledWork::Refuse, say, say)?;
+            let names = Vec::from_iter(named.map(String::from));
+            land::land(
+                project,
+                &order::Order { names: &names, cancelled: CancelledWork::Refuse, is_dry_run: false },
+                say,
+                say,
+            )?;
             Vec::new()
         }
         "pause" => vec![format!("Paused {}.", names(pause::pause(project, actor(project)?, named)?))],
@@ -128,6 +134,7 @@ fn new_task(project: &Project, fields: &Fields, say: Sink) -> Result<String> {
         scope: Globs::try_from(scope)
             .map_err(|fault| Error::refused(fault).hint("Write the scope as in .gitignore, such as src/ or *.md."))?,
         priority: priority.ok_or_else(|| Error::refused("that is not a priority").hint("Give 00 to 99."))?,
+        ..NewTask::default()
     };
     let task = new_task::create(project, actor(project)?, task, say)?;
     Ok(format!("Created {} for {}.", task.name(), project.chain().first().name))

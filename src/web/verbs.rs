@@ -19,6 +19,8 @@ pub(super) fn verb(remedy: &Remedy) -> Option<&'static str> {
         Remedy::Show(_)
         | Remedy::History(_)
         | Remedy::Land(_)
+        | Remedy::LandAll
+        | Remedy::Reopen(_)
         | Remedy::Doctor
         | Remedy::Attach(_)
         | Remedy::Resume(_)

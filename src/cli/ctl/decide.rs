@@ -9,15 +9,25 @@ use crate::views::identity;
 
 /// Release a held handoff, or accept what an Attention item reports
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  swarmctl approve 50_20260101T120000Z_000007")]
+#[command(after_help = "Examples:\n  swarmctl approve login search\n  swarmctl approve 50_20260101T120000Z_000007")]
 pub(super) struct Approve {
-    /// The item's id, or a unique prefix
-    id: String,
+    /// An item's id, a unique prefix of one, or a task's name
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
 }
 
 impl Approve {
+    /// One that fails keeps no other waiting.
     pub(super) fn run(self) -> Exit {
-        common::done([approve::approve(&common::operators_project("approve")?, &self.id)?])
+        let project = common::operators_project("approve")?;
+        let mut code = 0;
+        for id in &self.ids {
+            match approve::approve(&project, id) {
+                Ok(said) => out::say(&said),
+                Err(error) => code = code.max(out::report(&error)),
+            }
+        }
+        Ok(code)
     }
 }
 
@@ -27,7 +37,7 @@ impl Approve {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl retry 50_20260101T120000Z_000007 --comment \"Cover the empty case\"")]
 pub(super) struct Retry {
-    /// The item's id or a message's id, or a unique prefix
+    /// An item's or a message's id, a unique prefix of one, or a task's name
     id: String,
     /// What the role should do differently
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -46,7 +56,7 @@ impl Retry {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl skip 50_20260101T120000Z_000007")]
 pub(super) struct Skip {
-    /// The item's id or a message's id, or a unique prefix
+    /// An item's or a message's id, a unique prefix of one, or a task's name
     id: String,
 }
 
@@ -60,7 +70,7 @@ impl Skip {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl answer clar-2026 \"Use UTC\"")]
 pub(super) struct Answer {
-    /// The question's id, or a unique prefix
+    /// The question's id, a unique prefix of it, or the name of the task that it is about
     id: String,
     /// The answer
     #[arg(required = true, allow_hyphen_values = true)]

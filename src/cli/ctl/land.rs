@@ -3,19 +3,24 @@
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::commands::land::{self, CancelledWork};
-use crate::commands::sync;
-use crate::text;
+use crate::commands::land::order::{CancelledWork, Order};
+use crate::commands::{land, sync};
 
-/// Merge finished work into the main checkout's branch. Nothing is pushed
+/// Land finished tasks. Nothing is pushed
 ///
-/// It names every other task whose work a commit brings along, and refuses one that brings cancelled work.
+/// With task branches, each task becomes one commit on the trunk, and the trunk moves only to what has passed the checks. A task that conflicts or fails goes back to the team. It exits 0 only if all that was asked for has landed.
+///
+/// With role branches, it merges into the main checkout's branch. It names every other task whose work a commit brings along, and refuses one that brings cancelled work.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  swarmctl land\n  swarmctl land login")]
+#[command(after_help = "Examples:\n  swarmctl land\n  swarmctl land login search --dry-run")]
 pub(super) struct Land {
-    /// One task [default: every finished one]
-    task: Option<String>,
-    /// Land it even if it brings a cancelled task's changes along
+    /// The tasks [default: every finished one]
+    #[arg(value_name = "TASK")]
+    tasks: Vec<String>,
+    /// Say what would land and what would conflict. It runs no check, and lands nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// With role branches: land it even if it brings a cancelled task's changes along
     #[arg(long)]
     force: bool,
 }
@@ -23,16 +28,18 @@ pub(super) struct Land {
 impl Land {
     pub(super) fn run(self) -> Exit {
         let cancelled = if self.force { CancelledWork::Land } else { CancelledWork::Refuse };
-        land::land(&common::operators_project("land")?, self.task.as_deref(), cancelled, &out::say, &out::note)
-            .map(|()| 0)
+        let order = Order { names: &self.tasks, cancelled, is_dry_run: self.dry_run };
+        land::land(&common::operators_project("land")?, &order, &out::say, &out::note).map(|()| 0)
     }
 }
 
 /// Give every role a commit to merge, such as your own changes
+///
+/// With task branches, each unfinished task merges it at its next claim.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl sync\n  git fetch && swarmctl sync origin/main")]
 pub(super) struct Sync {
-    /// A branch, tag or commit [default: the main checkout's HEAD]
+    /// A branch, tag or commit [default: the trunk, or with role branches the main checkout's HEAD]
     #[arg(value_name = "REF")]
     revision: Option<String>,
 }
@@ -41,11 +48,6 @@ impl Sync {
     pub(super) fn run(self) -> Exit {
         // What comes as mail is never a role's own change, so a role could otherwise clear its own commits.
         let project = common::operators_project("sync")?;
-        let commit = sync::sync(&project, self.revision.as_deref())?;
-        common::done([format!(
-            "Queued {} for {}, ahead of other mail.",
-            commit.short(),
-            text::count(project.team.workers().len(), "role")
-        )])
+        common::done([sync::sync(&project, self.revision.as_deref())?])
     }
 }

@@ -123,12 +123,18 @@ impl Printer {
 
 fn style(kind: &EventKind) -> anstyle::Style {
     match kind {
-        EventKind::Blocked | EventKind::Failed | EventKind::Breach | EventKind::MergeFailed => out::BAD,
+        EventKind::Blocked
+        | EventKind::Failed
+        | EventKind::Breach
+        | EventKind::LandingStopped
+        | EventKind::LandingBlocked
+        | EventKind::MergeFailed => out::BAD,
         EventKind::Warned
         | EventKind::Forced
         | EventKind::Allowed
         | EventKind::Held
         | EventKind::Hotfix
+        | EventKind::LandingFailed
         | EventKind::MergeConflict
         | EventKind::MergeBlocked => out::WARN,
         EventKind::Finished | EventKind::Landed => out::GOOD,

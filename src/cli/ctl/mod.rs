@@ -15,6 +15,7 @@ mod land;
 mod log;
 mod manual;
 mod queue;
+mod review;
 mod session;
 mod status;
 mod swarm;
@@ -33,8 +34,8 @@ use super::{demo, out};
     max_term_width = 100,
     after_help = "\
 Examples:
-  swarmctl demo                              see a whole swarm at work
-  swarmctl init --pack two                   set one up in this repository
+  swarmctl demo --pack team                  see a whole swarm at work
+  swarmctl init --pack team                  set one up in this repository
   swarmctl task new login --text \"Add login\"  give it work
   swarmctl status                            who is stuck, why, and what to type"
 )]

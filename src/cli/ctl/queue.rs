@@ -6,7 +6,7 @@ use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::message;
 use crate::model::ids::{CommitRef, TaskName, WorkerName};
 use crate::model::mail::{Mail, MailState};
@@ -14,9 +14,9 @@ use crate::model::remedy::short_id;
 use crate::model::request::{Request, Topic};
 use crate::text;
 use crate::views::messages::{self, Detail, MessageView};
-use crate::views::pick;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
+use crate::views::{pick, tasks};
 
 /// How many finished messages of each folder are listed without `--all`.
 const RECENT: usize = 5;
@@ -79,7 +79,7 @@ impl Queue {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl show 50_20260101T120000Z_000007")]
 pub(super) struct Show {
-    /// Its file name or its id, or a unique prefix of either
+    /// Its file name or its id, a unique prefix of either, or the name of its task
     id: String,
     #[command(flatten)]
     format: Format,
@@ -98,7 +98,9 @@ fn find_request(project: &Project, id: &str) -> Result<Request> {
 impl Show {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        if self.id.starts_with("clar") || self.id.starts_with("req-") {
+        let may_be_request = self.id.starts_with("clar") || self.id.starts_with("req-");
+        let is_task = || Ok::<_, Error>(tasks::find_exactly(&project.store.whole_board()?, &self.id).is_some());
+        if may_be_request && (find_request(&project, &self.id).is_ok() || !is_task()?) {
             let request = find_request(&project, &self.id)?;
             if self.format.json {
                 out::json(&request);
@@ -118,17 +120,12 @@ impl Show {
     }
 }
 
-fn section(title: &str, body: &str) {
-    out::styled(out::BOLD, &format!("\n{title}"));
-    out::say(body.trim_end());
-}
-
 fn print_request(request: &Request, now: Timestamp) {
     let from = request.worker.as_ref().map_or("the operator", WorkerName::as_str);
     out::styled(out::BOLD, &format!("{} from {from}, {} ago", request.id, out::age(request.created_at, now)));
     out::say(&request.text);
     if let Some(response) = &request.response {
-        section("Response", response);
+        out::section("Response", response);
     }
 }
 
@@ -145,21 +142,15 @@ fn print_message(mail: &Mail, detail: &Detail, now: Timestamp) {
     if let Some(text) = &detail.task_text
         && text.trim() != detail.body.trim()
     {
-        section("Task", text);
+        out::section("Task", text);
     }
     if !detail.brings_along.is_empty() {
-        section("Other tasks", &detail.brings_along.join("\n"));
+        out::section("Other tasks", &detail.brings_along.join("\n"));
     }
-    section("Payload", &detail.body);
+    out::section("Payload", &detail.body);
     let Some(diff) = &detail.diff else { return };
     out::styled(out::BOLD, "\nDiff");
-    for line in diff.lines().chain(diff.is_empty().then_some("(no changes)")) {
-        let styles = [("diff ", out::BOLD), ("+", out::GOOD), ("-", out::BAD), ("@@", out::COMMAND)];
-        out::styled(
-            styles.iter().find(|(start, _)| line.starts_with(start)).map_or(out::PLAIN, |(_, style)| *style),
-            line,
-        );
-    }
+    out::diff(if diff.is_empty() { "(no changes)" } else { diff });
     if detail.diff_is_cut {
         out::styled(
             out::WARN,

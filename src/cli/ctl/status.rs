@@ -14,6 +14,8 @@ use crate::views::item::Item;
 use crate::views::overview::Overview;
 use crate::views::project::Project;
 use crate::views::tasks;
+use crate::views::tasks::TaskState;
+use crate::views::trunk::TrunkView;
 
 /// Show who holds what, who is stuck, why, and what to type
 #[derive(clap::Args)]
@@ -139,10 +141,27 @@ fn print_tasks(overview: &Overview) {
         if overview.daemon.running { "The daemon is running." } else { "No daemon is running, so no agent is woken." };
     out::say("");
     out::wrapped(out::DIM, 0, 0, &format!("{} under way. {daemon}", text::count(open, "task")));
-    if let Some(sentence) = tasks::name_those_that_left(&overview.tasks) {
+    if let Some(TrunkView { trunk, upstream: Some(upstream), behind: behind @ 1.. }) = &overview.trunk {
+        let sentence = format!(
+            "{} is {} behind {upstream}, so new tasks start without them.",
+            trunk.name,
+            text::count(*behind, "commit")
+        );
+        out::wrapped(out::WARN, 0, 2, &sentence);
+    }
+    // With a trunk, Attention has said all that there is to say about finished tasks.
+    if overview.trunk.is_some() {
+        let landing = text::join(
+            overview.tasks.iter().filter(|task| task.state == TaskState::Landing).map(|task| &task.name),
+            ", ",
+        );
+        if !landing.is_empty() {
+            out::wrapped(out::GOOD, 0, 2, &format!("Being tested for landing: {landing}"));
+        }
+    } else if let Some(sentence) = tasks::name_those_that_left(&overview.tasks) {
         out::wrapped(out::DIM, 0, 2, &sentence);
     }
-    if !landable.is_empty() {
+    if !landable.is_empty() && overview.trunk.is_none() {
         out::wrapped(out::GOOD, 0, 2, &format!("Finished and not landed: {}", landable.join(", ")));
         print_command("swarmctl land");
     } else if overview.tasks.is_empty()

@@ -4,19 +4,24 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::common::{self, Format};
+use super::review;
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
-use crate::commands::new_task::{self, MAX_TEXT, NewTask};
-use crate::commands::{cancel, set_task};
+use crate::commands::new_task::{self, NewTask};
+use crate::commands::set_task::Changes;
+use crate::commands::{cancel, reopen, revert, set_task};
 use crate::error::{Error, IoContext, Result};
+use crate::format::landing;
 use crate::model::ids::Priority;
 use crate::store::files;
+use crate::store::task_texts::MAX_TEXT;
 use crate::text;
 use crate::views::project::Project;
+use crate::views::snapshot::Snapshot;
 use crate::views::tasks;
 
-/// Make, list, describe and cancel tasks
+/// Make, list, review, change and drop tasks
 #[derive(clap::Subcommand)]
 #[command(after_help = "Examples:\n  swarmctl task new login --text \"Add a login page\"\n  swarmctl task list")]
 pub(super) enum Command {
@@ -28,19 +33,36 @@ pub(super) enum Command {
     /// List the cards
     #[command(after_help = "Examples:\n  swarmctl task list --json")]
     List(Format),
-    /// Change a card's lineage or scope
-    #[command(after_help = "Examples:\n  swarmctl task set login --under v2/beta/auth")]
-    Set {
+    /// Show one task: its text, state, commits by role, checks, overrides and comments
+    #[command(after_help = "Examples:\n  swarmctl task show login")]
+    Show(review::Show),
+    /// Show what a task would change on the branch that it lands on
+    #[command(after_help = "Examples:\n  swarmctl task diff login --stat\n  swarmctl task diff login --since-review")]
+    Diff(review::Diff),
+    /// Change a card's priority, text, title, lineage or scope
+    #[command(
+        after_help = "Examples:\n  swarmctl task set login --priority 10\n  swarmctl task set login --under v2/beta/auth"
+    )]
+    Set(Set),
+    /// Send a finished task that has not landed back as rework
+    #[command(after_help = "Examples:\n  swarmctl task reopen login --comment \"Cover the empty case\"")]
+    Reopen {
         /// The card's name or id
         name: String,
-        /// Its lineage, from the top down
-        #[arg(long, value_name = "A/B/C", required_unless_present = "scope")]
-        under: Option<String>,
-        /// The paths that its next delegations cover (repeatable)
-        #[arg(long, value_name = "GLOB")]
-        scope: Vec<String>,
+        /// What should change
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        comment: String,
+        /// Who gets it [default: the fixer]
+        #[arg(long, value_name = "ROLE")]
+        to: Option<String>,
     },
-    /// Take a card off the board and withdraw its mail. Work on it is saved under refs
+    /// Undo a landed task with one commit, which goes through the landing queue. It needs task branches
+    #[command(after_help = "Examples:\n  swarmctl task revert login")]
+    Revert {
+        /// The card's name or id
+        name: String,
+    },
+    /// Take a card that has not landed off the board, and withdraw its mail. Work on it is saved under refs
     #[command(after_help = "Examples:\n  swarmctl task cancel login")]
     Cancel {
         /// The card's name or id
@@ -65,8 +87,43 @@ pub(super) struct New {
     #[arg(long, value_name = "GLOB")]
     scope: Vec<String>,
     /// 00 to 99; lower is claimed first
-    #[arg(long, value_name = "NN", default_value = "50", value_parser = |text: &str| Priority::parse(text).ok_or("give 00 to 99"))]
+    #[arg(long, value_name = "NN", default_value = "50", value_parser = priority)]
     priority: Priority,
+    /// With task branches: the subject of the commit that lands it [default: that of its first commit]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = landing::title)]
+    title: Option<String>,
+    /// Approve it in advance, so that it is not held for you
+    #[arg(long)]
+    approved: bool,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("changes").required(true).multiple(true))]
+pub(super) struct Set {
+    /// The card's name or id
+    name: String,
+    /// 00 to 99; its waiting mail is put in this order
+    #[arg(long, value_name = "NN", group = "changes", value_parser = priority)]
+    priority: Option<Priority>,
+    /// What is wanted
+    #[arg(long, group = "changes", conflicts_with = "file", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Read the text from a file, or from standard input for -
+    #[arg(long, group = "changes")]
+    file: Option<PathBuf>,
+    /// With task branches: the subject of the commit that lands it
+    #[arg(long, value_name = "TEXT", group = "changes", allow_hyphen_values = true, value_parser = landing::title)]
+    title: Option<String>,
+    /// Its lineage, from the top down
+    #[arg(long, value_name = "A/B/C", group = "changes")]
+    under: Option<String>,
+    /// The paths that its next delegations cover (repeatable)
+    #[arg(long, value_name = "GLOB", group = "changes")]
+    scope: Vec<String>,
+}
+
+fn priority(typed: &str) -> Result<Priority, &'static str> {
+    Priority::parse(typed).ok_or("give 00 to 99")
 }
 
 fn read_text(file: &Path) -> Result<String> {
@@ -82,38 +139,59 @@ fn read_text(file: &Path) -> Result<String> {
     Ok(text::decode(&bytes))
 }
 
+impl New {
+    fn run(self) -> Exit {
+        let project =
+            if self.approved { common::operators_project("task new --approved")? } else { common::project()? };
+        let text = self.file.as_deref().map(read_text).transpose()?.or(self.text).unwrap_or_default();
+        let task = NewTask {
+            name: &self.name,
+            text: &text,
+            under: self.under.as_deref(),
+            scope: common::globs(self.scope)?,
+            priority: self.priority,
+            title: self.title,
+            is_approved: self.approved,
+        };
+        let task = new_task::create(&project, common::actor(&project, None)?, task, &out::note)?;
+        common::done([format!("Created {} for {}.\nid: {}", task.name(), project.chain().first().name, task.key().id)])
+    }
+}
+
+impl Set {
+    fn run(self) -> Exit {
+        // What is wanted, and how soon, is the operator's to say.
+        let is_operators = self.text.is_some() || self.file.is_some() || self.priority.is_some();
+        let project = if is_operators { common::operators_project("task set")? } else { common::project()? };
+        let text = self.file.as_deref().map(read_text).transpose()?.or(self.text);
+        let changes = Changes {
+            under: self.under.as_deref(),
+            scope: common::globs(self.scope)?,
+            priority: self.priority,
+            title: self.title,
+            text: text.as_deref(),
+        };
+        let task = set_task::set(&project, common::actor(&project, None)?, &self.name, changes)?;
+        common::done([format!("Updated {}.", task.name())])
+    }
+}
+
 impl Command {
     pub(super) fn run(self) -> Exit {
         match self {
-            Self::New(new) => {
-                let project = common::project()?;
-                let text = new.file.as_deref().map(read_text).transpose()?.or(new.text).unwrap_or_default();
-                let task = NewTask {
-                    name: &new.name,
-                    text: &text,
-                    under: new.under.as_deref(),
-                    scope: common::globs(new.scope)?,
-                    priority: new.priority,
-                };
-                let task = new_task::create(&project, common::actor(&project, None)?, task, &out::note)?;
-                common::done([format!(
-                    "Created {} for {}.\nid: {}",
-                    task.name(),
-                    project.chain().first().name,
-                    task.key().id
-                )])
-            }
+            Self::New(new) => new.run(),
             Self::List(format) => list(&common::project()?, &format),
-            Self::Set { name, under, scope } => {
-                let project = common::project()?;
-                let task = set_task::set(
-                    &project,
-                    common::actor(&project, None)?,
-                    &name,
-                    under.as_deref(),
-                    common::globs(scope)?,
-                )?;
-                common::done([format!("Updated {}.", task.name())])
+            Self::Show(show) => show.run(),
+            Self::Diff(diff) => diff.run(),
+            Self::Set(set) => set.run(),
+            Self::Reopen { name, comment, to } => common::done([reopen::reopen(
+                &common::operators_project("task reopen")?,
+                &name,
+                &comment,
+                to.as_deref(),
+            )?]),
+            Self::Revert { name } => {
+                revert::revert(&common::operators_project("task revert")?, &name, &out::say).map(|()| 0)
             }
             Self::Cancel { name } => {
                 common::done(cancel::cancel(&common::operators_project("task cancel")?, &name, &out::say)?)
@@ -123,13 +201,13 @@ impl Command {
 }
 
 fn list(project: &Project, format: &Format) -> Exit {
-    let views = tasks::of_board(project, &project.store.whole_board()?, usize::MAX)?;
+    let views = tasks::of_board(project, &Snapshot::take(project)?, &project.store.whole_board()?, usize::MAX)?;
     if format.json {
         out::json(&views);
     } else if views.is_empty() {
         out::say("No tasks yet. Make one: swarmctl task new NAME --text \"what you want\"");
     } else {
-        let mut table = Table::new(&["TASK…", "LANE", "AGE", "LANDED", "LINEAGE…"]);
+        let mut table = Table::new(&["TASK…", "LANE", "AGE", "LANDED", "STATE", "LINEAGE…"]);
         for view in &views {
             let landed = if !view.is_finished {
                 ""
@@ -152,6 +230,7 @@ fn list(project: &Project, format: &Format) -> Exit {
                     &view.lane,
                     &out::age(view.updated, project.now()),
                     landed,
+                    &view.state.to_string(),
                     &view.lineage.join("/"),
                 ],
             );

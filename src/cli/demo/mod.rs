@@ -4,20 +4,22 @@ mod dashboard;
 mod hierarchy;
 mod pipeline;
 mod stage;
+mod team;
 mod tmux;
+
+use stage::Stage;
 
 use super::exit::Exit;
 use super::out;
-use stage::Stage;
 
 /// Watch scripted agents take a task through a swarm, in a scratch repository. It needs only git
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  swarmctl demo\n  swarmctl demo --pack hierarchy --keep\n  swarmctl demo --tmux\n  swarmctl demo --dashboard"
+    after_help = "Examples:\n  swarmctl demo --pack team\n  swarmctl demo --pack hierarchy --keep\n  swarmctl demo --tmux\n  swarmctl demo --dashboard"
 )]
 pub(super) struct Demo {
     /// The team to show
-    #[arg(long, default_value = "four", value_parser = ["four", "hierarchy"])]
+    #[arg(long, default_value = "four", value_parser = ["four", "team", "hierarchy"])]
     pack: String,
     /// Leave the scratch repository in place, to look around in
     #[arg(long)]
@@ -34,6 +36,7 @@ impl Demo {
     pub(super) fn run(self) -> Exit {
         let mut stage = Stage::new(if self.keep { stage::Afterwards::Keep } else { stage::Afterwards::Remove })?;
         let (set_up, play): (stage::Script, stage::Script) = match self.pack.as_str() {
+            "team" => (team::set_up, team::play),
             "hierarchy" => (hierarchy::set_up, hierarchy::play),
             _ => (pipeline::set_up, pipeline::play),
         };

@@ -3,11 +3,12 @@
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::commands::ready::{self, Assignment, Briefing, Found};
+use crate::commands::ready::{self, Assignment, Found};
 use crate::error::tolerate;
 use crate::format::message;
 use crate::model::claim::Misfit;
 use crate::model::notice::{Notice, NoticeKind};
+use crate::views::briefing::Briefing;
 use crate::views::identity;
 use crate::{text, time};
 
@@ -103,7 +104,7 @@ fn render(assignment: &Assignment) -> String {
                 text::hang(context)
             ));
         }
-        lines.push(format!("PAYLOAD:\n{}", item.mail.message.body.trim_end_matches('\n')));
+        lines.push(format!("PAYLOAD:\n{}", item.payload.trim_end_matches('\n')));
     }
     lines.join("\n")
 }
@@ -119,7 +120,20 @@ fn headers(item: &Briefing) -> Vec<String> {
         "MERGE_ONLY",
         message.is_merge_only.then(|| "true\n  Once it is merged, run done_with_current.sh. Do not hand it on.".into()),
     );
-    add("NEXT_ROLE", item.directions.next.as_ref().map(ToString::to_string));
+    let has_own_branch = message.start.is_some();
+    let hand_on = match (has_own_branch, item.is_last) {
+        (false, _) => "",
+        (true, false) => "\n  Commit your part, then run: swarm_handoff.sh --next",
+        (true, true) => {
+            "\n  You are the last role, so your handoff finishes the task. Commit your part, then run: swarm_handoff.sh --next"
+        }
+    };
+    add("NEXT_ROLE", item.directions.next.as_ref().map(|role| format!("{role}{hand_on}")));
+    add(
+        "FINISH",
+        (has_own_branch && item.directions.next.is_none())
+            .then(|| "nobody is next. When you are content with the task, run: done_with_current.sh".into()),
+    );
     for task in message.tasks.iter().skip(1) {
         add("ALSO_TASK", Some(task.name.to_string()));
     }
@@ -129,8 +143,13 @@ fn headers(item: &Briefing) -> Vec<String> {
     add("LINEAGE", item.lineage.clone());
     add("DEPTH", item.directions.depth.map(|depth| depth.to_string()));
     add("ATTEMPT", item.attempt.map(|attempt| attempt.to_string()));
-    let send_back =
-        |role| format!("if this cannot be done as it is, write `to: {role}` and add --status fail --reason \"why\".");
+    let send_back = |role| {
+        if has_own_branch {
+            format!("if this cannot be done as it is, run: swarm_handoff.sh --to {role} --status fail --reason \"why\"")
+        } else {
+            format!("if this cannot be done as it is, write `to: {role}` and add --status fail --reason \"why\".")
+        }
+    };
     add("SEND_BACK", item.directions.back.as_ref().map(send_back));
     lines
 }

@@ -8,8 +8,9 @@ use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::commands::send;
-use crate::commands::send::sending::{Options, Sent};
+use crate::commands::send::sending::{Address, Options, Sent};
 use crate::error::Error;
+use crate::format::landing;
 use crate::model::globs::Globs;
 use crate::views::identity;
 use crate::views::live::DEAD_DAEMON;
@@ -32,15 +33,26 @@ message: <one line, max 80 chars>";
 
 const EXAMPLES: &str = "\
 Examples:
+  swarm_handoff.sh --next
   swarm_handoff.sh ./tmp/handoff.txt
-  swarm_handoff.sh ./tmp/handoff.txt --status fail --reason \"the build breaks\"";
+  swarm_handoff.sh --to coder --status fail --reason \"the build breaks\"";
 
 /// Validate, audit and queue a handoff, and finish the current work with it
 #[derive(Parser)]
 #[command(name = "swarm_handoff", version, after_help = format!("{DRAFTS}\n\n{EXAMPLES}"))]
 pub(crate) struct Args {
     /// The draft file, under ./tmp/
-    draft: PathBuf,
+    #[arg(required_unless_present_any = ["next", "to"], conflicts_with_all = ["next", "to"])]
+    draft: Option<PathBuf>,
+    /// With no draft: send the claimed task to its NEXT_ROLE
+    #[arg(long)]
+    next: bool,
+    /// With no draft: send the claimed task to this role
+    #[arg(long, value_name = "ROLE")]
+    to: Option<String>,
+    /// With task branches: the subject of the commit that lands the task
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = landing::title)]
+    title: Option<String>,
     /// The result. `fail` to an earlier role sends the task back for rework
     #[arg(long, default_value = "pass", ignore_case = true, value_parser = ["pass", "fail", "partial"])]
     status: String,
@@ -72,15 +84,30 @@ fn run(args: Args) -> Exit {
     let scope = Globs::try_from(args.scope)
         .map_err(|fault| Error::refused(format!("--scope: {fault}")).hint("Write it as in .gitignore: --scope src/"))?;
     let status = args.status.to_lowercase().parse().unwrap_or_default();
-    let options =
-        Options { draft: args.draft, status, reason: args.reason, brief: args.brief, scope, force: args.force };
+    let address = match (args.draft, args.to) {
+        (Some(file), _) => Address::Draft(file),
+        (None, Some(roles)) => Address::To(roles),
+        (None, None) => Address::Next,
+    };
+    let options = Options {
+        address,
+        title: args.title,
+        status,
+        reason: args.reason,
+        brief: args.brief,
+        scope,
+        force: args.force,
+    };
     match send::send(&project, worker, &options, &out::note)? {
         Sent::Invalid(faults) => {
             let errors: String = faults.iter().map(|fault| format!("- {fault}\n")).collect();
-            let usage = format!(
-                "Usage: swarm_handoff.sh <draft-file>\n\n{DRAFTS}\n\nNext: correct the draft and run the same command again."
-            );
-            out::note(&format!("HANDOFF INVALID: {}\n\nErrors:\n{errors}\n{usage}", options.draft.display()));
+            let usage = match options.address {
+                Address::Draft(_) => format!(
+                    "Usage: swarm_handoff.sh <draft-file>\n\n{DRAFTS}\n\nNext: correct the draft and run the same command again."
+                ),
+                Address::Next | Address::To(_) => "Next: correct that, and run the command again.".to_owned(),
+            };
+            out::note(&format!("HANDOFF INVALID: {}\n\nErrors:\n{errors}\n{usage}", options.address));
             return Ok(2);
         }
         Sent::AuditRequired { task, commit } => out::say(&format!(
@@ -103,10 +130,12 @@ fn run(args: Args) -> Exit {
                 out::say(&format!("HANDOFF QUEUED: {}", file.display()));
             }
             if let Some((hold, why)) = held {
-                out::say(&format!(
-                    "HELD {}: {why}\nEnd your turn; you will be woken once the operator has decided.",
-                    hold
-                ));
+                let instruction = if project.team.has_task_branches() {
+                    "The task waits for the operator, and you need not. Follow the last line."
+                } else {
+                    "End your turn; you will be woken once the operator has decided."
+                };
+                out::say(&format!("HELD {hold}: {why}\n{instruction}"));
             }
             if project.store.daemon_is_dead() {
                 out::note(&format!(

@@ -8,7 +8,7 @@ use crate::git::hooks::{self, Mode};
 use crate::git::{Checkout, Repo};
 use crate::model::team::Receive;
 use crate::ops::sink::Sink;
-use crate::ops::{programs, transact, worktrees};
+use crate::ops::{programs, setup, transact, worktrees};
 use crate::text;
 
 pub(super) fn settings(exam: &mut Examination) -> Result<()> {
@@ -24,6 +24,12 @@ pub(super) fn settings(exam: &mut Examination) -> Result<()> {
             detail,
             Some("Correct the seventh column of .swarmforge/roles.tsv.".into()),
         );
+    }
+    for caution in &project.cautions {
+        exam.report("settings", Health::Note, caution, None);
+    }
+    if project.team.has_task_branches() {
+        project.trunk()?;
     }
     for warning in &project.roster_warnings {
         exam.report("settings", Health::Note, format!("roles.tsv, {warning}"), None);
@@ -69,7 +75,7 @@ pub(super) fn state(exam: &mut Examination) -> Result<()> {
 pub(super) fn worktrees(exam: &mut Examination, say: Sink) -> Result<()> {
     let project = exam.project;
     for worker in project.team.workspace_owners().filter(|worker| Checkout::at(&worker.workspace.path).is_none()) {
-        let create = || worktrees::create(project, worker).and_then(|_| worktrees::prepare(project, worker, say));
+        let create = || worktrees::create(project, worker).and_then(|_| setup::prepare(project, worker, say));
         exam.found(
             "worktrees",
             format!("{} has no worktree at {}", worker.role.name, worker.workspace.path.display()),

@@ -7,6 +7,7 @@ use crate::format::draft::Draft;
 use crate::format::fault::Fault;
 use crate::model::delegation::Delegation;
 use crate::model::ids::{TaskId, TaskName, TaskRef};
+use crate::model::message::Purpose;
 use crate::model::task::{Stage, Task};
 use crate::text;
 
@@ -83,7 +84,7 @@ fn why_it_has_ended(task: &Task) -> Option<String> {
 
 /// Refuses a task that the worker has not claimed and may not move.
 pub(super) fn refuse_anothers(sending: &Sending, task: &Task, open: &[Delegation]) -> Result<()> {
-    let may_send = sending.project.chain().may_send_unclaimed(sending.course(task.key()), task, open);
+    let may_send = sending.project.chain().may_send_unclaimed(sending.course(std::slice::from_ref(task)), task, open);
     match task.lane() {
         Some(lane) if !may_send && !sending.claim.holds(task.key()) => {
             Err(Error::refused(format!("{} is with {lane}, so {} cannot hand it on", task.name(), sending.role()))
@@ -107,4 +108,27 @@ pub(super) fn warn_if_made_up(sending: &Sending, task: &Task) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// Refuses a send that can mean only the claimed task, where there is none.
+pub(super) fn require_claim(sending: &Sending) -> Result<()> {
+    let needs_claim = sending.file.is_none() || sending.project.team.has_task_branches();
+    if !needs_claim || !sending.claim.tasks().is_empty() {
+        return Ok(());
+    }
+    let next = if sending.claim.is_empty() {
+        "Run ready_for_next.sh, and send what that gives you."
+    } else {
+        "What you hold is a note: finish it with done_with_current.sh."
+    };
+    Err(Error::refused("you hold no task, and this handoff needs a claimed one")
+        .hint(format!("Nothing was sent. {next}")))
+}
+
+/// A task's own branch has one tip, so only one role can work on it at a time.
+pub(super) fn too_many_recipients(sending: &Sending, tasks: &[Task]) -> Option<Fault> {
+    let finishes = sending.project.chain().purpose(sending.course(tasks)) == Purpose::Terminal;
+    (sending.project.team.has_task_branches() && sending.draft.to.len() > 1 && !finishes).then(|| {
+        Fault::new("with task branches a git handoff has one recipient; name only the role that works on it next")
+    })
 }

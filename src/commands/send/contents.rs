@@ -20,9 +20,15 @@ const MAX_ARTIFACTS: usize = 5000;
 pub(super) fn message(candidate: &Candidate, runs: &[Run]) -> Result<Message> {
     let Candidate { sending, result, purpose, course, .. } = candidate;
     let options = sending.options;
-    let is_merge_only = *purpose == Purpose::Terminal;
+    let has_own_branch = sending.project.team.has_task_branches();
+    let is_merge_only = *purpose == Purpose::Terminal && !has_own_branch;
     let structure = if is_merge_only { payload::INBOUND_STRUCTURE } else { payload::OWN_STRUCTURE };
-    let mut body = payload::handoff(&Sender::Role(sending.role().clone()), &result.head, structure);
+    // The claim of a task with a branch of its own merges nothing of the sender's, so there is nothing to say about that.
+    let mut body = if has_own_branch {
+        String::new()
+    } else {
+        payload::handoff(&Sender::Role(sending.role().clone()), &result.head, structure)
+    };
     body.extend(sending.brief.as_deref().map(payload::brief));
 
     let terms = sending.project.chain().delegates(*course).then(|| terms(candidate));
@@ -86,6 +92,7 @@ fn commits_to_account_for(candidate: &Candidate) -> Result<Vec<Commit>> {
     };
     let mut hidden = project.store.baseline()?.unwrap_or_default();
     hidden.push(delegated);
+    hidden.extend(project.trunk_commit()?);
     let relays = claim.messages().any(|message| message.purpose() == Some(Purpose::Return));
     if !relays && !claim.is_empty() {
         hidden.extend(candidate.result.base.clone());

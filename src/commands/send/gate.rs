@@ -1,6 +1,6 @@
 //! The send gate: whether a git handoff may go, and whether it is held.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::sending::Sending;
 use crate::error::{Cause, Error, Result};
@@ -29,7 +29,8 @@ pub(super) struct Candidate<'a> {
     case: Case<'a>,
     pub(super) authored: AuthoredChanges<'a>,
     pub(super) result: Yield,
-    /// The tracked files that have changes in no commit. A failed task goes back even if git cannot tell.
+    /// The files that have changes in no commit, with task branches the untracked ones too.
+    /// A failed task goes back even if git cannot tell.
     modified: Result<Vec<Dirty>>,
     /// Never empty.
     pub(super) tasks: &'a [Task],
@@ -52,7 +53,7 @@ pub(super) struct Passed {
 
 impl<'a> Candidate<'a> {
     pub(super) fn new(sending: &'a Sending, result: Yield, tasks: &'a [Task]) -> Result<Self> {
-        let course = sending.course(tasks[0].key());
+        let course = sending.course(tasks);
         let purpose = sending.project.chain().purpose(course);
         // A delegation or a return says something even with no change, and an orchestrator seldom has one.
         if sending.claim.is_empty()
@@ -69,8 +70,12 @@ impl<'a> Candidate<'a> {
         case.judge.tasks = tasks.iter().map(|task| task.key().clone()).collect();
         // Each of the two starts git, and neither needs the other.
         let worktree = sending.workspace.repo.dir();
+        let has_own_branch = sending.claim.start().is_some();
         let (authored, modified) = std::thread::scope(|scope| {
-            let status = scope.spawn(|| Repo::at(worktree).modified());
+            let status = scope.spawn(|| {
+                let repo = Repo::at(worktree);
+                if has_own_branch { progress::uncommitted(&repo) } else { repo.modified() }
+            });
             (case.authored(None), status.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
         Ok(Self { authored: authored?, modified, sending, case, result, tasks, course, purpose })
@@ -143,14 +148,27 @@ impl<'a> Candidate<'a> {
         let Case { repo, claim, judge, delegated, .. } = &self.case;
         let mut findings = self.case.audit(&self.authored)?;
         if self.course.status == Status::Fail {
+            // Even a failed task keeps the commits that it has come with.
+            if let Some(start) = claim.start()
+                && !repo.is_ancestor(&start.tip, &self.result.head)?
+            {
+                findings.push(judge.dropped_tip(&start.tip));
+            }
             return Ok(findings);
         }
         let unmerged = self.case.unmerged(&self.result.head)?;
         // What a stopped merge has staged is not the role's to commit as it stands.
         if unmerged.is_empty() {
-            for (path, _) in progress::changed_since(repo, self.modified.clone()?, claim.since()) {
+            let modified = self.modified.clone()?;
+            let untracked: HashSet<_> =
+                modified.iter().filter(|file| file.untracked).map(|file| file.path.clone()).collect();
+            for (path, _) in progress::changed_since(repo, modified, claim.since()) {
                 if judge.may_write(&path, progress::kind_of(&path), delegated) {
-                    findings.push(judge.uncommitted(&path));
+                    findings.push(if untracked.contains(&path) {
+                        judge.untracked(&path)
+                    } else {
+                        judge.uncommitted(&path)
+                    });
                 }
             }
         }

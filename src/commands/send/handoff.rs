@@ -13,10 +13,12 @@ use crate::model::mail::Mail;
 use crate::model::message::{Hold, Message, Purpose, Status};
 use crate::model::notice::NoticeKind;
 use crate::model::state::LastSend;
-use crate::model::task::{Contribution, Task, Transition};
-use crate::model::team::Worker;
+use crate::model::task::{Task, Transition};
+use crate::model::task_record::Contribution;
+use crate::model::team::{Actor, Worker};
 use crate::ops::claims::{self, ClosedBy};
-use crate::ops::{checkpoint, post, transact, workspace};
+use crate::ops::deliver::{self, Courier};
+use crate::ops::{checkpoint, post, task_branch, transact, workspace};
 use crate::store::mailroom::moves::Destination;
 use crate::store::tx::Tx;
 use crate::text;
@@ -29,19 +31,26 @@ pub(super) fn send(sending: &Sending) -> Result<Sent> {
     refuse_if_nothing_goes_on(sending)?;
     let result = sending.workspace.result(&sending.claim)?;
     if let Some(last) = repeated(sending, &result.head) {
-        return transact::change(sending.project, |tx| {
-            tx.remove_draft(&sending.file, &sending.digest);
-            Ok(Sent::AlreadyQueued { id: last.id.clone(), holds_work: false })
-        });
+        transact::change(sending.project, |tx| {
+            sending.remove_draft(tx);
+            Ok(())
+        })?;
+        follow_up(sending, &last.tasks);
+        return Ok(Sent::AlreadyQueued { id: last.id.clone(), holds_work: false });
     }
+    carried::require_claim(sending)?;
     let mut draft = sending.draft.clone();
     let tasks = carried::tasks(sending, &mut draft)?;
+    draft.faults.extend(carried::too_many_recipients(sending, &tasks));
     let (Some(first), []) = (tasks.first(), draft.faults.as_slice()) else { return Ok(Sent::Invalid(draft.faults)) };
     carried::refuse_anothers(sending, first, &sending.state.delegations)?;
     for notice in &draft.notices {
         sending.notice(notice);
     }
 
+    if sending.options.title.is_some() && !sending.project.team.has_task_branches() {
+        sending.notice("--title is dropped, since with role branches no commit is made of a task.");
+    }
     let candidate = Candidate::new(sending, result, &tasks)?;
     let findings = candidate.judge_early()?;
     if needs_audit(sending, &candidate)? {
@@ -65,11 +74,27 @@ fn refuse_if_nothing_goes_on(sending: &Sending) -> Result<()> {
         sending.notice("one of your tasks was cancelled and is not sent on; ready_for_next.sh will tell you which.");
     }
     if claim.messages().any(|message| message.is_merge_only) && claim.tasks().is_empty() {
-        let draft = text::quote(&file.to_string_lossy());
+        let remove =
+            |file: &PathBuf| format!(", and remove the draft with `rm {}`", text::quote(&file.to_string_lossy()));
         return Err(Error::failed("the current work is non-forwarding: it is merged and finished, never sent on")
-            .hint(format!("Run done_with_current.sh, and remove the draft with `rm {draft}`.")));
+            .hint(format!("Run done_with_current.sh{}.", file.as_ref().map(remove).unwrap_or_default())));
     }
     Ok(())
+}
+
+/// With task branches, what a queued handoff leads to at once: the task's branch shows its tip, and the last role's
+/// handoff, for which nobody will ask, finishes the task. The next delivery pass makes up for either.
+fn follow_up(sending: &Sending, tasks: &[TaskRef]) {
+    let Sending { project, worker, sink, .. } = sending;
+    if !project.team.has_task_branches() {
+        return;
+    }
+    for task in tasks {
+        task_branch::try_to_show_tip(project, task, sink);
+    }
+    if project.chain().finishes_by_sending(sending.role()) {
+        tolerate(deliver::pass(project, Courier::Helper(worker)), "finish a task at once");
+    }
 }
 
 /// The last send, if this one says the same again.
@@ -119,8 +144,11 @@ fn queue(sending: &Sending, candidate: &Candidate, passed: &Passed) -> Result<Se
     let head = &candidate.result.head;
     let message = contents::message(candidate, &passed.runs)?;
     let copies = project.chain().copies(candidate.course);
-    let pinned = sending.workspace.repo.pin(head, draft.to.iter().chain(&copies));
-    tolerate(pinned, "pin a handoff's commit, which the delivery pass then does");
+    let advance = sending.workspace.advance(&sending.claim, head)?;
+    if advance.is_none() {
+        let pinned = sending.workspace.repo.pin(head, draft.to.iter().chain(&copies));
+        tolerate(pinned, "pin a handoff's commit, which the delivery pass then does");
+    }
 
     let mut lock = transact::lock(project)?;
     let mut tx = lock.begin()?;
@@ -136,7 +164,7 @@ fn queue(sending: &Sending, candidate: &Candidate, passed: &Passed) -> Result<Se
         Some(claims::close(&mut tx, worker, &claim.items, ClosedBy::Handoff)?)
     };
     let (mail, files) = post_with_copies(&mut tx, sending, message, &copies, passed.held.as_ref())?;
-    let tasks = record_in_tasks(&mut tx, candidate, passed)?;
+    let tasks = record_in_tasks(&mut tx, candidate, passed, advance)?;
     let names = ids::task_names(&mail.message.tasks);
     sending.remember(
         &mut tx,
@@ -153,6 +181,7 @@ fn queue(sending: &Sending, candidate: &Candidate, passed: &Passed) -> Result<Se
     claims::accept(&mut tx, worker, head, &passed.touched);
     tx.commit()?;
     drop(lock);
+    follow_up(sending, &candidate.keys());
 
     if tasks.iter().any(|task| task.record().handoffs % CHECKPOINT_EVERY == 0) {
         checkpoint::automatic(project, worker, &format!("another {CHECKPOINT_EVERY} handoffs of {names}"), sink);
@@ -190,7 +219,11 @@ fn post_with_copies(
     let event = |kind| Event::new(kind, &worker.name).message(&mail.message);
     let purpose = mail.message.purpose().unwrap_or_default();
     let result = options.reason.as_ref().map(|reason| format!("; {}: {reason}", options.status)).unwrap_or_default();
-    tx.log(event(EventKind::Sent).detail(format!("{purpose} to {}{result}", text::join(&draft.to, ", "))));
+    tx.log(
+        event(EventKind::Sent)
+            .status(options.reason.as_ref().map(|_| options.status))
+            .detail(format!("{purpose} to {}{result}", text::join(&draft.to, ", "))),
+    );
     let mut files = vec![mail.path.clone()];
     match held {
         Some((hold, why)) => tx.log(event(EventKind::Held).detail(format!("{hold}: {why}"))),
@@ -200,8 +233,14 @@ fn post_with_copies(
 }
 
 /// Notes the handoff in each task and its delegations. Returns the tasks as they then are.
-fn record_in_tasks(tx: &mut Tx, candidate: &Candidate, passed: &Passed) -> Result<Vec<Task>> {
-    let role = candidate.sending.role();
+fn record_in_tasks(
+    tx: &mut Tx,
+    candidate: &Candidate,
+    passed: &Passed,
+    advance: Option<Transition>,
+) -> Result<Vec<Task>> {
+    let Sending { worker, options, .. } = candidate.sending;
+    let role = &worker.role.name;
     let keys = candidate.keys();
     let mut tasks = Vec::new();
     for key in &keys {
@@ -210,6 +249,16 @@ fn record_in_tasks(tx: &mut Tx, candidate: &Candidate, passed: &Passed) -> Resul
             tx.apply(key, Transition::Arrive(role))?;
         }
         tx.apply(key, Transition::Contribute(Contribution::each(role, &passed.commits, &keys)))?;
+        if let Some(advance) = &advance {
+            tx.apply(key, advance.clone())?;
+            if options.title.is_some() {
+                let title = options.title.clone();
+                tx.apply(
+                    key,
+                    Transition::Amend { by: Actor::Worker(worker), priority: None, title, has_new_text: false },
+                )?;
+            }
+        }
         tasks.push(tx.apply(key, Transition::HandOn { new_work: passed.new_work.clone() })?);
         for open in tx.state.delegations.iter_mut().filter(|open| open.task == *key && open.from != *role) {
             open.touched.extend(passed.touched.iter().cloned());

@@ -9,10 +9,15 @@ pub(crate) mod sending;
 
 use std::path::Path;
 
+use sending::{Address, Options, Sending, Sent};
+
 use crate::error::{Error, Result, tolerate};
 use crate::format::draft::Draft;
 use crate::format::fault::Fault;
+use crate::model::claim::Claim;
+use crate::model::ids::Priority;
 use crate::model::message::Status;
+use crate::model::state::State;
 use crate::model::team::Worker;
 use crate::ops::sink::Sink;
 use crate::ops::workspace::{self, OpenWorkspace};
@@ -20,29 +25,39 @@ use crate::ops::{claims, programs, transact};
 use crate::store::files;
 use crate::text::{self, MIB};
 use crate::views::project::Project;
-use sending::{Options, Sending, Sent};
 
 pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: Sink) -> Result<Sent> {
     let workspace = OpenWorkspace::open(project, worker, sink)?;
     programs::mend_hooks(project, worker, sink);
     let (state, claim) = claims::current(project, worker)?;
 
-    let file = workspace::locate(&worker.workspace, &options.draft);
-    let Some(bytes) = files::read(&file, MIB)? else {
-        return match &state.of(worker).last_draft {
-            Some((draft, id)) if worker.workspace.path.join(draft) == file => {
-                Ok(Sent::AlreadyQueued { id: id.clone(), holds_work: !claim.is_empty() })
-            }
-            _ => Err(Error::failed(format!("Draft file not found: {}", options.draft.display()))
-                .hint("Write the draft under ./tmp/ first; `swarm_handoff.sh --help` shows its lines.")),
-        };
+    let (mut draft, file, digest) = match &options.address {
+        Address::Draft(typed) => {
+            let file = workspace::locate(&worker.workspace, typed);
+            let Some(bytes) = files::read(&file, MIB)? else {
+                return match &state.of(worker).last_draft {
+                    Some((draft, id)) if worker.workspace.path.join(draft) == file => {
+                        Ok(Sent::AlreadyQueued { id: id.clone(), holds_work: !claim.is_empty() })
+                    }
+                    _ => Err(Error::failed(format!("Draft file not found: {}", typed.display()))
+                        .hint("Write the draft under ./tmp/ first; `swarm_handoff.sh --help` shows its lines.")),
+                };
+            };
+            require_under_tmp(worker, &file)?;
+            (Draft::parse(&text::decode(&bytes), &project.team, &worker.role.name), Some(file), text::digest(&bytes))
+        }
+        Address::Next | Address::To(_) => {
+            let draft = draft_without_file(project, worker, &state, &claim, &options.address);
+            let digest = text::digest(text::join(&draft.to, ","));
+            (draft, None, digest)
+        }
     };
-    require_under_tmp(worker, &file)?;
+    if draft.is_git && (file.is_none() || project.team.has_task_branches()) {
+        draft.priority = priority_of(project, &claim)?;
+    }
     let read_brief = |typed| files::read_input(&workspace::locate(&worker.workspace, typed), "Brief", MIB);
     let brief = options.brief.as_deref().map(read_brief).transpose()?;
-    let mut draft = Draft::parse(&text::decode(&bytes), &project.team, &worker.role.name);
     check_options(options, &mut draft);
-    let digest = text::digest(&bytes);
     let sending = Sending { project, worker, workspace, options, draft, brief, state, claim, sink, file, digest };
     let sent = if sending.draft.is_git { handoff::send(&sending) } else { note::send(&sending) };
     // Only an identical second call confirms an audit.
@@ -51,6 +66,31 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
         tolerate(forgotten, "forget an audit that was not confirmed");
     }
     sent
+}
+
+fn draft_without_file(project: &Project, worker: &Worker, state: &State, claim: &Claim, address: &Address) -> Draft {
+    let role = &worker.role;
+    let to = match (address, claim.messages().find(|message| !message.is_merge_only && !message.tasks.is_empty())) {
+        (Address::To(roles), _) => Some(roles.clone()),
+        (_, Some(message)) => {
+            let owed = state.owed(&role.name, &message.tasks[0]);
+            project.chain().directions(role, message, owed).next.map(|next| next.to_string())
+        }
+        // The call may be a repeat of the send that closed the claim.
+        (_, None) => state.of(worker).last_send.as_ref().map(|last| text::join(&last.to, ",")),
+    };
+    Draft::of_claim(to.as_deref(), &project.team, &role.name)
+}
+
+/// That of the most urgent card that is claimed. A task without a card keeps the priority with which it came.
+fn priority_of(project: &Project, claim: &Claim) -> Result<Priority> {
+    let mut priorities = Vec::new();
+    for message in claim.messages() {
+        for task in &message.tasks {
+            priorities.push(project.store.record_of(task)?.priority.unwrap_or(message.priority));
+        }
+    }
+    Ok(priorities.into_iter().min().unwrap_or_default())
 }
 
 fn require_under_tmp(worker: &Worker, file: &Path) -> Result<()> {
@@ -76,5 +116,8 @@ fn check_options(options: &Options, draft: &mut Draft) {
     }
     if draft.note.is_some() && (*status != Status::Pass || !scope.is_empty()) {
         draft.faults.push(Fault::new("--status and --scope go with a git_handoff, not with a note"));
+    }
+    if draft.note.is_some() && options.title.is_some() {
+        draft.faults.push(Fault::new("--title goes with a git_handoff, not with a note"));
     }
 }

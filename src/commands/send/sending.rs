@@ -11,6 +11,7 @@ use crate::model::globs::Globs;
 use crate::model::ids::{CommitId, MessageId, RoleName, TaskRef};
 use crate::model::message::{Hold, Message, MessageKind, Sender, Status};
 use crate::model::state::State;
+use crate::model::task::Task;
 use crate::model::team::{Actor, Worker};
 use crate::ops::claims::Closed;
 use crate::ops::gate::Case;
@@ -18,10 +19,31 @@ use crate::ops::sink::Sink;
 use crate::ops::workspace::OpenWorkspace;
 use crate::rules::judge::Gate;
 use crate::store::tx::Tx;
+use crate::text;
 use crate::views::project::Project;
 
+/// How a send says what it is and where it goes.
+pub(crate) enum Address {
+    Draft(PathBuf),
+    /// The claimed task, to its next role.
+    Next,
+    /// The claimed task, to these roles.
+    To(String),
+}
+
+impl std::fmt::Display for Address {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Draft(file) => file.display().fmt(f),
+            Self::Next => f.write_str("--next"),
+            Self::To(roles) => write!(f, "--to {}", text::excerpt(roles, 200)),
+        }
+    }
+}
+
 pub(crate) struct Options {
-    pub(crate) draft: PathBuf,
+    pub(crate) address: Address,
+    pub(crate) title: Option<String>,
     pub(crate) status: Status,
     pub(crate) reason: Option<String>,
     pub(crate) brief: Option<PathBuf>,
@@ -58,8 +80,8 @@ pub(super) struct Sending<'a> {
     pub(super) state: State,
     pub(super) claim: Claim,
     pub(super) sink: Sink<'a>,
-    /// The draft's file, and a digest of what it held.
-    pub(super) file: PathBuf,
+    /// The draft's file, if it has one, and a digest of what it said.
+    pub(super) file: Option<PathBuf>,
     pub(super) digest: String,
 }
 
@@ -76,13 +98,21 @@ impl Sending<'_> {
         let actor = Actor::Worker(self.worker);
         let mut case = Case::open(self.project, &self.workspace.repo, actor, &self.state, &self.claim, Gate::Send)?;
         case.judge.force = self.options.force.as_deref();
+        case.judge.has_draft = self.file.is_some();
         Ok(case)
     }
 
-    /// Where a handoff of this task is going.
-    pub(super) fn course(&self, task: &TaskRef) -> Course<'_> {
-        let owed = self.state.owed(self.role(), task);
-        Course { sender: &self.worker.role, to: &self.draft.to, status: self.options.status, owed }
+    /// Where a handoff of these tasks is going. The first one speaks for all.
+    pub(super) fn course(&self, tasks: &[Task]) -> Course<'_> {
+        let owed = tasks.first().and_then(|task| self.state.owed(self.role(), task.key()));
+        let is_approved = tasks.iter().all(|task| task.record().is_approved);
+        Course { sender: &self.worker.role, to: &self.draft.to, status: self.options.status, owed, is_approved }
+    }
+
+    pub(super) fn remove_draft(&self, tx: &mut Tx) {
+        if let Some(file) = &self.file {
+            tx.remove_draft(file, &self.digest);
+        }
     }
 
     /// A message of this kind, addressed as the draft says.
@@ -92,10 +122,11 @@ impl Sending<'_> {
 
     /// Removes the draft, and remembers the send so that a repeat is known for one.
     pub(super) fn remember(&self, tx: &mut Tx, id: MessageId, action: String) {
-        tx.remove_draft(&self.file, &self.digest);
-        let draft = self.file.strip_prefix(&self.worker.workspace.path).unwrap_or(&self.file);
+        self.remove_draft(tx);
         let own = tx.state.of_mut(self.worker);
-        own.last_draft = Some((draft.to_owned(), id));
+        if let Some(file) = &self.file {
+            own.last_draft = Some((file.strip_prefix(&self.worker.workspace.path).unwrap_or(file).to_owned(), id));
+        }
         own.audit = None;
         own.act(tx.now, action);
     }

@@ -8,7 +8,8 @@ use crate::model::ids::{Priority, TaskName, WorkerName};
 use crate::model::mail::{Condition, Mail, MailState};
 use crate::model::message::Status::{Fail, Partial, Pass};
 use crate::model::message::{Handoff, MessageKind, Origin, Sender};
-use crate::model::task::{TaskRecord, Transition};
+use crate::model::task::Transition;
+use crate::model::task_record::TaskRecord;
 use crate::model::team::{Worker, Workspace};
 use crate::text;
 
@@ -31,6 +32,7 @@ fn team_of(roles: &str, propagation: Propagation) -> Team {
         name: WorkerName::first_of(own),
         workspace: Workspace { name: own.to_string(), path: own.as_str().into(), shared_with: Vec::new() },
         role: Role {
+            runs_checks: true,
             name: own.clone(),
             agent: "claude".into(),
             receive: Receive::Task,
@@ -40,7 +42,7 @@ fn team_of(roles: &str, propagation: Propagation) -> Team {
             delegates_to: Vec::from_iter(roles.get(index + 1).cloned()),
         },
     };
-    Team::new(roles.iter().enumerate().map(worker).collect(), 0, 3)
+    Team::new(roles.iter().enumerate().map(worker).collect(), 0, 3, crate::model::branches::Branches::Role)
 }
 
 fn team() -> Team {
@@ -109,7 +111,8 @@ fn what_a_handoff_means() {
     for (flow, sender, to, status, purpose, allowed, hold, copies, delegates) in table {
         let chain = Chain { flow, team: &team };
         let owed = owed_by(flow, sender);
-        let course = Course { sender: role(&team, sender), to: &names(to), status, owed: owed.as_ref() };
+        let course =
+            Course { sender: role(&team, sender), to: &names(to), status, owed: owed.as_ref(), is_approved: false };
         let row = format!("{flow}: {sender} to {to}, {status}");
         assert_eq!(chain.purpose(course), purpose, "{row}");
         assert_eq!(spelled(chain.allowed_recipients(course)), allowed, "{row}");
@@ -127,7 +130,7 @@ fn copies_go_as_far_back_as_the_role_says_and_never_with_rework() {
         (Propagation::BackAll, "b", Fail, ""),
     ] {
         let team = team_of("a b c d", propagation);
-        let course = Course { sender: role(&team, "c"), to: &names(to), status, owed: None };
+        let course = Course { sender: role(&team, "c"), to: &names(to), status, owed: None, is_approved: false };
         assert_eq!(spelled(Chain { flow: Pipeline, team: &team }.copies(course)), expected);
     }
 }
@@ -188,7 +191,8 @@ fn who_may_send_a_task_that_it_has_not_claimed() {
         (Hierarchy, "a", "b", true),
         (Hierarchy, "c", "d", false),
     ] {
-        let course = Course { sender: role(&team, sender), to: &names(to), status: Pass, owed: None };
+        let course =
+            Course { sender: role(&team, sender), to: &names(to), status: Pass, owed: None, is_approved: false };
         assert_eq!(
             Chain { flow, team: &team }.may_send_unclaimed(course, &with_b, &open),
             may,

@@ -33,6 +33,10 @@ fn stages() -> [Stage; 5] {
     ]
 }
 
+fn start(trunk: Option<CommitId>) -> ClaimStart {
+    ClaimStart { tip: commit('1'), trunk, others: Vec::new() }
+}
+
 fn in_short(stage: &Stage) -> String {
     let digit = |commit: &Option<CommitId>| commit.as_ref().unwrap().as_str()[..1].to_owned();
     match stage {
@@ -54,6 +58,7 @@ fn every_transition_from_every_stage() {
     let land = Transition::Land { commit: commit('2'), branch: None };
     // A cell is the stage that follows, or `!` and the objection. A cancelled task takes only late commits.
     let stays = ["off", "with a", "failed a 1", "finished 1"];
+    let if_finished = |then| ["!is not finished", "!is not finished", "!is not finished", then];
     #[rustfmt::skip]
     let table = [
         (describe, stays),
@@ -62,6 +67,11 @@ fn every_transition_from_every_stage() {
         (Transition::HandOn { new_work: second() }, stays),
         (depart, stays),
         (Transition::LeaveLoop, stays),
+        (Transition::Amend { by: Actor::Operator, priority: None, title: None, has_new_text: true }, stays),
+        (Transition::Begin(TaskBranch::new("swarm/t".into(), commit('1'))), stays),
+        (Transition::Advance { tip: commit('2'), merged: start(None) }, stays),
+        (Transition::Sync(second()), stays),
+        (Transition::Review { commit: second(), comeback: None }, stays),
         (Transition::Arrive(b),                          ["off",              "with b",           "failed b 1",       "finished 1"]),
         (Transition::SendBack(b),                        ["off",              "with b",           "with b",           "finished 1"]),
         (Transition::Reopen(b),                          ["off",              "with b",           "with b",           "finished 1"]),
@@ -71,7 +81,13 @@ fn every_transition_from_every_stage() {
         (Transition::Finish { by: b, commit: second() }, ["off",              "!is with a",       "!is with a",       "finished 2"]),
         (Transition::Accept,                             ["!has not failed",  "!has not failed",  "finished 1",       "!has not failed"]),
         (land,                                           ["!is not finished", "!is not finished", "!is not finished", "finished 2"]),
-        (Transition::Cancel,                             ["cancelled",        "cancelled",        "cancelled",        "!is finished"]),
+        (Transition::Cancel,                             ["cancelled",        "cancelled",        "cancelled",        "cancelled"]),
+        (Transition::Join(commit('2')),                  if_finished("finished 1")),
+        (Transition::LandOnTrunk { commit: second(), trunk: "main" }, if_finished("finished 1")),
+        (Transition::FailToLand { fixer: b, reason: "red".into() },   if_finished("with b")),
+        (Transition::Stop("a hook".into()),              if_finished("finished 1")),
+        (Transition::Rework { to: b, comment: "again" }, if_finished("with b")),
+        (Transition::Revert(commit('2')),                if_finished("finished 1")),
     ];
     for (transition, cells) in table {
         let if_cancelled = if matches!(transition, Transition::Contribute(_)) { "cancelled" } else { "!was cancelled" };
@@ -141,4 +157,34 @@ fn a_card_is_stamped_only_when_it_moves() {
 fn two_tasks_of_one_name_are_two_tasks() {
     let named = |at| Task::new(TaskName::as_written("x"), &role("a"), TaskRecord::default(), at);
     assert_ne!(named(BORN).key(), named(LATER).key());
+}
+
+#[test]
+fn a_third_failure_to_land_waits_for_the_operator_whose_reopening_starts_the_count_again() {
+    let a = &role("a");
+    let mut task = task_at(&Stage::With(a.clone()));
+    task.apply(Transition::Begin(TaskBranch::new("swarm/t".into(), commit('1'))), LATER).unwrap();
+    let mut fail = |before: Option<Transition>| {
+        task.apply(before.unwrap_or(Transition::Audit), LATER).unwrap();
+        task.apply(Transition::Depart { from: a, to: &[role("b")], purpose: Purpose::Forward }, LATER).unwrap();
+        task.apply(Transition::Finish { by: a, commit: Some(commit('1')) }, LATER).unwrap();
+        task.apply(Transition::FailToLand { fixer: a, reason: "red".into() }, LATER).unwrap();
+        assert_eq!(task.hops(a, &role("b")), 0);
+        (task.is_finished(), task.record().landing.stopped.is_some())
+    };
+    assert_eq!([fail(None), fail(None), fail(None)], [(false, false), (false, false), (true, true)]);
+    assert_eq!(fail(Some(Transition::Rework { to: a, comment: "again" })), (false, false));
+}
+
+#[test]
+fn the_reason_of_a_failed_landing_stays_until_a_claim_has_merged_the_trunk() {
+    let a = &role("a");
+    let mut task = task_at(&Stage::Finished(Some(commit('1'))));
+    task.apply(Transition::Begin(TaskBranch::new("swarm/t".into(), commit('1'))), LATER).unwrap();
+    task.apply(Transition::FailToLand { fixer: a, reason: "red".into() }, LATER).unwrap();
+    task.apply(Transition::Advance { tip: commit('2'), merged: start(None) }, LATER).unwrap();
+    assert_eq!(task.record().comeback.as_ref().unwrap().reason, "red");
+    task.apply(Transition::Advance { tip: commit('3'), merged: start(Some(commit('4'))) }, LATER).unwrap();
+    let branch = task.record().branch.as_ref().unwrap();
+    assert_eq!((&task.record().comeback, &branch.tip, &branch.base), (&None, &commit('3'), &commit('4')));
 }

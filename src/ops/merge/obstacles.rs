@@ -10,7 +10,7 @@ use crate::store::files;
 
 impl Merger<'_> {
     /// Local changes and files in the merge's way. Git itself would overwrite an ignored file without a word.
-    pub(super) fn obstacles(&self, head: &CommitId, commit: &CommitId) -> Result<Vec<String>> {
+    pub(crate) fn obstacles(&self, head: &CommitId, commit: &CommitId) -> Result<Vec<String>> {
         let fast_forward = self.repo.is_ancestor(head, commit)?;
         // The two trees' difference is cheap and holds all that the merge can touch, renames aside.
         let difference = self.repo.diff(Some(head), commit)?;

@@ -28,7 +28,7 @@ pub(crate) enum Trouble {
 pub(crate) enum Inbound {
     /// Work that the worker goes on with: its own.
     Work,
-    /// A merge-only item: the inbound one.
+    /// A merge-only item, or what a claim merges into a task: the inbound one.
     MergeOnly,
     /// A finished task: the operator decides.
     Landing,
@@ -120,17 +120,21 @@ impl Trouble {
                 ))
             }
             Self::Failed(said) => {
-                let error =
-                    Error::new(Cause::MergeFailed(format!("{what} could not be merged:\n  {}", text::hang(said))));
-                match repo.checkout() {
-                    Ok(checkout) if is_read_only(&checkout) => error.hint(format!(
-                        "Git must be able to write {} and {}. Have both granted in the sandbox, then run {again} again.",
-                        checkout.git_dir.display(),
-                        checkout.common.display()
-                    )),
-                    _ => error.hint(format!("Put right what is reported above, then run {again} again.")),
-                }
+                Error::new(Cause::MergeFailed(format!("{what} could not be merged:\n  {}", text::hang(said))))
+                    .hint(way_out_of_failure(repo, again))
             }
         }
+    }
+}
+
+/// What to do after git has failed in a worktree. `again` is the command to repeat.
+pub(crate) fn way_out_of_failure(repo: &Repo, again: &str) -> String {
+    match repo.checkout() {
+        Ok(checkout) if is_read_only(&checkout) => format!(
+            "Git must be able to write {} and {}. Have both granted in the sandbox, then run {again} again.",
+            checkout.git_dir.display(),
+            checkout.common.display()
+        ),
+        _ => format!("Put right what is reported above, then run {again} again."),
     }
 }

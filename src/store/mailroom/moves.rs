@@ -218,6 +218,26 @@ impl Tx<'_> {
         Ok(())
     }
 
+    /// Makes mail that nobody has claimed this message, under a name that sorts by its priority.
+    pub(crate) fn revise(&mut self, mail: &Mail, message: &Message) -> Result<()> {
+        let name = mail.name();
+        let path = match name.split_once('_') {
+            // Without an id, the name is all that tells a message from another.
+            Some((_, rest)) if message.id.is_some() && message.priority != mail.message.priority => {
+                self.vacancy(mail.path.parent().unwrap_or(&mail.path), &format!("{}_{rest}", message.priority))
+            }
+            _ => mail.path.clone(),
+        };
+        self.store.remove(&mail.path);
+        if path != mail.path && self.store.exists(&folders::reviews_file(&mail.path)) {
+            self.store.rename(&folders::reviews_file(&mail.path), &folders::reviews_file(&path));
+        }
+        if let Some(worker) = mail.holder.as_ref().and_then(|holder| self.chain.team.worker(holder)) {
+            self.store.close_receipt(&worker.role.name, &mail.key);
+        }
+        self.rewrite(&Mail { path, ..mail.clone() }, message)
+    }
+
     /// Moves mail to the failed mail, as this message and with the reason beside it.
     pub(crate) fn fail(&mut self, mail: &Mail, message: &Message, reason: &str) -> Result<Mail> {
         let failed = self.move_changed(mail, Destination::Failed, message)?;
@@ -288,6 +308,7 @@ impl Tx<'_> {
                     file: Self::claimed_file(worker, path),
                     at: mail.message.stamps.claimed,
                     base: mail.message.base.clone(),
+                    start: mail.message.start.clone(),
                     unknown: UnknownFields::new(),
                 };
                 self.state.of_mut(worker).claim.push(item);

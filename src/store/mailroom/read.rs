@@ -184,6 +184,7 @@ impl<'a> Mailroom<'a> {
             if let Some(Receipt { mut message, .. }) = receipts.into_iter().find(|receipt| receipt.file_name == name) {
                 message.stamps.claimed = item.at;
                 message.base.clone_from(&item.base);
+                message.start.clone_from(&item.start);
                 lost.push(self.mail(&path, MailState::Claimed, message, Condition::Lost)?);
             }
         }

@@ -127,7 +127,7 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
         tasks::find(&board, typed)?;
     }
     let task = match subject {
-        Subject::Card(row) => tasks::describe(view.project, &[view.project.store.task_of(row)?])?.pop(),
+        Subject::Card(row) => tasks::describe(view.project, view.snapshot, &[view.project.store.task_of(row)?])?.pop(),
         Subject::Named(_) => None,
     };
     let name = task.as_ref().map_or_else(|| TaskName::as_written(typed), |task| task.name.clone());

@@ -1,40 +1,37 @@
-//! `swarmctl task cancel`: take a card off the board and its mail out of the queues, and lose no work.
+//! What a cancel must see to where tasks share their roles' branches: the work that it leaves on those.
 
 use std::collections::BTreeMap;
 
-use crate::error::{Error, Result};
+use super::steps;
+use crate::error::Result;
 use crate::git::Repo;
 use crate::model::ids::{self, CommitId, RoleName, TaskRef};
 use crate::model::mail::{Mail, MailState};
 use crate::model::state::State;
-use crate::model::task::{Contribution, Task, Transition};
-use crate::model::team::{Actor, Worker};
-use crate::ops::delegation::Audits;
+use crate::model::task::{Task, Transition};
+use crate::model::task_record::Contribution;
+use crate::model::team::Worker;
 use crate::ops::leftovers::prepare_reverts;
 use crate::ops::sink::Sink;
-use crate::ops::withdraw::Withdrawal;
-use crate::ops::{checkpoint, ending, transact, workspace};
+use crate::ops::{transact, workspace};
 use crate::store::disk::Store;
 use crate::store::leftovers::Leftover;
 use crate::store::locks::WorktreeLock;
-use crate::store::tx::Tx;
 use crate::text;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
-use crate::views::{landing, leftovers, mailbox, progress, tasks};
+use crate::views::{landing, leftovers, mailbox, progress};
 
 /// Returns what was done, and what is left for the operator, a few lines each.
-pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<String>> {
-    let snapshot = transact::snapshot(project)?;
-    let task = find(project, &snapshot, name)?;
-    let earlier = project.store.leftover(&task)?;
+pub(super) fn cancel(project: &Project, snapshot: &Snapshot, task: &TaskRef, sink: Sink) -> Result<Vec<String>> {
+    let earlier = project.store.leftover(task)?;
     let mut cancelling = Cancelling {
         project,
-        leftover: earlier.unwrap_or(Leftover::new(&task, snapshot.now)),
+        leftover: earlier.unwrap_or(Leftover::new(task, snapshot.now)),
         commits: Vec::new(),
-        lines: vec![format!("Cancelled {}.", task.name)],
+        lines: Vec::new(),
     };
-    for mail in snapshot.mail_of(&task) {
+    for mail in snapshot.mail_of(task) {
         cancelling.save_work(&snapshot.state, &mail)?;
     }
     let Cancelling { mut leftover, commits, mut lines, .. } = cancelling;
@@ -48,51 +45,18 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
         }
         Ok(())
     })?;
-    prepare_reverts(project, &unwanted_commits(&project.store, &task)?, sink)?;
+    prepare_reverts(project, &unwanted_commits(&project.store, task)?, sink)?;
 
-    let audits = Audits::of_task(project, &snapshot.state, &task);
-    let withdrawal =
-        Withdrawal { project, task: &task, covers: &|_| true, why: "the operator cancelled this task", sink };
-    // The card goes last, so that a cancel that is cut short can be repeated by name.
-    withdrawal.carry_out(|tx| {
-        let now = Snapshot::read(project, &tx.mailroom())?;
-        for worker in project.team.workers() {
-            withdrawal.forget_words(tx, &now, worker);
+    steps::withdraw(project, snapshot, task, sink, |tx| {
+        leftover.commits = unwanted_commits(tx.store(), task)?;
+        if !leftover.commits.is_empty() || !leftover.edits.is_empty() {
+            tx.keep_leftover(&leftover);
         }
-        ending::release_holds(tx, &audits, &task);
-        take_off_board(tx, &mut leftover)
+        Ok(())
     })?;
-
     lines.extend(leftovers::describe(&leftovers::remainders(project, &Snapshot::take(project)?, &leftover)?));
-    lines.extend(shared_commits(&project.store.task(&task)?, &leftover));
+    lines.extend(shared_commits(&project.store.task(task)?, &leftover));
     Ok(lines)
-}
-
-/// A card, or else a task that is only in mail.
-fn find(project: &Project, snapshot: &Snapshot, name: &str) -> Result<TaskRef> {
-    match tasks::find(&project.store.whole_board()?, name) {
-        Ok(row) if row.lane.is_none() => {
-            Err(Error::refused(format!("{} is finished, so there is nothing to cancel", row.task.name))
-                .hint("To undo it, give the team a task that reverts it: swarmctl task new NAME --text \"...\""))
-        }
-        Ok(row) => Ok(row.task.clone()),
-        Err(unknown) => {
-            let mut carried = snapshot.live().chain(&snapshot.orphans).flat_map(|mail| &mail.message.tasks);
-            carried.find(|task| task.answers_to(name)).cloned().ok_or(unknown)
-        }
-    }
-}
-
-fn take_off_board(tx: &mut Tx, leftover: &mut Leftover) -> Result<()> {
-    let key = leftover.task.clone();
-    tx.apply(&key, Transition::Cancel)?;
-    tx.retire_task_text(&key.name);
-    tx.remember_cancelled_name(&key.name)?;
-    leftover.commits = unwanted_commits(tx.store(), &key)?;
-    if !leftover.commits.is_empty() || !leftover.edits.is_empty() {
-        tx.keep_leftover(leftover);
-    }
-    Ok(())
 }
 
 /// The commits that were made for the task, and for no other that is still wanted.
@@ -138,12 +102,8 @@ impl Cancelling<'_> {
         };
         let Some(worker) = worker else { return Ok(()) };
         let name = &worker.name;
-        let reason = format!("before cancelling {}", self.leftover.task.name);
-        let saved = checkpoint::create(self.project, Actor::Worker(worker), &reason);
-        self.lines.push(match &saved {
-            Ok(saved) => format!("The worktree of {name} is saved as {saved}"),
-            Err(error) => format!("The worktree of {name} could not be saved, and stays as it is: {}", error.message()),
-        });
+        let (is_saved, line) = steps::save_worktree(self.project, worker, &self.leftover.task);
+        self.lines.push(line);
         let repo = Repo::at(&worker.workspace.path);
         if repo.checkout().is_err() {
             return Ok(());
@@ -154,7 +114,7 @@ impl Cancelling<'_> {
         let claim = self.project.mailroom().claim(worker)?;
         let unsent = workspace::contributions(self.project, worker)?;
         self.commits.extend(claim.tasks().into_iter().map(|task| (task, unsent.clone())));
-        if saved.is_ok() && claim.tasks().len() == 1 {
+        if is_saved && claim.tasks().len() == 1 {
             let mut edits = progress::progress(self.project, worker, state, &claim)?.edits;
             // A file in conflict goes with its merge, which is about to be dropped.
             let conflicts = repo.unmerged_paths()?;

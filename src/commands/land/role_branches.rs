@@ -1,12 +1,13 @@
-//! `swarmctl land`: merge finished work into the operator's branch. Nothing is ever pushed.
+//! Landing with role branches: merging each finished task's commit into the operator's branch.
 
+use super::order::{CancelledWork, Order, would_land};
 use crate::error::{Error, Result};
-use crate::model::ids::{CommitId, CommitRef, TaskRef};
+use crate::git::{Effect, Preview};
+use crate::model::ids::{CommitId, CommitRef};
 use crate::model::message::{Message, Purpose};
 use crate::model::remedy::Remedy;
 use crate::model::task::{Task, Transition};
 use crate::model::team::Actor;
-use crate::ops::deliver::{self, Courier};
 use crate::ops::merge::attempt;
 use crate::ops::merge::merger::Merger;
 use crate::ops::merge::trouble::Inbound;
@@ -20,65 +21,54 @@ use crate::views::snapshot::Snapshot;
 use crate::views::tasks::{self, TaskView};
 use crate::views::{leftovers, mailbox};
 
-/// What to do with a commit that would bring a cancelled task's changes along.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CancelledWork {
-    Refuse,
-    Land,
-}
-
-/// Lands one finished task, or all of them, and reports each through `say`.
-pub(crate) fn land(
-    project: &Project,
-    name: Option<&str>,
-    cancelled: CancelledWork,
-    say: Sink,
-    sink: Sink,
-) -> Result<()> {
-    // The last handoff finishes its card on delivery, and with no daemon that may not have happened yet.
-    deliver::pass(project, Courier::Operator)?;
+pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink, sink: Sink) -> Result<()> {
     let repo = project.repo();
+    let _deciding = project.store.lock_finished_tasks()?;
     let lock = WorktreeLock::take(project.root())?;
     let merger = Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink };
-    let named = name.map(|name| find(project, name)).transpose()?;
-    // A run that was killed may have merged, and git may not have cleared up after it.
-    merger.recover()?;
+    if !order.is_dry_run {
+        // A run that was killed may have merged, and git may not have cleared up after it.
+        merger.recover()?;
+    }
 
     let landing = Landing { project, merger, all: project.store.all_tasks()?, say };
     let finished = landing.finished()?;
-    let left = if named.is_some() { None } else { tasks::name_those_that_left(finished.iter().map(|(_, view)| view)) };
-    let due = landing.due(finished, named.as_ref())?;
-    match (left, named) {
-        (Some(sentence), _) if due.is_empty() => say(&format!("Nothing to land. {sentence}")),
-        (Some(sentence), _) => say(&sentence),
-        (None, Some(task)) if due.is_empty() => say(&format!("{} has landed already.", task.name)),
-        (None, None) if due.is_empty() => say("Nothing to land: no finished task is missing from this branch."),
-        (None, _) => {}
+    let left = if named.is_empty() { tasks::name_those_that_left(finished.iter().map(|(_, view)| view)) } else { None };
+    let due = landing.due(finished, named)?;
+    match left {
+        Some(sentence) if due.is_empty() => say(&format!("Nothing to land. {sentence}")),
+        Some(sentence) => say(&sentence),
+        None if due.is_empty() && named.is_empty() => {
+            say("Nothing to land: no finished task is missing from this branch.")
+        }
+        None => {}
     }
+    for task in named.iter().filter(|task| due.iter().all(|(due, _)| due.key() != task.key())) {
+        say(&format!("{} has landed already.", task.name()));
+    }
+
+    let mut preview = if order.is_dry_run { Some(Preview::of(&repo, &repo.require_head()?)?) } else { None };
     let mut kept_back = Vec::new();
     for (task, commit) in &due {
-        ending::keep_commit(project, task.key(), commit);
+        if !order.is_dry_run {
+            ending::keep_commit(project, task.key(), commit);
+        }
         let cargo = landing.cargo(task, commit)?;
-        if cargo.undo.is_some() && cancelled == CancelledWork::Refuse {
+        if cargo.undo.is_some() && order.cancelled == CancelledWork::Refuse {
             kept_back.push((*task, commit));
-        } else {
-            landing.name_cargo(task, &cargo);
-            landing.land(task, commit)?;
+            continue;
+        }
+        landing.name_cargo(task, &cargo);
+        match &mut preview {
+            Some(preview) => landing.try_out(preview, task, commit)?,
+            None => landing.land(task, commit)?,
         }
     }
-    landing.record_other_landings()?;
-    forget_settled_leftovers(project)?;
-    landing.refuse(&kept_back)
-}
-
-fn find(project: &Project, name: &str) -> Result<TaskRef> {
-    let board = project.store.whole_board()?;
-    let row = tasks::find(&board, name)?;
-    match &row.lane {
-        None => Ok(row.task.clone()),
-        Some(lane) => Err(Error::refused(format!("{} is not finished: it is with {lane}", row.task.name))
-            .hint("`swarmctl status` shows what it waits for.")),
+    if !order.is_dry_run {
+        landing.record_other_landings()?;
+        forget_settled_leftovers(project)?;
     }
+    landing.refuse(&kept_back)
 }
 
 struct Landing<'a> {
@@ -92,17 +82,16 @@ struct Landing<'a> {
 impl Landing<'_> {
     /// The finished tasks, each with git's word on whether this branch has it.
     fn finished(&self) -> Result<Vec<(&Task, TaskView)>> {
-        let views = tasks::describe(self.project, &self.all)?;
+        let views = tasks::describe(self.project, &Snapshot::take(self.project)?, &self.all)?;
         Ok(self.all.iter().zip(views).filter(|(task, _)| task.is_finished()).collect())
     }
 
     /// Which of the finished tasks are to be merged, oldest first. A task that has no commit to merge stops no other.
-    fn due<'t>(
-        &self,
-        mut waiting: Vec<(&'t Task, TaskView)>,
-        named: Option<&TaskRef>,
-    ) -> Result<Vec<(&'t Task, CommitId)>> {
-        waiting.retain(|(task, view)| !view.landed && named.map_or(!view.has_left(), |key| task.key() == key));
+    fn due<'t>(&self, mut waiting: Vec<(&'t Task, TaskView)>, named: &[Task]) -> Result<Vec<(&'t Task, CommitId)>> {
+        waiting.retain(|(task, view)| {
+            !view.landed
+                && if named.is_empty() { !view.has_left() } else { named.iter().any(|named| named.key() == task.key()) }
+        });
         waiting.sort_by_key(|(_, view)| view.updated);
         let needs_mail = waiting.iter().any(|(_, view)| view.commit.is_none());
         let past = if needs_mail { self.project.mailroom().past(usize::MAX)? } else { Vec::new() };
@@ -123,7 +112,7 @@ impl Landing<'_> {
                 }
                 None => format!("no commit is recorded for {}", task.name()),
             };
-            if named.is_some() {
+            if !named.is_empty() {
                 let branch = self.project.team.master().workspace.branch();
                 return Err(Error::failed(lack).hint(format!("Merge the master's branch yourself: git merge {branch}")));
             }
@@ -142,6 +131,21 @@ impl Landing<'_> {
     fn name_cargo(&self, task: &Task, cargo: &Cargo) {
         for sentence in cargo.sentences(task.name().as_str()) {
             (self.say)(&sentence);
+        }
+    }
+
+    fn try_out(&self, preview: &mut Preview, task: &Task, commit: &CommitId) -> Result<()> {
+        match preview.merge(commit)? {
+            Effect::Conflicts(paths) => Err(Error::failed(format!(
+                "{} would conflict in {}",
+                task.name(),
+                text::excerpt(&paths.join(", "), 300)
+            ))
+            .hint("Nothing was changed. `swarmctl land` stops at that merge, for you to resolve it.")),
+            effect => {
+                (self.say)(&would_land(task, &effect));
+                Ok(())
+            }
         }
     }
 

@@ -1,0 +1,108 @@
+//! `task show` and `task diff`.
+
+use jiff::Timestamp;
+
+use super::common::{self, Format};
+use crate::cli::exit::Exit;
+use crate::cli::out;
+use crate::git::DiffForm;
+use crate::text;
+use crate::views::task_diff::{self, Span};
+use crate::views::task_report::{Entry, TaskReport};
+use crate::views::tasks;
+use crate::views::tasks::TaskState;
+
+#[derive(clap::Args)]
+pub(super) struct Show {
+    /// The task's name or id
+    name: String,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Show {
+    pub(super) fn run(self) -> Exit {
+        let project = common::project()?;
+        let report = TaskReport::of(&project, &tasks::find_even_if_cancelled(&project, &self.name)?)?;
+        if self.format.json {
+            out::json(&report);
+        } else {
+            print(&report, project.now());
+        }
+        Ok(0)
+    }
+}
+
+fn print(report: &TaskReport, now: Timestamp) {
+    let view = &report.view;
+    out::styled(out::BOLD, view.name.as_str());
+    let place = if view.is_finished || view.state == TaskState::Cancelled {
+        String::new()
+    } else {
+        format!(", with {}", view.lane)
+    };
+    let facts = [
+        ("state", Some(format!("{}{place}", view.state))),
+        ("id", Some(view.id.to_string())),
+        ("title", Some(report.title.clone())),
+        ("priority", Some(view.priority.clone())),
+        ("route", Some(text::join(&report.roles, " > "))),
+        ("branch", view.branch.clone()),
+        ("lineage", (!view.lineage.is_empty()).then(|| view.lineage.join("/"))),
+    ];
+    for (name, value) in facts {
+        if let Some(value) = value {
+            out::wrapped(out::PLAIN, 0, 2, &format!("{name}: {value}"));
+        }
+    }
+    if let Some(text) = &report.text {
+        out::section("Text", text);
+    }
+
+    let mut commits = Vec::new();
+    for by_one_role in report.commits.chunk_by(|a, b| a.role == b.role) {
+        commits.push(by_one_role[0].role.clone());
+        commits.extend(by_one_role.iter().map(|made| format!("  {} {}", made.commit.short(), made.subject)));
+    }
+    if !commits.is_empty() {
+        out::section("Commits", &commits.join("\n"));
+    }
+    let line = |entry: &Entry| format!("{} ago, {}: {}", out::age(Some(entry.at), now), entry.by, entry.text);
+    for (title, entries) in
+        [("Checks", &report.checks), ("Overrides", &report.overrides), ("Comments", &report.comments)]
+    {
+        if !entries.is_empty() {
+            out::section(title, &text::join(entries.iter().map(line), "\n"));
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Diff {
+    /// The task's name or id
+    name: String,
+    /// Only the files, and how much each changes
+    #[arg(long)]
+    stat: bool,
+    /// Only what has changed since you last sent it back
+    #[arg(long)]
+    since_review: bool,
+}
+
+impl Diff {
+    pub(super) fn run(self) -> Exit {
+        let project = common::project()?;
+        let span = if self.since_review { Span::SinceReview } else { Span::Whole };
+        let form = if self.stat { DiffForm::Stat } else { DiffForm::Patch };
+        let found = task_diff::of(&project, &tasks::find_even_if_cancelled(&project, &self.name)?, span, form)?;
+        // They go beside the diff, so that it can be piped.
+        for remark in &found.remarks {
+            out::note(remark);
+        }
+        if found.diff.is_empty() && found.remarks.is_empty() {
+            out::note("No changes.");
+        }
+        out::diff(&found.diff);
+        Ok(0)
+    }
+}

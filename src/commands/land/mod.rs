@@ -1,0 +1,46 @@
+//! `swarmctl land`: bring finished work to the operator's branch, or to the trunk. Nothing is ever pushed.
+
+pub(crate) mod order;
+mod role_branches;
+mod task_branches;
+
+use order::Order;
+
+use crate::error::{Error, Result};
+use crate::model::task::Task;
+use crate::ops::deliver::{self, Courier};
+use crate::ops::sink::Sink;
+use crate::views::project::Project;
+use crate::views::tasks;
+
+/// Lands the named tasks, or all finished ones, and reports each through `say`.
+pub(crate) fn land(project: &Project, order: &Order, say: Sink, sink: Sink) -> Result<()> {
+    // The last handoff finishes its card on delivery, and with no daemon that may not have happened yet.
+    deliver::pass(project, Courier::Operator)?;
+    let named = find(project, order.names)?;
+    if project.team.has_task_branches() {
+        task_branches::land(project, order, &named, say)
+    } else {
+        role_branches::land(project, order, &named, say, sink)
+    }
+}
+
+/// Each task once.
+fn find(project: &Project, names: &[String]) -> Result<Vec<Task>> {
+    let mut found: Vec<Task> = Vec::new();
+    if names.is_empty() {
+        return Ok(found);
+    }
+    let board = project.store.whole_board()?;
+    for name in names {
+        let row = tasks::find(&board, name)?;
+        if let Some(lane) = &row.lane {
+            return Err(Error::refused(format!("{} is not finished: it is with {lane}", row.task.name))
+                .hint("`swarmctl status` shows what it waits for."));
+        }
+        if found.iter().all(|task| *task.key() != row.task) {
+            found.push(project.store.task_of(row)?);
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,35 @@
+//! What `land` is asked to do.
+
+use crate::git::Effect;
+use crate::model::task::Task;
+use crate::text;
+
+/// With role branches: what to do with a commit that would bring a cancelled task's changes along.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CancelledWork {
+    Refuse,
+    Land,
+}
+
+pub(crate) struct Order<'a> {
+    /// As the operator typed them. None is every finished task.
+    pub(crate) names: &'a [String],
+    pub(crate) cancelled: CancelledWork,
+    /// Only say what would happen, as far as that can be told without the checks.
+    pub(crate) is_dry_run: bool,
+}
+
+/// A dry run's line for a task that does not conflict.
+pub(super) fn would_land(task: &Task, effect: &Effect) -> String {
+    match effect {
+        Effect::Changes(paths) => {
+            format!(
+                "Would land {}, changing {}: {}",
+                task.name(),
+                text::count(paths.len(), "file"),
+                text::excerpt(&paths.join(", "), 200)
+            )
+        }
+        _ => format!("Would land {}, which changes nothing.", task.name()),
+    }
+}

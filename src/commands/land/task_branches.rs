@@ -1,0 +1,119 @@
+//! Landing with task branches: choosing what goes into the queue, and saying what has not come out.
+
+use super::order::{Order, would_land};
+use crate::error::{Error, Result};
+use crate::git::{Effect, Preview};
+use crate::model::ids;
+use crate::model::task::Task;
+use crate::ops::landing::{queue, waiting};
+use crate::ops::sink::Sink;
+use crate::text;
+use crate::views::landed::Presence;
+use crate::views::project::Project;
+use crate::views::snapshot::Snapshot;
+use crate::views::{task_diff, tasks};
+
+pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) -> Result<()> {
+    // It is asked before the wait for a turn. What another run then lands or sends back has still been asked for.
+    let asked = if named.is_empty() { waiting::due(project)? } else { wanted(project, named, say)? };
+    if order.is_dry_run {
+        return try_out(project, asked, say);
+    }
+    let lock = queue::take_turn(project, say)?;
+    let keys: Vec<_> = asked.iter().map(|task| task.key().clone()).collect();
+    let mut due = project.store.tasks(&keys)?;
+    waiting::sort(&mut due);
+    let presence = project.presence(&due)?;
+    let is_due = |(task, presence): &(Task, Presence)| {
+        task.is_finished() && (!presence.has_landed() || task.record().landed_at.is_none())
+    };
+    let due: Vec<_> = due.into_iter().zip(presence).filter(is_due).map(|(task, _)| task).collect();
+    queue::run(project, &lock, &due, say)?;
+
+    if named.is_empty() {
+        let views = tasks::of_board(project, &Snapshot::take(project)?, &project.store.board()?, 0)?;
+        if asked.is_empty() {
+            say("Nothing to land: no finished task is waiting.");
+        }
+        if let Some(sentence) = tasks::name_those_that_left(&views) {
+            say(&sentence);
+        }
+    }
+    let now = project.store.tasks(&keys)?;
+    let missing = keys.iter().zip(project.presence(&now)?).filter(|(_, presence)| !presence.has_landed());
+    let missing: Vec<_> = missing.map(|(key, _)| key.clone()).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    Err(Error::failed(format!("not landed: {}", ids::task_names(&missing)))
+        .hint("A task that went back can land once it is finished again. `swarmctl status` shows what needs you."))
+}
+
+/// Those of the named tasks that are not on the trunk.
+fn wanted(project: &Project, named: &[Task], say: Sink) -> Result<Vec<Task>> {
+    let trunk = project.trunk()?;
+    let repo = project.repo();
+    let mut wanted = Vec::new();
+    for (task, presence) in named.iter().zip(project.presence(named)?) {
+        let name = task.name();
+        match (presence, &task.record().branch) {
+            (presence, _)
+                if presence.has_landed() && (task.record().landed_at.is_some() || task.record().branch.is_none()) =>
+            {
+                say(&format!("{name} has landed already."));
+            }
+            (_, None) => {
+                let commit = task.finished_commit().map_or("COMMIT", |commit| commit.short());
+                return Err(Error::refused(format!(
+                    "{name} was made on role branches, so its commits cannot be told from others'"
+                ))
+                .hint(format!("Merge it yourself: git merge {commit}")));
+            }
+            // A squash would find nothing that the trunk lacks.
+            (Presence::Reverted(revert), Some(branch)) if repo.is_ancestor(&branch.tip, &trunk.commit)? => {
+                return Err(Error::refused(format!("{name} was merged by hand and then reverted"))
+                    .hint(format!("Undo the revert yourself: git revert {}", revert.short())));
+            }
+            _ => wanted.push(task.clone()),
+        }
+    }
+    Ok(wanted)
+}
+
+/// Fails where a real run would, as far as that does not depend on hooks and checks.
+fn try_out(project: &Project, mut tasks: Vec<Task>, say: Sink) -> Result<()> {
+    let trunk = project.trunk()?;
+    let repo = project.repo();
+    waiting::sort(&mut tasks);
+    if tasks.is_empty() {
+        say("Nothing to land: no finished task is waiting.");
+        return Ok(());
+    }
+    let mut preview = Preview::of(&repo, &trunk.commit)?;
+    let mut conflicting = Vec::new();
+    for (task, presence) in tasks.iter().zip(project.presence(&tasks)?) {
+        let Some(branch) = &task.record().branch else { continue };
+        let tip = match task_diff::additions(&repo, task)? {
+            Some(added) => preview.merged(&branch.tip, &added)?,
+            None if presence.has_landed() => {
+                say(&format!("{} has landed already.", task.name()));
+                continue;
+            }
+            None => branch.tip.clone(),
+        };
+        match preview.squash(&tip, &branch.base)? {
+            Effect::Conflicts(paths) => {
+                let paths = text::excerpt(&paths.join(", "), 300);
+                say(&format!("Would send {} back to {}: it conflicts in {paths}", task.name(), project.fixer().name));
+                conflicting.push(task.key().clone());
+            }
+            effect => say(&would_land(task, &effect)),
+        }
+    }
+    say(&format!("Nothing was changed on {}, and no check was run.", trunk.name));
+    if conflicting.is_empty() {
+        return Ok(());
+    }
+    Err(Error::failed(format!("would not land: {}", ids::task_names(&conflicting)))
+        .hint("`swarmctl land` lands the others."))
+}

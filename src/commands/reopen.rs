@@ -1,0 +1,55 @@
+//! `swarmctl task reopen`: send a finished task that has not landed back as rework.
+
+use crate::error::{Error, Result};
+use crate::model::message::Origin;
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::task::Transition;
+use crate::ops::deliver::{self, Courier};
+use crate::ops::{decision, ending, post, transact};
+use crate::store::mailroom::moves::Destination;
+use crate::text;
+use crate::views::project::Project;
+use crate::views::tasks;
+
+/// Returns a sentence on what it did.
+pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&str>) -> Result<String> {
+    decision::require_text(comment, "swarmctl task reopen NAME --comment \"what to change\"")?;
+    let comment = comment.trim();
+    let worker = project.worker(to.unwrap_or(project.fixer().name.as_str()))?;
+    let role = &worker.role.name;
+    // Nobody would wait for a return from any other role.
+    if project.settings.flow.has_returns() && *role != project.chain().first().name {
+        return Err(Error::refused(format!(
+            "in a hierarchy a task goes back to {}, who delegates it again",
+            project.chain().first().name
+        ))
+        .hint("Run the command again without --to."));
+    }
+    deliver::pass(project, Courier::Operator)?;
+
+    let _deciding = project.store.lock_finished_tasks()?;
+    let task = project.store.task_of(tasks::find(&project.store.whole_board()?, name)?)?;
+    let name = task.name();
+    if let Some(lane) = task.lane() {
+        let name = text::quote(name.as_str());
+        return Err(Error::refused(format!("{name} is not finished: it is with {lane}")).hint(format!(
+            "To give that role a comment, or to send a held handoff back: swarmctl retry {name} --comment TEXT"
+        )));
+    }
+    ending::refuse_if_landed(project, &task, "reopened")?;
+    let has_own_branch = task.record().branch.is_some();
+    if has_own_branch != project.team.has_task_branches() {
+        return Err(Error::refused(format!("{name} was made with the other kind of branches"))
+            .hint("Make a new task instead: swarmctl task new NAME --text \"...\""));
+    }
+
+    transact::change(project, |tx| {
+        tx.apply(task.key(), Transition::Rework { to: role, comment })?;
+        tx.post(Destination::Outbox, post::restart(tx, Origin::Retry, role, task.key(), task.finished_commit())?)?;
+        if !has_own_branch {
+            let said = format!("{comment}\n(about {name}, which the operator has reopened)");
+            tx.tell(worker, Notice::new(NoticeKind::Feedback, said, tx.now).on(Some(task.key())));
+        }
+        Ok(format!("{name} is back with {role}."))
+    })
+}

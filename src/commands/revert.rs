@@ -1,0 +1,128 @@
+//! `swarmctl task revert`: undo a landed task with one commit, which is tested like any other.
+
+use crate::error::{Error, Result};
+use crate::format::landing;
+use crate::model::ids::CommitId;
+use crate::model::task::{Task, Transition};
+use crate::ops::landing::bench::{Bench, Committed};
+use crate::ops::landing::queue;
+use crate::ops::landing::trunk::{self, Advance, MAX_REBUILDS};
+use crate::ops::sink::Sink;
+use crate::ops::transact;
+use crate::text;
+use crate::views::landed::Presence;
+use crate::views::project::Project;
+use crate::views::trunk::Trunk;
+use crate::views::{task_report, tasks};
+
+/// A commit whose merge undoes the task, and the message for that.
+struct Undoing {
+    commit: CommitId,
+    message: String,
+}
+
+/// Reports through `say`.
+pub(crate) fn revert(project: &Project, name: &str, say: Sink) -> Result<()> {
+    let key = tasks::find(&project.store.whole_board()?, name)?.task.clone();
+    let name = &key.name;
+    if !project.team.has_task_branches()
+        || project.store.record_of(&key)?.branch.is_none() && project.store.task(&key)?.is_finished()
+    {
+        return Err(by_a_new_task(
+            format!("{name} has no branch of its own, so its commits cannot be told from others'"),
+            name.as_str(),
+        ));
+    }
+    let lock = queue::take_turn(project, say)?;
+    let bench = Bench::open(project, &lock, &project.trunk()?.commit, say)?;
+    for _ in 0..MAX_REBUILDS {
+        let trunk = project.trunk()?;
+        let task = project.store.task(&key)?;
+        let Some(undoing) = undoing(project, &task, say)? else { return Ok(()) };
+        let commit = build(project, &bench, &trunk, &task, &undoing)?;
+        say(&format!("Testing the revert of {name} on {} ({}).", trunk.name, trunk.commit.short()));
+        if let Some(failure) = bench.test(&commit, std::slice::from_ref(&key))? {
+            let cause = format!(
+                "{name} is not reverted: {} does not pass without it. {}",
+                trunk.name,
+                text::hang(&failure.account)
+            );
+            return Err(by_a_new_task(cause, name.as_str()));
+        }
+        match trunk::advance(project, &trunk, &commit, say)? {
+            Advance::Done => {
+                transact::change(project, |tx| tx.apply(&key, Transition::Revert(commit.clone())))?;
+                say(&format!("Reverted {name} ({}) on {}.", commit.short(), trunk.name));
+                return Ok(());
+            }
+            Advance::Obstructed(error) => return Err(error),
+            Advance::TrunkHasMoved => say(&format!("{} has changed meanwhile. Building again.", trunk.name)),
+        }
+    }
+    Err(trunk::keeps_moving(&project.trunk()?.name))
+}
+
+fn by_a_new_task(cause: String, name: &str) -> Error {
+    let text = text::quote(&format!("Undo {name}"));
+    Error::failed(cause).hint(format!("Nothing was changed. Give it to the team: swarmctl task new NAME --text {text}"))
+}
+
+/// `None` if there is nothing to undo.
+fn undoing(project: &Project, task: &Task, say: Sink) -> Result<Option<Undoing>> {
+    let repo = project.repo();
+    let name = task.name();
+    let (landed_as, before, title) =
+        match (project.presence(std::slice::from_ref(task))?.remove(0), &task.record().branch) {
+            (Presence::Squashed(commit), _) => {
+                let title = repo.commit(&commit)?.subject().to_owned();
+                (commit.clone(), repo.first_parent(&commit)?, title)
+            }
+            (Presence::Merged, Some(branch)) => {
+                let title = task_report::title(project, task, &task_report::commits(project, task)?);
+                (branch.tip.clone(), Some(branch.base.clone()), title)
+            }
+            (Presence::Reverted(commit), _) => {
+                say(&format!("{name} is reverted already, by {}.", commit.short()));
+                return Ok(None);
+            }
+            (Presence::Empty, _) => {
+                say(&format!("{name} changed nothing, so there is nothing to revert."));
+                return Ok(None);
+            }
+            (Presence::Absent | Presence::Merged, _) => {
+                return Err(Error::refused(format!("{name} has not landed, so there is nothing to revert"))
+                    .hint(format!("To drop it: swarmctl task cancel {}", text::quote(name.as_str()))));
+            }
+        };
+    let message = landing::revert_message(task.key(), &title, &landed_as);
+    Ok(Some(Undoing { commit: repo.undoing(&landed_as, before.as_ref())?, message }))
+}
+
+fn build(project: &Project, bench: &Bench, trunk: &Trunk, task: &Task, undoing: &Undoing) -> Result<CommitId> {
+    let repo = &bench.repo;
+    let name = task.name();
+    bench.reset(&trunk.commit)?;
+    // After a rebase, the trunk has only a copy of what was merged by hand.
+    let undone = repo.first_parent(&undoing.commit)?.unwrap_or(trunk.commit.clone());
+    let merged = repo.merge_trees(&repo.continuing(&undone, &trunk.commit)?, &undoing.commit)?;
+    let conflicts = merged.conflicted();
+    if !conflicts.is_empty() {
+        let paths = text::excerpt(&conflicts.join(", "), 300);
+        return Err(by_a_new_task(
+            format!("{name} is not reverted: later commits have changed its lines in {paths}"),
+            name.as_str(),
+        ));
+    }
+    if merged.tree == repo.commit(&trunk.commit)?.tree {
+        return Err(Error::refused(format!("the changes of {name} are undone on {} already", trunk.name))
+            .hint(format!("`git log {}` shows by which commit.", trunk.name)));
+    }
+    let commit = match bench.commit(&trunk.commit, &merged.tree, &undoing.message)? {
+        Committed::As(commit) => commit,
+        Committed::Refused(said) => {
+            return Err(Error::failed(format!("git or a hook refused the revert of {name}:\n  {}", text::hang(&said)))
+                .hint("Nothing was changed. Put that right, then run the command again."));
+        }
+    };
+    trunk::obstruction(project, trunk, &commit)?.map_or(Ok(commit), Err)
+}

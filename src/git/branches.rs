@@ -1,0 +1,97 @@
+//! Branches by name: reading them, finding where they are checked out, and moving them only from a known commit.
+
+use std::path::{Path, PathBuf};
+
+use super::locate::Checkout;
+use super::paths::path_bytes;
+use super::repo::Repo;
+use crate::atomic;
+use crate::error::Result;
+use crate::model::ids::CommitId;
+
+pub(crate) fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+/// A change of one ref, by its full name. `None` is no such ref.
+#[derive(Clone)]
+pub(crate) struct RefMove {
+    pub(crate) name: String,
+    pub(crate) from: Option<CommitId>,
+    pub(crate) to: Option<CommitId>,
+}
+
+/// A worktree that has a branch in use.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct BranchUser {
+    pub(crate) worktree: PathBuf,
+    /// Its HEAD is detached, and a rebase will set the branch when it ends.
+    pub(crate) is_rebasing: bool,
+}
+
+/// Git has no command that says which branch a rebase is of.
+fn is_rebasing(worktree: &Path, name: &str) -> Result<bool> {
+    let Some(checkout) = Checkout::at(worktree) else { return Ok(false) };
+    for folder in ["rebase-merge", "rebase-apply"] {
+        let found = atomic::read(&checkout.git_dir.join(folder).join("head-name"))?;
+        if found.is_some_and(|found| found.trim_ascii_end() == name.as_bytes()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+impl Repo {
+    /// The commit of the ref that has exactly this full name.
+    pub(crate) fn reference(&self, name: &str) -> Result<Option<CommitId>> {
+        let with_gix = |repo: &gix::Repository| match repo.try_find_reference(name)? {
+            Some(mut found) if found.name().as_bstr() == name => Ok(CommitId::parse(&found.peel_to_id()?.to_string())),
+            _ => Ok(None),
+        };
+        self.read(with_gix, || {
+            let listed = self.git(["for-each-ref", "--format=%(refname) %(objectname)", name]).text()?;
+            Ok(listed.lines().find_map(|line| CommitId::parse(line.strip_prefix(name)?.strip_prefix(' ')?)))
+        })
+    }
+
+    pub(crate) fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>> {
+        self.reference(&branch_ref(branch))
+    }
+
+    /// Where the branch is checked out or being rebased. A worktree whose folder is gone does not count.
+    pub(crate) fn user_of(&self, branch: &str) -> Result<Option<BranchUser>> {
+        let name = branch_ref(branch);
+        let mut worktree = PathBuf::new();
+        for field in self.git(["worktree", "list", "--porcelain", "-z"]).fields()? {
+            if let Some(path) = field.strip_prefix("worktree ") {
+                // Git lists the main checkout of a submodule under its git directory.
+                let is_own = Path::new(path) == self.checkout()?.git_dir;
+                worktree = if is_own { self.dir().to_owned() } else { path_bytes(path).into() };
+            } else if field.strip_prefix("branch ") == Some(&name) && Checkout::at(&worktree).is_some() {
+                return Ok(Some(BranchUser { worktree, is_rebasing: false }));
+            } else if field == "detached" && is_rebasing(&worktree, &name)? {
+                return Ok(Some(BranchUser { worktree, is_rebasing: true }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Makes all these changes, or none if any ref is not where it is expected.
+    pub(crate) fn move_refs(&self, moves: &[RefMove]) -> Result<()> {
+        let instruction = |RefMove { name, from, to }: &RefMove| match (from, to) {
+            (None, Some(to)) => format!("create {name} {to}\n"),
+            (Some(from), Some(to)) => format!("update {name} {to} {from}\n"),
+            (Some(from), None) => format!("delete {name} {from}\n"),
+            (None, None) => String::new(),
+        };
+        self.update_refs(&moves.iter().map(instruction).collect::<String>())
+    }
+
+    /// The branch's upstream by its short name, with the commit that was last fetched of it.
+    pub(crate) fn upstream(&self, branch: &str) -> Result<Option<(String, CommitId)>> {
+        let listed =
+            self.git(["for-each-ref", "--format=%(upstream) %(upstream:short)", &branch_ref(branch)]).text()?;
+        let Some((name, short)) = listed.split_once(' ').filter(|(name, _)| !name.is_empty()) else { return Ok(None) };
+        Ok(self.reference(name)?.map(|commit| (short.to_owned(), commit)))
+    }
+}

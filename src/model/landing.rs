@@ -1,0 +1,57 @@
+//! What the landing queue remembers, of each task and of itself. Whether a task has landed is not here: git says that.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::ids::{CommitId, TaskId, UnknownFields};
+
+/// A task that has failed to land this often is no longer sent back, and waits for the operator.
+pub(crate) const MAX_FAILURES: u32 = 3;
+
+/// How landing has gone for one task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct LandingRecord {
+    /// How often it has conflicted with the trunk or failed the checks, since the operator last reopened it.
+    pub(crate) failures: u32,
+    /// Why it waits for the operator. The daemon does not try it again.
+    pub(crate) stopped: Option<String>,
+    /// It changed nothing, so there is no commit by which git could tell that it has landed.
+    pub(crate) is_empty: bool,
+    /// Its revert is in the journal.
+    pub(crate) is_reverted: bool,
+    #[serde(flatten)]
+    unknown: UnknownFields,
+}
+
+/// The queue as a whole.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct QueueState {
+    /// The tasks of the candidate that is being tested. It means nothing once the queue's lock is free.
+    pub(crate) testing: Vec<TaskId>,
+    /// Why the last run left tasks waiting through no fault of theirs.
+    pub(crate) trouble: Option<QueueTrouble>,
+    #[serde(flatten)]
+    unknown: UnknownFields,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct QueueTrouble {
+    pub(crate) cause: Obstruction,
+    pub(crate) summary: String,
+    /// The trunk's commit at the time.
+    pub(crate) trunk: CommitId,
+    pub(crate) at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Obstruction {
+    /// The trunk fails the checks by itself, and none of the tasks with these tips makes it pass.
+    RedTrunk { tried: Vec<CommitId> },
+    /// The checkout of the trunk cannot take this candidate.
+    Checkout { candidate: CommitId },
+    /// Git, or the disk, has failed.
+    Fault,
+}

@@ -1,0 +1,98 @@
+//! What is stored of a task beside its stage.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::branches::{ClaimStart, Comeback, TaskBranch};
+use super::globs::Globs;
+use super::ids::{CommitId, Priority, RoleName, TaskRef, UnknownFields, is_default};
+use super::landing::LandingRecord;
+
+/// A commit that a role made for a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Contribution {
+    pub(crate) role: RoleName,
+    pub(crate) commit: CommitId,
+    /// The role had other tasks in hand as well.
+    pub(crate) shared: bool,
+    #[serde(flatten)]
+    pub(crate) unknown: UnknownFields,
+}
+
+impl Contribution {
+    /// One for each commit that the role made while it held these tasks.
+    pub(crate) fn each(role: &RoleName, commits: &[CommitId], held: &[TaskRef]) -> Vec<Self> {
+        let one = |commit: &CommitId| Self {
+            role: role.clone(),
+            commit: commit.clone(),
+            shared: held.len() > 1,
+            unknown: UnknownFields::new(),
+        };
+        commits.iter().map(one).collect()
+    }
+}
+
+/// What a task was given, and what has been done for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TaskRecord {
+    pub(crate) lineage: Vec<String>,
+    pub(crate) scope: Globs,
+    pub(crate) priority: Option<Priority>,
+    /// How often it went from one role to another, by `from>to`.
+    pub(crate) hops: BTreeMap<String, u32>,
+    pub(crate) handoffs: u32,
+    /// How often it was sent back.
+    pub(crate) setbacks: u32,
+    /// The commit of each handoff that added to it, oldest first.
+    pub(crate) work: Vec<CommitId>,
+    /// The commits that were made for it, oldest first.
+    pub(crate) commits: Vec<Contribution>,
+    /// When `land` last journalled it. It may have left the branch since.
+    pub(crate) landed_at: Option<Timestamp>,
+    /// The subject of its landing commit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) title: Option<String>,
+    /// The operator has approved it in advance.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) is_approved: bool,
+    /// Its commit when the operator last sent it back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) reviewed: Option<CommitId>,
+    /// This and the fields below are for task branches alone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) branch: Option<TaskBranch>,
+    /// The commits, other than the trunk's, that `swarmctl sync` has given it to merge.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) synced: Vec<CommitId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) comeback: Option<Comeback>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) landing: LandingRecord,
+}
+
+impl TaskRecord {
+    /// Makes `tip` the tip, and takes note that it holds what its claim `merged`.
+    pub(super) fn advance(&mut self, tip: CommitId, merged: &ClaimStart) {
+        let Some(branch) = &mut self.branch else { return };
+        branch.tip = tip;
+        if let Some(trunk) = &merged.trunk {
+            branch.base = trunk.clone();
+            branch.wants_trunk = false;
+        }
+        self.synced.retain(|commit| !merged.others.contains(commit));
+        // In a hierarchy, the reason travels down until a role has merged the trunk.
+        self.comeback.take_if(|comeback| !comeback.needs_trunk || merged.trunk.is_some());
+    }
+
+    /// `None` is the trunk, which a task that has not begun will start from anyway.
+    pub(super) fn sync(&mut self, commit: Option<CommitId>) {
+        match (commit, &mut self.branch) {
+            (Some(commit), _) if !self.synced.contains(&commit) => self.synced.push(commit),
+            (None, Some(branch)) => branch.wants_trunk = true,
+            _ => {}
+        }
+    }
+}

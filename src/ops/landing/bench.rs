@@ -1,0 +1,129 @@
+//! The queue's own worktree, in which candidates are committed and tested. Nobody's work is ever in it.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::error::{IoContext, Result, tolerate};
+use crate::git::hooks::Mode;
+use crate::git::{Checkout, Repo, locks};
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{CommitId, TaskRef};
+use crate::ops::checks::{self, Run};
+use crate::ops::sink::Sink;
+use crate::ops::{programs, setup, transact};
+use crate::store::disk::Store;
+use crate::store::locks::QueueLock;
+use crate::text;
+use crate::views::progress;
+use crate::views::project::Project;
+
+/// Its folder beside the roles' worktrees, and its name in the journal. No role can have a name with a dot in front.
+const NAME: &str = ".landing";
+
+pub(crate) fn path(project: &Project) -> PathBuf {
+    project.root().join(".worktrees").join(NAME)
+}
+
+pub(crate) struct Bench<'p> {
+    project: &'p Project,
+    lock: &'p QueueLock,
+    pub(crate) repo: Repo,
+    say: Sink<'p>,
+}
+
+/// What came of committing one change.
+pub(crate) enum Committed {
+    As(CommitId),
+    /// By a hook, or for want of a signature or a name. With git's words.
+    Refused(String),
+}
+
+/// The first check that a commit fails, or its set-up.
+#[derive(Clone)]
+pub(crate) struct Failure {
+    pub(crate) run: Run,
+    /// Its result, and the end of its output.
+    pub(crate) account: String,
+}
+
+impl<'p> Bench<'p> {
+    /// Makes the worktree, or makes it anew if a kill, a move or a hand has broken it.
+    pub(crate) fn open(project: &'p Project, lock: &'p QueueLock, trunk: &CommitId, say: Sink<'p>) -> Result<Self> {
+        let path = path(project);
+        let main = project.repo();
+        let common = main.checkout()?.common;
+        let is_ours = Checkout::at(&path).is_some_and(|checkout| checkout.common == common);
+        if !is_ours || !Store::has_worktree_state(&path) {
+            if path.exists() {
+                fs::remove_dir_all(&path).on("remove", &path)?;
+            }
+            main.add_detached_worktree(&path, trunk)?;
+            Store::create_worktree_state(&path)?;
+        }
+        let bench = Self { project, lock, repo: Repo::at(&path.canonicalize().on("read", &path)?), say };
+        locks::remove_stale(bench.repo.own_lock_files()?)?;
+        // The user's hooks may need what it installs. If it fails, the first candidate says so.
+        if setup::is_due(project, bench.repo.dir()) {
+            bench.reset(trunk)?;
+            setup::run(project, bench.repo.dir(), say)?;
+        }
+        Ok(bench)
+    }
+
+    /// Makes the files exactly those of a commit. Ignored files stay, so that builds are warm.
+    pub(crate) fn reset(&self, commit: &CommitId) -> Result<()> {
+        let changes = self.repo.diff(self.repo.head()?.as_ref(), commit)?;
+        // This lets the user's hooks run even where a manager keeps them in a folder that only ROOT has.
+        tolerate(programs::hooks_in(self.project, self.repo.dir(), Mode::Mend), "give the landing worktree its hooks");
+        self.repo.switch(None, commit, self.lock.share()?)?;
+        self.repo.update_submodules(changes.iter().map(|change| change.path.as_str()))?;
+        // A stray `.gitignore` may have hidden more.
+        loop {
+            let strays: Vec<_> = progress::uncommitted(&self.repo)?.into_iter().filter(|file| file.untracked).collect();
+            for stray in &strays {
+                let file = self.repo.file(&stray.path);
+                if stray.path.ends_with('/') {
+                    fs::remove_dir_all(&file).on("remove", &file)?;
+                } else {
+                    self.repo.remove_untracked(&stray.path)?;
+                }
+            }
+            if !strays.iter().any(|stray| stray.path.ends_with(".gitignore")) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Commits a tree on top of `parent`, which must be checked out.
+    pub(crate) fn commit(&self, parent: &CommitId, tree: &str, message: &str) -> Result<Committed> {
+        match self.repo.commit_as_operator(tree, message, self.lock.share()?)? {
+            None => Ok(Committed::As(self.repo.require_head()?)),
+            Some(said) => {
+                self.reset(parent)?;
+                Ok(Committed::Refused(said))
+            }
+        }
+    }
+
+    /// Sets a commit up and runs every check on it, until one fails. The journal has each run under these tasks.
+    pub(crate) fn test(&self, commit: &CommitId, tasks: &[TaskRef]) -> Result<Option<Failure>> {
+        let Self { project, repo, say, .. } = self;
+        // A hook may have changed files and left them out of its commit.
+        self.reset(commit)?;
+        let mut failed = setup::run(project, repo.dir(), say)?.filter(|run| !run.passed);
+        for check in &project.settings.checks {
+            if failed.is_some() {
+                break;
+            }
+            say(&format!("Running the check '{}': {}", check.name(), text::excerpt(&check.run, 200)));
+            let run = checks::execute(project, check, repo.dir(), NAME, say)?;
+            let event = Event::new(EventKind::Check, "landing").tasks(tasks).commit(commit).detail(run.summary());
+            transact::log(project, [event])?;
+            if !run.passed {
+                failed = Some(run);
+            }
+        }
+        let Some(run) = failed else { return Ok(None) };
+        Ok(Some(Failure { account: format!("{}\n{}", run.summary(), run.tail()?).trim_end().to_owned(), run }))
+    }
+}

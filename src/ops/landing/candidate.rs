@@ -1,0 +1,114 @@
+//! Building a candidate: the trunk, and one squashed commit for each task of a batch.
+
+use super::bench::{Bench, Committed};
+use crate::error::Result;
+use crate::format::landing::{self, Squashed};
+use crate::model::branches::TaskBranch;
+use crate::model::ids::{CommitId, TaskRef};
+use crate::model::task::{Task, Transition};
+use crate::ops::{task_branch, transact};
+use crate::text;
+use crate::views::project::Project;
+use crate::views::trunk::Trunk;
+use crate::views::{task_diff, task_report};
+
+pub(super) struct Candidate {
+    pub(super) head: CommitId,
+    /// Each task as it was when it went in, with its commit.
+    pub(super) tasks: Vec<(Task, CommitId)>,
+}
+
+/// Why a task of the batch is not in the candidate.
+pub(super) enum LeftOut {
+    /// It changes nothing on the trunk.
+    Empty,
+    /// It clashes with another of the batch, or changes nothing on top of one.
+    Later,
+    /// A role must resolve what this says.
+    Conflict(String),
+    /// No role can mend what this says.
+    Stopped(String),
+}
+
+fn list(paths: &[String]) -> String {
+    text::excerpt(&paths.join(", "), 500)
+}
+
+/// Takes in what the operator has added to the task's branch. Returns the task as it then is.
+pub(super) fn join_additions(project: &Project, bench: &Bench, task: Task) -> Result<(Task, Option<LeftOut>)> {
+    let repo = &bench.repo;
+    let (Some(added), Some(TaskBranch { name, tip, .. })) = (task_diff::additions(repo, &task)?, &task.record().branch)
+    else {
+        return Ok((task, None));
+    };
+    let joined = if repo.is_ancestor(tip, &added)? {
+        added
+    } else {
+        let merged = repo.merge_trees(tip, &added)?;
+        let conflicts = merged.conflicted();
+        if !conflicts.is_empty() {
+            let reason =
+                format!("the commits that the operator added to {name} conflict with it in {}", list(&conflicts));
+            return Ok((task, Some(LeftOut::Conflict(reason))));
+        }
+        repo.commit_tree(&merged.tree, &[tip.clone(), added], &format!("Merge {name}"))?
+    };
+    let task = transact::change(project, |tx| tx.apply(task.key(), Transition::Join(joined)))?;
+    task_branch::try_to_show_tip(project, task.key(), &|_| {});
+    Ok((task, None))
+}
+
+impl Candidate {
+    pub(super) fn on(bench: &Bench, trunk: &Trunk) -> Result<Self> {
+        bench.reset(&trunk.commit)?;
+        Ok(Self { head: trunk.commit.clone(), tasks: Vec::new() })
+    }
+
+    pub(super) fn keys(&self) -> Vec<TaskRef> {
+        self.tasks.iter().map(|(task, _)| task.key().clone()).collect()
+    }
+
+    pub(super) fn add(
+        &mut self,
+        project: &Project,
+        bench: &Bench,
+        trunk: &Trunk,
+        task: &Task,
+    ) -> Result<Option<LeftOut>> {
+        let repo = &bench.repo;
+        let branch = match &task.record().branch {
+            Some(branch) if repo.has_object(&branch.tip)? => branch,
+            _ => return Ok(Some(LeftOut::Stopped("its commits are no longer in this repository".into()))),
+        };
+        let merge_onto = |onto: &CommitId| repo.merge_trees(&repo.continuing(&branch.base, onto)?, &branch.tip);
+        let merged = merge_onto(&self.head)?;
+        if !merged.conflicted().is_empty() {
+            let conflicts =
+                if self.tasks.is_empty() { merged.conflicted() } else { merge_onto(&trunk.commit)?.conflicted() };
+            if conflicts.is_empty() {
+                return Ok(Some(LeftOut::Later));
+            }
+            return Ok(Some(LeftOut::Conflict(format!("it conflicts with {} in {}", trunk.name, list(&conflicts)))));
+        }
+        if merged.tree == repo.commit(&self.head)?.tree {
+            return Ok(Some(if self.tasks.is_empty() { LeftOut::Empty } else { LeftOut::Later }));
+        }
+
+        let commits = task_report::commits(project, task)?;
+        let listed: Vec<_> =
+            commits.iter().map(|made| Squashed { author: &made.role, subject: &made.subject }).collect();
+        let message = landing::landing_message(task.key(), &task_report::title(project, task, &commits), &listed);
+        match bench.commit(&self.head, &merged.tree, &message)? {
+            Committed::As(commit) => {
+                self.head = commit.clone();
+                self.tasks.push((task.clone(), commit));
+                Ok(None)
+            }
+            Committed::Refused(said) => Ok(Some(LeftOut::Stopped(format!(
+                "git or a hook refused its landing commit. If that is for the subject, `swarmctl task set {} --title TEXT` gives another. It said:\n{}",
+                text::quote(task.name().as_str()),
+                said.chars().take(4000).collect::<String>()
+            )))),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The landing queue, for task branches: it tests finished tasks together on top of the trunk, and moves the trunk to
+//! exactly what passed.
+
+pub(crate) mod bench;
+mod candidate;
+pub(crate) mod queue;
+pub(crate) mod trunk;
+pub(crate) mod waiting;

@@ -1,0 +1,117 @@
+//! Moving the trunk to a commit that has passed, and nowhere else.
+
+use crate::error::{Error, Result, tolerate};
+use crate::git::{BranchUser, RefMove, Repo, branch_ref};
+use crate::model::ids::CommitId;
+use crate::model::team::Actor;
+use crate::ops::merge::merger::Merger;
+use crate::ops::sink::Sink;
+use crate::store::locks::WorktreeLock;
+use crate::text;
+use crate::views::project::Project;
+use crate::views::trunk::Trunk;
+
+/// How often one candidate is built again because the trunk has moved under it.
+pub(crate) const MAX_REBUILDS: usize = 10;
+
+pub(crate) fn keeps_moving(trunk: &str) -> Error {
+    Error::failed(format!(
+        "{trunk} has moved during each of {MAX_REBUILDS} runs of the checks, so nothing was landed on it"
+    ))
+    .hint("Run the command again when nobody is committing there.")
+}
+
+pub(crate) enum Advance {
+    Done,
+    /// It is no longer where the commit was built on.
+    TrunkHasMoved,
+    /// Its checkout cannot take the commit, and is untouched.
+    Obstructed(Error),
+}
+
+/// Clears up after a fast-forward that was killed.
+pub(crate) fn recover(project: &Project, trunk: &Trunk, sink: Sink) -> Result<()> {
+    let Some(user) = project.repo().user_of(&trunk.name)? else { return Ok(()) };
+    let lock = WorktreeLock::take(&user.worktree)?;
+    let repo = Repo::at(&user.worktree);
+    Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink }.recover()
+}
+
+/// What keeps the trunk's checkout, if it has one, from taking this commit.
+pub(crate) fn obstruction(project: &Project, trunk: &Trunk, commit: &CommitId) -> Result<Option<Error>> {
+    match project.repo().user_of(&trunk.name)? {
+        Some(user) => obstruction_in(&user, trunk, commit),
+        None => Ok(None),
+    }
+}
+
+fn obstruction_in(user: &BranchUser, trunk: &Trunk, commit: &CommitId) -> Result<Option<Error>> {
+    let repo = Repo::at(&user.worktree);
+    let place = format!("{}, where {} is checked out", user.worktree.display(), trunk.name);
+    if user.is_rebasing || !repo.merge_heads()?.is_empty() {
+        let operation = if user.is_rebasing { "rebase" } else { "merge" };
+        let error = Error::failed(format!("a {operation} is under way in {place}. Nothing was touched there."));
+        return Ok(Some(
+            error.hint(format!("Finish it, or give it up with `git {operation} --abort`. Then land again.")),
+        ));
+    }
+    let merger = Merger { repo: &repo, within: None, actor: Actor::Operator, sink: &|_| {} };
+    let paths = merger.obstacles(&trunk.commit, commit)?;
+    if paths.is_empty() {
+        return Ok(None);
+    }
+    let paths = text::excerpt(&paths.join(", "), 500);
+    let error = Error::failed(format!("local files are in the way in {place}: {paths}. Nothing was touched there."));
+    Ok(Some(error.hint("Commit them, move them aside or put them back as they were. Then land again.")))
+}
+
+/// Moves the trunk from where `trunk` has it to a descendant of that.
+pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink: Sink) -> Result<Advance> {
+    let main = project.repo();
+    let has_moved = || Ok::<_, Error>(main.branch_tip(&trunk.name)?.as_ref() != Some(&trunk.commit));
+    let Some(user) = main.user_of(&trunk.name)? else {
+        let forward =
+            RefMove { name: branch_ref(&trunk.name), from: Some(trunk.commit.clone()), to: Some(commit.clone()) };
+        return match main.move_refs(&[forward]) {
+            Ok(()) => Ok(Advance::Done),
+            Err(_) if has_moved()? => Ok(Advance::TrunkHasMoved),
+            Err(error) => Err(error),
+        };
+    };
+
+    let lock = WorktreeLock::take(&user.worktree)?;
+    let repo = Repo::at(&user.worktree);
+    if has_moved()? {
+        return Ok(Advance::TrunkHasMoved);
+    }
+    if let Some(error) = obstruction_in(&user, trunk, commit)? {
+        return Ok(Advance::Obstructed(error));
+    }
+    // The operator may have switched to another branch this instant.
+    if repo.branch()?.as_ref() != Some(&trunk.name) {
+        return Ok(Advance::TrunkHasMoved);
+    }
+    lock.mark_merge(&trunk.commit, commit)?;
+    let complaint = repo.fast_forward(&trunk.name, commit, lock.share()?)?;
+    let head = repo.require_head()?;
+    if head != trunk.commit {
+        let has_it = repo.is_ancestor(commit, &head)?;
+        // A git that fails after it has moved the branch was killed, and may have left its locks.
+        if has_it && complaint.is_some() {
+            Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink }.recover()?;
+        }
+        lock.clear_merge()?;
+        return Ok(if has_it { Advance::Done } else { Advance::TrunkHasMoved });
+    }
+    // It saves the files before it puts them back, since the operator may have edited one just now.
+    let merger = Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink };
+    tolerate(merger.recover(), "back out of a failed fast-forward");
+    let said = complaint.unwrap_or_else(|| "git reported success, yet it has not moved".into());
+    Err(Error::failed(format!(
+        "{} could not be moved in {}:\n  {}",
+        trunk.name,
+        user.worktree.display(),
+        text::hang(&said)
+    ))
+    .hint("Put right what git reports, then land again."))
+}

@@ -1,0 +1,101 @@
+//! Which tasks wait for the queue, and recording those that git shows to have landed without it.
+
+use super::trunk;
+use crate::error::Result;
+use crate::model::ids::CommitId;
+use crate::model::landing::Obstruction;
+use crate::model::task::{Task, Transition};
+use crate::ops::sink::Sink;
+use crate::ops::{task_branch, transact};
+use crate::views::landed::Presence;
+use crate::views::project::Project;
+use crate::views::task_diff;
+use crate::views::trunk::Trunk;
+
+/// The finished tasks that had a branch of their own, by priority and then age.
+fn finished(project: &Project) -> Result<Vec<Task>> {
+    let board = project.store.board()?;
+    let rows = board.rows.iter().filter(|row| row.lane.is_none());
+    let mut tasks = rows.map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?;
+    tasks.retain(|task| task.record().branch.is_some());
+    sort(&mut tasks);
+    Ok(tasks)
+}
+
+pub(crate) fn sort(tasks: &mut [Task]) {
+    // An id starts with the time at which its task was made.
+    tasks.sort_by_key(|task| (task.priority(), task.key().id.clone()));
+}
+
+/// Those of them that have never been seen to land.
+pub(crate) fn due(project: &Project) -> Result<Vec<Task>> {
+    Ok(finished(project)?.into_iter().filter(|task| task.record().landed_at.is_none()).collect())
+}
+
+/// Those for which the daemon has reason to run the queue. It does not try again what nothing has changed for.
+pub(crate) fn worth_trying(project: &Project) -> Result<Vec<Task>> {
+    let mut tasks = due(project)?;
+    tasks.retain(|task| task.record().landing.stopped.is_none());
+    let Some(trouble) = project.store.read_state()?.landing.trouble else { return Ok(tasks) };
+    if tasks.is_empty() {
+        return Ok(tasks);
+    }
+    let trunk = project.trunk()?;
+    match trouble.cause {
+        _ if trouble.trunk != trunk.commit => {}
+        Obstruction::RedTrunk { tried } => tasks.retain(|task| task.tip().is_none_or(|tip| !tried.contains(tip))),
+        Obstruction::Checkout { candidate } => {
+            if project.repo().has_object(&candidate)? && trunk::obstruction(project, &trunk, &candidate)?.is_some() {
+                tasks.clear();
+            }
+        }
+        Obstruction::Fault => {}
+    }
+    Ok(tasks)
+}
+
+/// Takes note that the trunk has a task in this commit. `None` is a task that changed nothing. The caller holds the
+/// lock on finished tasks.
+pub(crate) fn record_landing(
+    project: &Project,
+    task: &Task,
+    trunk: &Trunk,
+    commit: Option<&CommitId>,
+    say: Sink,
+) -> Result<()> {
+    // First, since a task that is recorded as landed is not looked at again.
+    task_branch::retire(project, task.key(), say)?;
+    let landed = Transition::LandOnTrunk { commit: commit.cloned(), trunk: &trunk.name };
+    transact::change(project, |tx| tx.apply(task.key(), landed))?;
+    say(&match commit {
+        Some(commit) => format!("Landed {} ({}) on {}.", task.name(), commit.short(), trunk.name),
+        None => format!("Landed {} without a commit: it changes nothing on {}.", task.name(), trunk.name),
+    });
+    Ok(())
+}
+
+/// Records what has happened on the trunk behind the queue's back: by hand, or in a run that was killed.
+pub(crate) fn catch_up(project: &Project, trunk: &Trunk, say: Sink) -> Result<()> {
+    let _lock = project.store.lock_finished_tasks()?;
+    let repo = project.repo();
+    let tasks = finished(project)?;
+    for (task, presence) in tasks.iter().zip(project.presence(&tasks)?) {
+        let is_news = task.record().landed_at.is_none();
+        let has_more = || match task_diff::additions(&repo, task)? {
+            Some(added) => repo.is_ancestor(&added, &trunk.commit).map(|has_them| !has_them),
+            None => Ok(false),
+        };
+        match presence {
+            Presence::Squashed(commit) if is_news => record_landing(project, task, trunk, Some(&commit), say)?,
+            // What the operator has added to its branch has yet to land.
+            Presence::Merged | Presence::Empty if !is_news || has_more()? => {}
+            Presence::Merged => record_landing(project, task, trunk, task.tip(), say)?,
+            Presence::Empty => record_landing(project, task, trunk, None, say)?,
+            Presence::Reverted(commit) if !task.record().landing.is_reverted => {
+                transact::change(project, |tx| tx.apply(task.key(), Transition::Revert(commit)))?;
+            }
+            Presence::Squashed(_) | Presence::Reverted(_) | Presence::Absent => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! Carrying out `[worktree]`: the files that a worktree is given, and the command that makes it ready to build.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Component, Path};
+
+use super::checks::{self, Run};
+use super::sink::Sink;
+use crate::atomic;
+use crate::error::{Error, IoContext, Result};
+use crate::exec::Program;
+use crate::git::Repo;
+use crate::model::settings::Check;
+use crate::model::team::Worker;
+use crate::store::disk::{STATE_DIR, Store};
+use crate::store::files;
+use crate::text::{self, MIB};
+use crate::views::project::Project;
+
+/// Copies what is missing and `is_wanted`, and replaces nothing.
+fn copy(from: &Path, to: &Path, is_wanted: &dyn Fn(&Path) -> Result<bool>) -> Result<()> {
+    let meta = from.symlink_metadata().on("copy", from)?;
+    if meta.is_dir() {
+        for (entry, _) in files::list(from)? {
+            copy(&entry, &to.join(entry.file_name().unwrap_or_default()), is_wanted)?;
+        }
+        return Ok(());
+    }
+    if to.symlink_metadata().is_ok() || !is_wanted(from)? {
+        return Ok(());
+    }
+    fs::create_dir_all(to.parent().unwrap_or(to)).on("copy", from)?;
+    if meta.is_symlink() && !from.is_file() {
+        fs::read_link(from).and_then(|target| std::os::unix::fs::symlink(target, to)).on("copy", from)
+    } else {
+        fs::copy(from, to).map(drop).on("copy", from)
+    }
+}
+
+fn is_inside_project(name: &str) -> bool {
+    let mut parts = Path::new(name).components().filter(|part| *part != Component::CurDir).peekable();
+    let is_ours =
+        parts.peek().is_none_or(|top| [".git", ".worktrees", STATE_DIR].iter().any(|ours| top.as_os_str() == *ours));
+    !is_ours && parts.all(|part| matches!(part, Component::Normal(_)))
+}
+
+/// Gives a worktree the `copy` files that it lacks. Returns the files and folders that the setting stands for.
+fn copy_files(project: &Project, worktree: &Path, say: Sink) -> Result<Vec<String>> {
+    let root = project.root();
+    let repo = project.repo();
+    // A tracked file that a task's tip lacks is the trunk's, and must not pass for that task's work.
+    let is_wanted = |file: &Path| {
+        let path = file.strip_prefix(root).unwrap_or(file).to_string_lossy();
+        Ok(!project.team.has_task_branches() || repo.version(&repo.require_head()?, &path)?.is_none())
+    };
+    let mut all = Vec::new();
+    for entry in &project.settings.worktree.copy {
+        let relative = entry.trim_start_matches('/');
+        let mut names =
+            if root.join(relative).exists() { vec![relative.to_owned()] } else { repo.untracked_matching(entry)? };
+        names.retain(|name| is_inside_project(name));
+        if names.is_empty() {
+            let name = files::name_of(worktree);
+            say(&format!("NOTICE: `copy` names {entry}, which is no file of the main checkout; {name} goes without."));
+        }
+        for name in &names {
+            copy(&root.join(name), &worktree.join(name), &is_wanted)?;
+        }
+        all.extend(names);
+    }
+    Ok(all)
+}
+
+/// For `init` and `doctor`: copies the files, and runs `setup` unless it has run to its end here before.
+pub(crate) fn prepare(project: &Project, worker: &Worker, say: Sink) -> Result<()> {
+    let worktree = &worker.workspace.path;
+    let failed = |setup: &str, how: &str| {
+        Error::failed(format!("the set-up command `{setup}` failed in {}{how}", worktree.display()))
+            .hint("Correct it, or `setup` in .swarmforge/config.toml, then run `swarmctl init` again.")
+    };
+    copy_files(project, worktree, say)?;
+    let setup = project.settings.worktree.setup.as_ref();
+    if project.team.has_task_branches() {
+        let has_failed = Store::setup_record(worktree).failure.is_some();
+        if has_failed || is_due(project, worktree) {
+            run(project, worktree, say)?;
+        }
+        return match (setup, Store::setup_record(worktree).failure) {
+            (Some(setup), Some(failure)) => Err(failed(setup, &format!(":\n{failure}"))),
+            _ => Ok(()),
+        };
+    }
+    let mark = Store::setup_mark(worktree);
+    let Some(setup) = setup else { return Ok(()) };
+    if files::read(&mark, MIB)?.is_some_and(|done| done == setup.as_bytes()) {
+        return Ok(());
+    }
+    say(&format!("Setting up {}: {setup}", worker.workspace.name));
+    let status = Program::shell(setup).current_dir(worktree).stdout(std::io::stderr()).status();
+    let status = status.on("run the set-up in", worktree)?;
+    if !status.success() {
+        return Err(failed(setup, &format!(" ({status})")));
+    }
+    atomic::write(&mark, setup)
+}
+
+/// What stands for the present `copy` and `setup` in a worktree's record. `None` if they ask for nothing.
+fn wanted(project: &Project) -> Option<String> {
+    let settings = &project.settings.worktree;
+    let asks = !settings.copy.is_empty() || settings.setup.is_some();
+    asks.then(|| text::digest(serde_json::json!([settings.copy, settings.setup]).to_string()))
+}
+
+/// Whether a worktree that changes tasks has yet to be set up for its present files and settings.
+pub(crate) fn is_due(project: &Project, worktree: &Path) -> bool {
+    Store::setup_record(worktree).ran != wanted(project)
+}
+
+/// Makes the set-up due if a worktree is about to change in one of its inputs, or if its last run failed.
+pub(crate) fn expire<'p>(project: &Project, repo: &Repo, mut changing: impl Iterator<Item = &'p str>) -> Result<()> {
+    let mut record = Store::setup_record(repo.dir());
+    if record.ran.is_none() {
+        return Ok(());
+    }
+    let inputs = project.settings.worktree.setup_inputs();
+    if record.failure.is_some() || changing.any(|path| inputs.matches(path) || record.provided.contains(path)) {
+        record.ran = None;
+    }
+    Store::keep_setup_record(repo.dir(), &record)
+}
+
+/// Sets up a worktree that changes tasks, and notes which untracked files came of that. Returns the command's run.
+pub(crate) fn run(project: &Project, worktree: &Path, sink: Sink) -> Result<Option<Run>> {
+    let mut record = Store::setup_record(worktree);
+    record.ran = wanted(project);
+    record.failure = None;
+    let mut run = None;
+    if record.ran.is_some() {
+        let repo = Repo::at(worktree);
+        let untracked =
+            || Ok::<_, Error>(repo.dirty()?.into_iter().filter(|file| file.untracked).map(|file| file.path));
+        let before: BTreeSet<_> = untracked()?.collect();
+        let copied = copy_files(project, worktree, &|_| {})?;
+        if let Some(setup) = &project.settings.worktree.setup {
+            let name = files::name_of(worktree);
+            sink(&format!("Setting up {name}: {setup}"));
+            let ran = checks::execute(project, &Check::for_setup(setup), worktree, &name, sink)?;
+            if !ran.passed {
+                record.failure = Some(format!("{}\n{}", ran.summary(), ran.tail()?));
+            }
+            run = Some(ran);
+        }
+        let is_copy = |path: &String| {
+            let is_named = copied.iter().any(|name| Path::new(path).starts_with(name.trim_start_matches("./")));
+            is_named && project.root().join(path).symlink_metadata().is_ok()
+        };
+        let is_provided = |path: &String| !before.contains(path) || record.provided.contains(path) || is_copy(path);
+        record.provided = untracked()?.filter(is_provided).collect();
+    }
+    Store::keep_setup_record(worktree, &record)?;
+    Ok(run)
+}

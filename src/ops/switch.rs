@@ -1,0 +1,161 @@
+//! Setting a worker's worktree to a task's tip, after saving what the last task left there.
+//!
+//! This comes before the claim is recorded. So whoever holds a task is on that task's commits, whatever was killed.
+
+use std::fs;
+use std::path::Path;
+
+use super::sink::Sink;
+use super::{checkpoint, setup, task_branch};
+use crate::error::{IoContext, Result};
+use crate::git::{Dirty, Repo, locks};
+use crate::model::branches::{ClaimStart, TaskBranch};
+use crate::model::ids::{CommitId, TaskRef};
+use crate::model::state::State;
+use crate::model::task_record::TaskRecord;
+use crate::model::team::{Actor, Worker};
+use crate::store::locks::WorktreeLock;
+use crate::views::project::Project;
+use crate::views::{progress, task_diff};
+use crate::{text, time};
+
+/// How a claim of one task begins.
+pub(crate) struct Switch {
+    pub(crate) task: TaskRef,
+    /// The record from which this was worked out. It holds only for as long as that does.
+    pub(crate) record: TaskRecord,
+    /// The task's branch, which it gets now if this is its first claim.
+    pub(crate) branch: TaskBranch,
+    pub(crate) start: ClaimStart,
+}
+
+impl Switch {
+    pub(crate) fn plan(project: &Project, worker: &Worker, key: &TaskRef) -> Result<Self> {
+        let repo = project.repo();
+        let task = project.store.task(key)?;
+        let record = task.record().clone();
+        let branch = match &record.branch {
+            Some(branch) => branch.clone(),
+            None => TaskBranch::new(task_branch::free_name(project, key)?, project.trunk()?.commit),
+        };
+        let is_mending = record.comeback.as_ref().is_some_and(|comeback| comeback.needs_trunk)
+            && project.chain().mends(&worker.role);
+        let trunk = if branch.wants_trunk || is_mending {
+            Some(repo.continuing(&branch.base, &project.trunk()?.commit)?)
+        } else {
+            None
+        };
+        let others = task_diff::additions(&repo, &task)?.into_iter().chain(record.synced.clone()).collect();
+        Ok(Self { task: key.clone(), start: ClaimStart { tip: branch.tip.clone(), trunk, others }, record, branch })
+    }
+}
+
+/// A worktree that is about to change tasks, under its lock.
+pub(super) struct Switching<'a> {
+    pub(super) project: &'a Project,
+    pub(super) worker: &'a Worker,
+    pub(super) repo: &'a Repo,
+    pub(super) lock: &'a WorktreeLock,
+    pub(super) sink: Sink<'a>,
+}
+
+impl Switching<'_> {
+    pub(super) fn carry_out(&self, switch: &Switch, state: &State) -> Result<()> {
+        let Self { project, worker, repo, lock, .. } = self;
+        if let Some(began) = lock.interrupted_switch() {
+            locks::remove_stale(locks::made_since(began, repo.lock_files()?))?;
+        }
+        let tip = &switch.start.tip;
+        let own_branch = worker.workspace.branch();
+        let head = repo.require_head()?;
+        let changes = repo.diff(Some(&head), tip)?;
+        let dirty = self.without_repositories(progress::uncommitted(repo)?)?;
+
+        let carried = self.carried(state, tip)?;
+        let count_unsent =
+            |commit: &CommitId| repo.commits_between(std::slice::from_ref(commit), &carried).map(|all| all.len());
+        let unsent = count_unsent(&head)?;
+        if unsent > 0 || !dirty.is_empty() || repo.has_file_in_the_way(&head, &changes)? {
+            self.save(switch, unsent, dirty.len())?;
+        }
+        // The agent may have left its branch, which is about to be moved.
+        if let Some(left) = repo.branch_tip(&own_branch)?
+            && left != head
+            && count_unsent(&left)? > 0
+        {
+            let saved = repo.keep(&format!("unsent/{}/{left}", worker.name), &left)?;
+            (self.sink)(&format!("NOTICE: the commits on {own_branch} that no send carried are saved as {saved}"));
+        }
+
+        let mut merged_in = Vec::new();
+        for commit in switch.start.commits().skip(1) {
+            merged_in.extend(repo.diff(repo.merge_base(tip, commit)?.as_ref(), commit)?);
+        }
+        let changing =
+            || changes.iter().map(|change| change.path.as_str()).chain(dirty.iter().map(|file| file.path.as_str()));
+        setup::expire(project, repo, changing().chain(merged_in.iter().map(|change| change.path.as_str())))?;
+
+        lock.mark_switch()?;
+        self.remove_untracked(&dirty)?;
+        repo.switch(Some(&own_branch), tip, lock.share()?)?;
+        repo.update_submodules(changing())?;
+        // What only the last task ignored would now pass for this one's work.
+        if changing().any(|path| Path::new(path).ends_with(".gitignore")) {
+            let uncovered = self.without_repositories(progress::uncommitted(repo)?)?;
+            if !uncovered.is_empty() {
+                self.save(switch, 0, uncovered.len())?;
+                self.remove_untracked(&uncovered)?;
+            }
+        }
+        lock.clear_switch()
+    }
+
+    /// Commits whose history is safe without this worktree.
+    fn carried(&self, state: &State, tip: &CommitId) -> Result<Vec<CommitId>> {
+        let mut carried: Vec<_> =
+            state.workers.values().flat_map(|worker| &worker.settled).chain([tip]).cloned().collect();
+        carried.extend(self.project.trunk_commit()?);
+        carried.extend(self.project.repo().head()?);
+        Ok(carried)
+    }
+
+    fn save(&self, switch: &Switch, commits: usize, files: usize) -> Result<()> {
+        let reason = format!("before switching to {}", switch.task.name);
+        let saved =
+            checkpoint::before_restoring(self.project, Actor::Worker(self.worker), &reason, Some(&switch.start.tip))?;
+        let counts = [(commits, "unsent commit"), (files, "uncommitted file")];
+        let counts = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| text::count(count, noun));
+        let what = match text::join(counts, " and ") {
+            counted if counted.is_empty() => "an ignored file that was in the way".to_owned(),
+            counted => counted,
+        };
+        (self.sink)(&format!(
+            "NOTICE: what was left in your worktree ({what}) is no part of {}. It is removed, and saved as {saved}",
+            switch.task.name
+        ));
+        Ok(())
+    }
+
+    /// Moves untracked repositories to `tmp/`, since no checkpoint can hold one. Returns the other files.
+    fn without_repositories(&self, mut dirty: Vec<Dirty>) -> Result<Vec<Dirty>> {
+        for nested in dirty.extract_if(.., |file| file.untracked && file.path.ends_with('/')).collect::<Vec<_>>() {
+            let from = self.repo.file(&nested.path);
+            let to = self.repo.file(&format!(
+                "tmp/left-{}/{}",
+                time::fine(self.project.now()),
+                nested.path.trim_end_matches('/')
+            ));
+            fs::create_dir_all(to.parent().unwrap_or(&to)).and_then(|()| fs::rename(&from, &to)).on("move", &from)?;
+            (self.sink)(&format!(
+                "NOTICE: the repository {} was left in your worktree, and is moved to {}",
+                nested.path,
+                to.display()
+            ));
+        }
+        Ok(dirty)
+    }
+
+    fn remove_untracked(&self, dirty: &[Dirty]) -> Result<()> {
+        dirty.iter().filter(|file| file.untracked).try_for_each(|file| self.repo.remove_untracked(&file.path))
+    }
+}

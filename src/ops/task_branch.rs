@@ -1,0 +1,109 @@
+//! The two refs of a task. Its record says where its tip is, and they follow: one keeps the tip alive for good, and the
+//! branch shows it to people.
+
+use super::sink::Sink;
+use super::task_branch::ids::CommitId;
+use crate::error::{Result, tolerate};
+use crate::format::landing;
+use crate::git::{RefMove, Repo, branch_ref};
+use crate::model::branches::TaskBranch;
+use crate::model::ids::{self, TaskRef};
+use crate::text;
+use crate::views::project::Project;
+
+fn keeper(task: &TaskRef) -> String {
+    format!("refs/swarmforge/tasks/{}", ids::file_key(task.id.as_str()))
+}
+
+/// A name for the task's branch that no other branch has, and that no other card could want.
+pub(crate) fn free_name(project: &Project, task: &TaskRef) -> Result<String> {
+    let name = landing::branch_name(task.name.as_str());
+    let board = project.store.board()?;
+    let mut others = board.rows.iter().filter(|row| row.task != *task);
+    let is_wanted = others.any(|row| text::same_name(&landing::branch_name(row.task.name.as_str()), &name));
+    if is_wanted || project.repo().branch_tip(&name)?.is_some() {
+        return Ok(format!("{name}-{}", &text::digest(task.id.as_str())[..6]));
+    }
+    Ok(name)
+}
+
+/// What brings the ref that keeps a task's tip up to it. Another process may have read a later tip, and been quicker.
+fn keeping(repo: &Repo, task: &TaskRef, tip: &CommitId) -> Result<Vec<RefMove>> {
+    let kept = repo.reference(&keeper(task))?;
+    if !repo.has_object(tip)? || kept.as_ref().map_or(Ok(false), |kept| repo.is_ancestor(tip, kept))? {
+        return Ok(Vec::new());
+    }
+    Ok(vec![RefMove { name: keeper(task), from: kept, to: Some(tip.clone()) }])
+}
+
+/// Sees to it that the tip is kept, and leaves the branch alone.
+pub(crate) fn keep_tip(project: &Project, task: &TaskRef) -> Result<()> {
+    let Some(branch) = project.store.record_of(task)?.branch else { return Ok(()) };
+    let repo = project.repo();
+    repo.move_refs(&keeping(&repo, task, &branch.tip)?)
+}
+
+/// Brings both refs up to the tip. The branch stays while it is checked out, or has commits that are yet to join.
+///
+/// A kill or a sandbox may keep this from happening. Every delivery, claim and landing of the task makes up for it.
+pub(crate) fn show_tip(project: &Project, task: &TaskRef, sink: Sink) -> Result<()> {
+    let record = project.store.record_of(task)?;
+    let (Some(TaskBranch { name, tip, .. }), None) = (&record.branch, record.landed_at) else { return Ok(()) };
+    let repo = project.repo();
+    let kept = repo.reference(&keeper(task))?;
+    let shown = repo.branch_tip(name)?;
+
+    let moves = keeping(&repo, task, tip)?;
+    let is_behind = match &shown {
+        Some(shown) => shown != tip && repo.is_ancestor(shown, tip)? && repo.user_of(name)?.is_none(),
+        None => true,
+    };
+    if !is_behind {
+        return repo.move_refs(&moves);
+    }
+    let branch = RefMove { name: branch_ref(name), from: shown.clone(), to: Some(tip.clone()) };
+    match repo.move_refs(&[moves.clone(), vec![branch]].concat()) {
+        Ok(()) if shown.is_none() && kept.is_some() => {
+            sink(&format!("NOTICE: the branch {name} was gone, and is made again at the tip of {}.", task.name));
+        }
+        Ok(()) => {}
+        Err(_) if repo.branch_tip(name)?.as_ref() == Some(tip) => {}
+        Err(error) => {
+            sink(&format!(
+                "NOTICE: the branch {name} could not be set; the task goes on without it: {}",
+                error.message()
+            ));
+            repo.move_refs(&moves)?;
+        }
+    }
+    Ok(())
+}
+
+/// The same for a step that goes ahead whatever becomes of the refs.
+pub(crate) fn try_to_show_tip(project: &Project, task: &TaskRef, sink: Sink) {
+    tolerate(show_tip(project, task, sink), "set a task's refs to its tip");
+}
+
+/// Deletes the branch of a task that has landed or is cancelled, and loses no commit. Returns the ref that keeps the tip.
+pub(crate) fn retire(project: &Project, task: &TaskRef, sink: Sink) -> Result<Option<String>> {
+    let record = project.store.record_of(task)?;
+    let Some(TaskBranch { name, tip, .. }) = &record.branch else { return Ok(None) };
+    let repo = project.repo();
+    let mut moves = keeping(&repo, task, tip)?;
+    if let (Some(shown), None) = (repo.branch_tip(name)?, record.landed_at) {
+        if let Some(user) = repo.user_of(name)? {
+            let place = user.worktree.display();
+            sink(&format!(
+                "NOTICE: the branch {name} stays, since it is checked out in {place}. Later: git branch -D {name}"
+            ));
+        } else {
+            if !repo.is_ancestor(&shown, tip)? {
+                let saved = repo.keep(&format!("withdrawn/{}/{shown}", ids::slug(task.name.as_str())), &shown)?;
+                sink(&format!("NOTICE: {name} had commits that had not joined the task. They are saved as {saved}"));
+            }
+            moves.push(RefMove { name: branch_ref(name), from: Some(shown), to: None });
+        }
+    }
+    repo.move_refs(&moves)?;
+    Ok(Some(keeper(task)))
+}

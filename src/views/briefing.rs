@@ -1,0 +1,81 @@
+//! What a worker is told of one item that it has claimed.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::project::Project;
+use super::tasks;
+use crate::error::Result;
+use crate::format::payload;
+use crate::model::flow::Directions;
+use crate::model::mail::Mail;
+use crate::model::message::{Message, Purpose, Sender};
+use crate::model::notice::{Notice, NoticeKind};
+use crate::model::state::State;
+use crate::model::task::Task;
+use crate::model::team::Worker;
+use crate::text;
+
+/// One item, with what the agent needs beyond its payload.
+pub(crate) struct Briefing {
+    pub(crate) mail: Mail,
+    pub(crate) directions: Directions,
+    pub(crate) task_files: Vec<PathBuf>,
+    pub(crate) lineage: Option<String>,
+    pub(crate) attempt: Option<u32>,
+    pub(crate) payload: String,
+    /// Whether the role's handoff finishes the task.
+    pub(crate) is_last: bool,
+    /// The operator's comment, if they sent it back and it has a branch of its own.
+    comment: Option<String>,
+}
+
+impl Briefing {
+    pub(crate) fn of(project: &Project, worker: &Worker, state: &State, mail: &Mail) -> Result<Self> {
+        let message = &mail.message;
+        let role = &worker.role;
+        let task = message.tasks.first().map(|task| project.store.task(task)).transpose()?;
+        let owed = task.as_ref().and_then(|task| state.owed(&role.name, task.key()));
+        let attempt = task.as_ref().map_or(1, |task| {
+            let hops = message.from.role().map_or(0, |sender| task.hops(sender, &role.name));
+            hops.max(task.record().setbacks + 1)
+        });
+        let payload = match &task {
+            Some(task) if message.start.is_some() => short_payload(project, task, message)?,
+            _ => message.body.clone(),
+        };
+        Ok(Self {
+            mail: mail.clone(),
+            directions: project.chain().directions(role, message, owed),
+            task_files: message.tasks.iter().filter_map(|task| project.store.task_text_file(&task.name)).collect(),
+            lineage: task.as_ref().and_then(|task| tasks::describe_lineage(project, &task.record().lineage)),
+            attempt: (attempt > 1 && !message.is_merge_only).then_some(attempt),
+            payload,
+            is_last: project.chain().finishes_by_sending(&role.name),
+            comment: task.and_then(|task| task.record().comeback.clone()?.comment),
+        })
+    }
+
+    /// The comment under the token that agents know it by. It stays with the task and not with the worker, who may
+    /// have others to do first. The payload has all of it.
+    pub(crate) fn feedback(&self, now: Timestamp) -> Option<Notice> {
+        let notice = Notice::new(NoticeKind::Feedback, text::excerpt(self.comment.as_ref()?, 1000), now);
+        Some(Notice { shown: true, ..notice })
+    }
+}
+
+/// It is put together at each claim, so it has the task's text as it is now.
+fn short_payload(project: &Project, task: &Task, message: &Message) -> Result<String> {
+    let came_back = message.handoff().filter(|handoff| matches!(handoff.purpose, Purpose::Rework | Purpose::Return));
+    let reason = task
+        .record()
+        .comeback
+        .as_ref()
+        .map(|comeback| &comeback.reason)
+        .or(came_back.and_then(|handoff| handoff.reason.as_ref()));
+    let text = project.store.task_text(task.name())?.unwrap_or_else(|| task.name().to_string());
+    // The operator's own mail holds nothing but the text as it was.
+    let from_sender = if matches!(message.from, Sender::Operator(_)) { "" } else { &message.body };
+    Ok(payload::short(reason.map(String::as_str), &text, from_sender))
+}

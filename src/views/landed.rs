@@ -1,0 +1,117 @@
+//! Git's word on which finished tasks have landed.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use crate::error::Result;
+use crate::format::landing::{self, Mark, TRAILERS};
+use crate::git::Repo;
+use crate::model::ids::{CommitId, TaskId};
+use crate::model::task::Task;
+
+/// What the branch on which a task lands has of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Absent,
+    /// Its own commits, or copies of them after a rebase.
+    Merged,
+    /// This one commit in their place.
+    Squashed(CommitId),
+    /// It changed nothing, so there is nothing to have.
+    Empty,
+    /// It has landed, and this commit has undone it.
+    Reverted(CommitId),
+}
+
+impl Presence {
+    pub(crate) fn has_landed(&self) -> bool {
+        matches!(self, Self::Merged | Self::Squashed(_) | Self::Empty)
+    }
+}
+
+/// The presence of each of these tasks, in their order. A task that had a branch of its own is looked for on `trunk`,
+/// if there is one. Any other is looked for on the main checkout's HEAD.
+pub(crate) fn presence(repo: &Repo, trunk: Option<&CommitId>, tasks: &[Task]) -> Result<Vec<Presence>> {
+    let finished = tasks.iter().filter(|task| task.finished_commit().is_some());
+    let (with_branch, without): (Vec<_>, Vec<_>) = finished.partition(|task| task.record().branch.is_some());
+    let is_asked = !(with_branch.is_empty() && without.is_empty()) && repo.checkout().is_ok();
+    let head = if is_asked { repo.head()? } else { None };
+
+    let mut found = HashMap::new();
+    if let Some(head) = &head {
+        found.extend(merged(repo, head, &without)?.into_iter().map(|id| (id, Presence::Merged)));
+    }
+    if let Some(trunk) = trunk.or(head.as_ref()) {
+        found.extend(on_trunk(repo, trunk, &with_branch)?);
+    }
+    let of_task = |task: &Task| match task.finished_commit() {
+        // The first release landed SwarmForge's cards without noting the commit, so there is none to ask about.
+        None if task.is_finished() && task.record().landed_at.is_some() => Presence::Merged,
+        _ => found.remove(&task.key().id).unwrap_or(Presence::Absent),
+    };
+    Ok(tasks.iter().map(of_task).collect())
+}
+
+/// The tasks whose commits `head` has. Only for one that has been seen to land are rebased copies looked for.
+fn merged<'t>(repo: &Repo, head: &CommitId, tasks: &[&'t Task]) -> Result<HashSet<&'t TaskId>> {
+    if tasks.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let mut commits = repo.reached_by(head, tasks.iter().filter_map(|task| task.finished_commit()))?;
+    let mut left: Vec<_> =
+        tasks.iter().filter_map(|task| task.record().landed_at.zip(task.finished_commit())).collect();
+    left.retain(|(_, commit)| !commits.contains(*commit));
+    left.sort_by_key(|(at, _)| Reverse(*at));
+    commits.extend(repo.replayed_in(head, left.into_iter().map(|(_, commit)| commit))?);
+    let is_there = |task: &&&Task| task.finished_commit().is_some_and(|commit| commits.contains(commit));
+    Ok(tasks.iter().filter(is_there).map(|task| &task.key().id).collect())
+}
+
+/// For each task that a commit of the trunk names, the latest such commit.
+fn latest_marks(repo: &Repo, trunk: &CommitId, tasks: &[&Task]) -> Result<HashMap<TaskId, (Mark, CommitId)>> {
+    let mut bases = Vec::new();
+    for branch in tasks.iter().filter_map(|task| task.record().branch.as_ref()) {
+        if !bases.contains(&&branch.base) && repo.has_object(&branch.base)? {
+            bases.push(&branch.base);
+        }
+    }
+    let mut latest = HashMap::new();
+    if !bases.is_empty() {
+        for commit in repo.commits_with_line(trunk, &TRAILERS, &bases)? {
+            for (task, mark) in landing::marks(&commit.message) {
+                latest.entry(task).or_insert((mark, commit.id.clone()));
+            }
+        }
+    }
+    Ok(latest)
+}
+
+fn on_trunk<'t>(repo: &Repo, trunk: &CommitId, tasks: &[&'t Task]) -> Result<HashMap<&'t TaskId, Presence>> {
+    let marks = latest_marks(repo, trunk, tasks)?;
+    let is_squashed = |task: &Task| matches!(marks.get(&task.key().id), Some((Mark::Lands, _)));
+    let unmarked: Vec<_> = tasks.iter().copied().filter(|task| !is_squashed(task)).collect();
+    let merged = merged(repo, trunk, &unmarked)?;
+
+    let mut found = HashMap::new();
+    for task in tasks {
+        let id = &task.key().id;
+        let record = task.record();
+        let Some(branch) = &record.branch else { continue };
+        let was_seen = record.landed_at.is_some();
+        let presence = match marks.get(id) {
+            Some((Mark::Lands, commit)) => Presence::Squashed(commit.clone()),
+            _ if was_seen && record.landing.is_empty => Presence::Empty,
+            // One that was reopened after its revert is a new attempt, and may since have been merged by hand.
+            Some((Mark::Reverts, commit))
+                if was_seen && (!merged.contains(id) || repo.is_ancestor(&branch.tip, commit)?) =>
+            {
+                Presence::Reverted(commit.clone())
+            }
+            _ if !merged.contains(id) => Presence::Absent,
+            _ if branch.tip == branch.base => Presence::Empty,
+            _ => Presence::Merged,
+        };
+        found.insert(id, presence);
+    }
+    Ok(found)
+}

@@ -1,0 +1,62 @@
+//! What the trunk and the landing queue need the operator for.
+
+use super::item::{Item, ItemKind};
+use super::project::Project;
+use super::snapshot::Snapshot;
+use super::tasks::TaskView;
+use super::trunk::Trunk;
+use crate::error::Result;
+use crate::model::landing::{Obstruction, QueueTrouble};
+use crate::model::remedy::Remedy;
+use crate::text;
+
+pub(super) fn items(project: &Project, snapshot: &Snapshot, trunk: &Result<Trunk>, tasks: &[TaskView]) -> Vec<Item> {
+    let trunk = match trunk {
+        Ok(trunk) => trunk,
+        Err(missing) => {
+            let summary = format!("{}. {}", missing.message(), missing.hints.join(" "));
+            return vec![Item::new(ItemKind::NoTrunk, "trunk", summary).remedy(Remedy::Doctor)];
+        }
+    };
+    let mut items: Vec<_> = tasks.iter().filter_map(|task| of_task(task, trunk)).collect();
+    let waiting: Vec<_> = tasks.iter().filter(|task| task.is_due() && task.stopped.is_none()).collect();
+    if waiting.is_empty() {
+        return items;
+    }
+    let names = text::excerpt(&text::join(waiting.iter().map(|task| &task.name), ", "), 200);
+    let lands_by_itself = project.settings.land.auto && project.store.daemon_is_running();
+    match &snapshot.state.landing.trouble {
+        Some(trouble) if trouble.trunk == trunk.commit => items.push(of_trouble(trouble, &names)),
+        _ if lands_by_itself || project.store.queue_is_running() => {}
+        _ => {
+            let summary = format!("{} to land on {}: {names}", text::count(waiting.len(), "finished task"), trunk.name);
+            let since = waiting.iter().filter_map(|task| task.updated).min();
+            items.push(Item::new(ItemKind::ToLand, "to-land", summary).since(since).remedy(Remedy::LandAll));
+        }
+    }
+    items
+}
+
+fn of_task(task: &TaskView, trunk: &Trunk) -> Option<Item> {
+    let name = &task.name;
+    let (kind, summary) = match &task.stopped {
+        Some(reason) if task.can_land() => {
+            (ItemKind::LandingFailed, format!("{name} cannot land: {}", text::excerpt(reason, 1000)))
+        }
+        _ if task.has_left() => {
+            (ItemKind::LeftTrunk, format!("{name} has landed before, and {} no longer has it", trunk.name))
+        }
+        _ => return None,
+    };
+    let item = Item { task: Some(name.clone()), ..Item::new(kind, &task.id, summary) }.since(task.updated);
+    Some(item.or_for_task(Remedy::Land).or_for_task(Remedy::Reopen).or_for_task(Remedy::Cancel))
+}
+
+fn of_trouble(trouble: &QueueTrouble, waiting: &str) -> Item {
+    let (kind, id) = match trouble.cause {
+        Obstruction::RedTrunk { .. } => (ItemKind::RedTrunk, "red-trunk"),
+        Obstruction::Checkout { .. } | Obstruction::Fault => (ItemKind::LandingBlocked, "landing-blocked"),
+    };
+    let summary = format!("{waiting} cannot land: {}", text::excerpt(&trouble.summary, 1500));
+    Item::new(kind, id, summary).since(Some(trouble.at)).remedy(Remedy::LandAll)
+}

@@ -1,0 +1,103 @@
+//! What a task would change on the branch that it lands on.
+
+use super::landed::Presence;
+use super::landing::Cargo;
+use super::project::Project;
+use crate::error::Result;
+use crate::git::{DiffForm, Effect, Preview, Repo};
+use crate::model::ids::CommitId;
+use crate::model::task::Task;
+use crate::text;
+
+/// How much of a task's work is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Span {
+    Whole,
+    /// Since the operator last sent it back.
+    SinceReview,
+}
+
+#[derive(Default)]
+pub(crate) struct TaskDiff {
+    pub(crate) diff: String,
+    /// What the reader must know beside it, a sentence each.
+    pub(crate) remarks: Vec<String>,
+}
+
+/// The branch on which tasks land, by its name and its commit.
+fn target(project: &Project) -> Result<(String, CommitId)> {
+    if project.team.has_task_branches() {
+        let trunk = project.trunk()?;
+        return Ok((trunk.name, trunk.commit));
+    }
+    let repo = project.repo();
+    Ok((repo.branch()?.unwrap_or_else(|| "HEAD".into()), repo.require_head()?))
+}
+
+/// What the operator has added to a task's branch, if anything.
+pub(crate) fn additions(repo: &Repo, task: &Task) -> Result<Option<CommitId>> {
+    let Some(branch) = &task.record().branch else { return Ok(None) };
+    // The branch has been given up, and another task may have its name by now.
+    if task.is_cancelled() || task.record().landed_at.is_some() {
+        return Ok(None);
+    }
+    match repo.branch_tip(&branch.name)? {
+        Some(shown) if !repo.is_ancestor(&shown, &branch.tip)? => Ok(Some(shown)),
+        _ => Ok(None),
+    }
+}
+
+pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> Result<TaskDiff> {
+    let repo = project.repo();
+    let name = task.name();
+    let Some(tip) = task.tip() else {
+        return Ok(TaskDiff {
+            remarks: vec![format!("No commit has been handed on for {name} yet.")],
+            ..TaskDiff::default()
+        });
+    };
+    let (target, head) = target(project)?;
+    let preview = Preview::of(&repo, &head)?;
+    let base = task.record().branch.as_ref().map(|branch| &branch.base);
+    let mut remarks = Vec::new();
+    let mut tip = tip.clone();
+    if let Some(added) = additions(&repo, task)? {
+        remarks.push("This includes the commits that were added to its branch by hand.".to_owned());
+        tip = preview.merged(&tip, &added)?;
+    }
+    let fork_point = preview.fork_point(&tip, base)?.unwrap_or(head.clone());
+
+    let reviewed = if span == Span::SinceReview { task.record().reviewed.as_ref() } else { None };
+    if span == Span::SinceReview && reviewed.is_none() {
+        remarks.push(format!("{name} has not been sent back, so this is all of it."));
+    }
+    let presence = project.presence(std::slice::from_ref(task))?.remove(0);
+    let (old, new) = match (reviewed, presence, base) {
+        // What it has since merged of the target is none of its doing.
+        (Some(reviewed), Presence::Absent, _) => (preview.merged(reviewed, &fork_point)?.to_string(), tip.to_string()),
+        (Some(reviewed), ..) => (preview.merged(reviewed, base.unwrap_or(reviewed))?.to_string(), tip.to_string()),
+        (None, Presence::Squashed(commit), _) => {
+            remarks.push(format!("{name} has landed on {target} as {}.", commit.short()));
+            (format!("{commit}^"), commit.to_string())
+        }
+        (None, Presence::Merged | Presence::Empty, base) => {
+            remarks.push(format!("{name} has landed on {target}."));
+            (base.unwrap_or(&tip).to_string(), tip.to_string())
+        }
+        (None, Presence::Absent | Presence::Reverted(_), _) => match preview.effect(&tip, base)? {
+            (Effect::Conflicts(paths), _) => {
+                let paths = text::excerpt(&paths.join(", "), 300);
+                remarks.push(format!(
+                    "{name} conflicts with {target} in {paths}. This is its change to what it began from."
+                ));
+                (fork_point.to_string(), tip.to_string())
+            }
+            (_, tree) => (head.to_string(), tree),
+        },
+    };
+    if base.is_none() {
+        let all = project.store.all_tasks()?;
+        remarks.extend(Cargo::of(&repo, &tip, &head, std::slice::from_ref(task.key()), &all)?.sentences(name.as_str()));
+    }
+    Ok(TaskDiff { diff: preview.diff(&old, &new, form)?, remarks })
+}

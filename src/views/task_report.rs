@@ -1,0 +1,130 @@
+//! All that there is to know of one task before it is approved or landed.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::project::Project;
+use super::snapshot::Snapshot;
+use super::tasks::{self, TaskView};
+use super::timeline::{self, Subject};
+use crate::error::Result;
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{CommitId, OPERATOR, RoleName};
+use crate::model::task::Task;
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct TaskReport {
+    #[serde(flatten)]
+    pub(crate) view: TaskView,
+    pub(crate) title: String,
+    pub(crate) text: Option<String>,
+    /// The roles that it passes, in order.
+    pub(crate) roles: Vec<RoleName>,
+    pub(crate) commits: Vec<TaskCommit>,
+    pub(crate) checks: Vec<Entry>,
+    pub(crate) overrides: Vec<Entry>,
+    /// Why it went back or was stopped, and the questions that were asked and answered about it.
+    pub(crate) comments: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct TaskCommit {
+    pub(crate) commit: CommitId,
+    /// Or the operator.
+    pub(crate) role: String,
+    pub(crate) subject: String,
+}
+
+/// One thing that the journal says of the task.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Entry {
+    pub(crate) at: Timestamp,
+    pub(crate) by: String,
+    pub(crate) text: String,
+}
+
+/// The task's own commits, oldest first and without merges.
+pub(crate) fn commits(project: &Project, task: &Task) -> Result<Vec<TaskCommit>> {
+    let repo = project.repo();
+    let record = task.record();
+    let ids = match &record.branch {
+        Some(branch) => {
+            let mut hidden = vec![branch.base.clone()];
+            // A trunk that has the task's own commits would hide them.
+            if let Some(trunk) = project.trunk_commit()?
+                && !repo.is_ancestor(&branch.tip, &trunk)?
+            {
+                hidden.push(trunk);
+            }
+            repo.commits_between(std::slice::from_ref(&branch.tip), &hidden)?
+        }
+        None => record.commits.iter().map(|made| made.commit.clone()).collect(),
+    };
+    let mut commits = Vec::new();
+    for id in ids {
+        if !repo.has_object(&id)? {
+            continue;
+        }
+        let commit = repo.commit(&id)?;
+        let role = record.commits.iter().find(|made| made.commit == id).map_or(OPERATOR, |made| made.role.as_str());
+        if commit.parents.len() < 2 {
+            commits.push(TaskCommit { role: role.to_owned(), subject: commit.subject().to_owned(), commit: id });
+        }
+    }
+    Ok(commits)
+}
+
+/// The subject of its landing commit. A role in `approve` writes about the work, so its subjects come last.
+pub(crate) fn title(project: &Project, task: &Task, commits: &[TaskCommit]) -> String {
+    let does_the_work = |commit: &&TaskCommit| {
+        project.team.role(&RoleName::as_written(&commit.role)).is_some_and(|role| !role.needs_approval)
+    };
+    let first = commits.iter().find(does_the_work).or(commits.first()).map(|commit| &commit.subject);
+    let title = task.record().title.as_ref().or(first).filter(|title| !title.trim().is_empty());
+    title.cloned().unwrap_or_else(|| task.name().to_string())
+}
+
+fn entry(event: &Event, text: String) -> Entry {
+    Entry { at: event.at, by: event.by.clone().or(event.role.clone()).unwrap_or_default(), text }
+}
+
+fn comment(event: &Event) -> Option<Entry> {
+    let lead = match event.kind {
+        EventKind::Retried | EventKind::Reopened => "sent it back",
+        EventKind::Asked => "asked",
+        EventKind::Answered => "answered",
+        EventKind::LandingFailed | EventKind::LandingStopped => {
+            return Some(Entry { by: "the landing queue".to_owned(), ..entry(event, event.detail.clone()) });
+        }
+        EventKind::Sent if event.status.is_some() => {
+            return Some(entry(event, event.detail.clone()));
+        }
+        _ => return None,
+    };
+    Some(entry(event, if event.detail.is_empty() { lead.to_owned() } else { format!("{lead}: {}", event.detail) }))
+}
+
+impl TaskReport {
+    pub(crate) fn of(project: &Project, task: &Task) -> Result<Self> {
+        let view = tasks::describe(project, &Snapshot::take(project)?, std::slice::from_ref(task))?.remove(0);
+        let events = timeline::events(project, Subject::Named(task.key().id.as_str()))?;
+        let commits = commits(project, task)?;
+        let checks = events.iter().filter(|event| event.kind == EventKind::Check);
+        let overrides = events.iter().filter(|event| event.kind.is_override());
+        let described = |event: &Event| {
+            let rule = event.rule.as_ref().map(|rule| format!(" {rule}")).unwrap_or_default();
+            entry(event, format!("{}{rule}: {}", event.kind, event.detail))
+        };
+        Ok(Self {
+            view,
+            title: title(project, task, &commits),
+            // A later task may have a cancelled one's name, and with it the file.
+            text: if task.is_cancelled() { None } else { project.store.task_text(task.name())? },
+            roles: project.team.roles().map(|role| role.name.clone()).collect(),
+            commits,
+            checks: checks.map(|event| entry(event, event.detail.clone())).collect(),
+            overrides: overrides.map(described).collect(),
+            comments: events.iter().filter_map(comment).collect(),
+        })
+    }
+}
