@@ -43,6 +43,10 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
     }
 
     let head = workspace.head()?;
+    claims::refuse_unread_words(&state, worker, &claim)?;
+    if let Some(head) = &head {
+        workspace.refuse_other_tasks(&claim, head)?;
+    }
     let mut case = Case::open(project, &workspace.repo, Actor::Worker(worker), &state, &claim, Gate::Done)?;
     case.judge.force = force;
     let events = case.enforce(&case.judge.decide(findings(&case, &worker.role, head.as_ref())?), sink)?;

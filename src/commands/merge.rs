@@ -44,6 +44,9 @@ pub(crate) fn merge(sender: &str, commit: &str, sink: Sink) -> Result<()> {
 }
 
 fn as_worker(workspace: &OpenWorkspace, claim: &Claim, commit: &str, what: &str) -> Result<()> {
+    if let Some(commit) = workspace.repo.resolve(commit)? {
+        workspace.refuse_other_tasks(claim, &commit)?;
+    }
     let merged = workspace.merge(commit, what);
     let mut inbound = Inbound::Work;
     for message in claim.messages() {

@@ -94,6 +94,7 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
     programs::mend_hooks(project, worker, sink);
     Store::create_inbox(&worker.workspace.path)?;
     workspace.abandon_stale_merge()?;
+    workspace.leave_task_branches()?;
     deliver::pass(project, Courier::Helper(worker))?;
 
     let mut claiming = Claiming {

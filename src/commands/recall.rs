@@ -1,7 +1,6 @@
 //! `swarmctl recall`: an orchestrator takes a delegated task back.
 
 use crate::error::{Error, Result, tolerate};
-use crate::model::branches::Comeback;
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
 use crate::model::mail::{Mail, MailState};
@@ -85,10 +84,7 @@ pub(crate) fn recall(
         if actor == Actor::Operator {
             let said = format!("The operator recalled {} for you; it is yours again.\n{}", task.name, saved.join("\n"));
             if project.team.has_task_branches() {
-                tx.apply(
-                    task,
-                    Transition::Review { commit: None, comeback: Some(Comeback::from_operator(Some(&said))) },
-                )?;
+                tx.apply(task, Transition::Review { commit: None, comment: Some(said) })?;
             } else {
                 tx.tell(worker, Notice::new(NoticeKind::Feedback, said, tx.now).on(Some(task)));
             }

@@ -2,7 +2,6 @@
 
 use crate::error::{Error, Result};
 use crate::model::message::Origin;
-use crate::model::notice::{Notice, NoticeKind};
 use crate::model::task::Transition;
 use crate::ops::deliver::{self, Courier};
 use crate::ops::{decision, ending, post, transact};
@@ -37,6 +36,7 @@ pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&s
         )));
     }
     ending::refuse_if_landed(project, &task, "reopened")?;
+    ending::refuse_if_merged_and_reverted(project, &task)?;
     let has_own_branch = task.record().branch.is_some();
     if has_own_branch != project.team.has_task_branches() {
         return Err(Error::refused(format!("{name} was made with the other kind of branches"))
@@ -45,11 +45,12 @@ pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&s
 
     transact::change(project, |tx| {
         tx.apply(task.key(), Transition::Rework { to: role, comment })?;
-        tx.post(Destination::Outbox, post::restart(tx, Origin::Retry, role, task.key(), task.finished_commit())?)?;
+        let mut message = post::restart(tx, Origin::Retry, role, task.key(), task.finished_commit())?;
+        // A notice would be shown with whatever the role claims first, and be gone by the time that it has this task.
         if !has_own_branch {
-            let said = format!("{comment}\n(about {name}, which the operator has reopened)");
-            tx.tell(worker, Notice::new(NoticeKind::Feedback, said, tx.now).on(Some(task.key())));
+            message.body = format!("FEEDBACK: {}\n\n{}", text::hang(comment), message.body);
         }
+        tx.post(Destination::Outbox, message)?;
         Ok(format!("{name} is back with {role}."))
     })
 }

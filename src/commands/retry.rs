@@ -1,7 +1,6 @@
 //! `swarmctl retry`: send a held handoff back, queue failed or stranded work again, or tell a worker to carry on.
 
 use crate::error::{Error, Result};
-use crate::model::branches::Comeback;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{self, CommitRef, TaskRef, WorkerName};
 use crate::model::mail::{Mail, MailState};
@@ -83,7 +82,7 @@ impl Retry<'_> {
         match (self.comment, tasks.first()) {
             (None, _) => {}
             (comment, Some(task)) if self.project.team.has_task_branches() => {
-                tx.apply(task, Transition::Review { commit: None, comeback: Some(Comeback::from_operator(comment)) })?;
+                tx.apply(task, Transition::Review { commit: None, comment: comment.map(String::from) })?;
             }
             (Some(comment), task) => {
                 for worker in workers {
@@ -117,8 +116,8 @@ impl Retry<'_> {
         tx.move_mail(mail, Destination::Withdrawn)?;
         for task in &message.tasks {
             tx.apply(task, Transition::SendBack(&worker.role.name))?;
-            let comeback = has_own_branch.then(|| Comeback::from_operator(Some(&feedback)));
-            tx.apply(task, Transition::Review { commit: message.commit().and_then(CommitRef::id), comeback })?;
+            let comment = has_own_branch.then(|| feedback.clone());
+            tx.apply(task, Transition::Review { commit: message.commit().and_then(CommitRef::id), comment })?;
         }
         match (sender, message.commit().and_then(CommitRef::id)) {
             // Its sender has left the roster, and the master's branch lacks that work.

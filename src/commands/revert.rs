@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::format::landing;
-use crate::model::ids::CommitId;
+use crate::model::ids::{CommitId, OPERATOR};
 use crate::model::task::{Task, Transition};
 use crate::ops::landing::bench::{Bench, Committed};
 use crate::ops::landing::queue;
@@ -78,7 +78,15 @@ fn undoing(project: &Project, task: &Task, say: Sink) -> Result<Option<Undoing>>
                 (commit.clone(), repo.first_parent(&commit)?, title)
             }
             (Presence::Merged, Some(branch)) => {
-                let title = task_report::title(project, task, &task_report::commits(project, task)?);
+                // What else it has merged may have been on the trunk before it, and must stay.
+                let commits = task_report::commits(project, task)?;
+                if commits.iter().any(|made| made.role == OPERATOR) {
+                    return Err(Error::refused(format!(
+                        "{name} was merged by hand, and holds commits that no role made for it"
+                    ))
+                    .hint("Nothing was changed. Revert your merge yourself: git revert -m 1 MERGE"));
+                }
+                let title = task_report::title(project, task, &commits);
                 (branch.tip.clone(), Some(branch.base.clone()), title)
             }
             (Presence::Reverted(commit), _) => {
@@ -86,7 +94,7 @@ fn undoing(project: &Project, task: &Task, say: Sink) -> Result<Option<Undoing>>
                 return Ok(None);
             }
             (Presence::Empty, _) => {
-                say(&format!("{name} changed nothing, so there is nothing to revert."));
+                say(&format!("{name} landed without a commit of its own, so there is nothing to revert."));
                 return Ok(None);
             }
             (Presence::Absent | Presence::Merged, _) => {
@@ -105,9 +113,7 @@ fn build(project: &Project, bench: &Bench, trunk: &Trunk, task: &Task, undoing: 
     // After a rebase, the trunk has only a copy of what was merged by hand.
     let undone = repo.first_parent(&undoing.commit)?.unwrap_or(trunk.commit.clone());
     let merged = repo.merge_trees(&repo.continuing(&undone, &trunk.commit)?, &undoing.commit)?;
-    let conflicts = merged.conflicted();
-    if !conflicts.is_empty() {
-        let paths = text::excerpt(&conflicts.join(", "), 300);
+    if let Some(paths) = merged.conflict() {
         return Err(by_a_new_task(
             format!("{name} is not reverted: later commits have changed its lines in {paths}"),
             name.as_str(),

@@ -40,17 +40,32 @@ fn sync_tasks(project: &Project, name: Option<&str>) -> Result<String> {
         unfinished.retain(|task| !task.is_finished());
         let mut is_new = false;
         for task in &unfinished {
-            is_new |= tx.apply(task.key(), Transition::Sync(other.clone()))? != *task;
+            let sync = other.clone().map_or_else(|| Transition::SyncTrunk(trunk.commit.clone()), Transition::Sync);
+            is_new |= tx.apply(task.key(), sync)? != *task;
         }
         if is_new {
             tx.log(
                 Event::new(EventKind::Synced, OPERATOR).commit(other.as_ref().unwrap_or(&trunk.commit)).detail(name),
             );
         }
-        Ok(format!(
-            "{name} is merged into {} at the next claim of each.",
-            text::count(unfinished.len(), "unfinished task")
-        ))
+        if unfinished.is_empty() {
+            return Ok("No task is unfinished, so there is nothing to merge into.".to_owned());
+        }
+        let mut said =
+            format!("{} will merge {name}, each at its next claim.", text::count(unfinished.len(), "unfinished task"));
+        let commit = other.as_ref().unwrap_or(&trunk.commit).short();
+        for worker in project.team.workers() {
+            if let Some(task) = tx.mailroom().claim(worker)?.tasks().first() {
+                let comment = text::quote(&format!("Run: merge_and_process.sh sync {commit}"));
+                said += &format!(
+                    "\n{} has {} in process. To have it merged now: swarmctl retry {} --comment {comment}",
+                    worker.name,
+                    task.name,
+                    text::quote(task.name.as_str())
+                );
+            }
+        }
+        Ok(said)
     })
 }
 

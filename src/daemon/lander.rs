@@ -29,7 +29,7 @@ impl Lander {
         let would_repeat = ran.is_err() && !waiting::worth_trying(project)?.is_empty();
         let is_fault =
             project.store.read_state()?.landing.trouble.is_none_or(|trouble| trouble.cause == Obstruction::Fault);
-        self.faulted_at = (would_repeat && is_fault).then(Instant::now);
+        self.faulted_at = (would_repeat && is_fault && project.is_current()).then(Instant::now);
         ran
     }
 }

@@ -30,6 +30,10 @@ impl Running {
         Self { child, deadline, exit: None, trace }
     }
 
+    pub(super) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub(crate) fn take_stdout(&mut self) -> Option<ChildStdout> {
         self.child.stdout.take()
     }

@@ -2,7 +2,7 @@
 
 use crate::text;
 
-const REVERTS: &str = "This reverts commit ";
+pub(crate) const REVERTS: &str = "This reverts commit ";
 const OVERRIDE: &str = "Override: ";
 
 fn is_trailer(line: &str) -> bool {

@@ -64,6 +64,12 @@ pub(crate) enum Mark {
     Reverts,
 }
 
+impl Mark {
+    pub(crate) fn opposite(self) -> Self {
+        if self == Self::Lands { Self::Reverts } else { Self::Lands }
+    }
+}
+
 /// The subject is left out, since a title is anybody's text. Hooks may have added lines below ours.
 pub(crate) fn marks(message: &str) -> impl Iterator<Item = (TaskId, Mark)> {
     message.lines().skip(1).filter_map(|line| {

@@ -100,6 +100,23 @@ impl Repo {
         Ok(git.input(range(heads, hidden)).commits()?.into_iter().collect())
     }
 
+    /// A commit that `head` has beyond `hidden`, and that a ref under `prefix` has too.
+    pub(crate) fn first_also_under(
+        &self,
+        prefix: &str,
+        head: &CommitId,
+        hidden: &[CommitId],
+    ) -> Result<Option<CommitId>> {
+        let heads = std::slice::from_ref(head);
+        let all = self.commits_between(heads, hidden)?;
+        if all.is_empty() {
+            return Ok(None);
+        }
+        let git = self.git(["rev-list", "--ignore-missing", "--stdin", "--not", &format!("--glob={prefix}/*")]);
+        let alone: HashSet<_> = git.input(range(heads, hidden)).commits()?.into_iter().collect();
+        Ok(all.into_iter().find(|commit| !alone.contains(commit)))
+    }
+
     /// Commits that this worktree's reflog shows being made, as against fetched or checked out.
     pub(crate) fn made_here(&self) -> Result<HashSet<CommitId>> {
         let log = self.git(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"]).text()?;

@@ -11,12 +11,6 @@ use crate::error::Result;
 use crate::on_disk::{self, modified};
 
 impl Repo {
-    /// The lock files in this worktree's own git directory.
-    pub(crate) fn own_lock_files(&self) -> Result<Vec<PathBuf>> {
-        let git_dir = self.checkout()?.git_dir;
-        Ok(self.lock_files()?.into_iter().filter(|lock| lock.starts_with(&git_dir)).collect())
-    }
-
     /// The lock files that a git killed in mid-merge can leave here.
     pub(crate) fn lock_files(&self) -> Result<Vec<PathBuf>> {
         let checkout = self.checkout()?;
@@ -28,7 +22,7 @@ impl Repo {
 }
 
 /// The locks on the refs of all worktrees, which a change of one ref takes for an instant.
-pub(super) fn shared_locks(checkout: &Checkout) -> Vec<PathBuf> {
+pub(crate) fn shared_locks(checkout: &Checkout) -> Vec<PathBuf> {
     let mut locks = vec![checkout.common.join("reftable/tables.list.lock")];
     // Whoever holds this one for long is writing a new file.
     if !checkout.common.join("packed-refs.new").exists() {

@@ -17,7 +17,8 @@ pub(crate) struct Preview<'r> {
 pub(crate) enum Effect {
     Nothing,
     Changes(Vec<String>),
-    Conflicts(Vec<String>),
+    /// With the place, in words.
+    Conflicts(String),
 }
 
 /// How much of a diff is shown.
@@ -41,9 +42,8 @@ impl<'r> Preview<'r> {
     /// What `commit` adds to `base`, or to what it has in common with the head, would do. The head stays.
     pub(crate) fn effect(&self, commit: &CommitId, base: Option<&CommitId>) -> Result<(Effect, String)> {
         let merged = self.trial.merge(&self.head_after(base)?, commit)?;
-        let conflicts = merged.conflicted();
-        let effect = if !conflicts.is_empty() {
-            Effect::Conflicts(conflicts)
+        let effect = if let Some(conflict) = merged.conflict() {
+            Effect::Conflicts(conflict)
         } else if merged.tree == self.tree {
             Effect::Nothing
         } else {
@@ -81,10 +81,12 @@ impl<'r> Preview<'r> {
         Ok(found.as_deref().and_then(CommitId::parse))
     }
 
-    /// A merge of two commits that only this preview knows. It has conflict markers where they conflict.
-    pub(crate) fn merged(&self, ours: &CommitId, theirs: &CommitId) -> Result<CommitId> {
-        let tree = self.trial.merge(ours, theirs)?.tree;
-        self.trial.git(&["commit-tree"]).commit_of(&tree, &[ours.clone(), theirs.clone()], "Trial")
+    /// A merge of two commits that only this preview knows, and where it has conflict markers.
+    pub(crate) fn merged(&self, ours: &CommitId, theirs: &CommitId) -> Result<(CommitId, Option<String>)> {
+        let merged = self.trial.merge(ours, theirs)?;
+        let commit =
+            self.trial.git(&["commit-tree"]).commit_of(&merged.tree, &[ours.clone(), theirs.clone()], "Trial")?;
+        Ok((commit, merged.conflict()))
     }
 
     /// How two commits or trees differ, for people to read.

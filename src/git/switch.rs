@@ -28,6 +28,8 @@ impl Repo {
     pub(crate) fn switch(&self, branch: Option<&str>, commit: &CommitId, lock: File) -> Result<()> {
         if self.checkout()?.is_rebasing() {
             self.git_quietly(["rebase", "--quit"]).run()?;
+        } else if self.checkout()?.git_dir.join("rebase-apply").exists() {
+            self.git_quietly(["am", "--quit"]).run()?;
         }
         let git = self.git(["checkout", "--quiet", "--force", "--no-recurse-submodules"]);
         let git = match branch {
@@ -46,6 +48,16 @@ impl Repo {
             return Ok(());
         }
         Err(Error::failed(said(&output)).hint("Put right what git reports, then run the command again."))
+    }
+
+    /// The submodules that have been set up here, at any depth.
+    pub(crate) fn submodules(&self) -> Result<Vec<Repo>> {
+        if !self.file(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let listed =
+            self.git(["submodule", "--quiet", "foreach", "--recursive", r#"printf '%s\0' "$displaypath""#]).fields()?;
+        Ok(listed.iter().map(|path| Repo::at(&self.file(path))).collect())
     }
 
     /// Checks out the commits that HEAD records for those of these paths that are submodules and have been set up.

@@ -9,6 +9,7 @@ use super::run::Git;
 use super::scratch::Scratch;
 use crate::error::{IoContext, Result, tolerate};
 use crate::model::ids::CommitId;
+use crate::text;
 
 /// A repository with a scratch folder for new objects, so that it works where git's directory is read-only.
 pub(super) struct Trial<'r> {
@@ -21,6 +22,8 @@ pub(crate) struct MergedTree {
     pub(crate) tree: String,
     /// The conflicts as git lists them. A file in a directory's way is `name~<commit>`.
     conflicts: Vec<String>,
+    /// Some conflicts name no file, such as that of a folder whose files have moved to two places.
+    is_clean: bool,
 }
 
 impl MergedTree {
@@ -32,14 +35,23 @@ impl MergedTree {
         // Exit status 1 means a conflict, and also a bad revision. Only the first prints a tree.
         match split_fields(&output.stdout).split_first() {
             Some((tree, conflicts)) if CommitId::parse(tree).is_some() => {
-                Ok(Self { tree: tree.clone(), conflicts: conflicts.to_vec() })
+                Ok(Self { tree: tree.clone(), conflicts: conflicts.to_vec(), is_clean: output.status.success() })
             }
             _ => Err(merge.failure(&output)),
         }
     }
 
+    /// Where it conflicts, in words, if it does.
+    pub(crate) fn conflict(&self) -> Option<String> {
+        match self.conflicted() {
+            _ if self.is_clean => None,
+            paths if paths.is_empty() => Some("a folder that was moved".to_owned()),
+            paths => Some(text::excerpt(&paths.join(", "), 300)),
+        }
+    }
+
     /// The conflicted paths, sorted, under the names that they have in the commits.
-    pub(crate) fn conflicted(&self) -> Vec<String> {
+    pub(super) fn conflicted(&self) -> Vec<String> {
         let mut paths: Vec<_> = self.conflicts.iter().map(|path| own_name(path).to_owned()).collect();
         paths.sort();
         paths.dedup();

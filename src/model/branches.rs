@@ -25,16 +25,15 @@ pub(crate) struct TaskBranch {
     pub(crate) base: CommitId,
     /// The commit of its last accepted send or done. Each tip has the one before in its history.
     pub(crate) tip: CommitId,
-    /// `swarmctl sync` has asked that its next claim merge the trunk.
-    #[serde(default)]
-    pub(crate) wants_trunk: bool,
+    /// The trunk's commit at a `swarmctl sync`. Each claim merges the trunk until the tip has that.
+    pub(crate) wants_trunk: Option<CommitId>,
     #[serde(flatten)]
     unknown: UnknownFields,
 }
 
 impl TaskBranch {
     pub(crate) fn new(name: String, trunk: CommitId) -> Self {
-        Self { name, base: trunk.clone(), tip: trunk, wants_trunk: false, unknown: UnknownFields::new() }
+        Self { name, base: trunk.clone(), tip: trunk, wants_trunk: None, unknown: UnknownFields::new() }
     }
 }
 
@@ -54,28 +53,22 @@ impl ClaimStart {
     }
 }
 
-/// Why the operator or the landing queue has sent a task back. It is shown at each claim until it is dealt with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Why a task has come back. It is shown at each claim until it is dealt with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Comeback {
-    pub(crate) reason: String,
-    /// The operator's own words.
+    /// The operator's words, for whoever claims it next.
     pub(crate) comment: Option<String>,
-    /// Whoever mends the task merges the trunk first.
-    pub(crate) needs_trunk: bool,
+    /// Why it could not land. Whoever mends that merges the trunk first, and in a hierarchy it travels down to them.
+    pub(crate) failure: Option<String>,
     #[serde(flatten)]
     unknown: UnknownFields,
 }
 
 impl Comeback {
-    pub(crate) fn from_operator(comment: Option<&str>) -> Self {
-        let reason = match comment {
-            Some(comment) => format!("the operator sent it back: {comment}"),
-            None => "the operator sent it back.".to_owned(),
-        };
-        Self { reason, comment: comment.map(String::from), needs_trunk: false, unknown: UnknownFields::new() }
-    }
-
-    pub(crate) fn from_queue(reason: String) -> Self {
-        Self { reason, comment: None, needs_trunk: true, unknown: UnknownFields::new() }
+    pub(crate) fn reason(&self) -> Option<String> {
+        let comment = self.comment.as_ref().map(|comment| format!("the operator sent it back: {comment}"));
+        let reasons: Vec<_> = comment.into_iter().chain(self.failure.clone()).collect();
+        (!reasons.is_empty()).then(|| reasons.join("\n"))
     }
 }

@@ -40,18 +40,27 @@ pub(crate) struct QueueState {
 pub(crate) struct QueueTrouble {
     pub(crate) cause: Obstruction,
     pub(crate) summary: String,
-    /// The trunk's commit at the time.
+    /// The trunk's commit at the time. Once that has moved, none of this counts.
     pub(crate) trunk: CommitId,
+    pub(crate) set_aside: Vec<SetAside>,
     pub(crate) at: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Obstruction {
-    /// The trunk fails the checks by itself, and none of the tasks with these tips makes it pass.
-    RedTrunk { tried: Vec<CommitId> },
-    /// The checkout of the trunk cannot take this candidate.
-    Checkout { candidate: CommitId },
+    /// The trunk fails the checks by itself.
+    RedTrunk,
+    /// Something is in the way in the checkout of the trunk.
+    Checkout,
     /// Git, or the disk, has failed.
     Fault,
+}
+
+/// A task that there is no point in trying again while all stays as it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SetAside {
+    pub(crate) tip: CommitId,
+    /// The commit that the trunk's checkout could not take. `None` is a task that does not mend a red trunk.
+    pub(crate) candidate: Option<CommitId>,
 }

@@ -5,7 +5,7 @@
 
 use jiff::Timestamp;
 
-use super::branches::{ClaimStart, Comeback, TaskBranch};
+use super::branches::{ClaimStart, TaskBranch};
 use super::event::{Event, EventKind};
 use super::globs::Globs;
 use super::ids::{self, CommitId, OPERATOR, Priority, RoleName, TaskId, TaskName, TaskRef};
@@ -51,19 +51,22 @@ pub(crate) enum Transition<'a> {
     },
     /// Its first claim gives it a branch of its own.
     Begin(TaskBranch),
-    /// A send or a done has passed the gate with this commit, which holds what its claim merged.
+    /// A send or a done has passed the gate with this commit, which holds the trunk up to `base`, and what its claim merged.
     Advance {
         tip: CommitId,
+        base: CommitId,
         merged: ClaimStart,
     },
     /// What the operator has added to the branch of a finished task is taken in, with this commit.
     Join(CommitId),
-    /// Its next claim merges this commit, or else the trunk.
-    Sync(Option<CommitId>),
-    /// The operator has turned down this commit of it. `comeback` is what its next claim is told.
+    /// Its next claim merges this commit.
+    Sync(CommitId),
+    /// Its next claim merges the trunk, which is at this commit now. One that has not begun will start from there anyway.
+    SyncTrunk(CommitId),
+    /// The operator has turned down this commit of it. With task branches, its next claim is told `comment`.
     Review {
         commit: Option<CommitId>,
-        comeback: Option<Comeback>,
+        comment: Option<String>,
     },
     /// A role has made these commits for it.
     Contribute(Vec<Contribution>),
@@ -268,6 +271,7 @@ impl Task {
             | Transition::Begin(_)
             | Transition::Advance { .. }
             | Transition::Sync(_)
+            | Transition::SyncTrunk(_)
             | Transition::Review { .. }
             | Transition::Cancel
             | Transition::Describe { .. }
@@ -298,10 +302,16 @@ impl Task {
                 events.push(self.amend(by, priority, title, has_new_text))
             }
             Transition::Begin(branch) => self.record.branch = Some(branch),
-            Transition::Advance { tip, merged } => self.record.advance(tip, &merged),
+            Transition::Advance { tip, base, merged } => self.record.advance(tip, base, &merged),
             Transition::Join(tip) => self.join(tip),
-            Transition::Sync(commit) => self.record.sync(commit),
-            Transition::Review { commit, comeback } => self.review(commit, comeback),
+            Transition::Sync(commit) if self.record.synced.contains(&commit) => {}
+            Transition::Sync(commit) => self.record.synced.push(commit),
+            Transition::SyncTrunk(commit) => {
+                if let Some(branch) = &mut self.record.branch {
+                    branch.wants_trunk = Some(commit);
+                }
+            }
+            Transition::Review { commit, comment } => self.review(commit, comment),
             Transition::Audit => self.count_audit(),
             Transition::HandOn { new_work } => {
                 self.record.handoffs += 1;
@@ -407,14 +417,11 @@ impl Task {
         }
     }
 
-    fn review(&mut self, commit: Option<CommitId>, mut comeback: Option<Comeback>) {
+    fn review(&mut self, commit: Option<CommitId>, comment: Option<String>) {
         if commit.is_some() {
             self.record.reviewed = commit;
         }
-        if let (Some(new), Some(old)) = (&mut comeback, &self.record.comeback) {
-            new.needs_trunk |= old.needs_trunk;
-        }
-        self.record.comeback = comeback;
+        self.record.comeback.comment = comment;
     }
 
     fn land_on_trunk(&mut self, commit: Option<CommitId>, trunk: &str, now: Timestamp) -> Event {
@@ -431,7 +438,7 @@ impl Task {
             return self.stop(format!("it has failed to land {} times; now {reason}", self.record.landing.failures));
         }
         let event = Event::new(EventKind::LandingFailed, fixer).detail(&reason);
-        self.record.comeback = Some(Comeback::from_queue(reason));
+        self.record.comeback.failure = Some(reason);
         self.unfinish(fixer, self.record.landing.failures, now);
         event
     }
@@ -445,12 +452,10 @@ impl Task {
     fn rework(&mut self, to: &RoleName, comment: &str, now: Timestamp) -> Event {
         let commit = self.finished_commit().cloned();
         let event = Event::new(EventKind::Reopened, to).by(Actor::Operator).commit(commit.as_ref()).detail(comment);
-        let mut comeback = self.record.branch.as_ref().map(|_| Comeback::from_operator(Some(comment)));
-        if let Some(comeback) = &mut comeback {
-            // What kept it from landing is on the trunk.
-            comeback.needs_trunk = self.record.landing.failures >= MAX_FAILURES;
+        self.review(commit, self.record.branch.as_ref().map(|_| comment.to_owned()));
+        if self.record.landing.failures >= MAX_FAILURES {
+            self.record.comeback.failure = self.record.landing.stopped.take();
         }
-        self.review(commit, comeback);
         self.record.landing = LandingRecord::default();
         self.count_audit();
         self.unfinish(to, 1, now);

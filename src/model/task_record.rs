@@ -68,31 +68,22 @@ pub(crate) struct TaskRecord {
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) synced: Vec<CommitId>,
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) comeback: Option<Comeback>,
+    pub(crate) comeback: Comeback,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) landing: LandingRecord,
 }
 
 impl TaskRecord {
     /// Makes `tip` the tip, and takes note that it holds what its claim `merged`.
-    pub(super) fn advance(&mut self, tip: CommitId, merged: &ClaimStart) {
+    pub(super) fn advance(&mut self, tip: CommitId, base: CommitId, merged: &ClaimStart) {
         let Some(branch) = &mut self.branch else { return };
         branch.tip = tip;
-        if let Some(trunk) = &merged.trunk {
-            branch.base = trunk.clone();
-            branch.wants_trunk = false;
+        branch.base = base;
+        if merged.trunk.is_some() {
+            self.comeback.failure = None;
         }
+        branch.wants_trunk.take_if(|wanted| merged.commits().any(|commit| commit == wanted));
         self.synced.retain(|commit| !merged.others.contains(commit));
-        // In a hierarchy, the reason travels down until a role has merged the trunk.
-        self.comeback.take_if(|comeback| !comeback.needs_trunk || merged.trunk.is_some());
-    }
-
-    /// `None` is the trunk, which a task that has not begun will start from anyway.
-    pub(super) fn sync(&mut self, commit: Option<CommitId>) {
-        match (commit, &mut self.branch) {
-            (Some(commit), _) if !self.synced.contains(&commit) => self.synced.push(commit),
-            (None, Some(branch)) => branch.wants_trunk = true,
-            _ => {}
-        }
+        self.comeback.comment = None;
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::sink::Sink;
 use super::transact;
 use crate::error::{Error, IoContext, Result};
-use crate::exec::Program;
+use crate::exec::{Leash, Program};
 use crate::git::{Dirty, Repo};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{self, UnknownFields};
@@ -48,6 +48,11 @@ impl Run {
             None => "; reused from a run on the same files".into(),
         };
         format!("{}: {} ({:.1}s{source})", self.name, self.result, self.millis as f64 / 1000.0)
+    }
+
+    /// The result, and the end of the output.
+    pub(crate) fn account(&self) -> Result<String> {
+        Ok(format!("{}\n{}", self.summary(), self.tail()?).trim_end().to_owned())
     }
 
     /// The end of the output.
@@ -106,14 +111,27 @@ pub(crate) fn has_passed(
 }
 
 /// Runs one check in a worktree, with its output in a new file among the logs of `owner`.
-pub(crate) fn execute(project: &Project, check: &Check, dir: &Path, owner: &str, sink: Sink) -> Result<Run> {
+pub(crate) fn execute(
+    project: &Project,
+    check: &Check,
+    dir: &Path,
+    owner: &str,
+    leash: Option<Leash>,
+    sink: Sink,
+) -> Result<Run> {
     let log_name = format!("{}-{}.log", time::fine(project.now()), ids::file_key(check.name()));
     let log = &project.store.check_logs().join(owner).join(log_name);
     let output = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log)).on("write", log)?;
     let mut shell = Program::shell(&check.run);
     shell.current_dir(dir).stderr(output.try_clone().on("write", log)?).stdout(output).timeout(check.timeout);
     let started = Instant::now();
+    if let Some(leash) = &leash {
+        shell.stdin(leash.handle().on("run a check in", dir)?);
+    }
     let mut running = shell.spawn().on("run a check in", dir)?;
+    if let Some(leash) = &leash {
+        leash.attach(&running).on("run a check in", dir)?;
+    }
     let mut could_not_start = false;
     let failure = loop {
         match running.wait_for(Duration::from_secs(30)) {
@@ -131,6 +149,7 @@ pub(crate) fn execute(project: &Project, check: &Check, dir: &Path, owner: &str,
             Err(error) => return Err(Error::io("run a check in", dir, &error)),
         }
     };
+    leash.map_or(Ok(()), Leash::release).on("run a check in", dir)?;
     let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
     let passed = failure.is_none();
     let result = failure.unwrap_or_else(|| "pass".into());
@@ -177,7 +196,7 @@ pub(crate) fn run(
             continue;
         }
         sink(&format!("Running the check '{name}': {}", text::excerpt(&check.run, 200)));
-        let run = execute(project, check, repo.dir(), actor.name(), sink)?;
+        let run = execute(project, check, repo.dir(), actor.name(), None, sink)?;
         transact::change(project, |tx| {
             tx.log(Event::new(EventKind::Check, actor).tasks(&tasks).detail(run.summary()));
             if let Actor::Worker(worker) = actor {

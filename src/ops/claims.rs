@@ -9,6 +9,7 @@ use crate::model::claim::Claim;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::CommitId;
 use crate::model::mail::Mail;
+use crate::model::notice::Notice;
 use crate::model::state::State;
 use crate::model::team::Worker;
 use crate::store::mailroom::moves::Destination;
@@ -75,6 +76,17 @@ pub(crate) fn unchanged(tx: &Tx, worker: &Worker, judged: &Claim) -> Result<Clai
     }
     Err(Error::refused("the operator changed your current work while this command ran, so nothing was done")
         .hint("Run ready_for_next.sh."))
+}
+
+/// Keeps a task with a branch of its own in the worker's hands until it has read what was said about that task. With its
+/// next claim the files would be another's, and it would act on the words there.
+pub(crate) fn refuse_unread_words(state: &State, worker: &Worker, claim: &Claim) -> Result<()> {
+    let is_about_it = |notice: &Notice| !notice.shown && notice.task.as_ref().is_some_and(|task| claim.holds(task));
+    if claim.start().is_some() && state.of(worker).notices.iter().any(is_about_it) {
+        return Err(Error::refused("there is word about this task that you have not read, so it is still yours")
+            .hint("Run ready_for_next.sh, act on what it prints, and then run this command again."));
+    }
+    Ok(())
 }
 
 /// Moves items of a claim to the completed mail.

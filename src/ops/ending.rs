@@ -6,6 +6,7 @@ use crate::model::ids::{self, CommitId, RoleName, TaskRef};
 use crate::model::task::{IllegalStep, Task, Transition};
 use crate::store::tx::Tx;
 use crate::text;
+use crate::views::landed::Presence;
 use crate::views::project::Project;
 
 /// Keeps the commit with which a task ends under a ref, since its role's branch may go before it has landed. A sandbox
@@ -52,4 +53,15 @@ pub(crate) fn refuse_if_landed(project: &Project, task: &Task, treated: &str) ->
         format!("To change or undo it, {new_task}")
     };
     Err(Error::refused(format!("{name} is finished and has landed, so it cannot be {treated}")).hint(way_out))
+}
+
+/// Refuses a task whose own commits are on the trunk, and undone there. A squash would take that work for landed.
+pub(crate) fn refuse_if_merged_and_reverted(project: &Project, task: &Task) -> Result<()> {
+    if let (Presence::Reverted(revert), Some(tip)) = (&project.presence(std::slice::from_ref(task))?[0], task.tip())
+        && project.repo().is_ancestor(tip, revert)?
+    {
+        return Err(Error::refused(format!("{} was merged by hand and then reverted", task.name()))
+            .hint(format!("To have its work back, undo the revert yourself: git revert {}", revert.short())));
+    }
+    Ok(())
 }

@@ -1,24 +1,25 @@
 //! Carrying out `[worktree]`: the files that a worktree is given, and the command that makes it ready to build.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path};
 
 use super::checks::{self, Run};
 use super::sink::Sink;
-use crate::atomic;
 use crate::error::{Error, IoContext, Result};
-use crate::exec::Program;
-use crate::git::Repo;
+use crate::exec::{Leash, Program};
+use crate::git::{Dirty, Repo};
 use crate::model::settings::Check;
 use crate::model::team::Worker;
 use crate::store::disk::{STATE_DIR, Store};
 use crate::store::files;
+use crate::store::worktree_notes::SetupRecord;
 use crate::text::{self, MIB};
+use crate::views::progress;
 use crate::views::project::Project;
+use crate::{atomic, on_disk};
 
-/// Copies what is missing and `is_wanted`, and replaces nothing.
-fn copy(from: &Path, to: &Path, is_wanted: &dyn Fn(&Path) -> Result<bool>) -> Result<()> {
+/// Copies each file for which `is_wanted` says so, given the original and its place.
+fn copy(from: &Path, to: &Path, is_wanted: &dyn Fn(&Path, &Path) -> Result<bool>) -> Result<()> {
     let meta = from.symlink_metadata().on("copy", from)?;
     if meta.is_dir() {
         for (entry, _) in files::list(from)? {
@@ -26,9 +27,10 @@ fn copy(from: &Path, to: &Path, is_wanted: &dyn Fn(&Path) -> Result<bool>) -> Re
         }
         return Ok(());
     }
-    if to.symlink_metadata().is_ok() || !is_wanted(from)? {
+    if !is_wanted(from, to)? {
         return Ok(());
     }
+    on_disk::remove(to)?;
     fs::create_dir_all(to.parent().unwrap_or(to)).on("copy", from)?;
     if meta.is_symlink() && !from.is_file() {
         fs::read_link(from).and_then(|target| std::os::unix::fs::symlink(target, to)).on("copy", from)
@@ -44,12 +46,25 @@ fn is_inside_project(name: &str) -> bool {
     !is_ours && parts.all(|part| matches!(part, Component::Normal(_)))
 }
 
+/// Whose worktree is set up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Site {
+    /// What is there stays.
+    Worker,
+    /// The landing queue's, where nothing of an earlier candidate may count. It gets newer copies, too.
+    Queue,
+}
+
 /// Gives a worktree the `copy` files that it lacks. Returns the files and folders that the setting stands for.
-fn copy_files(project: &Project, worktree: &Path, say: Sink) -> Result<Vec<String>> {
+fn copy_files(project: &Project, worktree: &Path, site: Site, say: Sink) -> Result<Vec<String>> {
     let root = project.root();
     let repo = project.repo();
     // A tracked file that a task's tip lacks is the trunk's, and must not pass for that task's work.
-    let is_wanted = |file: &Path| {
+    let is_wanted = |file: &Path, place: &Path| {
+        let is_outdated = site == Site::Queue && on_disk::modified(file) > on_disk::modified(place);
+        if place.symlink_metadata().is_ok() && !is_outdated {
+            return Ok(false);
+        }
         let path = file.strip_prefix(root).unwrap_or(file).to_string_lossy();
         Ok(!project.team.has_task_branches() || repo.version(&repo.require_head()?, &path)?.is_none())
     };
@@ -78,12 +93,14 @@ pub(crate) fn prepare(project: &Project, worker: &Worker, say: Sink) -> Result<(
         Error::failed(format!("the set-up command `{setup}` failed in {}{how}", worktree.display()))
             .hint("Correct it, or `setup` in .swarmforge/config.toml, then run `swarmctl init` again.")
     };
-    copy_files(project, worktree, say)?;
+    let copied = copy_files(project, worktree, Site::Worker, say)?;
     let setup = project.settings.worktree.setup.as_ref();
     if project.team.has_task_branches() {
-        let has_failed = Store::setup_record(worktree).failure.is_some();
+        let record = SetupRecord { copied, ..Store::setup_record(worktree) };
+        let has_failed = record.failure.is_some();
+        note_copies(project, worktree, record, &progress::uncommitted(&Repo::at(worktree))?)?;
         if has_failed || is_due(project, worktree) {
-            run(project, worktree, say)?;
+            run(project, worktree, Site::Worker, say)?;
         }
         return match (setup, Store::setup_record(worktree).failure) {
             (Some(setup), Some(failure)) => Err(failed(setup, &format!(":\n{failure}"))),
@@ -119,8 +136,9 @@ pub(crate) fn is_due(project: &Project, worktree: &Path) -> bool {
 /// Makes the set-up due if a worktree is about to change in one of its inputs, or if its last run failed.
 pub(crate) fn expire<'p>(project: &Project, repo: &Repo, mut changing: impl Iterator<Item = &'p str>) -> Result<()> {
     let mut record = Store::setup_record(repo.dir());
+    record.before = None;
     if record.ran.is_none() {
-        return Ok(());
+        return Store::keep_setup_record(repo.dir(), &record);
     }
     let inputs = project.settings.worktree.setup_inputs();
     if record.failure.is_some() || changing.any(|path| inputs.matches(path) || record.provided.contains(path)) {
@@ -129,34 +147,57 @@ pub(crate) fn expire<'p>(project: &Project, repo: &Repo, mut changing: impl Iter
     Store::keep_setup_record(repo.dir(), &record)
 }
 
-/// Sets up a worktree that changes tasks, and notes which untracked files came of that. Returns the command's run.
-pub(crate) fn run(project: &Project, worktree: &Path, sink: Sink) -> Result<Option<Run>> {
-    let mut record = Store::setup_record(worktree);
-    record.ran = wanted(project);
-    record.failure = None;
-    let mut run = None;
-    if record.ran.is_some() {
-        let repo = Repo::at(worktree);
-        let untracked =
-            || Ok::<_, Error>(repo.dirty()?.into_iter().filter(|file| file.untracked).map(|file| file.path));
-        let before: BTreeSet<_> = untracked()?.collect();
-        let copied = copy_files(project, worktree, &|_| {})?;
-        if let Some(setup) = &project.settings.worktree.setup {
-            let name = files::name_of(worktree);
-            sink(&format!("Setting up {name}: {setup}"));
-            let ran = checks::execute(project, &Check::for_setup(setup), worktree, &name, sink)?;
-            if !ran.passed {
-                record.failure = Some(format!("{}\n{}", ran.summary(), ran.tail()?));
-            }
-            run = Some(ran);
-        }
-        let is_copy = |path: &String| {
-            let is_named = copied.iter().any(|name| Path::new(path).starts_with(name.trim_start_matches("./")));
-            is_named && project.root().join(path).symlink_metadata().is_ok()
-        };
-        let is_provided = |path: &String| !before.contains(path) || record.provided.contains(path) || is_copy(path);
-        record.provided = untracked()?.filter(is_provided).collect();
+/// For files that a switch has just stopped ignoring: spares the copies among them, and returns the rest. Those are
+/// about to go, and the set-up may have made them, so it is due again.
+pub(crate) fn spare_copies(project: &Project, repo: &Repo, mut uncovered: Vec<Dirty>) -> Result<Vec<Dirty>> {
+    let mut record = Store::setup_record(repo.dir());
+    let copies: Vec<_> = uncovered.extract_if(.., |file| is_copy(project, &record, &file.path)).collect();
+    if !uncovered.is_empty() {
+        record.ran = None;
     }
+    note_copies(project, repo.dir(), record, &copies)?;
+    Ok(uncovered)
+}
+
+/// Stores the record, with the untracked copies among these files as provided.
+fn note_copies(project: &Project, worktree: &Path, mut record: SetupRecord, files: &[Dirty]) -> Result<()> {
+    let copies: Vec<_> = files.iter().filter(|file| file.untracked && is_copy(project, &record, &file.path)).collect();
+    record.provided.extend(copies.into_iter().map(|file| file.path.clone()));
+    Store::keep_setup_record(worktree, &record)
+}
+
+fn is_copy(project: &Project, record: &SetupRecord, path: &str) -> bool {
+    record.is_copied(path) && project.root().join(path).symlink_metadata().is_ok()
+}
+
+/// Sets up a worktree that changes tasks, and notes which untracked files came of that. Returns the command's run.
+pub(crate) fn run(project: &Project, worktree: &Path, site: Site, sink: Sink) -> Result<Option<Run>> {
+    let mut record = Store::setup_record(worktree);
+    if wanted(project).is_none() {
+        Store::keep_setup_record(worktree, &SetupRecord { provided: record.provided, ..SetupRecord::default() })?;
+        return Ok(None);
+    }
+    let repo = Repo::at(worktree);
+    let untracked = || Ok::<_, Error>(repo.dirty()?.into_iter().filter(|file| file.untracked).map(|file| file.path));
+    let before = match record.before.take() {
+        Some(before) => before,
+        None => untracked()?.collect(),
+    };
+    Store::keep_setup_record(worktree, &SetupRecord { ran: None, before: Some(before.clone()), ..record.clone() })?;
+
+    record.copied = copy_files(project, worktree, site, &|_| {})?;
+    let mut run = None;
+    if let Some(setup) = &project.settings.worktree.setup {
+        let name = files::name_of(worktree);
+        sink(&format!("Setting up {}: {setup}", if site == Site::Queue { "the candidate" } else { &name }));
+        let leash = Leash::take(&Store::leash_path(worktree)).on("run the set-up in", worktree)?;
+        run = Some(checks::execute(project, &Check::for_setup(setup), worktree, &name, Some(leash), sink)?);
+    }
+    record.failure = run.as_ref().filter(|run| !run.passed).map(Run::account).transpose()?;
+    let is_provided =
+        |path: &String| !before.contains(path) || record.provided.contains(path) || is_copy(project, &record, path);
+    record.provided = untracked()?.filter(is_provided).collect();
+    record.ran = wanted(project);
     Store::keep_setup_record(worktree, &record)?;
     Ok(run)
 }

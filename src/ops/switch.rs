@@ -14,9 +14,11 @@ use crate::model::ids::{CommitId, TaskRef};
 use crate::model::state::State;
 use crate::model::task_record::TaskRecord;
 use crate::model::team::{Actor, Worker};
+use crate::store::disk::Store;
 use crate::store::locks::WorktreeLock;
+use crate::views::progress;
 use crate::views::project::Project;
-use crate::views::{progress, task_diff};
+use crate::views::task_refs::HandEdit;
 use crate::{text, time};
 
 /// How a claim of one task begins.
@@ -38,14 +40,13 @@ impl Switch {
             Some(branch) => branch.clone(),
             None => TaskBranch::new(task_branch::free_name(project, key)?, project.trunk()?.commit),
         };
-        let is_mending = record.comeback.as_ref().is_some_and(|comeback| comeback.needs_trunk)
-            && project.chain().mends(&worker.role);
-        let trunk = if branch.wants_trunk || is_mending {
+        let is_mending = record.comeback.failure.is_some() && project.chain().mends(&worker.role);
+        let trunk = if branch.wants_trunk.is_some() || is_mending {
             Some(repo.continuing(&branch.base, &project.trunk()?.commit)?)
         } else {
             None
         };
-        let others = task_diff::additions(&repo, &task)?.into_iter().chain(record.synced.clone()).collect();
+        let others = HandEdit::of(&repo, &task)?.added().into_iter().chain(record.synced.clone()).collect();
         Ok(Self { task: key.clone(), start: ClaimStart { tip: branch.tip.clone(), trunk, others }, record, branch })
     }
 }
@@ -57,15 +58,18 @@ pub(super) struct Switching<'a> {
     pub(super) repo: &'a Repo,
     pub(super) lock: &'a WorktreeLock,
     pub(super) sink: Sink<'a>,
+    /// What it is set to, in a word.
+    pub(super) goal: &'a str,
+    pub(super) start: &'a ClaimStart,
 }
 
 impl Switching<'_> {
-    pub(super) fn carry_out(&self, switch: &Switch, state: &State) -> Result<()> {
+    pub(super) fn carry_out(&self, state: &State) -> Result<()> {
         let Self { project, worker, repo, lock, .. } = self;
         if let Some(began) = lock.interrupted_switch() {
             locks::remove_stale(locks::made_since(began, repo.lock_files()?))?;
         }
-        let tip = &switch.start.tip;
+        let tip = &self.start.tip;
         let own_branch = worker.workspace.branch();
         let head = repo.require_head()?;
         let changes = repo.diff(Some(&head), tip)?;
@@ -76,7 +80,7 @@ impl Switching<'_> {
             |commit: &CommitId| repo.commits_between(std::slice::from_ref(commit), &carried).map(|all| all.len());
         let unsent = count_unsent(&head)?;
         if unsent > 0 || !dirty.is_empty() || repo.has_file_in_the_way(&head, &changes)? {
-            self.save(switch, unsent, dirty.len())?;
+            self.save(unsent, dirty.len())?;
         }
         // The agent may have left its branch, which is about to be moved.
         if let Some(left) = repo.branch_tip(&own_branch)?
@@ -88,22 +92,25 @@ impl Switching<'_> {
         }
 
         let mut merged_in = Vec::new();
-        for commit in switch.start.commits().skip(1) {
+        for commit in self.start.commits().skip(1) {
             merged_in.extend(repo.diff(repo.merge_base(tip, commit)?.as_ref(), commit)?);
         }
         let changing =
             || changes.iter().map(|change| change.path.as_str()).chain(dirty.iter().map(|file| file.path.as_str()));
         setup::expire(project, repo, changing().chain(merged_in.iter().map(|change| change.path.as_str())))?;
 
+        Store::note_switch(repo.dir())?;
         lock.mark_switch()?;
+        self.clear_submodules()?;
         self.remove_untracked(&dirty)?;
         repo.switch(Some(&own_branch), tip, lock.share()?)?;
         repo.update_submodules(changing())?;
         // What only the last task ignored would now pass for this one's work.
         if changing().any(|path| Path::new(path).ends_with(".gitignore")) {
-            let uncovered = self.without_repositories(progress::uncommitted(repo)?)?;
+            let uncovered =
+                self.without_repositories(setup::spare_copies(project, repo, progress::uncommitted(repo)?)?)?;
             if !uncovered.is_empty() {
-                self.save(switch, 0, uncovered.len())?;
+                self.save(0, uncovered.len())?;
                 self.remove_untracked(&uncovered)?;
             }
         }
@@ -119,20 +126,17 @@ impl Switching<'_> {
         Ok(carried)
     }
 
-    fn save(&self, switch: &Switch, commits: usize, files: usize) -> Result<()> {
-        let reason = format!("before switching to {}", switch.task.name);
+    fn save(&self, commits: usize, files: usize) -> Result<()> {
+        let reason = format!("before switching to {}", self.goal);
         let saved =
-            checkpoint::before_restoring(self.project, Actor::Worker(self.worker), &reason, Some(&switch.start.tip))?;
+            checkpoint::before_restoring(self.project, Actor::Worker(self.worker), &reason, Some(&self.start.tip))?;
         let counts = [(commits, "unsent commit"), (files, "uncommitted file")];
         let counts = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| text::count(count, noun));
         let what = match text::join(counts, " and ") {
             counted if counted.is_empty() => "an ignored file that was in the way".to_owned(),
             counted => counted,
         };
-        (self.sink)(&format!(
-            "NOTICE: what was left in your worktree ({what}) is no part of {}. It is removed, and saved as {saved}",
-            switch.task.name
-        ));
+        (self.sink)(&format!("NOTICE: what was left in your worktree ({what}) is removed, and saved as {saved}"));
         Ok(())
     }
 
@@ -153,6 +157,31 @@ impl Switching<'_> {
             ));
         }
         Ok(dirty)
+    }
+
+    /// Saves and removes what is uncommitted in a submodule. Only its own repository can hold that.
+    fn clear_submodules(&self) -> Result<()> {
+        for submodule in self.repo.submodules()? {
+            let dirty = submodule.dirty()?;
+            if dirty.is_empty() {
+                continue;
+            }
+            let saved = submodule.checkpoint(
+                self.worker.name.as_str(),
+                &format!("before switching to {}", self.goal),
+                None,
+                self.project.now(),
+            )?;
+            (self.sink)(&format!(
+                "NOTICE: what was left in the submodule {} is removed, and saved there as {saved}",
+                submodule.dir().display()
+            ));
+            for file in dirty.iter().filter(|file| file.untracked && !file.path.ends_with('/')) {
+                submodule.remove_untracked(&file.path)?;
+            }
+            submodule.switch(None, &submodule.require_head()?, self.lock.share()?)?;
+        }
+        Ok(())
     }
 
     fn remove_untracked(&self, dirty: &[Dirty]) -> Result<()> {

@@ -1,5 +1,4 @@
-//! The two refs of a task. Its record says where its tip is, and they follow: one keeps the tip alive for good, and the
-//! branch shows it to people.
+//! Keeping a task's refs in step. Its record says where its tip is, and they follow.
 
 use super::sink::Sink;
 use super::task_branch::ids::CommitId;
@@ -10,10 +9,7 @@ use crate::model::branches::TaskBranch;
 use crate::model::ids::{self, TaskRef};
 use crate::text;
 use crate::views::project::Project;
-
-fn keeper(task: &TaskRef) -> String {
-    format!("refs/swarmforge/tasks/{}", ids::file_key(task.id.as_str()))
-}
+use crate::views::task_refs::{HandEdit, keeper, last_shown};
 
 /// A name for the task's branch that no other branch has, and that no other card could want.
 pub(crate) fn free_name(project: &Project, task: &TaskRef) -> Result<String> {
@@ -43,27 +39,34 @@ pub(crate) fn keep_tip(project: &Project, task: &TaskRef) -> Result<()> {
     repo.move_refs(&keeping(&repo, task, &branch.tip)?)
 }
 
-/// Brings both refs up to the tip. The branch stays while it is checked out, or has commits that are yet to join.
+/// Brings the refs up to the tip. The branch stays while it is checked out, or has been changed by hand.
 ///
 /// A kill or a sandbox may keep this from happening. Every delivery, claim and landing of the task makes up for it.
 pub(crate) fn show_tip(project: &Project, task: &TaskRef, sink: Sink) -> Result<()> {
     let record = project.store.record_of(task)?;
     let (Some(TaskBranch { name, tip, .. }), None) = (&record.branch, record.landed_at) else { return Ok(()) };
     let repo = project.repo();
-    let kept = repo.reference(&keeper(task))?;
+    let was_shown = repo.reference(&last_shown(task))?;
     let shown = repo.branch_tip(name)?;
 
     let moves = keeping(&repo, task, tip)?;
     let is_behind = match &shown {
-        Some(shown) => shown != tip && repo.is_ancestor(shown, tip)? && repo.user_of(name)?.is_none(),
+        Some(shown) => {
+            shown != tip
+                && HandEdit::by_record(&repo, task, &record)? == HandEdit::None
+                && repo.user_of(name)?.is_none()
+        }
         None => true,
     };
     if !is_behind {
         return repo.move_refs(&moves);
     }
-    let branch = RefMove { name: branch_ref(name), from: shown.clone(), to: Some(tip.clone()) };
-    match repo.move_refs(&[moves.clone(), vec![branch]].concat()) {
-        Ok(()) if shown.is_none() && kept.is_some() => {
+    let showing = vec![
+        RefMove { name: branch_ref(name), from: shown.clone(), to: Some(tip.clone()) },
+        RefMove { name: last_shown(task), from: was_shown.clone(), to: Some(tip.clone()) },
+    ];
+    match repo.move_refs(&[moves.clone(), showing].concat()) {
+        Ok(()) if shown.is_none() && was_shown.is_some() => {
             sink(&format!("NOTICE: the branch {name} was gone, and is made again at the tip of {}.", task.name));
         }
         Ok(()) => {}
@@ -94,7 +97,7 @@ pub(crate) fn retire(project: &Project, task: &TaskRef, sink: Sink) -> Result<Op
         if let Some(user) = repo.user_of(name)? {
             let place = user.worktree.display();
             sink(&format!(
-                "NOTICE: the branch {name} stays, since it is checked out in {place}. Later: git branch -D {name}"
+                "NOTICE: the branch {name} stays, since it is checked out in {place}. What is committed on it from now on belongs to no task."
             ));
         } else {
             if !repo.is_ancestor(&shown, tip)? {
@@ -104,6 +107,7 @@ pub(crate) fn retire(project: &Project, task: &TaskRef, sink: Sink) -> Result<Op
             moves.push(RefMove { name: branch_ref(name), from: Some(shown), to: None });
         }
     }
+    moves.push(RefMove { name: last_shown(task), from: repo.reference(&last_shown(task))?, to: None });
     repo.move_refs(&moves)?;
     Ok(Some(keeper(task)))
 }

@@ -15,7 +15,9 @@ use crate::views::snapshot::Snapshot;
 /// Takes the lock, after journalling any change to the roster or the settings.
 pub(crate) fn lock(project: &Project) -> Result<Lock<'_>> {
     let mut lock = Lock::take(&project.store, project.chain(), project.clock)?;
-    if let Some(config) = &project.unrecorded {
+    if let Some(config) = &project.unrecorded
+        && project.is_current()
+    {
         lock.change(|tx| {
             if project.team.has_task_branches() {
                 tx.require_format(SECOND_FORMAT)?;

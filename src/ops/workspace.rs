@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use super::merge::merger::Merger;
 use super::merge::trouble::{Inbound, Trouble};
 use super::merge::{attempt, trouble};
+use super::setup::Site;
 use super::sink::Sink;
 use super::switch::{Switch, Switching};
 use super::{checkpoint, claims, setup, task_branch, transact};
 use crate::error::{Cause, Error, Result, tolerate};
 use crate::git::{Change, Repo};
+use crate::model::branches::ClaimStart;
 use crate::model::claim::Claim;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, CommitRef, TaskRef, UnknownFields};
@@ -27,6 +29,7 @@ use crate::text;
 use crate::views::authored::AuthoredChanges;
 use crate::views::mailbox;
 use crate::views::project::Project;
+use crate::views::task_refs::KEEPERS;
 
 /// A workspace in which no other helper runs.
 pub(crate) struct OpenWorkspace<'p> {
@@ -63,8 +66,8 @@ impl<'p> OpenWorkspace<'p> {
         let switch = Switch::plan(project, worker, task).map_err(|error| {
             error.hint("Nothing was claimed. End your turn: `swarmctl status` shows the operator why.")
         })?;
-        let switching = Switching { project, worker, repo, lock, sink };
-        let Err(error) = self.merger().recover().and_then(|()| switching.carry_out(&switch, state)) else {
+        let switching = Switching { project, worker, repo, lock, sink, goal: task.name.as_str(), start: &switch.start };
+        let Err(error) = self.merger().recover().and_then(|()| switching.carry_out(state)) else {
             return Ok(switch);
         };
         let said = error.message();
@@ -81,6 +84,22 @@ impl<'p> OpenWorkspace<'p> {
         Err(Error::new(Cause::MergeFailed(cause)).hint(trouble::way_out_of_failure(repo, "ready_for_next.sh")))
     }
 
+    /// For a project that has gone back to role branches: the worktree is still at some task's tip, which would travel
+    /// with all later work. It starts again from the main checkout's HEAD.
+    pub(crate) fn leave_task_branches(&self) -> Result<()> {
+        let Self { project, worker, repo, lock, sink } = self;
+        if project.team.has_task_branches()
+            || !Store::has_switched(repo.dir())
+            || worker.workspace.path == project.root()
+        {
+            return Ok(());
+        }
+        let start = ClaimStart { tip: project.repo().require_head()?, trunk: None, others: Vec::new() };
+        Switching { project, worker, repo, lock, sink, goal: "role branches", start: &start }
+            .carry_out(&project.store.read_state()?)?;
+        Store::forget_switch(repo.dir())
+    }
+
     /// Begins a claim, or carries on with its beginning. Returns what the worker must see to.
     pub(crate) fn begin(&self, claim: &Claim) -> Option<Error> {
         if claim.start().is_none() {
@@ -95,7 +114,7 @@ impl<'p> OpenWorkspace<'p> {
     /// A set-up that fails is the worker's to look into, since its task may be what mends it.
     fn set_up(&self) -> Result<()> {
         if setup::is_due(self.project, self.repo.dir()) {
-            setup::run(self.project, self.repo.dir(), self.sink)?;
+            setup::run(self.project, self.repo.dir(), Site::Worker, self.sink)?;
         }
         if let (Some(failure), Some(command)) =
             (Store::setup_record(self.repo.dir()).failure, &self.project.settings.worktree.setup)
@@ -203,6 +222,23 @@ impl<'p> OpenWorkspace<'p> {
         Ok(Yield { changes: repo.diff(base.as_ref(), &head)?, head, base })
     }
 
+    /// Refuses a commit that would bring another task's work into the claimed one.
+    pub(crate) fn refuse_other_tasks(&self, claim: &Claim, commit: &CommitId) -> Result<()> {
+        let Some(start) = claim.start() else { return Ok(()) };
+        let mut known: Vec<_> = start.commits().cloned().chain(self.project.trunk_commit()?).collect();
+        for task in claim.tasks() {
+            known.extend(self.project.store.record_of(&task)?.synced);
+        }
+        let Some(foreign) = self.repo.first_also_under(KEEPERS, commit, &known)? else { return Ok(()) };
+        let cause = format!("the commit {} is another task's, and each task travels alone", foreign.short());
+        let head = self.repo.require_head()?;
+        Err(Error::refused(cause).hint(if self.repo.is_ancestor(&foreign, &head)? {
+    format!("Nothing was sent. Go back with `git reset --keep {}`, and `git cherry-pick` your own commits, which `git log {}` lists.", start.tip.short(), head.short())
+  } else {
+    "Nothing was merged. If your task needs that work, ask the operator to land it first: pack_dashboard_request.sh clarify FILE".to_owned()
+  }))
+    }
+
     /// What an accepted send or done at `head` does to the claimed task, if that has a branch of its own.
     pub(crate) fn advance(&self, claim: &Claim, head: &CommitId) -> Result<Option<Transition<'static>>> {
         let Some(start) = claim.start() else { return Ok(None) };
@@ -216,7 +252,30 @@ impl<'p> OpenWorkspace<'p> {
         {
             merged.trunk = None;
         }
-        Ok(Some(Transition::Advance { tip: head.clone(), merged }))
+        let Some(branch) = claim
+            .tasks()
+            .first()
+            .map(|task| self.project.store.record_of(task))
+            .transpose()?
+            .and_then(|record| record.branch)
+        else {
+            return Ok(None);
+        };
+        // The trunk may have moved on between a sync and the claim that has merged it.
+        if let Some(wanted) = branch.wants_trunk
+            && (!self.repo.has_object(&wanted)? || self.repo.is_ancestor(&wanted, head)?)
+        {
+            merged.others.push(wanted);
+        }
+        let mut base = merged.trunk.clone().unwrap_or(branch.base);
+        // More of the trunk may have come with the operator's commits, or with the worker's own `merge_and_process`.
+        if let Some(trunk) = self.project.trunk_commit()?.filter(|trunk| *trunk != base)
+            && let Some(taken_in) = self.repo.merge_base(head, &trunk)?
+            && self.repo.is_ancestor(&base, &taken_in)?
+        {
+            base = taken_in;
+        }
+        Ok(Some(Transition::Advance { tip: head.clone(), merged, base }))
     }
 
     /// Abandons the merge of mail that was taken away by somebody who could not drop it, or was killed first.

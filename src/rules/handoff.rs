@@ -164,9 +164,10 @@ impl Judge<'_> {
         let next = &awaited.by;
         if self.chain.team.has_task_branches() {
             let cause = "this work has not been handed on, so the task would go no further.";
-            return Finding::new(Rule::ForwardRequired, cause).remedy(format!(
-                "Commit, then hand it on. Do so even if nothing changed.\nswarm_handoff.sh --to {next}"
-            ));
+            // A delegate's next role may be another than the one that waits.
+            let to = if self.chain.flow.has_returns() { format!("--to {next}") } else { "--next".to_owned() };
+            return Finding::new(Rule::ForwardRequired, cause)
+                .remedy(format!("Commit, then hand it on. Do so even if nothing changed.\nswarm_handoff.sh {to}"));
         }
         let finding =
             Finding::new(Rule::ForwardRequired, format!("this work has not been handed on, and {next} waits for it."));

@@ -53,20 +53,26 @@ impl Store {
     }
 }
 
-/// The right to run the landing queue.
-pub(crate) struct QueueLock(File);
+/// The right to run the landing queue. A mark stands beside it while it is held.
+pub(crate) struct QueueLock {
+    file: File,
+    marker: PathBuf,
+    /// When a run began that was killed, and whose git may have left locks.
+    pub(crate) interrupted: Option<jiff::Timestamp>,
+}
 
 impl QueueLock {
     /// A second handle, for a child process to keep the lock alive with.
     pub(crate) fn share(&self) -> Result<File> {
-        self.0.try_clone().on("share", Path::new("the landing queue's lock"))
+        self.file.try_clone().on("share the lock beside", &self.marker)
     }
 }
 
 impl Drop for QueueLock {
     /// A daemon that git started may still have the shared handle.
     fn drop(&mut self) {
-        tolerate(self.0.unlock(), "unlock the landing queue");
+        tolerate(on_disk::remove(&self.marker), "remove the landing queue's mark");
+        tolerate(self.file.unlock(), "unlock the landing queue");
     }
 }
 
@@ -77,7 +83,13 @@ impl Store {
 
     /// Waits for its turn. Take it before any other lock.
     pub(crate) fn lock_queue(&self) -> Result<QueueLock> {
-        lock(&self.queue_lock_path()).map(QueueLock)
+        let file = lock(&self.queue_lock_path())?;
+        let marker = self.path("landing/running");
+        let interrupted = on_disk::modified(&marker);
+        if interrupted.is_none() {
+            write_new(&marker, b"")?;
+        }
+        Ok(QueueLock { file, marker, interrupted })
     }
 
     pub(crate) fn queue_is_running(&self) -> bool {

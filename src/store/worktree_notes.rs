@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::{STATE_DIR, Store};
 use super::{files, steps};
-use crate::atomic;
 use crate::error::Result;
+use crate::{atomic, on_disk};
 
 /// How the `[worktree]` settings have been carried out there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,10 +20,24 @@ pub(crate) struct SetupRecord {
     pub(crate) failure: Option<String>,
     /// The untracked files that were copied or set up there. They belong to no task.
     pub(crate) provided: BTreeSet<String>,
+    /// The files and folders that `copy` stood for.
+    pub(crate) copied: Vec<String>,
+    /// While it runs: what was untracked before. A run that is killed must not leave its output for the agent's work.
+    pub(crate) before: Option<BTreeSet<String>>,
+}
+
+impl SetupRecord {
+    pub(crate) fn is_copied(&self, path: &str) -> bool {
+        self.copied.iter().any(|name| Path::new(path).starts_with(name.trim_start_matches("./")))
+    }
 }
 
 fn setup_path(worktree: &Path) -> PathBuf {
     worktree.join(STATE_DIR).join("setup.json")
+}
+
+fn switched_path(worktree: &Path) -> PathBuf {
+    worktree.join(STATE_DIR).join("task-branches")
 }
 
 impl Store {
@@ -46,6 +60,24 @@ impl Store {
         }
         steps::crash_point();
         atomic::write(&setup_path(worktree), files::to_json(record))
+    }
+
+    /// Whether the worktree is at a task's tip, or has been. Its branch then has commits that have not landed as they are.
+    pub(crate) fn has_switched(worktree: &Path) -> bool {
+        switched_path(worktree).exists()
+    }
+
+    pub(crate) fn note_switch(worktree: &Path) -> Result<()> {
+        if Self::has_switched(worktree) { Ok(()) } else { atomic::write(&switched_path(worktree), "") }
+    }
+
+    pub(crate) fn forget_switch(worktree: &Path) -> Result<()> {
+        on_disk::remove(&switched_path(worktree))
+    }
+
+    /// The file by which a check that outlives its process there is found.
+    pub(crate) fn leash_path(worktree: &Path) -> PathBuf {
+        worktree.join(STATE_DIR).join("check.lock")
     }
 
     /// Stores a payload that is too long to print, where the agent's sandbox lets it read. Returns the file.

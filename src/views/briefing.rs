@@ -53,7 +53,7 @@ impl Briefing {
             attempt: (attempt > 1 && !message.is_merge_only).then_some(attempt),
             payload,
             is_last: project.chain().finishes_by_sending(&role.name),
-            comment: task.and_then(|task| task.record().comeback.clone()?.comment),
+            comment: task.and_then(|task| task.record().comeback.comment.clone()),
         })
     }
 
@@ -68,14 +68,9 @@ impl Briefing {
 /// It is put together at each claim, so it has the task's text as it is now.
 fn short_payload(project: &Project, task: &Task, message: &Message) -> Result<String> {
     let came_back = message.handoff().filter(|handoff| matches!(handoff.purpose, Purpose::Rework | Purpose::Return));
-    let reason = task
-        .record()
-        .comeback
-        .as_ref()
-        .map(|comeback| &comeback.reason)
-        .or(came_back.and_then(|handoff| handoff.reason.as_ref()));
+    let reason = task.record().comeback.reason().or_else(|| came_back?.reason.clone());
     let text = project.store.task_text(task.name())?.unwrap_or_else(|| task.name().to_string());
     // The operator's own mail holds nothing but the text as it was.
     let from_sender = if matches!(message.from, Sender::Operator(_)) { "" } else { &message.body };
-    Ok(payload::short(reason.map(String::as_str), &text, from_sender))
+    Ok(payload::short(reason.as_deref(), &text, from_sender))
 }

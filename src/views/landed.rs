@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::format::byline;
 use crate::format::landing::{self, Mark, TRAILERS};
 use crate::git::Repo;
 use crate::model::ids::{CommitId, TaskId};
@@ -75,15 +76,21 @@ fn latest_marks(repo: &Repo, trunk: &CommitId, tasks: &[&Task]) -> Result<HashMa
             bases.push(&branch.base);
         }
     }
-    let mut latest = HashMap::new();
-    if !bases.is_empty() {
-        for commit in repo.commits_with_line(trunk, &TRAILERS, &bases)? {
-            for (task, mark) in landing::marks(&commit.message) {
-                latest.entry(task).or_insert((mark, commit.id.clone()));
-            }
-        }
+    if bases.is_empty() {
+        return Ok(HashMap::new());
     }
-    Ok(latest)
+    let newest_first = repo.commits_with_line(trunk, &[&TRAILERS[..], &[byline::REVERTS]].concat(), &bases)?;
+    let mut marked: Vec<(CommitId, TaskId, Mark)> = Vec::new();
+    for commit in newest_first.iter().rev() {
+        let mut marks: Vec<_> = landing::marks(&commit.message).collect();
+        // A plain `git revert` of a commit that has a mark does the opposite to that task.
+        for reverted in if marks.is_empty() { byline::reverted_commits(&commit.message) } else { Vec::new() } {
+            let undone = marked.iter().filter(|(id, ..)| id.as_str().starts_with(reverted));
+            marks.extend(undone.map(|(_, task, mark)| (task.clone(), mark.opposite())));
+        }
+        marked.extend(marks.into_iter().map(|(task, mark)| (commit.id.clone(), task, mark)));
+    }
+    Ok(marked.into_iter().map(|(commit, task, mark)| (task, (mark, commit))).collect())
 }
 
 fn on_trunk<'t>(repo: &Repo, trunk: &CommitId, tasks: &[&'t Task]) -> Result<HashMap<&'t TaskId, Presence>> {
@@ -98,13 +105,18 @@ fn on_trunk<'t>(repo: &Repo, trunk: &CommitId, tasks: &[&'t Task]) -> Result<Has
         let record = task.record();
         let Some(branch) = &record.branch else { continue };
         let was_seen = record.landed_at.is_some();
+        // One that was reopened after its revert is a new attempt, and may since have been merged by hand.
+        let is_merged_after = |revert| {
+            Ok::<_, Error>(
+                merged.contains(id)
+                    && repo.is_ancestor(&branch.tip, trunk)?
+                    && !repo.is_ancestor(&branch.tip, revert)?,
+            )
+        };
         let presence = match marks.get(id) {
             Some((Mark::Lands, commit)) => Presence::Squashed(commit.clone()),
             _ if was_seen && record.landing.is_empty => Presence::Empty,
-            // One that was reopened after its revert is a new attempt, and may since have been merged by hand.
-            Some((Mark::Reverts, commit))
-                if was_seen && (!merged.contains(id) || repo.is_ancestor(&branch.tip, commit)?) =>
-            {
+            Some((Mark::Reverts, commit)) if was_seen && !is_merged_after(commit)? => {
                 Presence::Reverted(commit.clone())
             }
             _ if !merged.contains(id) => Presence::Absent,

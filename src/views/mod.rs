@@ -23,6 +23,7 @@ pub(crate) mod queue_attention;
 pub(crate) mod session;
 pub(crate) mod snapshot;
 pub(crate) mod task_diff;
+pub(crate) mod task_refs;
 pub(crate) mod task_report;
 pub(crate) mod tasks;
 pub(crate) mod timeline;

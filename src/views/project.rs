@@ -33,6 +33,8 @@ pub(crate) struct Project {
     pub(crate) roster_warnings: Vec<Fault>,
     /// What the two files have that is valid, and probably not meant.
     pub(crate) cautions: Vec<String>,
+    /// The texts of the roster and the settings when it was opened.
+    read_from: [Option<String>; 2],
     /// The branch that ROOT was on when task branches began.
     default_trunk: Option<String>,
     /// What is wrong with the files, while the last valid copy stands in.
@@ -71,6 +73,7 @@ impl Project {
             roster_warnings: roster.warnings,
             fault: None,
             unrecorded: None,
+            read_from: [None, None],
         })
     }
 
@@ -157,6 +160,7 @@ impl Project {
         let gone = || invalid(root, roster_file, &Fault::new("the file is missing"));
         let roster = store.source(roster_file).and_then(|text| text.ok_or_else(gone));
         let settings = store.source(SETTINGS).map(Option::unwrap_or_default);
+        let read_from = [roster.clone().ok(), settings.clone().ok()];
         let last = store.last_valid();
 
         let default_trunk = last.as_ref().and_then(|last| last.default_trunk.clone());
@@ -165,7 +169,7 @@ impl Project {
         });
         let clock = Clock::system();
         let fault = match present.and_then(|config| Self::adopt(&store, config, last.as_ref(), clock)) {
-            Ok(project) => return Ok(project),
+            Ok(project) => return Ok(Self { read_from, ..project }),
             Err(fault) => fault,
         };
 
@@ -181,9 +185,16 @@ impl Project {
         let mixes = [new_roster, new_settings].into_iter().flatten().filter(|mix| *mix != last);
         let mixed = mixes.filter_map(|mix| parse(&mix)).find(has_same_branches);
         match mixed.or(unchanged) {
-            Some(project) => Ok(Self { fault: Some(fault), ..project }),
+            Some(project) => Ok(Self { fault: Some(fault), read_from, ..project }),
             None => Err(fault),
         }
+    }
+
+    /// Whether the roster and the settings are still as they were when it was opened. A landing can take hours.
+    pub(crate) fn is_current(&self) -> bool {
+        let roster = if self.store.roster_is_swarmforges() { SWARMFORGE_ROSTER } else { ROSTER };
+        let roster = self.store.source(roster).ok().flatten();
+        [roster, self.store.source(SETTINGS).ok().map(Option::unwrap_or_default)] == self.read_from
     }
 
     pub(crate) fn root(&self) -> &Path {

@@ -6,7 +6,7 @@ use super::snapshot::Snapshot;
 use super::tasks::TaskView;
 use super::trunk::Trunk;
 use crate::error::Result;
-use crate::model::landing::{Obstruction, QueueTrouble};
+use crate::model::landing::{MAX_FAILURES, Obstruction, QueueTrouble};
 use crate::model::remedy::Remedy;
 use crate::text;
 
@@ -19,27 +19,34 @@ pub(super) fn items(project: &Project, snapshot: &Snapshot, trunk: &Result<Trunk
         }
     };
     let mut items: Vec<_> = tasks.iter().filter_map(|task| of_task(task, trunk)).collect();
-    let waiting: Vec<_> = tasks.iter().filter(|task| task.is_due() && task.stopped.is_none()).collect();
+    let mut waiting: Vec<_> = tasks.iter().filter(|task| task.is_due() && task.landing.stopped.is_none()).collect();
     if waiting.is_empty() {
         return items;
     }
-    let names = text::excerpt(&text::join(waiting.iter().map(|task| &task.name), ", "), 200);
-    let lands_by_itself = project.settings.land.auto && project.store.daemon_is_running();
-    match &snapshot.state.landing.trouble {
-        Some(trouble) if trouble.trunk == trunk.commit => items.push(of_trouble(trouble, &names)),
-        _ if lands_by_itself || project.store.queue_is_running() => {}
-        _ => {
-            let summary = format!("{} to land on {}: {names}", text::count(waiting.len(), "finished task"), trunk.name);
-            let since = waiting.iter().filter_map(|task| task.updated).min();
-            items.push(Item::new(ItemKind::ToLand, "to-land", summary).since(since).remedy(Remedy::LandAll));
+    let names = |tasks: &[&TaskView]| text::excerpt(&text::join(tasks.iter().map(|task| &task.name), ", "), 200);
+    if let Some(trouble) = snapshot.state.landing.trouble.as_ref().filter(|trouble| trouble.trunk == trunk.commit) {
+        let is_held_up = |task: &mut &TaskView| {
+            trouble.cause == Obstruction::Fault
+                || trouble.set_aside.iter().any(|aside| task.commit.as_ref() == Some(&aside.tip))
+        };
+        let held_up: Vec<_> = waiting.extract_if(.., is_held_up).collect();
+        if !held_up.is_empty() {
+            items.push(of_trouble(trouble, &names(&held_up)));
         }
+    }
+    let lands_by_itself = project.settings.land.auto && project.store.daemon_is_running();
+    if !waiting.is_empty() && !lands_by_itself && !project.store.queue_is_running() {
+        let summary =
+            format!("{} to land on {}: {}", text::count(waiting.len(), "finished task"), trunk.name, names(&waiting));
+        let since = waiting.iter().filter_map(|task| task.updated).min();
+        items.push(Item::new(ItemKind::ToLand, "to-land", summary).since(since).remedy(Remedy::LandAll));
     }
     items
 }
 
 fn of_task(task: &TaskView, trunk: &Trunk) -> Option<Item> {
     let name = &task.name;
-    let (kind, summary) = match &task.stopped {
+    let (kind, summary) = match &task.landing.stopped {
         Some(reason) if task.can_land() => {
             (ItemKind::LandingFailed, format!("{name} cannot land: {}", text::excerpt(reason, 1000)))
         }
@@ -49,13 +56,19 @@ fn of_task(task: &TaskView, trunk: &Trunk) -> Option<Item> {
         _ => return None,
     };
     let item = Item { task: Some(name.clone()), ..Item::new(kind, &task.id, summary) }.since(task.updated);
-    Some(item.or_for_task(Remedy::Land).or_for_task(Remedy::Reopen).or_for_task(Remedy::Cancel))
+    // What has failed three times as it is would fail again.
+    let remedies = if task.landing.failures >= MAX_FAILURES {
+        [Remedy::Reopen, Remedy::Land]
+    } else {
+        [Remedy::Land, Remedy::Reopen]
+    };
+    Some(remedies.into_iter().fold(item, Item::or_for_task).or_for_task(Remedy::Cancel))
 }
 
 fn of_trouble(trouble: &QueueTrouble, waiting: &str) -> Item {
     let (kind, id) = match trouble.cause {
-        Obstruction::RedTrunk { .. } => (ItemKind::RedTrunk, "red-trunk"),
-        Obstruction::Checkout { .. } | Obstruction::Fault => (ItemKind::LandingBlocked, "landing-blocked"),
+        Obstruction::RedTrunk => (ItemKind::RedTrunk, "red-trunk"),
+        Obstruction::Checkout | Obstruction::Fault => (ItemKind::LandingBlocked, "landing-blocked"),
     };
     let summary = format!("{waiting} cannot land: {}", text::excerpt(&trouble.summary, 1500));
     Item::new(kind, id, summary).since(Some(trouble.at)).remedy(Remedy::LandAll)

@@ -3,11 +3,11 @@
 use super::landed::Presence;
 use super::landing::Cargo;
 use super::project::Project;
+use super::task_refs::HandEdit;
 use crate::error::Result;
-use crate::git::{DiffForm, Effect, Preview, Repo};
+use crate::git::{DiffForm, Effect, Preview};
 use crate::model::ids::CommitId;
 use crate::model::task::Task;
-use crate::text;
 
 /// How much of a task's work is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,19 +34,6 @@ fn target(project: &Project) -> Result<(String, CommitId)> {
     Ok((repo.branch()?.unwrap_or_else(|| "HEAD".into()), repo.require_head()?))
 }
 
-/// What the operator has added to a task's branch, if anything.
-pub(crate) fn additions(repo: &Repo, task: &Task) -> Result<Option<CommitId>> {
-    let Some(branch) = &task.record().branch else { return Ok(None) };
-    // The branch has been given up, and another task may have its name by now.
-    if task.is_cancelled() || task.record().landed_at.is_some() {
-        return Ok(None);
-    }
-    match repo.branch_tip(&branch.name)? {
-        Some(shown) if !repo.is_ancestor(&shown, &branch.tip)? => Ok(Some(shown)),
-        _ => Ok(None),
-    }
-}
-
 pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> Result<TaskDiff> {
     let repo = project.repo();
     let name = task.name();
@@ -61,10 +48,14 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
     let base = task.record().branch.as_ref().map(|branch| &branch.base);
     let mut remarks = Vec::new();
     let mut tip = tip.clone();
-    if let Some(added) = additions(&repo, task)? {
-        remarks.push("This includes the commits that were added to its branch by hand.".to_owned());
-        tip = preview.merged(&tip, &added)?;
-    }
+    match HandEdit::of(&repo, task)? {
+  HandEdit::None => {}
+  HandEdit::Rewritten => remarks.push(HandEdit::explain_rewrite(task)),
+  HandEdit::Added(added) => match preview.merged(&tip, &added)? {
+    (merged, None) => { remarks.push("This includes the commits that were added to its branch by hand.".to_owned()); tip = merged; }
+    (_, Some(conflict)) => remarks.push(format!("The commits that were added to its branch by hand conflict with it in {conflict}, and are left out here.")),
+  },
+}
     let fork_point = preview.fork_point(&tip, base)?.unwrap_or(head.clone());
 
     let reviewed = if span == Span::SinceReview { task.record().reviewed.as_ref() } else { None };
@@ -73,9 +64,13 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
     }
     let presence = project.presence(std::slice::from_ref(task))?.remove(0);
     let (old, new) = match (reviewed, presence, base) {
-        // What it has since merged of the target is none of its doing.
-        (Some(reviewed), Presence::Absent, _) => (preview.merged(reviewed, &fork_point)?.to_string(), tip.to_string()),
-        (Some(reviewed), ..) => (preview.merged(reviewed, base.unwrap_or(reviewed))?.to_string(), tip.to_string()),
+        (Some(reviewed), presence, _) => {
+            // What it has since merged of the target is none of its doing.
+            let taken_in = if presence == Presence::Absent { &fork_point } else { base.unwrap_or(reviewed) };
+            let (old, conflict) = preview.merged(reviewed, taken_in)?;
+            remarks.extend(conflict.map(|conflict| format!("What you reviewed conflicts with {target} in {conflict}. The diff shows that conflict being resolved.")));
+            (old.to_string(), tip.to_string())
+        }
         (None, Presence::Squashed(commit), _) => {
             remarks.push(format!("{name} has landed on {target} as {}.", commit.short()));
             (format!("{commit}^"), commit.to_string())
@@ -86,7 +81,6 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
         }
         (None, Presence::Absent | Presence::Reverted(_), _) => match preview.effect(&tip, base)? {
             (Effect::Conflicts(paths), _) => {
-                let paths = text::excerpt(&paths.join(", "), 300);
                 remarks.push(format!(
                     "{name} conflicts with {target} in {paths}. This is its change to what it began from."
                 ));

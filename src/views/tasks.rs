@@ -12,6 +12,7 @@ use super::snapshot::Snapshot;
 use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
 use crate::model::ids::{CommitId, DONE, RoleName, TaskId, TaskName};
+use crate::model::landing::LandingRecord;
 use crate::model::mail::MailState;
 use crate::model::task::Task;
 use crate::text;
@@ -61,9 +62,8 @@ pub(crate) struct TaskView {
     /// `land` has seen it on a branch at some time.
     #[serde(skip)]
     pub(crate) has_ever_landed: bool,
-    /// Why the landing queue has left it to the operator.
     #[serde(skip)]
-    pub(crate) stopped: Option<String>,
+    pub(crate) landing: LandingRecord,
 }
 
 impl TaskView {
@@ -155,7 +155,7 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             updated: task.card().and_then(|card| card.updated),
             is_finished: task.is_finished(),
             has_ever_landed: record.landed_at.is_some(),
-            stopped: record.landing.stopped.clone(),
+            landing: record.landing.clone(),
         }
     };
     Ok(tasks.iter().zip(project.presence(tasks)?).map(view).collect())

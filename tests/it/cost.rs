@@ -107,8 +107,9 @@ fn old_finished_cards_leave_the_board_and_are_still_known() {
     assert_eq!(names.join(" "), format!("First {} open", later.join(" ")));
 
     swarm.ctl("task new fIRST").exits(1).warns("Duplicate task name: 'First'");
-    swarm.ctl("task cancel First").exits(2).warns("is finished");
+
     swarm.commit("a", "more.txt", "more").ok();
     swarm.send("a", "b", "first").exits(2).warns("is in lane done");
     swarm.ctl("land first").ok().prints("Landed First");
+    swarm.ctl("task cancel First").exits(2).warns("has landed");
 }

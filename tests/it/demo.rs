@@ -22,3 +22,12 @@ fn the_hierarchy_demo_stops_the_coordinator_with_evidence() {
     let ran = demo("--pack hierarchy").prints("BLOCKED delegated").prints("builder is working: 1 commit");
     ran.prints("- tests: pass").prints("- src/greet.sh").prints("Landed fix-greeting").prints("     Hello, Ada\n");
 }
+
+#[test]
+fn the_team_demo_shows_two_tasks_that_pass_alone_and_fail_together() {
+    let ran = demo("--pack team")
+        .prints("They do not pass together")
+        .prints("Landed rename-greet")
+        .prints("add-shout goes back to coder");
+    ran.prints("not found").prints("     Add shout\n     Rename greet to welcome\n").prints("     HELLO, ADA\n");
+}

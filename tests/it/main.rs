@@ -13,6 +13,9 @@ mod setup;
 mod swarmforge;
 mod transcripts;
 
+// A branch for each task, and landing.
+mod task_branches;
+
 // The boundary.
 mod delegation;
 mod gates;

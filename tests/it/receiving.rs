@@ -187,9 +187,9 @@ fn bad_surroundings_get_a_cause_and_a_next_command() {
     Swarm::repo().sh(OP, "ready_for_next").exits(1).warns("has no roster").warns("swarmctl init");
     let swarm = Swarm::with(&["coder", "cleaner"], "");
     swarm.sh(OP, "SWARMFORGE_ROLE=codr ready_for_next").exits(1).warns("Unknown role 'codr' (nearest: 'coder')");
-    swarm.write(OP, ".swarmforge/format", "2\n");
+    swarm.write(OP, ".swarmforge/format", "99\n");
     for program in ["ready_for_next", "swarmctl status", "swarmctl init"] {
-        swarm.sh("coder", program).exits(1).warns("format version 2");
+        swarm.sh("coder", program).exits(1).warns("format version 99");
     }
 }
 

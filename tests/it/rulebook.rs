@@ -118,6 +118,82 @@ fn the_six_pack_lands_every_card() {
     play("six", &["specifier", "coder", "cleaner", "architect", "hardener", "QA"]);
 }
 
+/// A turn with task branches, by the same book. The next role is the one that is printed. Where none is, the task is
+/// complete. Returns whether there was work.
+fn turn_on_task_branch(agent: &Agent, writes_code: bool) -> bool {
+    let mut ready = agent.sh("ready_for_next.sh");
+    if ready.err.contains("MERGE_CONFLICT") {
+        agent.resolve();
+        ready = agent.sh("ready_for_next.sh");
+    }
+    let ready = ready.ok();
+    let Some(name) = ready.value("TASK_NAME") else { return false };
+    if ready.value("TYPE") == Some("git_handoff") {
+        let mail = std::fs::read_to_string(ready.value("TASK").unwrap()).unwrap();
+        let commit = mail.lines().find_map(|line| line.strip_prefix("commit: ")).unwrap();
+        let head = agent.swarm.head(agent.role);
+        agent.sh(&format!("merge_and_process.sh '{}' {commit}", ready.value("FROM").unwrap())).ok().prints("MERGED:");
+        assert_eq!(agent.swarm.head(agent.role), head);
+    }
+    if writes_code && !agent.swarm.has(agent.role, name) {
+        agent.sh(&format!("echo done > {name} && echo {name} >> LOG && git add -A && git commit -qm {name}")).ok();
+    }
+    if let Some(next) = ready.value("NEXT_ROLE") {
+        agent.swarm.write(
+            agent.role,
+            "tmp/h.txt",
+            format!("type: git_handoff\nto: {next}\npriority: 50\ntask: {name}\n"),
+        );
+        agent.sh("swarm_handoff.sh ./tmp/h.txt").ok().prints("HANDOFF QUEUED: ");
+    }
+    agent.sh("done_with_current.sh").ok();
+    true
+}
+
+fn play_with_task_branches(swarm: &Swarm, roles: &[&str], coder: &str) {
+    let cards = ["alpha", "beta", "gamma"];
+    for card in cards {
+        swarm.ctl(&format!("task new {card} --text 'Build {card}'")).ok();
+    }
+    for round in 0.. {
+        assert!(round < 100, "the swarm does not settle");
+        let mut is_busy = false;
+        for role in roles {
+            is_busy |= turn_on_task_branch(&Agent { swarm, role, next: "" }, *role == coder);
+        }
+        for item in swarm.attention() {
+            assert!(item["kind"] == "approval" || item["kind"] == "to_land", "{item}");
+            swarm.sh(OP, item["commands"][0].as_str().unwrap());
+            is_busy = true;
+        }
+        if !is_busy {
+            break;
+        }
+    }
+    assert!(!swarm.events("landing_failed").is_empty(), "parallel cards have conflicted");
+    assert_eq!(swarm.subjects("-3"), cards);
+    assert!(cards.iter().all(|card| swarm.state(card) == "landed" && swarm.read(OP, "LOG").contains(card)));
+    swarm.ctl("doctor").ok();
+}
+
+#[test]
+fn the_team_pack_lands_every_card() {
+    play_with_task_branches(&Swarm::pack("team"), &["specifier", "coder", "reviewer"], "coder");
+}
+
+#[test]
+fn a_hierarchy_with_task_branches_lands_every_card() {
+    let swarm = Swarm::pack("hierarchy");
+    swarm
+        .commit(
+            OP,
+            ".swarmforge/config.toml",
+            &format!("branches = 'task'\n{}", swarm.read(OP, ".swarmforge/config.toml")),
+        )
+        .ok();
+    play_with_task_branches(&swarm, &["coordinator", "governance", "validator", "builder"], "builder");
+}
+
 #[test]
 fn drafts_outside_the_worktrees_tmp_are_rejected_and_the_remedy_works() {
     let swarm = Swarm::abc("");

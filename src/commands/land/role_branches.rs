@@ -136,12 +136,8 @@ impl Landing<'_> {
 
     fn try_out(&self, preview: &mut Preview, task: &Task, commit: &CommitId) -> Result<()> {
         match preview.merge(commit)? {
-            Effect::Conflicts(paths) => Err(Error::failed(format!(
-                "{} would conflict in {}",
-                task.name(),
-                text::excerpt(&paths.join(", "), 300)
-            ))
-            .hint("Nothing was changed. `swarmctl land` stops at that merge, for you to resolve it.")),
+            Effect::Conflicts(paths) => Err(Error::failed(format!("{} would conflict in {paths}", task.name()))
+                .hint("Nothing was changed. `swarmctl land` stops at that merge, for you to resolve it.")),
             effect => {
                 (self.say)(&would_land(task, &effect));
                 Ok(())

@@ -5,13 +5,14 @@ use crate::error::{Error, Result};
 use crate::git::{Effect, Preview};
 use crate::model::ids;
 use crate::model::task::Task;
+use crate::ops::ending;
 use crate::ops::landing::{queue, waiting};
 use crate::ops::sink::Sink;
-use crate::text;
 use crate::views::landed::Presence;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
-use crate::views::{task_diff, tasks};
+use crate::views::task_refs::HandEdit;
+use crate::views::tasks;
 
 pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) -> Result<()> {
     // It is asked before the wait for a turn. What another run then lands or sends back has still been asked for.
@@ -46,13 +47,11 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) 
         return Ok(());
     }
     Err(Error::failed(format!("not landed: {}", ids::task_names(&missing)))
-        .hint("A task that went back can land once it is finished again. `swarmctl status` shows what needs you."))
+        .hint("`swarmctl status` shows where each is now, and what needs you."))
 }
 
 /// Those of the named tasks that are not on the trunk.
 fn wanted(project: &Project, named: &[Task], say: Sink) -> Result<Vec<Task>> {
-    let trunk = project.trunk()?;
-    let repo = project.repo();
     let mut wanted = Vec::new();
     for (task, presence) in named.iter().zip(project.presence(named)?) {
         let name = task.name();
@@ -69,12 +68,10 @@ fn wanted(project: &Project, named: &[Task], say: Sink) -> Result<Vec<Task>> {
                 ))
                 .hint(format!("Merge it yourself: git merge {commit}")));
             }
-            // A squash would find nothing that the trunk lacks.
-            (Presence::Reverted(revert), Some(branch)) if repo.is_ancestor(&branch.tip, &trunk.commit)? => {
-                return Err(Error::refused(format!("{name} was merged by hand and then reverted"))
-                    .hint(format!("Undo the revert yourself: git revert {}", revert.short())));
+            _ => {
+                ending::refuse_if_merged_and_reverted(project, task)?;
+                wanted.push(task.clone());
             }
-            _ => wanted.push(task.clone()),
         }
     }
     Ok(wanted)
@@ -90,30 +87,40 @@ fn try_out(project: &Project, mut tasks: Vec<Task>, say: Sink) -> Result<()> {
         return Ok(());
     }
     let mut preview = Preview::of(&repo, &trunk.commit)?;
-    let mut conflicting = Vec::new();
+    let mut kept_out = Vec::new();
     for (task, presence) in tasks.iter().zip(project.presence(&tasks)?) {
         let Some(branch) = &task.record().branch else { continue };
-        let tip = match task_diff::additions(&repo, task)? {
-            Some(added) => preview.merged(&branch.tip, &added)?,
-            None if presence.has_landed() => {
-                say(&format!("{} has landed already.", task.name()));
+        let name = task.name();
+        let effect = match HandEdit::of(&repo, task)? {
+            HandEdit::None if presence.has_landed() => {
+                say(&format!("{name} has landed already."));
                 continue;
             }
-            None => branch.tip.clone(),
-        };
-        match preview.squash(&tip, &branch.base)? {
-            Effect::Conflicts(paths) => {
-                let paths = text::excerpt(&paths.join(", "), 300);
-                say(&format!("Would send {} back to {}: it conflicts in {paths}", task.name(), project.fixer().name));
-                conflicting.push(task.key().clone());
+            HandEdit::None => preview.squash(&branch.tip, &branch.base)?,
+            HandEdit::Added(added) => match preview.merged(&branch.tip, &added)? {
+                (tip, None) => preview.squash(&tip, &branch.base)?,
+                (_, Some(conflict)) => Effect::Conflicts(conflict),
+            },
+            HandEdit::Rewritten => {
+                say(&format!("{name} would wait for you: {}", HandEdit::explain_rewrite(task)));
+                kept_out.push(task.key().clone());
+                continue;
             }
-            effect => say(&would_land(task, &effect)),
+        };
+        if let Effect::Conflicts(conflict) = &effect {
+            say(&format!("Would send {name} back to {}: it conflicts in {conflict}", project.fixer().name));
+            kept_out.push(task.key().clone());
+        } else {
+            say(&would_land(task, &effect));
         }
     }
-    say(&format!("Nothing was changed on {}, and no check was run.", trunk.name));
-    if conflicting.is_empty() {
+    say(&format!(
+        "Nothing was changed. A real run also needs your hooks and checks to pass, and room in the checkout of {}.",
+        trunk.name
+    ));
+    if kept_out.is_empty() {
         return Ok(());
     }
-    Err(Error::failed(format!("would not land: {}", ids::task_names(&conflicting)))
+    Err(Error::failed(format!("would not land: {}", ids::task_names(&kept_out)))
         .hint("`swarmctl land` lands the others."))
 }

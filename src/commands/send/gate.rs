@@ -181,7 +181,13 @@ impl<'a> Candidate<'a> {
         let mut findings = Vec::new();
         if self.course.status == Status::Pass {
             for run in runs.iter().filter(|run| !run.passed) {
-                findings.push(self.case.judge.check_failed(&run.name, &run.summary(), &run.tail()?));
+                let mut finding = self.case.judge.check_failed(&run.name, &run.summary(), &run.tail()?);
+                if let Some(trunk) = project.trunk_commit()?
+                    && !self.case.repo.is_ancestor(&trunk, &self.result.head)?
+                {
+                    finding.remedies.push(format!("If the fault is not this task's, the trunk may have mended it since. Take that in:\nmerge_and_process.sh trunk {}", trunk.short()));
+                }
+                findings.push(finding);
             }
         }
         if self.course.status != Status::Fail {

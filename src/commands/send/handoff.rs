@@ -39,6 +39,8 @@ pub(super) fn send(sending: &Sending) -> Result<Sent> {
         return Ok(Sent::AlreadyQueued { id: last.id.clone(), holds_work: false });
     }
     carried::require_claim(sending)?;
+    claims::refuse_unread_words(&sending.state, sending.worker, &sending.claim)?;
+    sending.workspace.refuse_other_tasks(&sending.claim, &result.head)?;
     let mut draft = sending.draft.clone();
     let tasks = carried::tasks(sending, &mut draft)?;
     draft.faults.extend(carried::too_many_recipients(sending, &tasks));

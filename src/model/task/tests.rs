@@ -69,9 +69,10 @@ fn every_transition_from_every_stage() {
         (Transition::LeaveLoop, stays),
         (Transition::Amend { by: Actor::Operator, priority: None, title: None, has_new_text: true }, stays),
         (Transition::Begin(TaskBranch::new("swarm/t".into(), commit('1'))), stays),
-        (Transition::Advance { tip: commit('2'), merged: start(None) }, stays),
-        (Transition::Sync(second()), stays),
-        (Transition::Review { commit: second(), comeback: None }, stays),
+        (Transition::Advance { tip: commit('2'), base: commit('1'), merged: start(None) }, stays),
+        (Transition::Sync(commit('2')), stays),
+        (Transition::SyncTrunk(commit('2')), stays),
+        (Transition::Review { commit: second(), comment: None }, stays),
         (Transition::Arrive(b),                          ["off",              "with b",           "failed b 1",       "finished 1"]),
         (Transition::SendBack(b),                        ["off",              "with b",           "with b",           "finished 1"]),
         (Transition::Reopen(b),                          ["off",              "with b",           "with b",           "finished 1"]),
@@ -182,9 +183,10 @@ fn the_reason_of_a_failed_landing_stays_until_a_claim_has_merged_the_trunk() {
     let mut task = task_at(&Stage::Finished(Some(commit('1'))));
     task.apply(Transition::Begin(TaskBranch::new("swarm/t".into(), commit('1'))), LATER).unwrap();
     task.apply(Transition::FailToLand { fixer: a, reason: "red".into() }, LATER).unwrap();
-    task.apply(Transition::Advance { tip: commit('2'), merged: start(None) }, LATER).unwrap();
-    assert_eq!(task.record().comeback.as_ref().unwrap().reason, "red");
-    task.apply(Transition::Advance { tip: commit('3'), merged: start(Some(commit('4'))) }, LATER).unwrap();
+    task.apply(Transition::Advance { tip: commit('2'), base: commit('1'), merged: start(None) }, LATER).unwrap();
+    assert_eq!(task.record().comeback.reason().unwrap(), "red");
+    task.apply(Transition::Advance { tip: commit('3'), base: commit('4'), merged: start(Some(commit('4'))) }, LATER)
+        .unwrap();
     let branch = task.record().branch.as_ref().unwrap();
-    assert_eq!((&task.record().comeback, &branch.tip, &branch.base), (&None, &commit('3'), &commit('4')));
+    assert_eq!((&task.record().comeback.reason(), &branch.tip, &branch.base), (&None, &commit('3'), &commit('4')));
 }

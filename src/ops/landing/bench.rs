@@ -1,18 +1,21 @@
 //! The queue's own worktree, in which candidates are committed and tested. Nobody's work is ever in it.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::error::{IoContext, Result, tolerate};
+use crate::error::{Error, IoContext, Result, tolerate};
+use crate::exec::Leash;
 use crate::git::hooks::Mode;
 use crate::git::{Checkout, Repo, locks};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, TaskRef};
 use crate::ops::checks::{self, Run};
+use crate::ops::setup::Site;
 use crate::ops::sink::Sink;
 use crate::ops::{programs, setup, transact};
 use crate::store::disk::Store;
 use crate::store::locks::QueueLock;
+use crate::store::worktree_notes::SetupRecord;
 use crate::text;
 use crate::views::progress;
 use crate::views::project::Project;
@@ -50,22 +53,18 @@ impl<'p> Bench<'p> {
     /// Makes the worktree, or makes it anew if a kill, a move or a hand has broken it.
     pub(crate) fn open(project: &'p Project, lock: &'p QueueLock, trunk: &CommitId, say: Sink<'p>) -> Result<Self> {
         let path = path(project);
-        let main = project.repo();
-        let common = main.checkout()?.common;
-        let is_ours = Checkout::at(&path).is_some_and(|checkout| checkout.common == common);
-        if !is_ours || !Store::has_worktree_state(&path) {
+        if !is_whole(project, &path)? {
             if path.exists() {
                 fs::remove_dir_all(&path).on("remove", &path)?;
             }
-            main.add_detached_worktree(&path, trunk)?;
+            project.repo().add_detached_worktree(&path, trunk)?;
             Store::create_worktree_state(&path)?;
         }
         let bench = Self { project, lock, repo: Repo::at(&path.canonicalize().on("read", &path)?), say };
-        locks::remove_stale(bench.repo.own_lock_files()?)?;
         // The user's hooks may need what it installs. If it fails, the first candidate says so.
         if setup::is_due(project, bench.repo.dir()) {
             bench.reset(trunk)?;
-            setup::run(project, bench.repo.dir(), say)?;
+            setup::run(project, bench.repo.dir(), Site::Queue, say)?;
         }
         Ok(bench)
     }
@@ -108,22 +107,55 @@ impl<'p> Bench<'p> {
     /// Sets a commit up and runs every check on it, until one fails. The journal has each run under these tasks.
     pub(crate) fn test(&self, commit: &CommitId, tasks: &[TaskRef]) -> Result<Option<Failure>> {
         let Self { project, repo, say, .. } = self;
-        // A hook may have changed files and left them out of its commit.
+        // A hook may have changed files and left them out of its commit. What the last set-up made goes too.
+        Store::keep_setup_record(repo.dir(), &SetupRecord::default())?;
         self.reset(commit)?;
-        let mut failed = setup::run(project, repo.dir(), say)?.filter(|run| !run.passed);
+        let mut failed = setup::run(project, repo.dir(), Site::Queue, say)?.filter(|run| !run.passed);
         for check in &project.settings.checks {
             if failed.is_some() {
                 break;
             }
+            // An earlier step may be one that mends files, and what it has mended is in no commit.
+            if repo.head()?.as_ref() != Some(commit) || !repo.modified()?.is_empty() {
+                repo.switch(None, commit, self.lock.share()?)?;
+            }
             say(&format!("Running the check '{}': {}", check.name(), text::excerpt(&check.run, 200)));
-            let run = checks::execute(project, check, repo.dir(), NAME, say)?;
+            let leash = Leash::take(&Store::leash_path(repo.dir())).on("run a check in", repo.dir())?;
+            let run = checks::execute(project, check, repo.dir(), NAME, Some(leash), say)?;
             let event = Event::new(EventKind::Check, "landing").tasks(tasks).commit(commit).detail(run.summary());
             transact::log(project, [event])?;
             if !run.passed {
                 failed = Some(run);
             }
         }
+        if !project.is_current() {
+            return Err(Error::failed(
+                "the roster or the settings have changed while the checks ran, so those no longer count",
+            )
+            .hint("Run the command again."));
+        }
         let Some(run) = failed else { return Ok(None) };
-        Ok(Some(Failure { account: format!("{}\n{}", run.summary(), run.tail()?).trim_end().to_owned(), run }))
+        Ok(Some(Failure { account: run.account()?, run }))
     }
+}
+
+/// Clears up after a run that was killed: ends its check, which could still write here, and removes git's locks.
+pub(super) fn recover(project: &Project, lock: &QueueLock) -> Result<()> {
+    let Some(began) = lock.interrupted else { return Ok(()) };
+    let path = path(project);
+    if Store::has_worktree_state(&path) {
+        Leash::take(&Store::leash_path(&path)).on("end a check in", &path)?;
+    }
+    let left = if is_whole(project, &path)? {
+        Repo::at(&path).lock_files()?
+    } else {
+        locks::shared_locks(&project.repo().checkout()?)
+    };
+    locks::remove_stale(locks::made_since(began, left))
+}
+
+/// Whether the worktree was made to its end, and is this repository's.
+fn is_whole(project: &Project, path: &Path) -> Result<bool> {
+    let common = project.repo().checkout()?.common;
+    Ok(Checkout::at(path).is_some_and(|checkout| checkout.common == common) && Store::has_worktree_state(path))
 }

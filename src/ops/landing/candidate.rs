@@ -9,8 +9,9 @@ use crate::model::task::{Task, Transition};
 use crate::ops::{task_branch, transact};
 use crate::text;
 use crate::views::project::Project;
+use crate::views::task_refs::HandEdit;
+use crate::views::task_report;
 use crate::views::trunk::Trunk;
-use crate::views::{task_diff, task_report};
 
 pub(super) struct Candidate {
     pub(super) head: CommitId,
@@ -30,25 +31,24 @@ pub(super) enum LeftOut {
     Stopped(String),
 }
 
-fn list(paths: &[String]) -> String {
-    text::excerpt(&paths.join(", "), 500)
-}
-
 /// Takes in what the operator has added to the task's branch. Returns the task as it then is.
 pub(super) fn join_additions(project: &Project, bench: &Bench, task: Task) -> Result<(Task, Option<LeftOut>)> {
     let repo = &bench.repo;
-    let (Some(added), Some(TaskBranch { name, tip, .. })) = (task_diff::additions(repo, &task)?, &task.record().branch)
-    else {
-        return Ok((task, None));
+    let Some(TaskBranch { name, tip, .. }) = &task.record().branch else { return Ok((task, None)) };
+    let added = match HandEdit::of(repo, &task)? {
+        HandEdit::None => return Ok((task, None)),
+        HandEdit::Rewritten => {
+            let reason = HandEdit::explain_rewrite(&task);
+            return Ok((task, Some(LeftOut::Stopped(reason))));
+        }
+        HandEdit::Added(added) => added,
     };
     let joined = if repo.is_ancestor(tip, &added)? {
         added
     } else {
         let merged = repo.merge_trees(tip, &added)?;
-        let conflicts = merged.conflicted();
-        if !conflicts.is_empty() {
-            let reason =
-                format!("the commits that the operator added to {name} conflict with it in {}", list(&conflicts));
+        if let Some(conflict) = merged.conflict() {
+            let reason = format!("the commits that the operator added to {name} conflict with it in {conflict}");
             return Ok((task, Some(LeftOut::Conflict(reason))));
         }
         repo.commit_tree(&merged.tree, &[tip.clone(), added], &format!("Merge {name}"))?
@@ -82,13 +82,10 @@ impl Candidate {
         };
         let merge_onto = |onto: &CommitId| repo.merge_trees(&repo.continuing(&branch.base, onto)?, &branch.tip);
         let merged = merge_onto(&self.head)?;
-        if !merged.conflicted().is_empty() {
-            let conflicts =
-                if self.tasks.is_empty() { merged.conflicted() } else { merge_onto(&trunk.commit)?.conflicted() };
-            if conflicts.is_empty() {
-                return Ok(Some(LeftOut::Later));
-            }
-            return Ok(Some(LeftOut::Conflict(format!("it conflicts with {} in {}", trunk.name, list(&conflicts)))));
+        if let Some(conflict) = merged.conflict() {
+            let with_trunk = if self.tasks.is_empty() { Some(conflict) } else { merge_onto(&trunk.commit)?.conflict() };
+            let reason = |conflict| LeftOut::Conflict(format!("it conflicts with {} in {conflict}", trunk.name));
+            return Ok(Some(with_trunk.map_or(LeftOut::Later, reason)));
         }
         if merged.tree == repo.commit(&self.head)?.tree {
             return Ok(Some(if self.tasks.is_empty() { LeftOut::Empty } else { LeftOut::Later }));

@@ -4,5 +4,6 @@
 pub(crate) mod bench;
 mod candidate;
 pub(crate) mod queue;
+mod trouble;
 pub(crate) mod trunk;
 pub(crate) mod waiting;

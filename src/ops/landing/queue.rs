@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use super::bench::{Bench, Failure};
 use super::candidate::{self, Candidate, LeftOut};
+use super::trouble::{self, Halt};
 use super::trunk::{self, Advance, MAX_REBUILDS};
-use super::waiting;
+use super::{bench, waiting};
 use crate::error::{Error, Result, tolerate};
-use crate::model::event::{Event, EventKind};
-use crate::model::ids::{self, CommitId, OPERATOR, TaskRef};
-use crate::model::landing::{Obstruction, QueueTrouble};
+use crate::model::ids::{self, CommitId, TaskRef};
+use crate::model::landing::{Obstruction, SetAside};
 use crate::model::message::Origin;
 use crate::model::task::{Task, Transition};
 use crate::ops::sink::Sink;
@@ -19,7 +19,7 @@ use crate::store::mailroom::moves::Destination;
 use crate::text;
 use crate::views::landed::Presence;
 use crate::views::project::Project;
-use crate::views::task_diff;
+use crate::views::task_refs::HandEdit;
 use crate::views::trunk::Trunk;
 
 /// Waits for any other run, and clears up after one that was killed.
@@ -29,10 +29,20 @@ pub(crate) fn take_turn(project: &Project, say: Sink) -> Result<QueueLock> {
         say("Another landing is under way. Waiting for it to end.");
     }
     let lock = project.store.lock_queue()?;
-    trunk::recover(project, &project.trunk()?, say)?;
-    show_testing(project, &[])?;
-    waiting::catch_up(project, &project.trunk()?, say)?;
+    let catch_up = || {
+        let trunk = project.trunk()?;
+        bench::recover(project, &lock)?;
+        trunk::recover(project, &trunk, say)?;
+        show_testing(project, &[])?;
+        waiting::catch_up(project, &trunk, say)
+    };
+    catch_up().map_err(|error| halt(project, error.into()))?;
     Ok(lock)
+}
+
+fn halt(project: &Project, halt: Halt) -> Error {
+    tolerate(trouble::record(project, Some(&halt)), "record why landing has stopped");
+    halt.error
 }
 
 fn show_testing(project: &Project, tasks: &[TaskRef]) -> Result<()> {
@@ -51,51 +61,19 @@ pub(crate) fn run(project: &Project, lock: &QueueLock, tasks: &[Task], say: Sink
     let trunk = project.trunk()?;
     let drained = Bench::open(project, lock, &trunk.commit, say).map_err(Halt::from).and_then(|bench| {
         let waiting = tasks.iter().map(|task| task.key().clone()).collect();
-        Queue { project, bench, say, waiting, behind_red_trunk: Vec::new(), trunk_result: None }.drain()
+        Queue { project, bench, say, waiting, set_aside: Vec::new(), obstruction: None, trunk_result: None }.drain()
     });
-    let trunk = project.trunk_commit()?.unwrap_or(trunk.commit);
-    match drained {
-        Ok(()) => record_trouble(project, &trunk, None),
-        Err(halt) => {
-            tolerate(record_trouble(project, &trunk, Some(&halt)), "record why landing has stopped");
-            Err(halt.error)
-        }
-    }
+    drained.map_err(|halted| halt(project, halted))?;
+    trouble::record(project, None)
 }
 
-fn record_trouble(project: &Project, trunk: &CommitId, halt: Option<&Halt>) -> Result<()> {
-    transact::change(project, |tx| {
-        tx.state.landing.testing.clear();
-        let earlier = tx.state.landing.trouble.take().filter(|earlier| earlier.trunk == *trunk);
-        let Some(Halt { cause, error }) = halt else { return Ok(()) };
-        let summary = format!("{} {}", error.message(), error.hints.join(" "));
-        let mut trouble = QueueTrouble { cause: cause.clone(), summary, trunk: trunk.clone(), at: tx.now };
-        match (&mut trouble.cause, earlier) {
-            (
-                Obstruction::RedTrunk { tried },
-                Some(QueueTrouble { cause: Obstruction::RedTrunk { tried: before }, at, .. }),
-            ) => {
-                tried.extend(before.into_iter().filter(|tip| !tried.contains(tip)).collect::<Vec<_>>());
-                trouble.at = at;
-            }
-            (_, Some(earlier)) if earlier.summary == trouble.summary => trouble.at = earlier.at,
-            _ => tx.log(Event::new(EventKind::LandingBlocked, OPERATOR).commit(trunk).detail(error.message())),
-        }
-        tx.state.landing.trouble = Some(trouble);
-        Ok(())
-    })
-}
-
-/// Why a run ends with tasks still waiting.
-struct Halt {
-    cause: Obstruction,
-    error: Error,
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self { cause: Obstruction::Fault, error }
-    }
+/// What comes of one candidate.
+enum Attempt {
+    Landed,
+    /// The trunk or one of its tasks has changed since it was built.
+    Outdated,
+    Failed(Failure),
+    Obstructed(Error),
 }
 
 struct Queue<'p> {
@@ -103,31 +81,52 @@ struct Queue<'p> {
     bench: Bench<'p>,
     say: Sink<'p>,
     waiting: VecDeque<TaskRef>,
-    /// Tasks that fail on a trunk that fails by itself. They are tried again once another has landed.
-    behind_red_trunk: Vec<Task>,
+    /// Tasks that a red trunk, or something in its checkout, holds up. They are tried again once another has landed.
+    set_aside: Vec<(TaskRef, SetAside)>,
+    /// What was last found in the checkout's way.
+    obstruction: Option<Error>,
     /// How the checks went on the last commit of the trunk for which that is known.
-    trunk_result: Option<(CommitId, Option<Failure>)>,
+    trunk_result: Option<(Trunk, Option<Failure>)>,
 }
 
 impl Queue<'_> {
     fn drain(mut self) -> Result<(), Halt> {
+        // A merge or a rebase in the checkout holds up every task alike.
+        let trunk = self.project.trunk()?;
+        if let Some(error) = trunk::obstruction(self.project, &trunk, &trunk.commit)? {
+            for task in self.project.store.tasks(&Vec::from(std::mem::take(&mut self.waiting)))? {
+                self.put_aside(&task, Some(&trunk.commit));
+            }
+            self.obstruction = Some(error);
+        }
         while !self.waiting.is_empty() {
             let size = self.waiting.len().min(self.project.settings.land.batch());
             let batch: Vec<_> = self.waiting.drain(..size).collect();
             self.land(&batch)?;
         }
-        let (Some((commit, Some(failure))), false) = (&self.trunk_result, self.behind_red_trunk.is_empty()) else {
-            return Ok(());
-        };
-        let tried = self.behind_red_trunk.iter().filter_map(Task::tip).cloned().collect();
-        Err(Halt {
-            cause: Obstruction::RedTrunk { tried },
-            error: red_trunk(&self.project.trunk()?.name, commit, failure),
-        })
+
+        let set_aside: Vec<_> = self.set_aside.into_iter().map(|(_, aside)| aside).collect();
+        match (self.trunk_result, self.obstruction) {
+            (Some((trunk, Some(failure))), _) if set_aside.iter().any(|aside| aside.candidate.is_none()) => {
+                Err(Halt { cause: Obstruction::RedTrunk, error: trouble::red_trunk(&trunk, &failure), set_aside })
+            }
+            (_, Some(error)) if !set_aside.is_empty() => Err(Halt { cause: Obstruction::Checkout, error, set_aside }),
+            _ => Ok(()),
+        }
+    }
+
+    fn put_aside(&mut self, task: &Task, candidate: Option<&CommitId>) {
+        let aside = |tip: &CommitId| (task.key().clone(), SetAside { tip: tip.clone(), candidate: candidate.cloned() });
+        self.set_aside.extend(task.tip().map(aside));
+    }
+
+    /// For when the trunk is no longer the one that held them up.
+    fn take_up_again(&mut self) {
+        self.waiting.extend(self.set_aside.drain(..).map(|(task, _)| task));
     }
 
     /// Lands a batch, or else as much of it as passes.
-    fn land(&mut self, batch: &[TaskRef]) -> Result<(), Halt> {
+    fn land(&mut self, batch: &[TaskRef]) -> Result<()> {
         let mut batch = batch.to_vec();
         for _ in 0..MAX_REBUILDS {
             let trunk = self.project.trunk()?;
@@ -136,36 +135,64 @@ impl Queue<'_> {
             if batch.is_empty() {
                 return Ok(());
             }
-            let obstructed = |error| Halt { cause: Obstruction::Checkout { candidate: candidate.head.clone() }, error };
-            // The checks may take long, and would be for nothing.
-            if let Some(error) = trunk::obstruction(self.project, &trunk, &candidate.head)?
-                && self.project.trunk()? == trunk
-            {
-                return Err(obstructed(error));
-            }
-            (self.say)(&format!("Testing {} on {} ({}).", ids::task_names(&batch), trunk.name, trunk.commit.short()));
-            show_testing(self.project, &batch)?;
-            match self.bench.test(&candidate.head, &batch)? {
-                None => match self.advance(&trunk, &candidate)? {
-                    Advance::Done => return Ok(()),
-                    Advance::Obstructed(error) => return Err(obstructed(error)),
-                    Advance::TrunkHasMoved => {}
-                },
-                Some(_) if self.project.trunk()? != trunk => {}
-                Some(failure) if batch.len() == 1 => return Ok(self.blame(&trunk, &candidate.tasks[0].0, &failure)?),
-                Some(failure) => {
-                    (self.say)(&format!(
-                        "They do not pass together ({}: {}). Trying each half.",
-                        failure.run.name, failure.run.result
-                    ));
+            match (self.try_candidate(&trunk, &candidate)?, &candidate.tasks[..]) {
+                (Attempt::Landed, _) => return Ok(()),
+                (Attempt::Outdated, _) => {
+                    (self.say)(&format!("{} or a task has changed meanwhile. Building again.", trunk.name))
+                }
+                (Attempt::Failed(failure), [(task, _)]) => return self.blame(&trunk, task, &failure),
+                (Attempt::Obstructed(error), [(task, commit)]) => {
+                    self.put_aside(task, Some(commit));
+                    self.obstruction = Some(error);
+                    return Ok(());
+                }
+                (attempt, _) => {
+                    if let Attempt::Failed(Failure { run, .. }) = attempt {
+                        (self.say)(&format!(
+                            "They do not pass together ({}: {}). Trying each half.",
+                            run.name, run.result
+                        ));
+                    }
                     let (first, second) = batch.split_at(batch.len() / 2);
                     self.land(first)?;
                     return self.land(second);
                 }
             }
-            (self.say)(&format!("{} or a task has changed meanwhile. Building again.", trunk.name));
         }
-        Err(trunk::keeps_moving(&self.project.trunk()?.name).into())
+        Err(trunk::keeps_moving(&self.project.trunk()?.name))
+    }
+
+    fn try_candidate(&mut self, trunk: &Trunk, candidate: &Candidate) -> Result<Attempt> {
+        let project = self.project;
+        let unless_outdated = |attempt| Ok(if project.trunk()? == *trunk { attempt } else { Attempt::Outdated });
+        // The checks may take long, and would be for nothing.
+        if let Some(error) = trunk::obstruction(project, trunk, &candidate.head)? {
+            return unless_outdated(Attempt::Obstructed(error));
+        }
+        let keys = candidate.keys();
+        (self.say)(&format!("Testing {} on {} ({}).", ids::task_names(&keys), trunk.name, trunk.commit.short()));
+        show_testing(project, &keys)?;
+        if let Some(failure) = self.bench.test(&candidate.head, &keys)? {
+            return unless_outdated(Attempt::Failed(failure));
+        }
+
+        let _lock = project.store.lock_finished_tasks()?;
+        for (task, _) in &candidate.tasks {
+            if !self.is_unchanged(task)? || HandEdit::of(&self.bench.repo, task)? != HandEdit::None {
+                return Ok(Attempt::Outdated);
+            }
+        }
+        match trunk::advance(project, trunk, &candidate.head, self.say)? {
+            Advance::Done => {}
+            Advance::TrunkHasMoved => return Ok(Attempt::Outdated),
+            Advance::Obstructed(error) => return Ok(Attempt::Obstructed(error)),
+        }
+        for (task, commit) in &candidate.tasks {
+            waiting::record_landing(project, task, trunk, Some(commit), self.say)?;
+        }
+        self.trunk_result = Some((Trunk { commit: candidate.head.clone(), ..trunk.clone() }, None));
+        self.take_up_again();
+        Ok(Attempt::Landed)
     }
 
     /// The tasks of a batch as they are now, without any that the operator has meanwhile dealt with.
@@ -220,37 +247,18 @@ impl Queue<'_> {
         Ok(now.stage() == task.stage() && now.record().title == task.record().title)
     }
 
-    fn advance(&mut self, trunk: &Trunk, candidate: &Candidate) -> Result<Advance> {
-        let _lock = self.project.store.lock_finished_tasks()?;
-        for (task, _) in &candidate.tasks {
-            if !self.is_unchanged(task)? || task_diff::additions(&self.bench.repo, task)?.is_some() {
-                return Ok(Advance::TrunkHasMoved);
-            }
-        }
-        let advance = trunk::advance(self.project, trunk, &candidate.head, self.say)?;
-        if matches!(advance, Advance::Done) {
-            for (task, commit) in &candidate.tasks {
-                waiting::record_landing(self.project, task, trunk, Some(commit), self.say)?;
-            }
-            self.trunk_result = Some((candidate.head.clone(), None));
-            self.waiting.extend(self.behind_red_trunk.drain(..).map(|task| task.key().clone()));
-        }
-        Ok(advance)
-    }
-
     /// Sends a task back that fails alone, unless the trunk fails without it too.
     fn blame(&mut self, trunk: &Trunk, task: &Task, failure: &Failure) -> Result<()> {
-        if self.trunk_result.as_ref().is_none_or(|(commit, _)| *commit != trunk.commit) {
+        if self.trunk_result.as_ref().is_none_or(|(tested, _)| tested != trunk) {
             (self.say)(&format!("{} does not pass. Testing {} without it.", task.name(), trunk.name));
-            self.trunk_result = Some((trunk.commit.clone(), self.bench.test(&trunk.commit, &[])?));
-            // They have failed on an earlier trunk.
-            self.waiting.extend(self.behind_red_trunk.drain(..).map(|task| task.key().clone()));
+            self.trunk_result = Some((trunk.clone(), self.bench.test(&trunk.commit, &[])?));
+            self.take_up_again();
         }
         if matches!(self.trunk_result, Some((_, Some(_)))) {
-            self.behind_red_trunk.push(task.clone());
+            self.put_aside(task, None);
             return Ok(());
         }
-        let reason = format!("it fails on top of {}, which passes without it. {}", trunk.name, failure.account);
+        let reason = format!("it fails on top of {}, which passes without it.\n{}", trunk.name, failure.account);
         self.turn_away(task, Transition::FailToLand { fixer: &self.project.fixer().name, reason })
     }
 
@@ -268,27 +276,13 @@ impl Queue<'_> {
             Ok(after)
         })?;
         let name = task.name();
-        match (after.lane(), &after.record().comeback, &after.record().landing.stopped) {
-            (Some(fixer), Some(comeback), _) => {
-                (self.say)(&format!("{name} goes back to {fixer}: {}", text::hang(&comeback.reason)))
+        match (after.lane(), &after.record().comeback.failure, &after.record().landing.stopped) {
+            (Some(fixer), Some(reason), _) => {
+                (self.say)(&format!("{name} goes back to {fixer}: {}", text::hang(reason)))
             }
             (_, _, Some(reason)) => (self.say)(&format!("{name} waits for you: {}", text::hang(reason))),
             _ => {}
         }
         Ok(())
     }
-}
-
-fn red_trunk(trunk: &str, commit: &CommitId, failure: &Failure) -> Error {
-    let account = text::hang(&failure.account);
-    let commit = commit.short();
-    if failure.run.could_not_start {
-        return Error::failed(format!(
-            "'{}' cannot start, even on {trunk} ({commit}) by itself, so no task is blamed. {account}",
-            failure.run.name
-        ))
-        .hint("Install its program, or correct its command or `setup` in .swarmforge/config.toml. Then land again.");
-    }
-    Error::failed(format!("{trunk} ({commit}) fails by itself, so no task is blamed. {account}"))
-        .hint(format!("Mend {trunk}, or give the team a task that does: it lands first, and the others follow."))
 }

@@ -3,13 +3,13 @@
 use super::trunk;
 use crate::error::Result;
 use crate::model::ids::CommitId;
-use crate::model::landing::Obstruction;
+use crate::model::landing::SetAside;
 use crate::model::task::{Task, Transition};
 use crate::ops::sink::Sink;
 use crate::ops::{task_branch, transact};
 use crate::views::landed::Presence;
 use crate::views::project::Project;
-use crate::views::task_diff;
+use crate::views::task_refs::HandEdit;
 use crate::views::trunk::Trunk;
 
 /// The finished tasks that had a branch of their own, by priority and then age.
@@ -41,15 +41,17 @@ pub(crate) fn worth_trying(project: &Project) -> Result<Vec<Task>> {
         return Ok(tasks);
     }
     let trunk = project.trunk()?;
-    match trouble.cause {
-        _ if trouble.trunk != trunk.commit => {}
-        Obstruction::RedTrunk { tried } => tasks.retain(|task| task.tip().is_none_or(|tip| !tried.contains(tip))),
-        Obstruction::Checkout { candidate } => {
-            if project.repo().has_object(&candidate)? && trunk::obstruction(project, &trunk, &candidate)?.is_some() {
-                tasks.clear();
-            }
+    if trouble.trunk == trunk.commit {
+        for SetAside { tip, candidate } in trouble.set_aside {
+            let is_free = match candidate {
+                Some(candidate) => {
+                    !project.repo().has_object(&candidate)?
+                        || trunk::obstruction(project, &trunk, &candidate)?.is_none()
+                }
+                None => false,
+            };
+            tasks.retain(|task| is_free || task.tip() != Some(&tip));
         }
-        Obstruction::Fault => {}
     }
     Ok(tasks)
 }
@@ -81,7 +83,7 @@ pub(crate) fn catch_up(project: &Project, trunk: &Trunk, say: Sink) -> Result<()
     let tasks = finished(project)?;
     for (task, presence) in tasks.iter().zip(project.presence(&tasks)?) {
         let is_news = task.record().landed_at.is_none();
-        let has_more = || match task_diff::additions(&repo, task)? {
+        let has_more = || match HandEdit::of(&repo, task)?.added() {
             Some(added) => repo.is_ancestor(&added, &trunk.commit).map(|has_them| !has_them),
             None => Ok(false),
         };

@@ -67,7 +67,10 @@ fn run_git(merger: &Merger, head: &CommitId, commit: &CommitId, subject: &str) -
         return Ok(merger.clear_mark()?);
     }
     let conflicts = repo.unmerged_paths()?;
-    if !conflicts.is_empty() && repo.merge_heads()?.contains(commit) {
+    // Git may also stop at a conflict that leaves no file unmerged.
+    if repo.merge_heads()?.contains(commit)
+        && (!conflicts.is_empty() || repo.merge_trees(head, commit).is_ok_and(|merged| merged.conflict().is_some()))
+    {
         merger.clear_mark()?;
         return Err(Trouble::Conflict(conflicts));
     }

@@ -22,9 +22,11 @@ pub struct Image {
 }
 
 /// Events that tell of an attempt, and so may come once for each.
-const ATTEMPTS: [&str; 7] = ["check", "checkpoint", "merge_failed", "merged", "confirmed", "described", "uninstalled"];
+const ATTEMPTS: [&str; 8] =
+    ["landing_blocked", "check", "checkpoint", "merge_failed", "merged", "confirmed", "described", "uninstalled"];
 
 const GIT_STATE: &str = "git for-each-ref --format='%(refname) %(tree) %(subject)' | grep -v /checkpoints/
+git log --format='on main: %T %s' main
 for top in . .worktrees/*; do git -C $top --no-optional-locks status --porcelain -uno | sed \"s|^|$top |\"; done";
 
 /// Without times and the digests that depend on them.
@@ -47,6 +49,11 @@ fn is_beside_the_point(path: &str) -> bool {
         "worktree.lock",
         "/.tmp",
         "forge/lock",
+        // The landing queue makes its worktree anew whenever it must.
+        ".landing",
+        "/-landing/",
+        "forge/landing/",
+        "check.lock",
     ];
     match path.strip_prefix(".git/") {
         _ if scratch.iter().any(|part| path.contains(part)) => true,

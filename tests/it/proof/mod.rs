@@ -14,6 +14,8 @@ mod sandbox;
 mod scenes;
 mod soak;
 mod sweep;
+mod switches;
+mod task_scenes;
 mod walks;
 
 use std::fs;

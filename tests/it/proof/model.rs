@@ -39,8 +39,8 @@ pub struct Role {
     pub needs_approval: bool,
     pub inbox: Vec<Item>,
     pub work: Vec<Item>,
-    /// Its handoff that waits for the operator, and whether for a loop.
-    pub held: Option<(Item, bool)>,
+    /// Its handoffs that wait for the operator, each with whether for a loop. With role branches there is at most one.
+    pub held: Vec<(Item, bool)>,
     /// Every task that mail has brought it, other than to merge.
     pub has_had: Tasks,
 }
@@ -54,6 +54,9 @@ impl Role {
 #[derive(Debug, Default)]
 pub struct Model {
     pub is_hierarchy: bool,
+    pub has_task_branches: bool,
+    /// Each card's own.
+    priorities: BTreeMap<usize, usize>,
     pub roles: Vec<Role>,
     pub outbox: Vec<Item>,
     /// Each card's lane. `None` is done.
@@ -64,8 +67,8 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(is_hierarchy: bool, roles: Vec<Role>) -> Self {
-        Self { is_hierarchy, roles, ..Self::default() }
+    pub fn new(is_hierarchy: bool, has_task_branches: bool, roles: Vec<Role>) -> Self {
+        Self { is_hierarchy, has_task_branches, roles, ..Self::default() }
     }
 
     fn number(&mut self, item: Item) -> Item {
@@ -75,6 +78,7 @@ impl Model {
 
     pub fn new_task(&mut self, task: usize, priority: usize) {
         self.lanes.insert(task, Some(0));
+        self.priorities.insert(task, priority);
         let card = self.number(Item { kind: Kind::Card, from: 0, to: 0, priority, tasks: [task].into(), serial: 0 });
         self.outbox.push(card);
     }
@@ -90,6 +94,9 @@ impl Model {
             if item.kind != Kind::Copy {
                 self.move_cards(&item.tasks, Some(item.to).filter(|_| item.kind != Kind::Terminal));
             }
+            if self.has_task_branches && item.kind == Kind::Terminal {
+                continue;
+            }
             if !item.is_merge_only() {
                 self.roles[item.to].has_had.extend(&item.tasks);
             }
@@ -101,9 +108,17 @@ impl Model {
 
     pub fn next(&mut self, role: usize) {
         self.deliver();
+        if self.has_task_branches {
+            let role = &mut self.roles[role];
+            let rank = |item: &Item| item.tasks.first().map(|task| (self.priorities[task], *task));
+            if let Some(first) = role.inbox.iter().map(rank).min().filter(|_| role.work.is_empty()) {
+                role.work = role.inbox.extract_if(.., |item| rank(item) == first).collect();
+            }
+            return;
+        }
         let role = &mut self.roles[role];
         let sort = |item: &Item| (item.priority, item.is_merge_only(), item.kind == Kind::Rework);
-        if let Some(first) = role.inbox.first().cloned().filter(|_| role.work.is_empty() && role.held.is_none()) {
+        if let Some(first) = role.inbox.first().cloned().filter(|_| role.work.is_empty() && role.held.is_empty()) {
             let is_taken =
                 |item: &mut Item| item.serial == first.serial || (role.takes_batches && sort(item) == sort(&first));
             role.work = role.inbox.extract_if(.., is_taken).collect();
@@ -117,9 +132,12 @@ impl Model {
         let role = &mut self.roles[from];
         role.work.clear();
         if is_loop || (role.needs_approval && matches!(kind, Kind::Forward | Kind::Terminal)) {
-            role.held = Some((item, is_loop));
+            role.held.push((item, is_loop));
         } else {
             self.release(item);
+        }
+        if self.has_task_branches && !self.is_hierarchy && from + 1 == self.roles.len() {
+            self.deliver();
         }
     }
 
@@ -127,7 +145,7 @@ impl Model {
         for task in item.tasks.iter().filter(|_| matches!(item.kind, Kind::Forward | Kind::Rework)) {
             *self.hops.entry((*task, item.from, item.to)).or_default() += 1;
         }
-        let reach = if item.kind == Kind::Rework { 0 } else { self.roles[item.from].reach };
+        let reach = if item.kind == Kind::Rework || self.has_task_branches { 0 } else { self.roles[item.from].reach };
         for to in item.from.saturating_sub(reach)..item.from {
             let copy = self.number(Item { kind: Kind::Copy, to, priority: 0, ..item.clone() });
             self.outbox.push(copy);
@@ -148,15 +166,16 @@ impl Model {
     }
 
     pub fn approve(&mut self, role: usize) {
-        let (item, is_loop) = self.roles[role].held.take().unwrap();
+        let (item, is_loop) = self.roles[role].held.remove(0);
         self.release(item.clone());
         self.hops.retain(|(task, ..), _| !(is_loop && item.tasks.contains(task)));
     }
 
     pub fn retry(&mut self, role: usize) {
-        let (item, _) = self.roles[role].held.take().unwrap();
+        let (item, _) = self.roles[role].held.remove(0);
         self.move_cards(&item.tasks, Some(role));
-        self.roles[role].work = vec![Item { kind: Kind::Forward, ..item }];
+        let own = &mut self.roles[role];
+        if self.has_task_branches { &mut own.inbox } else { &mut own.work }.push(Item { kind: Kind::Forward, ..item });
     }
 
     pub fn cancel(&mut self, task: usize) {
@@ -166,7 +185,7 @@ impl Model {
         for role in &mut self.roles {
             role.inbox.retain_mut(is_left);
             role.work.retain_mut(is_left);
-            role.held.take_if(|(item, _)| !is_left(item));
+            role.held.retain_mut(|(item, _)| is_left(item));
         }
     }
 
@@ -181,7 +200,7 @@ impl Model {
     }
 
     pub fn is_at_rest(&self) -> bool {
-        let is_idle = |role: &Role| role.inbox.is_empty() && role.work.is_empty() && role.held.is_none();
+        let is_idle = |role: &Role| role.inbox.is_empty() && role.work.is_empty() && role.held.is_empty();
         self.outbox.is_empty() && self.roles.iter().all(is_idle)
     }
 }

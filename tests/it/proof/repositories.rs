@@ -1,4 +1,5 @@
-//! One card's whole way, past every gate, in each kind of repository and under each kind of path.
+//! One card's whole way, past every gate, with both kinds of branches, in each kind of repository and under each kind
+//! of path.
 
 use super::assert_healthy;
 use crate::fixture::{OP, Swarm};
@@ -48,9 +49,38 @@ fn whole_way(swarm: &Swarm) {
     swarm.git(OP, "fsck --no-dangling");
 }
 
+/// The same project goes over to task branches: a switch, a batch, a conflict, its rework and a revert.
+fn whole_way_on_task_branches(swarm: &Swarm) {
+    swarm.commit(OP, ".swarmforge/config.toml", &format!("branches = 'task'\n{SETTINGS}")).ok();
+    let start = swarm.head(OP);
+    swarm.start("a", "first");
+    swarm.write("a", "src/fïrst.txt", "first\n");
+    swarm.commit("a", "src/lib.rs", "first\n").ok();
+    swarm.pass_through("first");
+    swarm.write("a", "src/left.txt", "left behind\n");
+    swarm.start("a", "second").warns("1 uncommitted file");
+    assert!(!swarm.has("a", "src/fïrst.txt") && !swarm.has("a", "src/left.txt"));
+    swarm.commit("a", "src/lib.rs", "second\n").ok();
+    swarm.pass_through("second");
+    swarm.ctl("task diff second").ok().prints("+second");
+
+    swarm.ctl("land").exits(1).prints("Landed first").prints("second goes back to a");
+    swarm.next("a").exits(1).warns("MERGE_CONFLICT:");
+    swarm.commit("a", "src/lib.rs", "first and second\n").ok();
+    swarm.pass_through("second");
+    swarm.ctl("land").ok();
+    assert_eq!([swarm.read(OP, "src/lib.rs"), swarm.read(OP, "src/fïrst.txt")], ["first and second\n", "first\n"]);
+    swarm.ctl("task revert second").ok();
+    assert_eq!((swarm.read(OP, "src/lib.rs").as_str(), swarm.subjects(&format!("{start}..")).len()), ("first\n", 3));
+    assert_eq!(swarm.git(OP, "status --porcelain"), "");
+    assert_healthy(swarm);
+    swarm.git(OP, "fsck --no-dangling");
+}
+
 fn in_repository(swarm: Swarm) -> Swarm {
     let swarm = swarm.init(&["a", "b"], SETTINGS);
     whole_way(&swarm);
+    whole_way_on_task_branches(&swarm);
     swarm
 }
 
@@ -100,6 +130,7 @@ fn sparse_index() {
     swarm.sh(OP, "git sparse-checkout set --cone --sparse-index src && swarmctl init && git add -A").ok();
     swarm.git(OP, "commit -qm Prompts");
     whole_way(&swarm);
+    whole_way_on_task_branches(&swarm);
     assert!(!swarm.has("a", "docs") && swarm.git("a", "ls-files --sparse").contains("docs/\n"));
 }
 
@@ -189,5 +220,19 @@ fn a_moved_project_carries_on_after_doctor() {
     swarm.ctl("doctor --fix").ok();
     swarm.pass("b", "c", "one").prints("TASK_NAME: one");
     assert!(swarm.git("c", "log -1 --format=%B").ends_with("By b."));
+    assert_healthy(&swarm);
+}
+
+#[test]
+fn a_moved_project_lands_on_its_trunk() {
+    let mut swarm = Swarm::with_queue("");
+    swarm.finish("one", "one", "x");
+    swarm.ctl("land").ok();
+    swarm.finish("two", "two", "x");
+    let moved = swarm.root.with_file_name("moved");
+    std::fs::rename(std::mem::replace(&mut swarm.root, moved.clone()), moved).unwrap();
+    swarm.ctl("doctor --fix").ok();
+    swarm.ctl("land").ok();
+    assert!(swarm.has(OP, "two"));
     assert_healthy(&swarm);
 }

@@ -43,6 +43,50 @@ fn a_card_crosses_a_chain_of_sandboxes_with_no_daemon() {
 }
 
 #[test]
+fn tasks_with_branches_of_their_own_cross_a_chain_of_sandboxes_and_land() {
+    jail::run(|| {
+        let swarm = Swarm::with_queue("[worktree]\nsetup = 'true'\n");
+        let turn = |role: &str, task: &str, file: &str| {
+            confined(&swarm, role, &[".git"], || {
+                swarm.claims(role, task);
+                swarm.commit(role, file, task).ok();
+                swarm.hand_on(role).ok().lacks("NOTICE");
+                swarm.write(role, "left-behind", task);
+            });
+        };
+        swarm.ctl("task new one").ok();
+        swarm.ctl("task new two").ok();
+        for (role, task, file) in [("a", "one", "left"), ("a", "two", "right"), ("b", "one", "1"), ("b", "two", "2")] {
+            turn(role, task, file);
+        }
+        swarm.ctl("land").exits(1).prints("Landed one").prints("two goes back to a");
+        boxed(&swarm, "a", "ready_for_next && git rm -q right && git commit -qm Mend && swarm_handoff --next").ok();
+        turn("b", "two", "3");
+        swarm.ctl("land").ok();
+        assert_eq!(swarm.git(OP, "diff --name-only main~2 main"), "1\n2\n3\nleft");
+        assert_healthy(&swarm);
+    });
+}
+
+#[test]
+fn with_gits_directory_read_only_a_task_is_sent_and_its_claim_names_the_grant() {
+    jail::run(|| {
+        let swarm = Swarm::with_queue("");
+        swarm.start("a", "one");
+        swarm.commit("a", "work", "a\n").ok();
+        confined(&swarm, "a", &[], || swarm.hand_on("a")).ok().prints("HANDOFF QUEUED:");
+        swarm.deliver();
+        assert_eq!(swarm.git(OP, "rev-parse swarm/one"), swarm.head("a"));
+
+        let failed = confined(&swarm, "b", &[], || swarm.next("b")).exits(1).warns("MERGE_FAILED:");
+        failed.warns(&format!("must be able to write {}/.git", swarm.root.display()));
+        swarm.waiting("failed_merge");
+        boxed(&swarm, "b", "ready_for_next").ok().prints("TASK_NAME: one");
+        assert_healthy(&swarm);
+    });
+}
+
+#[test]
 fn with_gits_directory_read_only_mail_flows_and_a_merge_names_the_grant() {
     jail::run(|| {
         let swarm = Swarm::abc("");

@@ -4,6 +4,7 @@ use super::sweep::{self, Scene};
 use super::{draft, jail};
 use crate::fixture::{OP, Swarm};
 
+/// Three tests for each scene before the semicolon, and for each after it all but that of read-only folders.
 macro_rules! sweeps {
     ($($scene:ident),* ; $($other:ident),*) => {
         $(sweeps!($scene killed full_disk read_only);)*
@@ -27,6 +28,8 @@ macro_rules! sweeps {
     };
 }
 
+pub(super) use sweeps;
+
 sweeps! {
     send_batch, send_held, send_note, send_back_a_conflict, claim_batch, claim_return, merge, done_batch, done_at_the_top,
     ask, answer, say, reply, task_new, task_set, cancel_held, cancel_in_conflict, approve, retry_held,
@@ -36,26 +39,26 @@ sweeps! {
     deliver
 }
 
-fn scene(swarm: Swarm, who: &'static str, line: impl Into<String>) -> Scene {
+pub fn scene(swarm: Swarm, who: &'static str, line: impl Into<String>) -> Scene {
     Scene { swarm, who, line: line.into(), refusal: None, again: None, sequel: None, has_steps: true }
 }
 
-fn ctl(swarm: Swarm, args: &str) -> Scene {
+pub fn ctl(swarm: Swarm, args: &str) -> Scene {
     scene(swarm, OP, format!("swarmctl {args}"))
 }
 
 impl Scene {
-    fn or(self, refusal: &'static str) -> Self {
+    pub fn or(self, refusal: &'static str) -> Self {
         Self { refusal: Some(refusal), ..self }
     }
 
     /// The delivery pass pins what a sender could not.
-    fn then_deliver(self) -> Self {
+    pub fn then_deliver(self) -> Self {
         Self { sequel: Some("handoffd --once"), ..self }
     }
 
     /// `land` keeps a finished commit under the ref that its finisher could not write.
-    fn then_land(self) -> Self {
+    pub fn then_land(self) -> Self {
         Self { sequel: Some("swarmctl land"), ..self }
     }
 

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::dice::Dice;
-use super::invariants;
 use super::model::{Item, Kind, Model, Role, Tasks};
-use super::{assert_healthy, draft, header, killed_at, number_from};
+use super::{assert_healthy, draft, header, invariants, killed_at, number_from};
 use crate::fixture::{OP, Ran, Swarm};
 
 const STEPS: usize = 76;
@@ -42,7 +41,7 @@ fn name(role: usize) -> String {
 }
 
 impl Walk {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, branches: &str) -> Self {
         let (mut dice, is_hierarchy) = (Dice(seed), seed % 2 == 1);
         let role = |_| Role {
             takes_batches: !is_hierarchy && dice.one_in(2),
@@ -57,11 +56,13 @@ impl Walk {
         };
         let rows: Vec<_> = roles.iter().enumerate().map(row).collect();
         let approve: Vec<_> = (0..roles.len()).filter(|role| roles[*role].needs_approval).map(name).collect();
-        let settings =
-            format!("flow = '{}'\napprove = {approve:?}\n", if is_hierarchy { "hierarchy" } else { "pipeline" });
+        let settings = format!(
+            "branches = '{branches}'\nflow = '{}'\napprove = {approve:?}\n",
+            if is_hierarchy { "hierarchy" } else { "pipeline" }
+        );
         Self {
             swarm: Swarm::with(&rows.iter().map(String::as_str).collect::<Vec<_>>(), &settings),
-            model: Model::new(is_hierarchy, roles),
+            model: Model::new(is_hierarchy, branches == "task", roles),
             dice,
             story: format!("seed {seed}: {rows:?}\n{settings}"),
             cards: Vec::new(),
@@ -117,7 +118,7 @@ impl Walk {
     fn trespass(&mut self) {
         let mut attempts = Vec::new();
         for (index, role) in self.model.roles.iter().enumerate() {
-            if role.work.is_empty() && role.held.is_none() {
+            if role.work.is_empty() && role.held.is_empty() {
                 let foreign = self.named_tasks().into_iter().filter(|task| self.model.is_foreign(*task, index));
                 attempts.extend(foreign.map(|task| (index, task)));
             }
@@ -144,10 +145,22 @@ impl Walk {
         let ran = self.run(&name(role), "ready_for_next", None);
         self.model.next(role);
         match &self.model.roles[role] {
-            Role { held: Some(_), .. } => ran.exits(2).prints("WAITING_FOR_APPROVAL"),
+            Role { held, .. } if !held.is_empty() && !self.model.has_task_branches => {
+                ran.exits(2).prints("WAITING_FOR_APPROVAL")
+            }
             Role { work, .. } if work.is_empty() => ran.ok().prints("NO_TASK"),
             _ => ran.ok().prints("PAYLOAD:"),
         };
+        let held = self.model.roles[role].tasks();
+        if self.model.has_task_branches && !held.is_empty() {
+            for (file, tasks) in &self.files {
+                let is_there = self.swarm.has(&name(role), file);
+                assert!(
+                    is_there == (*tasks == held) || (is_there && self.swarm.has(OP, file)),
+                    "{file}, for {tasks:?}, in the claim of {held:?}"
+                );
+            }
+        }
     }
 
     fn send(&mut self, role: usize, goes_back: bool) {
@@ -188,11 +201,21 @@ impl Walk {
     }
 
     fn decide(&mut self, role: usize, approves: bool) {
-        let is_own = |file: &PathBuf| header(file, "from") == name(role);
+        let task = &self.cards[*self.model.roles[role].held[0].0.tasks.first().unwrap()].id;
+        let is_own = |file: &PathBuf| header(file, "from") == name(role) && invariants::task_ids(file).contains(task);
         let file = self.swarm.mail(OP, "pending_approval").into_iter().find(is_own).unwrap();
         let (verb, id) = (if approves { "approve" } else { "retry" }, file.file_stem().unwrap().display());
         self.run(OP, &format!("swarmctl {verb} {id}"), Some("that message is")).ok();
-        if approves { self.model.approve(role) } else { self.model.retry(role) }
+        if approves {
+            self.model.approve(role)
+        } else {
+            self.model.retry(role)
+        }
+        // Such an approval delivers too, unless it is killed first.
+        if approves && self.model.has_task_branches {
+            self.run(OP, "handoffd --once", None).ok();
+            self.model.deliver();
+        }
     }
 
     /// The role, or the operator for it, does what is due. A `wayward` one may also go back or try what is refused.
@@ -201,7 +224,10 @@ impl Walk {
         let is_returning = own.work.iter().any(|item| item.kind == Kind::Return) && !strays;
         match () {
             () if wayward && self.dice.one_in(10) => self.next(role),
-            () if own.held.is_some() => self.decide(role, !strays),
+            // With task branches, a role has often gone on to other tasks before the operator decides.
+            () if !own.held.is_empty() && (!self.model.has_task_branches || !wayward || self.dice.one_in(3)) => {
+                self.decide(role, !strays)
+            }
             () if own.work.is_empty() => self.next(role),
             () if own.work[0].is_merge_only() || (role == 0 && is_returning) => self.finish(role),
             () if wayward && self.dice.one_in(12) => self.finish(role),
@@ -213,7 +239,7 @@ impl Walk {
         let open: Vec<_> = self.model.lanes.iter().filter_map(|(task, lane)| lane.map(|_| *task)).collect();
         let is_busy = |role: &usize| {
             let Role { inbox, work, held, .. } = &self.model.roles[*role];
-            inbox.len() + work.len() > 0 || held.is_some() || self.model.outbox.iter().any(|item| item.to == *role)
+            inbox.len() + work.len() > 0 || !held.is_empty() || self.model.outbox.iter().any(|item| item.to == *role)
         };
         let busy: Vec<_> = (0..self.model.roles.len()).filter(is_busy).collect();
         match self.dice.below(26) {
@@ -229,6 +255,10 @@ impl Walk {
                 self.model.deliver();
             }
             4 | 5 => self.trespass(),
+            6 | 7 if self.model.has_task_branches => {
+                self.run(OP, "swarmctl land", None).ok();
+                self.model.deliver();
+            }
             _ => {
                 let role = self.dice.pick(&busy);
                 self.advance(role, true);
@@ -254,18 +284,27 @@ impl Walk {
             };
             self.swarm.mail(who, folder).iter().map(read).collect()
         };
-        let ideal =
-            |items: &[Item]| Vec::from_iter(items.iter().map(|item| (item.tasks.clone(), item.is_merge_only())));
+        let ideal = |items: &[Item]| {
+            Vec::from_iter(
+                items.iter().map(|item| (item.tasks.clone(), item.is_merge_only() && !self.model.has_task_branches)),
+            )
+        };
         let sorted = |mut items: Vec<(Tasks, bool)>| {
             items.sort();
             items
         };
         for (index, role) in self.model.roles.iter().enumerate() {
-            assert_eq!(real(&name(index), "inbox/new"), ideal(&role.inbox), "the inbox of r{index}");
+            // With task branches it is the claims that show the order, and not the files' names.
+            let in_order = |items| if self.model.has_task_branches { sorted(items) } else { items };
+            assert_eq!(
+                in_order(real(&name(index), "inbox/new")),
+                in_order(ideal(&role.inbox)),
+                "the inbox of r{index}"
+            );
             let work: Tasks = real(&name(index), "inbox/in_process").into_iter().flat_map(|item| item.0).collect();
             assert_eq!(work, role.tasks(), "the work of r{index}");
         }
-        let held: Vec<_> = self.model.roles.iter().filter_map(|role| Some(role.held.clone()?.0)).collect();
+        let held: Vec<_> = self.model.roles.iter().flat_map(|role| &role.held).map(|(item, _)| item.clone()).collect();
         assert_eq!(sorted(real(OP, "pending_approval")), sorted(ideal(&held)), "what is held");
         assert_eq!(sorted(real(OP, "outbox")), sorted(ideal(&self.model.outbox)), "the outbox");
         assert_eq!(real(OP, "failed"), []);
@@ -288,6 +327,22 @@ impl Walk {
         panic!("`land` has refused more often than there are cards");
     }
 
+    /// Each task that has any file has landed as one commit, which adds its files and no others.
+    fn check_commits(&self) {
+        for (task, card) in self.cards.iter().enumerate().filter(|(task, _)| self.model.lanes.contains_key(task)) {
+            let mut own: Vec<_> =
+                self.files.iter().filter(|(_, tasks)| tasks.contains(&task)).map(|(file, _)| file.as_str()).collect();
+            own.sort_unstable();
+            let landed = self.swarm.git(OP, &format!("log --name-only --format=%x2b '--grep=^Task-Id: {}$'", card.id));
+            assert_eq!(
+                landed,
+                if own.is_empty() { String::new() } else { format!("+\n\n{}", own.join("\n")) },
+                "{}",
+                card.name
+            );
+        }
+    }
+
     /// Each file has landed, unless all the tasks that it was for are cancelled. Then it is nowhere.
     fn check_files(&self) {
         for (file, tasks) in &self.files {
@@ -296,15 +351,16 @@ impl Walk {
                 continue;
             }
             assert!(!self.swarm.has(OP, file), "{file}, for the cancelled {tasks:?}, has landed");
-            for role in (0..self.model.roles.len()).map(name) {
+            // With task branches, a worktree is cleared only by its next claim.
+            for role in (0..self.model.roles.len()).map(name).filter(|_| !self.model.has_task_branches) {
                 assert!(!self.swarm.has(&role, file), "{role} still has {file}, for the cancelled {tasks:?}");
             }
         }
     }
 }
 
-fn walk(seed: u64) {
-    let mut walk = Walk::new(seed);
+fn walk(seed: u64, branches: &str) {
+    let mut walk = Walk::new(seed, branches);
     for _ in 0..STEPS {
         walk.step();
         walk.check();
@@ -320,22 +376,37 @@ fn walk(seed: u64) {
     walk.land();
     walk.swarm.remove_leftovers();
     walk.check_files();
+    if walk.model.has_task_branches {
+        walk.check_commits();
+    }
     assert_eq!(walk.swarm.status()["delegations"], serde_json::json!([]));
     assert_healthy(&walk.swarm);
 }
 
 /// Even seeds make pipelines and odd ones hierarchies.
-fn walks(parity: u64) {
+fn walks(parity: u64, branches: &str) {
     let seeds = number_from("SWARMFORGE_TEST_FIRST_SEED", 0)..number_from("SWARMFORGE_TEST_LAST_SEED", 11) + 1;
-    seeds.filter(|seed| seed % 2 == parity).for_each(walk);
+    for seed in seeds.filter(|seed| seed % 2 == parity) {
+        walk(seed, branches);
+    }
 }
 
 #[test]
 fn pipelines_follow_the_model() {
-    walks(0);
+    walks(0, "role");
 }
 
 #[test]
 fn hierarchies_follow_the_model() {
-    walks(1);
+    walks(1, "role");
+}
+
+#[test]
+fn pipelines_with_task_branches_follow_the_model() {
+    walks(0, "task");
+}
+
+#[test]
+fn hierarchies_with_task_branches_follow_the_model() {
+    walks(1, "task");
 }

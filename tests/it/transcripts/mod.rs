@@ -9,6 +9,7 @@ mod notices;
 mod pipeline;
 mod refusals;
 mod swarmforge;
+mod task_branches;
 
 use crate::fixture::{Ran, Swarm};
 

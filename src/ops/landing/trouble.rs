@@ -1,0 +1,65 @@
+//! Why a run of the queue leaves tasks waiting through no fault of theirs, and telling Attention of that.
+
+use super::bench::Failure;
+use crate::error::{Error, Result};
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::OPERATOR;
+use crate::model::landing::{Obstruction, QueueTrouble, SetAside};
+use crate::ops::transact;
+use crate::text;
+use crate::views::project::Project;
+use crate::views::trunk::Trunk;
+
+pub(super) struct Halt {
+    pub(super) cause: Obstruction,
+    pub(super) error: Error,
+    pub(super) set_aside: Vec<SetAside>,
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self { cause: Obstruction::Fault, error, set_aside: Vec::new() }
+    }
+}
+
+pub(super) fn red_trunk(trunk: &Trunk, failure: &Failure) -> Error {
+    let Trunk { name, commit } = trunk;
+    let account = text::hang(&failure.account);
+    let commit = commit.short();
+    if failure.run.could_not_start {
+        return Error::failed(format!(
+            "'{}' cannot start, even on {name} ({commit}) by itself, so no task is blamed.\n  {account}",
+            failure.run.name
+        ))
+        .hint("Install its program, or correct its command or `setup` in .swarmforge/config.toml. Then land again.");
+    }
+    Error::failed(format!("{name} ({commit}) fails by itself, so no task is blamed.\n  {account}"))
+        .hint(format!("Mend {name}, or give the team a task that does: it lands first, and the others follow."))
+}
+
+/// Stores how a run has ended. `None` clears what an earlier one has left.
+pub(super) fn record(project: &Project, halt: Option<&Halt>) -> Result<()> {
+    let trunk = project.trunk_commit()?;
+    transact::change(project, |tx| {
+        tx.state.landing.testing.clear();
+        let earlier = tx.state.landing.trouble.take().filter(|earlier| Some(&earlier.trunk) == trunk.as_ref());
+        // What the old settings have led to says nothing about the new ones.
+        let (Some(halt), Some(trunk), true) = (halt, trunk, project.is_current()) else { return Ok(()) };
+        let message = halt.error.message();
+        // The advice comes before the output, since `status` shows only the start.
+        let (cause, output) = message.split_once('\n').unwrap_or((&message, ""));
+        let summary = format!("{cause} {} {output}", halt.error.hints.join(" "));
+        let mut trouble =
+            QueueTrouble { cause: halt.cause, summary, trunk, set_aside: halt.set_aside.clone(), at: tx.now };
+        match earlier.filter(|earlier| earlier.cause == halt.cause) {
+            Some(earlier) => {
+                let is_untried = |old: &SetAside| halt.set_aside.iter().all(|new| new.tip != old.tip);
+                trouble.set_aside.extend(earlier.set_aside.into_iter().filter(is_untried));
+                trouble.at = earlier.at;
+            }
+            None => tx.log(Event::new(EventKind::LandingBlocked, OPERATOR).commit(&trouble.trunk).detail(&message)),
+        }
+        tx.state.landing.trouble = Some(trouble);
+        Ok(())
+    })
+}
