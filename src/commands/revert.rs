@@ -126,7 +126,7 @@ fn build(project: &Project, bench: &Bench, trunk: &Trunk, task: &Task, undoing: 
     let commit = match bench.commit(&trunk.commit, &merged.tree, &undoing.message)? {
         Committed::As(commit) => commit,
         Committed::Refused(said) => {
-            return Err(Error::failed(format!("git or a hook refused the revert of {name}:\n  {}", text::hang(&said)))
+            return Err(Error::failed(format!("a hook refused the revert of {name}:\n  {}", text::hang(&said)))
                 .hint("Nothing was changed. Put that right, then run the command again."));
         }
     };

@@ -33,8 +33,8 @@ impl Repo {
         self.commit_tree(&format!("{}^{{tree}}", self.tree_name(before)?), slice::from_ref(commit), "Undo")
     }
 
-    /// Commits this tree on top of HEAD as the operator would, with their hooks, name and signature. Returns git's
-    /// words if that is refused. Git inherits `lock`, so that it stays held if we are killed and git runs on.
+    /// Commits this tree on top of HEAD as the operator would, with their hooks, name and signature. Returns the
+    /// words of a hook that refuses. Git inherits `lock`, so that it stays held if we are killed and git runs on.
     pub(crate) fn commit_as_operator(&self, tree: &str, message: &str, lock: File) -> Result<Option<String>> {
         let mut fill = self.git_quietly(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
         fill.command.stdin(lock.try_clone().on("share a lock for", self.dir())?);
@@ -43,7 +43,12 @@ impl Repo {
         let mut git = git.env("SWARMFORGE_ROLE", OPERATOR);
         git.command.stdin(lock);
         let output = git.output()?;
-        Ok((!output.status.success()).then(|| said(&output)))
+        // Git exits with 128 for its own trouble, such as a full disk, or the want of a name or a signature.
+        match output.status.code() {
+            Some(0) => Ok(None),
+            Some(1) => Ok(Some(said(&output))),
+            _ => Err(git.failure(&output)),
+        }
     }
 
     /// Moves the checked-out branch forward to `commit`, or else changes nothing and returns git's words.

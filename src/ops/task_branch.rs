@@ -1,12 +1,12 @@
 //! Keeping a task's refs in step. Its record says where its tip is, and they follow.
 
 use super::sink::Sink;
-use super::task_branch::ids::CommitId;
+
 use crate::error::{Result, tolerate};
 use crate::format::landing;
 use crate::git::{RefMove, Repo, branch_ref};
 use crate::model::branches::TaskBranch;
-use crate::model::ids::{self, TaskRef};
+use crate::model::ids::{self, CommitId, TaskRef};
 use crate::text;
 use crate::views::project::Project;
 use crate::views::task_refs::{HandEdit, keeper, last_shown};

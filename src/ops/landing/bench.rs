@@ -37,7 +37,7 @@ pub(crate) struct Bench<'p> {
 /// What came of committing one change.
 pub(crate) enum Committed {
     As(CommitId),
-    /// By a hook, or for want of a signature or a name. With git's words.
+    /// By a hook, with its words.
     Refused(String),
 }
 

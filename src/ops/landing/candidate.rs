@@ -102,7 +102,7 @@ impl Candidate {
                 Ok(None)
             }
             Committed::Refused(said) => Ok(Some(LeftOut::Stopped(format!(
-                "git or a hook refused its landing commit. If that is for the subject, `swarmctl task set {} --title TEXT` gives another. It said:\n{}",
+                "a hook refused its landing commit. If that is for the subject, `swarmctl task set {} --title TEXT` gives another. It said:\n{}",
                 text::quote(task.name().as_str()),
                 said.chars().take(4000).collect::<String>()
             )))),

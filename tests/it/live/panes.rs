@@ -209,11 +209,13 @@ fn an_unknown_client_is_woken_only_once_its_screen_stands_still() {
 }
 
 #[test]
-fn both_demos_play_in_panes() {
+fn every_demo_plays_in_panes() {
     if !available("tmux") {
         return;
     }
-    for (pack, ending) in [("four", "Landed greet-by-name"), ("hierarchy", "Landed fix-greeting")] {
+    let endings =
+        [("four", "Landed greet-by-name"), ("hierarchy", "Landed fix-greeting"), ("team", "Landed add-shout")];
+    for (pack, ending) in endings {
         let (place, sockets) = (Swarm::folder("anywhere"), tempfile::tempdir_in("/tmp").unwrap());
         let line = format!("TMPDIR=$PWD TMUX_TMPDIR={} swarmctl demo --tmux --pack {pack}", sockets.path().display());
         place.sh(OP, &line).ok().prints(ending).prints("The daemon woke an agent").lacks("pane 0 times");
