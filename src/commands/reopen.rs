@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::model::message::Origin;
-use crate::model::task::Transition;
+use crate::model::transition::Transition;
 use crate::ops::deliver::{self, Courier};
 use crate::ops::{decision, ending, post, transact};
 use crate::store::mailroom::moves::Destination;

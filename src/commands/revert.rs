@@ -3,7 +3,8 @@
 use crate::error::{Error, Result};
 use crate::format::landing;
 use crate::model::ids::{CommitId, OPERATOR};
-use crate::model::task::{Task, Transition};
+use crate::model::task::Task;
+use crate::model::transition::Transition;
 use crate::ops::landing::bench::{Bench, Committed};
 use crate::ops::landing::queue;
 use crate::ops::landing::trunk::{self, Advance, MAX_REBUILDS};

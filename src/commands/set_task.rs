@@ -7,8 +7,9 @@ use crate::model::ids::Priority;
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::Sender;
 use crate::model::notice::{Notice, NoticeKind};
-use crate::model::task::{Task, Transition};
+use crate::model::task::Task;
 use crate::model::team::Actor;
+use crate::model::transition::{Amendment, Transition};
 use crate::ops::transact;
 use crate::store::task_texts;
 use crate::store::tx::Tx;
@@ -43,7 +44,8 @@ pub(crate) fn set(project: &Project, by: Actor, name: &str, changes: Changes) ->
         if priority.is_none() && title.is_none() && text.is_none() {
             return Ok(task);
         }
-        task = tx.apply(&key, Transition::Amend { by, priority, title, has_new_text: text.is_some() })?;
+        let amendment = Amendment { priority, title, has_new_text: text.is_some() };
+        task = tx.apply(&key, Transition::Amend { by, amendment })?;
         let stored = tx.store().task_text(&key.name)?;
         let new_text = text.filter(|text| Some(*text) != stored.as_deref());
         if let Some(text) = new_text {

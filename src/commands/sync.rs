@@ -5,7 +5,7 @@ use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, CommitRef, OPERATOR};
 use crate::model::mail::Mail;
 use crate::model::message::{Origin, Sender};
-use crate::model::task::Transition;
+use crate::model::transition::Transition;
 use crate::ops::{post, transact};
 use crate::store::mailroom::moves::Destination;
 use crate::text;

@@ -20,3 +20,4 @@ pub(crate) mod state;
 pub(crate) mod task;
 pub(crate) mod task_record;
 pub(crate) mod team;
+pub(crate) mod transition;

@@ -5,14 +5,14 @@
 
 use jiff::Timestamp;
 
-use super::branches::{ClaimStart, TaskBranch};
 use super::event::{Event, EventKind};
 use super::globs::Globs;
 use super::ids::{self, CommitId, OPERATOR, Priority, RoleName, TaskId, TaskName, TaskRef};
 use super::landing::{LandingRecord, MAX_FAILURES};
 use super::message::Purpose;
-use super::task_record::{Contribution, TaskRecord};
+use super::task_record::TaskRecord;
 use super::team::Actor;
+use super::transition::{Amendment, IllegalStep, Transition};
 use crate::error::Result;
 use crate::time;
 
@@ -31,118 +31,6 @@ pub(crate) enum Stage {
     /// With this commit. A card that SwarmForge finished has none on record.
     Finished(Option<CommitId>),
     Cancelled,
-}
-
-/// All that can happen to a task.
-#[derive(Clone, Debug)]
-pub(crate) enum Transition<'a> {
-    /// It gets a new lineage, or a new scope unless that is empty.
-    Describe {
-        by: Actor<'a>,
-        lineage: Option<Vec<String>>,
-        scope: Globs,
-    },
-    /// It gets what is given of these.
-    Amend {
-        by: Actor<'a>,
-        priority: Option<Priority>,
-        title: Option<String>,
-        has_new_text: bool,
-    },
-    /// Its first claim gives it a branch of its own.
-    Begin(TaskBranch),
-    /// A send or a done has passed the gate with this commit, which holds the trunk up to `base`, and what its claim merged.
-    Advance {
-        tip: CommitId,
-        base: CommitId,
-        merged: ClaimStart,
-    },
-    /// What the operator has added to the branch of a finished task is taken in, with this commit.
-    Join(CommitId),
-    /// Its next claim merges this commit.
-    Sync(CommitId),
-    /// Its next claim merges the trunk, which is at this commit now. One that has not begun will start from there anyway.
-    SyncTrunk(CommitId),
-    /// The operator has turned down this commit of it. With task branches, its next claim is told `comment`.
-    Review {
-        commit: Option<CommitId>,
-        comment: Option<String>,
-    },
-    /// A role has made these commits for it.
-    Contribute(Vec<Contribution>),
-    /// Its holder is asked to check its own work before it sends.
-    Audit,
-    /// A handoff of it has passed the gate. `new_work` is that handoff's commit, if the sender added to the task.
-    HandOn {
-        new_work: Option<CommitId>,
-    },
-    /// A handoff of it leaves for its recipients: at once, or when the operator approves.
-    Depart {
-        from: &'a RoleName,
-        to: &'a [RoleName],
-        purpose: Purpose,
-    },
-    /// The operator lets it out of a loop, and the counts start again.
-    LeaveLoop,
-    /// Its mail has reached this role.
-    Arrive(&'a RoleName),
-    /// The operator has refused this role's handoff.
-    SendBack(&'a RoleName),
-    /// It is given to this role anew, after a recall, a failure or the loss of its mail.
-    Reopen(&'a RoleName),
-    Fail {
-        by: &'a RoleName,
-        commit: Option<CommitId>,
-    },
-    Finish {
-        by: &'a RoleName,
-        commit: Option<CommitId>,
-    },
-    /// The operator finishes a failed task as it is.
-    Accept,
-    /// `land` has seen this commit of it on the operator's branch.
-    Land {
-        commit: CommitId,
-        branch: Option<&'a str>,
-    },
-    /// The trunk has it in this commit. `None` is a task that changed nothing.
-    LandOnTrunk {
-        commit: Option<CommitId>,
-        trunk: &'a str,
-    },
-    /// It conflicts with the trunk, or fails the checks. It goes to the fixer, unless it has done so too often.
-    FailToLand {
-        fixer: &'a RoleName,
-        reason: String,
-    },
-    /// Something that no role can mend keeps it from landing.
-    Stop(String),
-    /// The operator sends it back, though it is finished.
-    Rework {
-        to: &'a RoleName,
-        comment: &'a str,
-    },
-    /// This commit of the trunk has undone it.
-    Revert(CommitId),
-    /// Whether it has landed is git's to say, so the caller must have asked.
-    Cancel,
-}
-
-/// Why a transition is refused. Each completes a sentence that starts with the task's name.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum IllegalStep {
-    #[error("was cancelled")]
-    Cancelled,
-    #[error("is finished")]
-    Finished,
-    #[error("is not finished")]
-    NotFinished,
-    #[error("has not failed")]
-    NotFailed,
-    #[error("has failed, and waits for the operator")]
-    Failed,
-    #[error("is with {0}")]
-    WithAnother(RoleName),
 }
 
 /// What the board shows of a task, beside its name and lane.
@@ -298,9 +186,7 @@ impl Task {
                 self.record.commits.retain(|known| commits.iter().all(|new| new.commit != known.commit));
                 self.record.commits.extend(commits);
             }
-            Transition::Amend { by, priority, title, has_new_text } => {
-                events.push(self.amend(by, priority, title, has_new_text))
-            }
+            Transition::Amend { by, amendment } => events.push(self.amend(by, amendment)),
             Transition::Begin(branch) => self.record.branch = Some(branch),
             Transition::Advance { tip, base, merged } => self.record.advance(tip, base, &merged),
             Transition::Join(tip) => self.join(tip),
@@ -392,7 +278,8 @@ impl Task {
         Event::new(EventKind::Described, by).detail(detail)
     }
 
-    fn amend(&mut self, by: Actor, priority: Option<Priority>, title: Option<String>, has_new_text: bool) -> Event {
+    fn amend(&mut self, by: Actor, amendment: Amendment) -> Event {
+        let Amendment { priority, title, has_new_text } = amendment;
         let mut changes = Vec::new();
         if let Some(priority) = priority {
             changes.push(format!("priority {priority}"));
@@ -434,10 +321,13 @@ impl Task {
 
     fn fail_to_land(&mut self, fixer: &RoleName, reason: String, now: Timestamp) -> Event {
         self.record.landing.failures += 1;
+        // The rest is a check's output, and the check's own event leads to that.
+        let gist = reason.lines().next().unwrap_or_default();
         if self.record.landing.failures >= MAX_FAILURES {
-            return self.stop(format!("it has failed to land {} times; now {reason}", self.record.landing.failures));
+            let lead = format!("it has failed to land {} times; now", self.record.landing.failures);
+            return self.stop(format!("{lead} {reason}")).detail(format!("{lead} {gist}"));
         }
-        let event = Event::new(EventKind::LandingFailed, fixer).detail(&reason);
+        let event = Event::new(EventKind::LandingFailed, fixer).detail(gist);
         self.record.comeback.failure = Some(reason);
         self.unfinish(fixer, self.record.landing.failures, now);
         event

@@ -9,7 +9,7 @@ use crate::model::mail::{Mail, MailState};
 use crate::model::message::Message;
 use crate::model::notice::Alert;
 use crate::model::remedy::Remedy;
-use crate::model::task::Transition;
+use crate::model::transition::Transition;
 use crate::store::tx::Tx;
 use crate::text::MIB;
 use crate::views::project::Project;

@@ -3,7 +3,8 @@
 use super::delegation::{self, Audits};
 use crate::error::{Error, Result, tolerate};
 use crate::model::ids::{self, CommitId, RoleName, TaskRef};
-use crate::model::task::{IllegalStep, Task, Transition};
+use crate::model::task::Task;
+use crate::model::transition::{IllegalStep, Transition};
 use crate::store::tx::Tx;
 use crate::text;
 use crate::views::landed::Presence;

@@ -6,7 +6,8 @@ use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, CommitRef, Priority, RoleName, TaskRef};
 use crate::model::mail::Mail;
 use crate::model::message::{Handoff, Message, MessageKind, Origin, Purpose, Sender};
-use crate::model::task::{Task, Transition};
+use crate::model::task::Task;
+use crate::model::transition::Transition;
 use crate::store::mailroom::moves::Destination;
 use crate::store::tx::Tx;
 

@@ -12,9 +12,10 @@ use crate::model::globs::Globs;
 use crate::model::ids::{RoleName, TaskRef, UnknownFields};
 use crate::model::message::{Purpose, Status};
 use crate::model::rule::{Allowance, Rule, Severity};
-use crate::model::task::{Stage, Task, Transition};
+use crate::model::task::{Stage, Task};
 use crate::model::task_record::TaskRecord;
 use crate::model::team::Actor;
+use crate::model::transition::Transition;
 use crate::text;
 
 fn role(name: &str) -> RoleName {

@@ -13,8 +13,9 @@ use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
 use crate::model::ids::{self, CommitId, RoleName, TaskId, TaskName, TaskRef, UnknownFields};
 use crate::model::mail;
-use crate::model::task::{Stage, Task, Transition};
+use crate::model::task::{Stage, Task};
 use crate::model::task_record::TaskRecord;
+use crate::model::transition::Transition;
 use crate::text;
 
 /// Helpers read the board whole, so it keeps only the last cards to finish. Older ones go to the archive.

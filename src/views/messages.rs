@@ -207,7 +207,7 @@ pub(crate) fn find(project: &Project, snapshot: &Snapshot, typed: &str) -> Resul
         all.extend(project.mailroom().past(usize::MAX)?);
     }
     let mut seen = HashSet::new();
-    let distinct = all.iter().cloned().filter(|mail| typed.contains('/') || seen.insert(mail.id()));
+    let distinct = all.iter().filter(|mail| typed.contains('/') || seen.insert(mail.id())).cloned();
     let by_id =
         pick::one(typed, "message", "swarmctl queue --all", distinct.map(|mail| (mail.names(), mail)).collect());
     let is_about = |mail: &&Mail| mail.message.tasks.iter().any(|task| task.answers_to(typed));

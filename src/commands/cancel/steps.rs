@@ -2,8 +2,8 @@
 
 use crate::error::Result;
 use crate::model::ids::TaskRef;
-use crate::model::task::Transition;
 use crate::model::team::{Actor, Worker};
+use crate::model::transition::Transition;
 use crate::ops::delegation::Audits;
 use crate::ops::sink::Sink;
 use crate::ops::withdraw::Withdrawal;

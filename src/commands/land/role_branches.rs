@@ -6,8 +6,9 @@ use crate::git::{Effect, Preview};
 use crate::model::ids::{CommitId, CommitRef};
 use crate::model::message::{Message, Purpose};
 use crate::model::remedy::Remedy;
-use crate::model::task::{Task, Transition};
+use crate::model::task::Task;
 use crate::model::team::Actor;
+use crate::model::transition::Transition;
 use crate::ops::merge::attempt;
 use crate::ops::merge::merger::Merger;
 use crate::ops::merge::trouble::Inbound;
@@ -39,7 +40,7 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink, 
         Some(sentence) if due.is_empty() => say(&format!("Nothing to land. {sentence}")),
         Some(sentence) => say(&sentence),
         None if due.is_empty() && named.is_empty() => {
-            say("Nothing to land: no finished task is missing from this branch.")
+            say("Nothing to land: no finished task is missing from this branch.");
         }
         None => {}
     }

@@ -13,15 +13,18 @@ use crate::model::mail::Mail;
 use crate::model::message::{Hold, Message, Purpose, Status};
 use crate::model::notice::NoticeKind;
 use crate::model::state::LastSend;
-use crate::model::task::{Task, Transition};
+use crate::model::task::Task;
 use crate::model::task_record::Contribution;
 use crate::model::team::{Actor, Worker};
+use crate::model::transition::{Amendment, Transition};
 use crate::ops::claims::{self, ClosedBy};
 use crate::ops::deliver::{self, Courier};
+use crate::ops::sink::Sink;
 use crate::ops::{checkpoint, post, task_branch, transact, workspace};
 use crate::store::mailroom::moves::Destination;
 use crate::store::tx::Tx;
 use crate::text;
+use crate::views::project::Project;
 use crate::views::snapshot::Queue;
 
 /// A checkpoint is taken on every so many handoffs of one task.
@@ -35,7 +38,7 @@ pub(super) fn send(sending: &Sending) -> Result<Sent> {
             sending.remove_draft(tx);
             Ok(())
         })?;
-        follow_up(sending, &last.tasks);
+        follow_up(sending.project, sending.worker, &last.tasks, sending.sink);
         return Ok(Sent::AlreadyQueued { id: last.id.clone(), holds_work: false });
     }
     carried::require_claim(sending)?;
@@ -86,15 +89,14 @@ fn refuse_if_nothing_goes_on(sending: &Sending) -> Result<()> {
 
 /// With task branches, what a queued handoff leads to at once: the task's branch shows its tip, and the last role's
 /// handoff, for which nobody will ask, finishes the task. The next delivery pass makes up for either.
-fn follow_up(sending: &Sending, tasks: &[TaskRef]) {
-    let Sending { project, worker, sink, .. } = sending;
+pub(super) fn follow_up(project: &Project, worker: &Worker, tasks: &[TaskRef], sink: Sink) {
     if !project.team.has_task_branches() {
         return;
     }
     for task in tasks {
         task_branch::try_to_show_tip(project, task, sink);
     }
-    if project.chain().finishes_by_sending(sending.role()) {
+    if project.chain().finishes_by_sending(&worker.role.name) {
         tolerate(deliver::pass(project, Courier::Helper(worker)), "finish a task at once");
     }
 }
@@ -183,7 +185,7 @@ fn queue(sending: &Sending, candidate: &Candidate, passed: &Passed) -> Result<Se
     claims::accept(&mut tx, worker, head, &passed.touched);
     tx.commit()?;
     drop(lock);
-    follow_up(sending, &candidate.keys());
+    follow_up(sending.project, sending.worker, &candidate.keys(), sending.sink);
 
     if tasks.iter().any(|task| task.record().handoffs % CHECKPOINT_EVERY == 0) {
         checkpoint::automatic(project, worker, &format!("another {CHECKPOINT_EVERY} handoffs of {names}"), sink);
@@ -257,7 +259,10 @@ fn record_in_tasks(
                 let title = options.title.clone();
                 tx.apply(
                     key,
-                    Transition::Amend { by: Actor::Worker(worker), priority: None, title, has_new_text: false },
+                    Transition::Amend {
+                        by: Actor::Worker(worker),
+                        amendment: Amendment { title, ..Amendment::default() },
+                    },
                 )?;
             }
         }

@@ -37,6 +37,9 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
             let Some(bytes) = files::read(&file, MIB)? else {
                 return match &state.of(worker).last_draft {
                     Some((draft, id)) if worker.workspace.path.join(draft) == file => {
+                        if let Some(last) = state.of(worker).last_send.as_ref().filter(|last| last.id == *id) {
+                            handoff::follow_up(project, worker, &last.tasks, sink);
+                        }
                         Ok(Sent::AlreadyQueued { id: id.clone(), holds_work: !claim.is_empty() })
                     }
                     _ => Err(Error::failed(format!("Draft file not found: {}", typed.display()))

@@ -8,9 +8,9 @@ use crate::model::ids::{Priority, TaskName, WorkerName};
 use crate::model::mail::{Condition, Mail, MailState};
 use crate::model::message::Status::{Fail, Partial, Pass};
 use crate::model::message::{Handoff, MessageKind, Origin, Sender};
-use crate::model::task::Transition;
 use crate::model::task_record::TaskRecord;
 use crate::model::team::{Worker, Workspace};
+use crate::model::transition::Transition;
 use crate::text;
 
 fn name(role: &str) -> RoleName {

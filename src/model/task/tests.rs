@@ -1,6 +1,7 @@
 //! Every transition from every stage, as tables.
 
 use super::*;
+use crate::model::branches::{ClaimStart, TaskBranch};
 
 const BORN: Timestamp = Timestamp::UNIX_EPOCH;
 const LATER: Timestamp = Timestamp::constant(60, 0);
@@ -67,7 +68,7 @@ fn every_transition_from_every_stage() {
         (Transition::HandOn { new_work: second() }, stays),
         (depart, stays),
         (Transition::LeaveLoop, stays),
-        (Transition::Amend { by: Actor::Operator, priority: None, title: None, has_new_text: true }, stays),
+        (Transition::Amend { by: Actor::Operator, amendment: Amendment::default() }, stays),
         (Transition::Begin(TaskBranch::new("swarm/t".into(), commit('1'))), stays),
         (Transition::Advance { tip: commit('2'), base: commit('1'), merged: start(None) }, stays),
         (Transition::Sync(commit('2')), stays),

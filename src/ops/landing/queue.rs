@@ -11,7 +11,8 @@ use crate::error::{Error, Result, tolerate};
 use crate::model::ids::{self, CommitId, TaskRef};
 use crate::model::landing::{Obstruction, SetAside};
 use crate::model::message::Origin;
-use crate::model::task::{Task, Transition};
+use crate::model::task::Task;
+use crate::model::transition::Transition;
 use crate::ops::sink::Sink;
 use crate::ops::{post, task_branch, transact};
 use crate::store::locks::QueueLock;
@@ -42,7 +43,7 @@ pub(crate) fn take_turn(project: &Project, say: Sink) -> Result<QueueLock> {
 
 fn halt(project: &Project, halt: Halt) -> Error {
     tolerate(trouble::record(project, Some(&halt)), "record why landing has stopped");
-    halt.error
+    *halt.error
 }
 
 fn show_testing(project: &Project, tasks: &[TaskRef]) -> Result<()> {
@@ -107,10 +108,14 @@ impl Queue<'_> {
 
         let set_aside: Vec<_> = self.set_aside.into_iter().map(|(_, aside)| aside).collect();
         match (self.trunk_result, self.obstruction) {
-            (Some((trunk, Some(failure))), _) if set_aside.iter().any(|aside| aside.candidate.is_none()) => {
-                Err(Halt { cause: Obstruction::RedTrunk, error: trouble::red_trunk(&trunk, &failure), set_aside })
+            (Some((trunk, Some(failure))), _) if set_aside.iter().any(|aside| aside.candidate.is_none()) => Err(Halt {
+                cause: Obstruction::RedTrunk,
+                error: trouble::red_trunk(&trunk, &failure).into(),
+                set_aside,
+            }),
+            (_, Some(error)) if !set_aside.is_empty() => {
+                Err(Halt { cause: Obstruction::Checkout, error: error.into(), set_aside })
             }
-            (_, Some(error)) if !set_aside.is_empty() => Err(Halt { cause: Obstruction::Checkout, error, set_aside }),
             _ => Ok(()),
         }
     }
@@ -138,7 +143,7 @@ impl Queue<'_> {
             match (self.try_candidate(&trunk, &candidate)?, &candidate.tasks[..]) {
                 (Attempt::Landed, _) => return Ok(()),
                 (Attempt::Outdated, _) => {
-                    (self.say)(&format!("{} or a task has changed meanwhile. Building again.", trunk.name))
+                    (self.say)(&format!("{} or a task has changed meanwhile. Building again.", trunk.name));
                 }
                 (Attempt::Failed(failure), [(task, _)]) => return self.blame(&trunk, task, &failure),
                 (Attempt::Obstructed(error), [(task, commit)]) => {
@@ -230,7 +235,7 @@ impl Queue<'_> {
                     }
                 }
                 Some(LeftOut::Conflict(reason)) => {
-                    self.turn_away(task, Transition::FailToLand { fixer: &project.fixer().name, reason })?
+                    self.turn_away(task, Transition::FailToLand { fixer: &project.fixer().name, reason })?;
                 }
                 Some(LeftOut::Stopped(reason)) => self.turn_away(task, Transition::Stop(reason))?,
             }
@@ -278,7 +283,7 @@ impl Queue<'_> {
         let name = task.name();
         match (after.lane(), &after.record().comeback.failure, &after.record().landing.stopped) {
             (Some(fixer), Some(reason), _) => {
-                (self.say)(&format!("{name} goes back to {fixer}: {}", text::hang(reason)))
+                (self.say)(&format!("{name} goes back to {fixer}: {}", text::hang(reason)));
             }
             (_, _, Some(reason)) => (self.say)(&format!("{name} waits for you: {}", text::hang(reason))),
             _ => {}

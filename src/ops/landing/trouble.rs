@@ -12,13 +12,13 @@ use crate::views::trunk::Trunk;
 
 pub(super) struct Halt {
     pub(super) cause: Obstruction,
-    pub(super) error: Error,
+    pub(super) error: Box<Error>,
     pub(super) set_aside: Vec<SetAside>,
 }
 
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
-        Self { cause: Obstruction::Fault, error, set_aside: Vec::new() }
+        Self { cause: Obstruction::Fault, error: Box::new(error), set_aside: Vec::new() }
     }
 }
 

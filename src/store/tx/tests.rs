@@ -12,9 +12,10 @@ use crate::model::ids::{Priority, TaskName};
 use crate::model::mail::Mail;
 use crate::model::message::{Message, MessageKind, Sender};
 use crate::model::settings::Settings;
-use crate::model::task::{Stage, Task, Transition};
+use crate::model::task::{Stage, Task};
 use crate::model::task_record::TaskRecord;
 use crate::model::team::Team;
+use crate::model::transition::Transition;
 use crate::store::mailroom::moves::Destination;
 
 struct Sample {

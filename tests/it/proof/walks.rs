@@ -207,9 +207,9 @@ impl Walk {
         let (verb, id) = (if approves { "approve" } else { "retry" }, file.file_stem().unwrap().display());
         self.run(OP, &format!("swarmctl {verb} {id}"), Some("that message is")).ok();
         if approves {
-            self.model.approve(role)
+            self.model.approve(role);
         } else {
-            self.model.retry(role)
+            self.model.retry(role);
         }
         // Such an approval delivers too, unless it is killed first.
         if approves && self.model.has_task_branches {
@@ -226,7 +226,7 @@ impl Walk {
             () if wayward && self.dice.one_in(10) => self.next(role),
             // With task branches, a role has often gone on to other tasks before the operator decides.
             () if !own.held.is_empty() && (!self.model.has_task_branches || !wayward || self.dice.one_in(3)) => {
-                self.decide(role, !strays)
+                self.decide(role, !strays);
             }
             () if own.work.is_empty() => self.next(role),
             () if own.work[0].is_merge_only() || (role == 0 && is_returning) => self.finish(role),

@@ -95,7 +95,8 @@ fn twelve_tasks_at_once_each_land_as_their_own_tested_commit() {
             own_commits += 1;
             swarm.commit(OP, &format!("notes/{round}"), "the operator's").ok();
         }
-        if (round % 9 == 0 || !was_busy) && swarm.ctl("land").code == Some(0) && !was_busy {
+        let has_landed_all = (round % 9 == 0 || !was_busy) && swarm.ctl("land").code == Some(0);
+        if has_landed_all && !was_busy {
             break;
         }
     }
