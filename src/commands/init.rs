@@ -152,7 +152,7 @@ pub(crate) fn init(dir: &Path, choices: &Choices, say: Sink) -> Result<Project> 
         Roster::parse(table, &root).map_err(invalid(SWARMFORGE_CONF))?;
     }
     let found = store.source(SETTINGS)?.unwrap_or(plan.settings.clone());
-    settings::parse(&found, &plan.roster).map_err(invalid(SETTINGS))?;
+    let before = settings::parse(&found, &plan.roster).map_err(invalid(SETTINGS))?;
     let chosen = with_choices(&found, choices).map_err(invalid(SETTINGS))?;
     let settings = settings::parse(&chosen, &plan.roster).map_err(invalid(SETTINGS))?;
     team::assemble(&plan.roster, &settings).map_err(invalid(ROSTER))?;
@@ -165,6 +165,9 @@ pub(crate) fn init(dir: &Path, choices: &Choices, say: Sink) -> Result<Project> 
         let check = choices.check.map(|command| format!("the check `{command}`"));
         let setup = choices.setup.map(|command| format!("the set-up `{command}`"));
         say(&format!("{SETTINGS} now has {}", text::join(check.into_iter().chain(setup), " and ")));
+        for old in before.commands().filter(|old| settings.commands().all(|kept| kept != *old)) {
+            say(&format!("That replaces `{old}`"));
+        }
     }
     if plan.converts && store.roster_is_swarmforges() {
         retire_roster(&Project::open(&root)?, &plan.roster, say)?;

@@ -8,8 +8,9 @@ use super::objects::Commit;
 use super::repo::Repo;
 use super::run::said;
 use super::trial::MergedTree;
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::model::ids::{CommitId, OPERATOR};
+use crate::text;
 
 impl Repo {
     /// Merges two commits, and touches no worktree, index or ref.
@@ -47,7 +48,8 @@ impl Repo {
         match output.status.code() {
             Some(0) => Ok(None),
             Some(1) => Ok(Some(said(&output))),
-            _ => Err(git.failure(&output)),
+            _ => Err(Error::failed(format!("git could not make a landing commit.\n  {}", text::hang(&said(&output))))
+                .hint("Put right what git reports, then run the command again.")),
         }
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::ids::{CommitId, TaskId, UnknownFields};
+use super::ids::{CommitId, TaskId, TaskRef, UnknownFields};
 
 /// A task that has failed to land this often is no longer sent back, and waits for the operator.
 pub(crate) const MAX_FAILURES: u32 = 3;
@@ -34,6 +34,12 @@ pub(crate) struct QueueState {
     pub(crate) trouble: Option<QueueTrouble>,
     #[serde(flatten)]
     unknown: UnknownFields,
+}
+
+impl QueueState {
+    pub(crate) fn end_test_of(&mut self, task: &TaskRef) {
+        self.testing.retain(|id| *id != task.id);
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

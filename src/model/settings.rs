@@ -258,6 +258,11 @@ fn environment<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, S
 }
 
 impl Settings {
+    /// Those of the checks and of the set-up.
+    pub(crate) fn commands(&self) -> impl Iterator<Item = &String> {
+        self.checks.iter().map(|check| &check.run).chain(&self.worktree.setup)
+    }
+
     pub(crate) fn role(&self, role: &RoleName) -> &RoleSettings {
         let found = self.role.iter().find(|(name, _)| text::same_name(name.get_ref(), role.as_str()));
         found.map_or_else(|| &*DEFAULT_ROLE, |(_, settings)| settings)

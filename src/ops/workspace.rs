@@ -232,11 +232,18 @@ impl<'p> OpenWorkspace<'p> {
         let Some(foreign) = self.repo.first_also_under(KEEPERS, commit, &known)? else { return Ok(()) };
         let cause = format!("the commit {} is another task's, and each task travels alone", foreign.short());
         let head = self.repo.require_head()?;
-        Err(Error::refused(cause).hint(if self.repo.is_ancestor(&foreign, &head)? {
-    format!("Nothing was sent. Go back with `git reset --keep {}`, and `git cherry-pick` your own commits, which `git log {}` lists.", start.tip.short(), head.short())
-  } else {
-    "Nothing was merged. If your task needs that work, ask the operator to land it first: pack_dashboard_request.sh clarify FILE".to_owned()
-  }))
+        let way_out = if self.repo.is_ancestor(&foreign, &head)? {
+            let (tip, head) = (start.tip.short(), head.short());
+            format!(
+                "Nothing was sent. Go back with `git reset --keep {tip}`, \
+                 and `git cherry-pick` your own commits, which `git log {head}` lists."
+            )
+        } else {
+            "Nothing was merged. If your task needs that work, \
+             ask the operator to land it first: pack_dashboard_request.sh clarify FILE"
+                .to_owned()
+        };
+        Err(Error::refused(cause).hint(way_out))
     }
 
     /// What an accepted send or done at `head` does to the claimed task, if that has a branch of its own.

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::project::Project;
 use super::snapshot::Snapshot;
+use super::task_refs::HandEdit;
 use super::tasks::{self, TaskView};
 use super::timeline::{self, Subject};
 use crate::error::Result;
@@ -56,7 +57,8 @@ pub(crate) fn commits(project: &Project, task: &Task) -> Result<Vec<TaskCommit>>
             {
                 hidden.push(trunk);
             }
-            repo.commits_between(std::slice::from_ref(&branch.tip), &hidden)?
+            let heads: Vec<_> = [branch.tip.clone()].into_iter().chain(HandEdit::of(&repo, task)?.added()).collect();
+            repo.commits_between(&heads, &hidden)?
         }
         None => record.commits.iter().map(|made| made.commit.clone()).collect(),
     };

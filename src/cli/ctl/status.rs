@@ -143,7 +143,7 @@ fn print_tasks(overview: &Overview) {
     out::wrapped(out::DIM, 0, 0, &format!("{} under way. {daemon}", text::count(open, "task")));
     if let Some(TrunkView { trunk, upstream: Some(upstream), behind: behind @ 1.. }) = &overview.trunk {
         let sentence = format!(
-            "{} is {} behind {upstream}, so new tasks start without them.",
+            "{} is {} behind {upstream}, and new tasks start from it as it is.",
             trunk.name,
             text::count(*behind, "commit")
         );

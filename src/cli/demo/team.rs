@@ -24,7 +24,7 @@ pub(super) fn set_up(stage: &mut Stage) -> Result<()> {
 }
 
 fn claim(stage: &Stage, role: &str) -> Result<()> {
-    stage.run(role, "ready_for_next.sh", &["TASK_NAME", "NEXT_ROLE", "REASON", "  | "]).map(drop)
+    stage.run(role, "ready_for_next.sh", &["TASK_NAME", "REASON", "  | "]).map(drop)
 }
 
 /// One role's whole turn: claim, commit, send.

@@ -274,6 +274,7 @@ impl Queue<'_> {
             return Ok(());
         }
         let after = transact::change(self.project, |tx| {
+            tx.state.landing.end_test_of(task.key());
             let after = tx.apply(task.key(), transition)?;
             if let Some(fixer) = after.lane() {
                 tx.post(Destination::Outbox, post::restart(tx, Origin::Landing, fixer, task.key(), None)?)?;

@@ -34,7 +34,7 @@ pub(super) fn red_trunk(trunk: &Trunk, failure: &Failure) -> Error {
         .hint("Install its program, or correct its command or `setup` in .swarmforge/config.toml. Then land again.");
     }
     Error::failed(format!("{name} ({commit}) fails by itself, so no task is blamed.\n  {account}"))
-        .hint(format!("Mend {name}, or give the team a task that does: it lands first, and the others follow."))
+        .hint(format!("Mend {name}, or give the team a task that does: the waiting tasks then land with it."))
 }
 
 /// Stores how a run has ended. `None` clears what an earlier one has left.

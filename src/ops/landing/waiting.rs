@@ -69,7 +69,10 @@ pub(crate) fn record_landing(
     // First, since a task that is recorded as landed is not looked at again.
     task_branch::retire(project, task.key(), say)?;
     let landed = Transition::LandOnTrunk { commit: commit.cloned(), trunk: &trunk.name };
-    transact::change(project, |tx| tx.apply(task.key(), landed))?;
+    transact::change(project, |tx| {
+        tx.state.landing.end_test_of(task.key());
+        tx.apply(task.key(), landed)
+    })?;
     say(&match commit {
         Some(commit) => format!("Landed {} ({}) on {}.", task.name(), commit.short(), trunk.name),
         None => format!("Landed {} without a commit: it changes nothing on {}.", task.name(), trunk.name),

@@ -139,7 +139,7 @@ fn landing_commits_are_signed_as_the_operators_are() {
     let swarm = Swarm::with_queue("");
     swarm.finish("one", "one", "x");
     swarm.sh(OP, "git config commit.gpgSign true && git config gpg.program false").ok();
-    swarm.ctl("land").exits(1).warns("failed to sign");
+    swarm.ctl("land").exits(1).warns("failed to sign").lacks("Task-Id");
     assert_eq!(swarm.attention()[0]["kind"], "landing_blocked");
     swarm.hook(
         "signer",

@@ -82,7 +82,9 @@ fn a_task_that_clashes_only_with_its_batch_waits_for_the_next_candidate() {
     swarm.commit("a", "src/lib.rs", "first\n").ok();
     swarm.pass_through("bad");
     swarm.finish("good", "src/lib.rs", "second\n");
-    swarm.finish("twin", "src/lib.rs", "second\n");
+    swarm.start("a", "twin");
+    swarm.sh("a", "echo second > src/lib.rs && git commit -qam 'The same again'").ok();
+    swarm.pass_through("twin");
     swarm.ctl("land").exits(1).prints("Landed twin without a commit").warns("not landed: bad\n");
     assert_eq!((swarm.read(OP, "src/lib.rs").as_str(), swarm.state("twin").as_str()), ("second\n", "landed"));
 }

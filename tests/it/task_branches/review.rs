@@ -110,6 +110,8 @@ fn a_finished_task_can_be_cancelled_until_it_lands() {
     swarm.finish("one", "one", "x");
     swarm.finish("two", "two", "x");
     swarm.sh(OP, "git switch -q swarm/one && echo x > by-hand && git add by-hand && git commit -qm Hand && git switch -q main").ok();
+    let commits = &swarm.ctl("task show one --json").ok().json()["commits"];
+    assert_eq!([&commits[1]["role"], &commits[1]["subject"]], ["operator", "Hand"]);
     let cancel = swarm.ctl("task cancel one").ok().prints("had commits that had not joined");
     assert_eq!(swarm.git(OP, &format!("diff --name-only main {}", cancel.saved_ref())), "by-hand\none");
     swarm.ctl("land").ok();

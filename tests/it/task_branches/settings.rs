@@ -20,6 +20,7 @@ fn the_team_pack_has_its_prompts_its_denials_and_the_commands_that_init_is_given
     swarm.ctl(r#"init --check 'test "$PWD" != x' --setup 'touch ready'"#).ok().lacks("there is no check");
     assert!(swarm.has("coder", "ready") && swarm.read(OP, ".swarmforge/config.toml").contains("# batch = 8"));
     swarm.ctl("verify").ok().prints("tests: pass");
+    swarm.ctl("init --check true").ok().prints(r#"That replaces `test "$PWD" != x`"#).lacks("replaces `touch");
     swarm.sh("coder", "SWARMFORGE_ROLE=coder swarmctl init --check true").exits(2).warns("is for the operator");
 }
 
