@@ -90,15 +90,21 @@ impl Judge<'_> {
     }
 
     pub(crate) fn dropped_tip(&self, tip: &CommitId) -> Finding {
-        Finding::new(Rule::Unmerged, format!("your HEAD has lost the task's tip, {}, as after a reset, a rebase or an amend.", tip.short()))
-  .remedy("Run ready_for_next.sh, which merges it again. Undo earlier work with new commits: they are all squashed when the task lands.")
+        let cause =
+            format!("your HEAD has lost the task's tip, {}, as after a reset, a rebase or an amend.", tip.short());
+        Finding::new(Rule::Unmerged, cause).remedy(
+            "Run ready_for_next.sh, which merges it again. \
+             Undo earlier work with new commits: they are all squashed when the task lands.",
+        )
     }
 
     pub(crate) fn untracked(&self, path: &str) -> Finding {
         let finding =
             Finding::new(Rule::Uncommitted, "these new files are in no commit, so the handoff would leave them out.");
-        Finding { mend: Some("add".into()), is_new_file: true, ..finding.at(path) }
-  .remedy("If they are no part of the task, delete them or move them to ./tmp/. What a build makes belongs in .gitignore.")
+        Finding { mend: Some("add".into()), is_new_file: true, ..finding.at(path) }.remedy(
+            "If they are no part of the task, delete them or move them to ./tmp/. \
+             What a build makes belongs in .gitignore.",
+        )
     }
 
     pub(crate) fn uncommitted(&self, path: &str) -> Finding {

@@ -49,13 +49,19 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
     let mut remarks = Vec::new();
     let mut tip = tip.clone();
     match HandEdit::of(&repo, task)? {
-  HandEdit::None => {}
-  HandEdit::Rewritten => remarks.push(HandEdit::explain_rewrite(task)),
-  HandEdit::Added(added) => match preview.merged(&tip, &added)? {
-    (merged, None) => { remarks.push("This includes the commits that were added to its branch by hand.".to_owned()); tip = merged; }
-    (_, Some(conflict)) => remarks.push(format!("The commits that were added to its branch by hand conflict with it in {conflict}, and are left out here.")),
-  },
-}
+        HandEdit::None => {}
+        HandEdit::Rewritten => remarks.push(HandEdit::explain_rewrite(task)),
+        HandEdit::Added(added) => match preview.merged(&tip, &added)? {
+            (merged, None) => {
+                remarks.push("This includes the commits that were added to its branch by hand.".to_owned());
+                tip = merged;
+            }
+            (_, Some(conflict)) => remarks.push(format!(
+                "The commits that were added to its branch by hand conflict with it in {conflict}, \
+                 and are left out here."
+            )),
+        },
+    }
     let fork_point = preview.fork_point(&tip, base)?.unwrap_or(head.clone());
 
     let reviewed = if span == Span::SinceReview { task.record().reviewed.as_ref() } else { None };
