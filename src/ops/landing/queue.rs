@@ -35,7 +35,9 @@ pub(crate) fn take_turn(project: &Project, say: Sink) -> Result<QueueLock> {
         bench::recover(project, &lock)?;
         trunk::recover(project, &trunk, say)?;
         show_testing(project, &[])?;
-        waiting::catch_up(project, &trunk, say)
+        waiting::catch_up(project, &trunk, say)?;
+        // Trouble that holds up no task any more must not be put down to the next one.
+        if waiting::due(project)?.is_empty() { trouble::record(project, None) } else { Ok(()) }
     };
     catch_up().map_err(|error| halt(project, error.into()))?;
     Ok(lock)

@@ -6,9 +6,10 @@ use super::sweep::{self, Scene};
 use crate::fixture::{OP, Swarm};
 
 sweeps! {
-    claim_first, claim_rework, send, send_last, retry, cancel_finished, cancel_claimed, reopen, set, sync;
-    // The first goes on without a spare ref that it cannot write. The others make folders of their own.
-    done_alone, land, land_with_a_culprit, land_elsewhere, revert
+    claim_first, claim_rework, send, send_last, retry, cancel_finished, cancel_claimed, reopen, set, sync,
+    land, land_elsewhere, revert;
+    // The first goes on without a spare ref that it cannot write. What the daemon may not write has failed.
+    done_alone, land_with_a_culprit
 }
 
 /// The last task has left a commit, an edit and an untracked file.
