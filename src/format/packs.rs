@@ -53,3 +53,30 @@ pub(crate) fn prompt(role: &str, branches: Branches) -> String {
     let known = first.iter().chain(&PROMPTS).find(|(name, _)| name.eq_ignore_ascii_case(role));
     known.map_or(include_str!("../../packs/prompts/other.prompt"), |(_, prompt)| prompt).replace("{role}", role)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::roster::Roster;
+    use crate::format::{settings, team};
+
+    #[test]
+    fn every_pack_is_valid_and_keeps_the_main_checkout_for_the_operator() {
+        let root = std::path::Path::new("/p");
+        for pack in ALL {
+            let roster = Roster::parse(pack.roster, root).unwrap();
+            let settings = settings::parse(pack.settings, &roster).unwrap();
+            team::assemble(&roster, &settings).unwrap();
+            assert!(settings.lineage.is_empty() && settings.checks.is_empty());
+            let (denied, prompts): (&[&str], &[_]) = match settings.branches() {
+                Branches::Role => (&["git push"], &PROMPTS),
+                Branches::Task => (&["git push", "git stash", "git merge", "tmux"], &TASK_PROMPTS),
+            };
+            for row in &roster.rows {
+                let role = settings.role(&row.role);
+                assert!(row.path != root && !role.notes && role.deny_commands == denied, "{}", row.role);
+                assert!(prompts.iter().any(|(name, _)| *name == row.role.as_str()), "{}", row.role);
+            }
+        }
+    }
+}
