@@ -26,9 +26,8 @@ struct Undoing {
 pub(crate) fn revert(project: &Project, name: &str, say: Sink) -> Result<()> {
     let key = tasks::find(&project.store.whole_board()?, name)?.task.clone();
     let name = &key.name;
-    if !project.team.has_task_branches()
-        || project.store.record_of(&key)?.branch.is_none() && project.store.task(&key)?.is_finished()
-    {
+    let task = project.store.task(&key)?;
+    if !project.team.has_task_branches() || (task.is_finished() && task.record().branch.is_none()) {
         return Err(by_a_new_task(
             format!("{name} has no branch of its own, so its commits cannot be told from others'"),
             name.as_str(),

@@ -35,6 +35,7 @@ fn sync_tasks(project: &Project, name: Option<&str>) -> Result<String> {
         project.repo().keep(&format!("synced/{commit}"), commit)?;
     }
     let name = name.unwrap_or(&trunk.name);
+    let commit = other.as_ref().unwrap_or(&trunk.commit);
     transact::change(project, |tx| {
         let mut unfinished = tx.store().cards()?;
         unfinished.retain(|task| !task.is_finished());
@@ -44,19 +45,17 @@ fn sync_tasks(project: &Project, name: Option<&str>) -> Result<String> {
             is_new |= tx.apply(task.key(), sync)? != *task;
         }
         if is_new {
-            tx.log(
-                Event::new(EventKind::Synced, OPERATOR).commit(other.as_ref().unwrap_or(&trunk.commit)).detail(name),
-            );
+            tx.log(Event::new(EventKind::Synced, OPERATOR).commit(commit).detail(name));
         }
         if unfinished.is_empty() {
             return Ok("No task is unfinished, so there is nothing to merge into.".to_owned());
         }
         let mut said =
             format!("{} will merge {name}, each at its next claim.", text::count(unfinished.len(), "unfinished task"));
-        let commit = other.as_ref().unwrap_or(&trunk.commit).short();
+
         for worker in project.team.workers() {
             if let Some(task) = tx.mailroom().claim(worker)?.tasks().first() {
-                let comment = text::quote(&format!("Run: merge_and_process.sh sync {commit}"));
+                let comment = text::quote(&format!("Run: merge_and_process.sh sync {}", commit.short()));
                 said += &format!(
                     "\n{} has {} in process. To have it merged now: swarmctl retry {} --comment {comment}",
                     worker.name,

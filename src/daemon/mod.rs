@@ -4,8 +4,7 @@
 //! tells the operator, and the lander runs the landing queue. So a stuck pane, tmux, notify command or check holds up
 //! nothing else.
 //!
-//! Each works from the present
-//! state, which makes a lost or repeated signal harmless.
+//! Each works from the present state, which makes a lost or repeated signal harmless.
 
 mod bell;
 mod events;

@@ -1,5 +1,6 @@
 //! How a task shows in git: the name of its branch, and the messages of the commits that land it and revert it.
 
+use super::byline::REVERTS;
 use crate::model::ids::{CommitId, TaskId, TaskRef};
 use crate::text;
 
@@ -54,7 +55,7 @@ pub(crate) fn landing_message(task: &TaskRef, title: &str, commits: &[Squashed])
 }
 
 pub(crate) fn revert_message(task: &TaskRef, title: &str, landed_as: &CommitId) -> String {
-    format!("Revert \"{title}\"\n\nThis reverts commit {landed_as}.\n\n{REVERTS_TASK}{}\n", task.id)
+    format!("Revert \"{title}\"\n\n{REVERTS}{landed_as}.\n\n{REVERTS_TASK}{}\n", task.id)
 }
 
 /// What a commit's message says that it does to a task.

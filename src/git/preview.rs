@@ -36,7 +36,7 @@ impl<'r> Preview<'r> {
     /// The head's files in a commit that is sure to have `base` in its history. See `Repo::continuing`.
     fn head_after(&self, base: Option<&CommitId>) -> Result<CommitId> {
         let Some(base) = base else { return Ok(self.head.clone()) };
-        self.trial.git(&["commit-tree"]).commit_of(&self.tree, &[self.head.clone(), base.clone()], "Trial")
+        self.trial.merge_commit(&self.tree, [&self.head, base])
     }
 
     /// What `commit` adds to `base`, or to what it has in common with the head, would do. The head stays.
@@ -68,8 +68,7 @@ impl<'r> Preview<'r> {
     pub(crate) fn merge(&mut self, commit: &CommitId) -> Result<Effect> {
         let (effect, tree) = self.effect(commit, None)?;
         if !matches!(effect, Effect::Conflicts(_)) {
-            self.head =
-                self.trial.git(&["commit-tree"]).commit_of(&tree, &[self.head.clone(), commit.clone()], "Trial")?;
+            self.head = self.trial.merge_commit(&tree, [&self.head, commit])?;
             self.tree = tree;
         }
         Ok(effect)
@@ -84,8 +83,7 @@ impl<'r> Preview<'r> {
     /// A merge of two commits that only this preview knows, and where it has conflict markers.
     pub(crate) fn merged(&self, ours: &CommitId, theirs: &CommitId) -> Result<(CommitId, Option<String>)> {
         let merged = self.trial.merge(ours, theirs)?;
-        let commit =
-            self.trial.git(&["commit-tree"]).commit_of(&merged.tree, &[ours.clone(), theirs.clone()], "Trial")?;
+        let commit = self.trial.merge_commit(&merged.tree, [ours, theirs])?;
         Ok((commit, merged.conflict()))
     }
 

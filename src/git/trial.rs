@@ -92,6 +92,11 @@ impl<'r> Trial<'r> {
         self.repo.git(args).env("GIT_OBJECT_DIRECTORY", self.objects.path())
     }
 
+    /// A merge commit that only this trial knows.
+    pub(super) fn merge_commit(&self, tree: &str, parents: [&CommitId; 2]) -> Result<CommitId> {
+        self.git(&["commit-tree"]).commit_of(tree, &parents.map(CommitId::clone), "Trial")
+    }
+
     pub(super) fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergedTree> {
         MergedTree::by(self.git(&["merge-tree"]), ours, theirs)
     }

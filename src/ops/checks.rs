@@ -110,6 +110,10 @@ pub(crate) fn has_passed(
     }
 }
 
+pub(crate) fn announce(check: &Check, sink: Sink) {
+    sink(&format!("Running the check '{}': {}", check.name(), text::excerpt(&check.run, 200)));
+}
+
 /// Runs one check in a worktree, with its output in a new file among the logs of `owner`.
 pub(crate) fn execute(
     project: &Project,
@@ -195,7 +199,7 @@ pub(crate) fn run(
             });
             continue;
         }
-        sink(&format!("Running the check '{name}': {}", text::excerpt(&check.run, 200)));
+        announce(check, sink);
         let run = execute(project, check, repo.dir(), actor.name(), None, sink)?;
         transact::change(project, |tx| {
             tx.log(Event::new(EventKind::Check, actor).tasks(&tasks).detail(run.summary()));

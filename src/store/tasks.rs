@@ -194,8 +194,9 @@ impl Tx<'_> {
         }
 
         let stored = self.store.board()?;
-        let is_archived = task.is_finished() && stored.with_id(&task.key().id).is_none();
-        if !task.is_finished() && stored.with_id(&task.key().id).is_none() {
+        let is_off_board = stored.with_id(&task.key().id).is_none();
+        let is_archived = task.is_finished() && is_off_board;
+        if !task.is_finished() && is_off_board {
             self.take_out_of_archive(task.key())?;
         }
         let mut board = stored.clone();

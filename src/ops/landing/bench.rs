@@ -16,7 +16,6 @@ use crate::ops::{programs, setup, transact};
 use crate::store::disk::Store;
 use crate::store::locks::QueueLock;
 use crate::store::worktree_notes::SetupRecord;
-use crate::text;
 use crate::views::progress;
 use crate::views::project::Project;
 
@@ -119,7 +118,7 @@ impl<'p> Bench<'p> {
             if repo.head()?.as_ref() != Some(commit) || !repo.modified()?.is_empty() {
                 repo.switch(None, commit, self.lock.share()?)?;
             }
-            say(&format!("Running the check '{}': {}", check.name(), text::excerpt(&check.run, 200)));
+            checks::announce(check, say);
             let leash = Leash::take(&Store::leash_path(repo.dir())).on("run a check in", repo.dir())?;
             let run = checks::execute(project, check, repo.dir(), NAME, Some(leash), say)?;
             let event = Event::new(EventKind::Check, "landing").tasks(tasks).commit(commit).detail(run.summary());

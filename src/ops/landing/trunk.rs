@@ -91,6 +91,7 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
     if repo.branch()?.as_ref() != Some(&trunk.name) {
         return Ok(Advance::TrunkHasMoved);
     }
+    let merger = Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink };
     lock.mark_merge(&trunk.commit, commit)?;
     let complaint = repo.fast_forward(&trunk.name, commit, lock.share()?)?;
     let head = repo.require_head()?;
@@ -98,13 +99,12 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
         let has_it = repo.is_ancestor(commit, &head)?;
         // A git that fails after it has moved the branch was killed, and may have left its locks.
         if has_it && complaint.is_some() {
-            Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink }.recover()?;
+            merger.recover()?;
         }
         lock.clear_merge()?;
         return Ok(if has_it { Advance::Done } else { Advance::TrunkHasMoved });
     }
     // It saves the files before it puts them back, since the operator may have edited one just now.
-    let merger = Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink };
     tolerate(merger.recover(), "back out of a failed fast-forward");
     let said = complaint.unwrap_or_else(|| "git reported success, yet it has not moved".into());
     Err(Error::failed(format!(
