@@ -7,6 +7,9 @@ use sha2::{Digest, Sha256};
 
 pub(crate) const MIB: u64 = 1 << 20;
 
+/// The first character of the last private-use block. A byte that is not UTF-8 is kept as a character of that block.
+const RAW_BYTES: u32 = 0x10_ff00;
+
 /// Decodes a file however an editor or spreadsheet saved it. Every line end becomes `\n`.
 pub(crate) fn decode(bytes: &[u8]) -> String {
     let text = match (Encoding::for_bom(bytes), bytes) {
@@ -32,13 +35,17 @@ pub(crate) fn is_active(c: char) -> bool {
 }
 
 fn escape(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
-    let escaped = |c| is_active(c) && !keep(c);
+    let escaped = |c| raw_byte(c).is_some() || (is_active(c) && !keep(c));
     if !text.contains(escaped) {
         return Cow::Borrowed(text);
     }
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
-        if escaped(c) { out.extend(c.escape_default()) } else { out.push(c) }
+        match raw_byte(c) {
+            Some(byte) => out.extend(byte.escape_ascii().map(char::from)),
+            None if escaped(c) => out.extend(c.escape_default()),
+            None => out.push(c),
+        }
     }
     Cow::Owned(out)
 }
@@ -117,10 +124,39 @@ pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
     faster_hex::hex_string(&Sha256::digest(bytes))
 }
 
-/// A path as git on a command line takes it, even if it looks like a pattern.
+/// Whether a character cannot stand in a printed command.
+pub(crate) fn is_unprintable(c: char) -> bool {
+    is_active(c) || raw_byte(c).is_some()
+}
+
+/// A path as git on a command line takes it, even if it looks like a pattern or cannot be printed.
 pub(crate) fn pathspec(path: &str) -> String {
     let is_pattern = path.contains(['*', '?', '[', '\\']) || path.starts_with(':');
-    quote(&if is_pattern { format!(":(literal){path}") } else { path.into() })
+    let word = if is_pattern { format!(":(literal){path}") } else { path.into() };
+    if !word.contains(is_unprintable) {
+        return quote(&word);
+    }
+    let bytes = word.chars().flat_map(|c| raw_byte(c).map_or_else(|| c.to_string().into_bytes(), |byte| vec![byte]));
+    let spelled = bytes.map(|byte| match byte {
+        b'/' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"$(printf '{}')\"", join(spelled, ""))
+}
+
+/// What a program printed, without its colours and other terminal codes.
+pub(crate) fn plain(output: &[u8]) -> String {
+    anstream::adapter::strip_str(&String::from_utf8_lossy(output)).to_string().replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The character that stands for a byte of a path that is not UTF-8.
+pub(crate) fn char_for_raw_byte(byte: u8) -> Option<char> {
+    char::from_u32(RAW_BYTES + u32::from(byte))
+}
+
+/// The byte that this character stands for, if it is one of those.
+pub(crate) fn raw_byte(c: char) -> Option<u8> {
+    u8::try_from(u32::from(c).checked_sub(RAW_BYTES)?).ok()
 }
 
 #[cfg(test)]

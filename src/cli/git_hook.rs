@@ -1,6 +1,6 @@
 //! One run of a git hook: our part, and the user's own hook of the same name.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{Read, stdin};
 use std::path::Path;
 
@@ -87,9 +87,10 @@ pub(super) fn run(name: &str, args: &[OsString], users_hook: UsersHook) -> Exit 
     // The commit exists, so all that a failure here costs is that the next send judges it again.
     let recorded = match made_by {
         Some(maker) => commit.record(maker, &out::note),
-        None if name == "post-rewrite" => {
-            commit.carry_over(&String::from_utf8_lossy(input.as_deref().unwrap_or_default()))
-        }
+        None if name == "post-rewrite" => commit.carry_over(
+            args.first().map_or(OsStr::new(""), |command| command),
+            &String::from_utf8_lossy(input.as_deref().unwrap_or_default()),
+        ),
         None => Ok(()),
     };
     if let Err(error) = recorded {

@@ -1,5 +1,6 @@
 //! The commit gate: what our git hooks do.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
@@ -109,6 +110,11 @@ impl<'a> Committing<'a> {
             }
             findings.extend(case.audit(&authored)?);
         }
+        let home = identity::home_of(self.project, &self.checkout.top);
+        if home != self.actor.worktree(self.project.root()) {
+            let owner = identity::describe_worktree(self.project, home);
+            findings.extend(case.judge.foreign_worktree(&self.checkout.top.to_string_lossy(), &owner));
+        }
         then(&case, &case.judge.decide(findings))
     }
 
@@ -179,7 +185,7 @@ impl<'a> Committing<'a> {
         let message = widen(&fs::read(file).on("read", file)?);
         let comment =
             has_editor().then(|| self.repo.comment_prefix()).transpose()?.map(|prefix| widen(prefix.as_bytes()));
-        let reason = override_reason.map(|reason| widen(text::excerpt(reason, 500).as_bytes()));
+        let reason = override_reason.map(|reason| widen(byline::fold(&text::excerpt(reason, 500)).as_bytes()));
         let signed =
             byline::sign(&message, &widen(worker.role.name.as_str().as_bytes()), reason.as_deref(), comment.as_deref());
         if signed == message {
@@ -193,18 +199,22 @@ impl<'a> Committing<'a> {
     }
 
     /// `post-rewrite`: a commit that is amended or rebased keeps the leave that it had, and its open conflicts.
-    pub(crate) fn carry_over(&self, rewritten: &str) -> Result<()> {
+    pub(crate) fn carry_over(&self, command: &OsStr, rewritten: &str) -> Result<()> {
         let store = &self.project.store;
         let pair = |line: &str| {
             let mut ids = line.split(' ').map(CommitId::parse);
             ids.next()?.zip(ids.next()?)
         };
         for (old, new) in rewritten.lines().filter_map(pair) {
+            // An amend replaces a commit on purpose. A rebase may skip one.
+            if command == "amend" && old != new {
+                self.repo.forget_unsent(std::slice::from_ref(&old))?;
+            }
             let (Some(before), Some(recorded)) = (store.made(&old), store.made(&new)) else { continue };
             let mut made = recorded.clone();
             made.hotfix.extend(before.hotfix);
             made.conflicted.extend(before.conflicted);
-            let trailer = byline::override_reason(&self.repo.commit(&old)?.message).map(String::from);
+            let trailer = byline::override_reason(&self.repo.commit(&old)?.message);
             made.forced = made.forced.or(trailer).or(before.forced);
             if made != recorded {
                 store.record_commit(&new, &made)?;
@@ -232,6 +242,9 @@ impl<'a> Committing<'a> {
             {
                 return Ok(());
             }
+        }
+        if self.actor != Actor::Operator {
+            self.repo.add_unsent(&head)?;
         }
         let by = self.actor.role_name().to_owned();
         let mut made =

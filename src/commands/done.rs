@@ -45,6 +45,7 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
     let head = workspace.head()?;
     claims::refuse_unread_words(&state, worker, &claim)?;
     if let Some(head) = &head {
+        workspace.refuse_unfinished(&claim)?;
         workspace.refuse_other_tasks(&claim, head)?;
     }
     let mut case = Case::open(project, &workspace.repo, Actor::Worker(worker), &state, &claim, Gate::Done)?;

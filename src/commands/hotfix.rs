@@ -6,13 +6,13 @@ use crate::error::{Error, Result};
 use crate::model::ids::TaskRef;
 use crate::model::notice::AlertKind;
 use crate::model::team::{Actor, Worker};
-use crate::ops::{delegation, edit, transact};
+use crate::ops::{delegation, transact};
 use crate::store::files;
 use crate::text;
 use crate::views::overview::Overview;
-use crate::views::progress;
 use crate::views::project::Project;
 use crate::views::snapshot::{Queue, Snapshot};
+use crate::views::{identity, progress};
 
 /// Lifts `delegated` and `writes` for the next commit of these paths. Returns for whom, and the paths in its worktree.
 pub(crate) fn hotfix<'p>(
@@ -61,7 +61,7 @@ pub(crate) fn hotfix<'p>(
 
 fn relative(project: &Project, typed: &Path) -> Result<String> {
     let file = files::canonical(typed);
-    if let Some(top) = edit::worktree_of(project, &file)
+    if let Some(top) = identity::checkout_around(project, &file)
         && let Ok(path) = file.strip_prefix(top)
         && !file.is_dir()
     {

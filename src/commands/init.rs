@@ -19,6 +19,7 @@ use crate::store::config::{self, CONSTITUTION, ROSTER, SETTINGS, SWARMFORGE_CONF
 use crate::store::disk::Store;
 use crate::store::files;
 use crate::store::tx::Lock;
+use crate::views::project;
 use crate::views::project::Project;
 use crate::{atomic, text};
 
@@ -48,9 +49,20 @@ fn find_root(dir: &Path) -> Result<PathBuf> {
         )
     })?;
     let same_repository = |root: &PathBuf| Checkout::at(root).is_some_and(|other| other.common == checkout.common);
-    Ok(Project::root_around(dir)
-        .filter(same_repository)
-        .unwrap_or_else(|| checkout.main_top().unwrap_or(&checkout.top).to_owned()))
+    if let Some(root) = Project::root_around(dir).filter(same_repository) {
+        return Ok(root);
+    }
+    for top in checkout.main_top().into_iter().chain([checkout.top.as_path()]) {
+        if !Repo::at(top).is_bare()? {
+            return Ok(top.to_owned());
+        }
+    }
+    let next = match checkout.linked_tops().first() {
+        Some(top) => format!("cd {}", text::quote(&top.to_string_lossy())),
+        None => "git worktree add main && cd main".into(),
+    };
+    Err(Error::failed(format!("{} is a bare repository, and a swarm needs a checkout", checkout.top.display()))
+        .hint(format!("Run it in the worktree of your main branch: {next} && swarmctl init")))
 }
 
 fn invalid(file: &str) -> impl Fn(Fault) -> Error {
@@ -146,6 +158,14 @@ pub(crate) fn init(dir: &Path, choices: &Choices, say: Sink) -> Result<Project> 
     repo.require_head()?;
     // A sparse checkout may hide the committed settings, which must not be taken for missing.
     worktrees::take_in_queue(&root)?;
+    for file in [ROSTER, SETTINGS].into_iter().filter(|file| store.has_run() && !root.join(file).exists()) {
+        if project::is_on_another_branch(&root, file)? {
+            return Err(project::not_on_this_branch(&root, file));
+        }
+    }
+    if root != dir {
+        say(&format!("The swarm's main checkout is {}, and the paths below are relative to it", root.display()));
+    }
     let plan = plan(&store, choices.pack, choices.agents, say)?;
     // Nothing is written until all of it is known to be valid.
     if let Some(table) = &plan.new_roster {
@@ -208,7 +228,7 @@ fn install(project: &Project, checkout: &Checkout, say: Sink) -> Result<()> {
     let was_installed = hooks::is_installed(checkout);
     let linked = || project.team.workspace_owners().filter(|worker| worker.workspace.path != root);
     for worker in linked() {
-        if worktrees::create(project, worker)? {
+        if worktrees::create(project, worker, say)? {
             let path = worker.workspace.path.strip_prefix(root).unwrap_or(&worker.workspace.path);
             say(&format!("Created the worktree {} on the branch {}", path.display(), worker.workspace.branch()));
         }

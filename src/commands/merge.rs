@@ -37,7 +37,7 @@ pub(crate) fn merge(sender: &str, commit: &str, sink: Sink) -> Result<()> {
     }
     let repo = Repo::at(&checkout.top);
     let merger = Merger { repo: &repo, within: project.as_ref().zip(lock.as_ref()), actor: Actor::Operator, sink };
-    match attempt::merge(&merger, commit, &format!("Merge {what}")) {
+    match attempt::merge(&merger, commit, &what) {
         Ok(_) => Ok(()),
         Err(trouble) => Err(trouble.explain(&repo, &what, Inbound::Work)),
     }

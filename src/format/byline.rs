@@ -5,9 +5,37 @@ use crate::text;
 pub(crate) const REVERTS: &str = "This reverts commit ";
 const OVERRIDE: &str = "Override: ";
 
-fn is_trailer(line: &str) -> bool {
-    let token = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    line.split_once(": ").is_some_and(|(name, _)| token(name)) || line.starts_with("(cherry picked from")
+/// Linters of commit messages often allow no longer line.
+pub(super) const MAX_WIDTH: usize = 100;
+
+fn is_token(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+}
+
+/// Git's rule: a paragraph of trailers alone, or with a quarter of them and one that git itself writes.
+fn is_trailer_block(paragraph: &str) -> bool {
+    let is_gits = |line: &&str| line.starts_with("Signed-off-by: ") || line.starts_with("(cherry picked from commit ");
+    let is_trailer =
+        |line: &&str| is_gits(line) || line.split_once(':').is_some_and(|(name, _)| is_token(name.trim_ascii_end()));
+    let (mut trailers, mut others, mut is_in_trailer) = (0, 0, false);
+    for line in paragraph.lines() {
+        if !(is_in_trailer && line.starts_with([' ', '\t'])) {
+            is_in_trailer = is_trailer(&line);
+            *(if is_in_trailer { &mut trailers } else { &mut others }) += 1;
+        }
+    }
+    trailers > 0 && (others == 0 || (paragraph.lines().any(|line| is_gits(&line)) && trailers * 3 >= others))
+}
+
+/// The `Override:` trailer's value, folded as git folds a trailer.
+pub(crate) fn fold(reason: &str) -> String {
+    let options = textwrap::Options::new(MAX_WIDTH - OVERRIDE.len()).subsequent_indent(" ");
+    textwrap::fill(reason, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
+/// The subject of a merge commit, in the form that linters of commit messages let pass.
+pub(crate) fn merge_subject(what: &str, branch: Option<&str>) -> String {
+    format!("Merge {what} into {}", branch.unwrap_or("HEAD"))
 }
 
 /// Splits off what git will drop: the comments at the end, and all from the scissors line on.
@@ -35,14 +63,12 @@ pub(crate) fn sign(message: &str, role: &str, forced: Option<&str>, comment: Opt
     }
     let text = text.trim_ascii_end();
     let (body, trailers) = match text.rsplit_once("\n\n") {
-        Some((body, last)) if is_trailer(last) && last.lines().all(|l| is_trailer(l) || l.starts_with([' ', '\t'])) => {
-            (body, last)
-        }
+        Some((body, last)) if is_trailer_block(last) => (body, last),
         _ => (text, ""),
     };
     let mut trailers: Vec<_> = trailers.lines().map(String::from).collect();
     let forced = forced.map(|reason| format!("{OVERRIDE}{reason}"));
-    trailers.extend(forced.filter(|trailer| !lines.contains(&trailer.as_str())));
+    trailers.extend(forced.filter(|trailer| !trailer.lines().all(|line| lines.contains(&line))));
     let byline = Some(byline).filter(|byline| !lines.iter().any(|line| line.contains(byline)));
     let paragraphs =
         [Some(body.trim_ascii_end().to_owned()), byline, Some(trailers.join("\n")).filter(|block| !block.is_empty())];
@@ -50,13 +76,11 @@ pub(crate) fn sign(message: &str, role: &str, forced: Option<&str>, comment: Opt
 }
 
 /// The reason with which a commit was forced.
-pub(crate) fn override_reason(message: &str) -> Option<&str> {
-    message
-        .lines()
-        .skip(1)
-        .find_map(|line| line.strip_prefix(OVERRIDE))
-        .map(str::trim)
-        .filter(|reason| !reason.is_empty())
+pub(crate) fn override_reason(message: &str) -> Option<String> {
+    let mut lines = message.lines().skip(1);
+    let first = lines.find_map(|line| line.strip_prefix(OVERRIDE))?;
+    let folded = lines.take_while(|line| line.starts_with(' '));
+    Some(text::join([first].into_iter().chain(folded).map(str::trim), " ")).filter(|reason| !reason.trim().is_empty())
 }
 
 /// The ids, or the starts of the ids, of the commits that this one reverts, by the line that `git revert` writes.
@@ -104,6 +128,6 @@ mod tests {
         let signed = sign("Fix\n\nRefs: 1\n", "coder", Some("urgent fix"), None);
         assert_eq!(signed, "Fix\n\nBy coder.\n\nRefs: 1\nOverride: urgent fix\n");
         assert_eq!(sign(&signed, "coder", Some("urgent fix"), None), signed);
-        assert_eq!(override_reason(&signed), Some("urgent fix"));
+        assert_eq!(override_reason(&signed).as_deref(), Some("urgent fix"));
     }
 }

@@ -1,6 +1,6 @@
 //! How a task shows in git: the name of its branch, and the messages of the commits that land it and revert it.
 
-use super::byline::REVERTS;
+use super::byline::{MAX_WIDTH, REVERTS};
 use crate::model::ids::{CommitId, TaskId, TaskRef};
 use crate::text;
 
@@ -12,8 +12,6 @@ pub(crate) const TRAILERS: [&str; 2] = [TASK_ID, REVERTS_TASK];
 /// The most characters in a title.
 const MAX_TITLE: usize = 200;
 const MAX_LISTED: usize = 100;
-/// Linters of commit messages often allow no longer line.
-const MAX_WIDTH: usize = 100;
 
 /// `swarm/` and the task's name, with `-` for each run of what git or a shell would not take.
 pub(crate) fn branch_name(task: &str) -> String {

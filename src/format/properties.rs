@@ -248,7 +248,7 @@ proptest! {
         prop_assert_eq!(signed.matches("By QA.").count(), 1);
         prop_assert_eq!(&byline::sign(&signed, "QA", reason.as_deref(), comment), &signed);
         if !rest.contains("Override: ") {
-            prop_assert_eq!(byline::override_reason(&signed), reason.as_deref());
+            prop_assert_eq!(byline::override_reason(&signed), reason);
         }
     }
 }

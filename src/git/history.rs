@@ -86,6 +86,11 @@ impl Repo {
         Ok(replayed)
     }
 
+    /// Whether any commit that these revisions reach has changed the file.
+    pub(crate) fn has_ever_had(&self, revisions: &[&str], path: &str) -> Result<bool> {
+        Ok(!self.git(["rev-list", "-1", "--ignore-missing"]).args(revisions).paths([path]).text()?.is_empty())
+    }
+
     pub(crate) fn has_object(&self, commit: &CommitId) -> Result<bool> {
         // gix cannot tell a missing object from one that it fails to read.
         let with_gix = |repo: &gix::Repository| {

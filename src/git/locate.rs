@@ -59,6 +59,18 @@ impl Checkout {
         if self.common.ends_with(".git") { self.common.parent() } else { None }
     }
 
+    /// The linked worktrees of this repository that are still there, sorted.
+    pub(crate) fn linked_tops(&self) -> Vec<PathBuf> {
+        let top = |entry: fs::DirEntry| {
+            let link = fs::read_to_string(entry.path().join("gitdir")).ok()?;
+            Self::at(entry.path().join(link.trim_end()).parent()?).filter(|found| found.common == self.common)
+        };
+        let entries = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
+        let mut tops: Vec<_> = entries.filter_map(top).map(|found| found.top).collect();
+        tops.sort();
+        tops
+    }
+
     /// Whether a rebase is replaying commits here.
     pub(crate) fn is_rebasing(&self) -> bool {
         self.git_dir.join("rebase-merge").exists() || self.git_dir.join("rebase-apply/rebasing").exists()

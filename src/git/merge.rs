@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use super::change::Change;
 use super::hooks::{self, Theirs};
 use super::repo::Repo;
-use super::run::said;
+use super::run::NO_HOOK_FILES;
 use super::trial::Trial;
 use crate::atomic;
 use crate::error::{IoContext, Result, tolerate};
@@ -65,26 +65,25 @@ impl Repo {
         message: &str,
         actor: &str,
         lock: Option<File>,
+        sink: &dyn Fn(&str),
     ) -> Result<Option<String>> {
         let checkout = self.checkout()?;
+        let mut git = self.git_merging_into(self.branch()?.as_deref());
         // The message has its byline already, so our shims would only be started to find nothing to forward to.
         let theirs = Theirs::of(&checkout);
-        let only_ours = hooks::is_installed(&checkout) && !MERGE_HOOKS.iter().any(|name| theirs.has(name));
-        let mut git = if only_ours { self.git_quietly([""; 0]) } else { self.git([""; 0]) };
-        if let Some(branch) = self.branch()? {
-            git = git.args([format!("--config-env=branch.{branch}.mergeOptions=SWARMFORGE_EMPTY")]);
+        if hooks::is_installed(&checkout) && !MERGE_HOOKS.iter().any(|name| theirs.has(name)) {
+            git = git.args(["-c", NO_HOOK_FILES]);
         }
         git = git
             .args(["merge", "--ff", "--commit", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--no-edit"])
-            .args(["--strategy=ort", "--no-stat", "--no-log", "-m", message, commit.as_str()])
-            .env("SWARMFORGE_EMPTY", "")
+            .args(["--strategy=ort", "--no-stat", "--no-log", "--no-verify-signatures", "--cleanup=whitespace"])
+            .args(["-m", message, commit.as_str()])
             .env("SWARMFORGE_ROLE", actor)
             .env(MERGE_VARIABLE, commit.as_str());
         if let Some(lock) = lock {
             git.command.stdin(lock);
         }
-        let output = git.output()?;
-        Ok((!output.status.success()).then(|| said(&output)))
+        git.merge_outcome(sink)
     }
 
     /// Forgets a merge that was cut short, and makes these paths what HEAD has. Other files stay as they are.
@@ -131,12 +130,19 @@ impl Repo {
         self.read(with_gix, || self.revision("CHERRY_PICK_HEAD"))
     }
 
-    /// What starts a comment in a commit message.
+    /// What starts a comment in a commit message. The setting has two names, and the last one that is set counts.
     pub(crate) fn comment_prefix(&self) -> Result<String> {
-        match self.git(["config", "core.commentChar"]).answer()? {
-            Some(prefix) if prefix != "auto" => Ok(prefix),
-            _ => Ok("#".into()),
-        }
+        // Before 2.45, git does not know the second name.
+        let keys = if self.git_version()? < [2, 45] { r"^core\.commentchar$" } else { r"^core\.comment(char|string)$" };
+        let listed = self.git(["config", "-z", "--get-regexp", keys]).answer()?.unwrap_or_default();
+        let last = listed.split('\0').filter_map(|setting| setting.split_once('\n')).next_back();
+        Ok(last.map(|(_, prefix)| prefix).filter(|prefix| *prefix != "auto").unwrap_or("#").to_owned())
+    }
+
+    fn git_version(&self) -> Result<[u32; 2]> {
+        let printed = self.git(["version"]).text()?;
+        let mut numbers = printed.split([' ', '.']).filter_map(|word| word.parse().ok());
+        Ok([(); 2].map(|()| numbers.next().unwrap_or(0)))
     }
 
     /// Moves the branch back. Git refuses if that would lose a local change.

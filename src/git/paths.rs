@@ -5,15 +5,20 @@ use std::os::unix::ffi::OsStringExt;
 
 use bstr::ByteVec;
 
-/// The first character of the last private-use block. A byte that is not UTF-8 is kept as a character of that block.
-const RAW_BYTES: u32 = 0x10_ff00;
+use super::Repo;
+use crate::atomic;
+use crate::error::tolerate;
+use crate::text;
+
+/// The most paths that a printed command names one by one.
+const MAX_PRINTED: usize = 50;
 
 /// A path as text, from which `path_bytes` recovers every byte.
 pub(super) fn path_text(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().filter_map(|byte| char::from_u32(RAW_BYTES + u32::from(*byte))));
+        text.extend(chunk.invalid().iter().filter_map(|byte| text::char_for_raw_byte(*byte)));
     }
     text
 }
@@ -22,9 +27,9 @@ pub(super) fn path_text(bytes: &[u8]) -> String {
 pub(super) fn path_bytes(text: &str) -> OsString {
     let mut bytes = Vec::with_capacity(text.len());
     for c in text.chars() {
-        match u32::from(c).checked_sub(RAW_BYTES).map(u8::try_from) {
-            Some(Ok(byte)) => bytes.push(byte),
-            _ => bytes.push_char(c),
+        match text::raw_byte(c) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.push_char(c),
         }
     }
     OsString::from_vec(bytes)
@@ -33,4 +38,19 @@ pub(super) fn path_bytes(text: &str) -> OsString {
 /// The fields of output that git separated with NULs.
 pub(super) fn split_fields(bytes: &[u8]) -> Vec<String> {
     bytes.split(|byte| *byte == 0).filter(|field| !field.is_empty()).map(path_text).collect()
+}
+
+impl Repo {
+    /// The end of a git command for somebody to run here, which names these paths. Many go into a file in `tmp/`.
+    pub(crate) fn path_arguments(&self, paths: &[&str]) -> String {
+        // A shell drops the line end from the end of a word that it has to spell out.
+        if paths.len() > MAX_PRINTED || paths.iter().any(|path| path.ends_with('\n')) {
+            let listed: String = paths.iter().flat_map(|path| [":(literal)", path, "\0"]).collect();
+            let file = self.dir().join(format!("tmp/paths-{}", &text::digest(&listed)[..12]));
+            if tolerate(atomic::write(&file, path_bytes(&listed).into_vec()), "write a list of paths").is_some() {
+                return format!("--pathspec-file-nul --pathspec-from-file={}", text::quote(&file.to_string_lossy()));
+            }
+        }
+        format!("-- {}", text::join(paths.iter().map(|path| text::pathspec(path)), " "))
+    }
 }

@@ -20,12 +20,19 @@ pub(crate) struct Repo {
     index: Option<PathBuf>,
     checkout: OnceCell<Checkout>,
     gix: OnceCell<Option<gix::Repository>>,
+    pub(super) configured_hooks: OnceCell<Vec<String>>,
 }
 
 impl Repo {
     /// The worktree in this folder. It opens nothing yet, and ignores the variables of a git that may be running us.
     pub(crate) fn at(dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), index: None, checkout: OnceCell::new(), gix: OnceCell::new() }
+        Self {
+            dir: dir.to_owned(),
+            index: None,
+            checkout: OnceCell::new(),
+            gix: OnceCell::new(),
+            configured_hooks: OnceCell::new(),
+        }
     }
 
     /// The worktree whose hook is running, with the index that is being committed: `commit -a` has one of its own.

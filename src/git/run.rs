@@ -10,6 +10,22 @@ use crate::exec::Program;
 use crate::model::ids::CommitId;
 use crate::text;
 
+/// Settings that would change what our calls do, and for which git has no flag in every command.
+const PINNED: [&str; 3] = [
+    // With a private index or a half-made clone, recursing breaks the submodule. `Repo::follow_submodules` moves them.
+    "submodule.recurse=false",
+    // What we write and read is UTF-8.
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+];
+
+/// With one of these, git would read our paths in another way, or refuse them.
+const PATHSPEC_VARIABLES: [&str; 4] =
+    ["GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"];
+
+/// The setting that switches off the hooks that are files. Those that the configuration defines still run.
+pub(super) const NO_HOOK_FILES: &str = "core.hooksPath=/dev/null";
+
 /// A git command that is about to be run.
 pub(super) struct Git {
     pub(super) command: Program,
@@ -19,7 +35,14 @@ impl Repo {
     /// A git command in this worktree.
     pub(super) fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
         let mut command = Program::new("git");
-        command.arg("-C").arg(self.dir()).args(args);
+        command.arg("-C").arg(self.dir());
+        for setting in PINNED {
+            command.args(["-c", setting]);
+        }
+        command.args(args);
+        for name in PATHSPEC_VARIABLES {
+            command.env_remove(name);
+        }
         // A reader that refreshed the index would hold `index.lock` against the agent's own commit.
         command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0");
         if let Some(index) = self.other_index() {
@@ -28,9 +51,19 @@ impl Repo {
         Git { command }
     }
 
-    /// A git command that runs no hooks, for our own bookkeeping.
+    /// A git command for our own bookkeeping. It runs no hooks, and takes files whatever their line ends.
     pub(super) fn git_quietly<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
-        self.git(["-c", "core.hooksPath=/dev/null"]).args(args)
+        let mut git = self.git(["-c", NO_HOOK_FILES, "-c", "core.safecrlf=false"]).env("SWARMFORGE_FALSE", "false");
+        for name in self.configured_hooks() {
+            git = git.args([format!("--config-env=hook.{name}.enabled=SWARMFORGE_FALSE")]);
+        }
+        git.args(args)
+    }
+
+    /// A git command that changes `branch` by a merge, without the options that the user has set for that branch.
+    pub(super) fn git_merging_into(&self, branch: Option<&str>) -> Git {
+        let blank = branch.map(|branch| format!("--config-env=branch.{branch}.mergeOptions=SWARMFORGE_EMPTY"));
+        self.git(blank).env("SWARMFORGE_EMPTY", "")
     }
 }
 
@@ -75,7 +108,11 @@ impl Git {
     /// The error for a run that failed with this output.
     pub(super) fn failure(&self, output: &Output) -> Error {
         let words: Vec<_> = self.command.get_args().map(OsStr::to_string_lossy).collect();
-        let command = text::quote_all(words.iter().take(12));
+        let mut own = &words[2..];
+        while let Some(option) = own.first().filter(|word| word.starts_with('-')) {
+            own = own.get(if option == "-c" { 2 } else { 1 }..).unwrap_or_default();
+        }
+        let command = text::quote_all(words[..2].iter().chain(own.iter().take(10)));
         Error::failed(format!("`git {command}` failed: {}", text::hang(&said(output)))).hint(format!(
             "Put right what git reports (see `git {} status`), then run the command again.",
             text::quote_all(&words[..2])
@@ -118,6 +155,16 @@ impl Git {
         CommitId::parse(&printed).ok_or_else(|| Error::failed(format!("git made no commit of the tree {tree}")))
     }
 
+    /// Runs a merge. Returns git's words if it failed.
+    pub(super) fn merge_outcome(mut self, sink: &dyn Fn(&str)) -> Result<Option<String>> {
+        let output = self.output()?;
+        if !output.status.success() {
+            return Ok(Some(said(&output)));
+        }
+        show_remarks(&output, "the merge", sink);
+        Ok(None)
+    }
+
     /// The output, or `None` for exit status 1, by which many commands say "no".
     pub(super) fn answer(mut self) -> Result<Option<String>> {
         let output = self.output()?;
@@ -136,6 +183,17 @@ pub(super) fn cannot_run(cause: &std::io::Error) -> Error {
 
 /// All that git printed.
 pub(super) fn said(output: &Output) -> String {
-    let text = format!("{}{}", String::from_utf8_lossy(&output.stderr), String::from_utf8_lossy(&output.stdout));
+    let text = text::plain(&output.stderr) + &text::plain(&output.stdout);
     if text.trim().is_empty() { output.status.to_string() } else { text.trim().to_owned() }
+}
+
+/// Passes on what the user's hooks and git printed in a command that did its work, such as why a hook failed.
+pub(super) fn show_remarks(output: &Output, after: &str, sink: &dyn Fn(&str)) {
+    let remarks = text::plain(&output.stderr);
+    if !remarks.trim().is_empty() {
+        let end = &remarks[remarks.ceil_char_boundary(remarks.len().saturating_sub(4000))..];
+        sink(&format!("NOTICE: {after} is done. Git or a hook said:\n  {}", text::hang(end)));
+    } else if !output.status.success() {
+        sink(&format!("NOTICE: {after} is done, but a hook failed after it ({}).", output.status));
+    }
 }

@@ -54,16 +54,20 @@ impl Repo {
     }
 
     /// Moves the checked-out branch forward to `commit`, or else changes nothing and returns git's words.
-    pub(crate) fn fast_forward(&self, branch: &str, commit: &CommitId, lock: File) -> Result<Option<String>> {
+    pub(crate) fn fast_forward(
+        &self,
+        branch: &str,
+        commit: &CommitId,
+        lock: File,
+        sink: &dyn Fn(&str),
+    ) -> Result<Option<String>> {
         let mut git = self
-            .git([format!("--config-env=branch.{branch}.mergeOptions=SWARMFORGE_EMPTY")])
+            .git_merging_into(Some(branch))
             .args(["merge", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"])
             .args(["--no-verify-signatures", "--quiet", commit.as_str()])
-            .env("SWARMFORGE_EMPTY", "")
             .env("SWARMFORGE_ROLE", OPERATOR);
         git.command.stdin(lock);
-        let output = git.output()?;
-        Ok((!output.status.success()).then(|| said(&output)))
+        git.merge_outcome(sink)
     }
 
     /// The commits of `head`, newest first, that have a line starting with one of `starts`. It looks no further back

@@ -1,13 +1,15 @@
 //! Setting a worktree to another commit, whatever is in it. The caller saves what must not be lost.
 
 use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 
 use super::change::Change;
 use super::repo::Repo;
-use super::run::said;
+use super::run::{said, show_remarks};
 use crate::error::{Error, IoContext, Result};
 use crate::model::ids::CommitId;
 use crate::on_disk;
+use crate::text;
 
 impl Repo {
     /// Whether a file that `head` lacks stands where these changes add one. Git would overwrite even an ignored one.
@@ -15,6 +17,7 @@ impl Repo {
         for added in changes.iter().filter(|change| change.old.is_none()) {
             if let Some(path) = self.occupying(&added.path)
                 && self.version(head, path)?.is_none()
+                && !self.is_other_case_of(path, changes.iter().map(|change| change.path.as_str()))
                 && !added.new.as_ref().is_some_and(|new| new.is_submodule() && self.file(path).is_dir())
             {
                 return Ok(true);
@@ -25,12 +28,14 @@ impl Repo {
 
     /// Puts HEAD, the index and the tracked files at `commit`: on `branch`, which moves there, or else detached. Files
     /// that do not differ keep their times. Git inherits `lock`, so that it stays held if we are killed and git runs on.
-    pub(crate) fn switch(&self, branch: Option<&str>, commit: &CommitId, lock: File) -> Result<()> {
-        if self.checkout()?.is_rebasing() {
-            self.git_quietly(["rebase", "--quit"]).run()?;
-        } else if self.checkout()?.git_dir.join("rebase-apply").exists() {
-            self.git_quietly(["am", "--quit"]).run()?;
-        }
+    pub(crate) fn switch(
+        &self,
+        branch: Option<&str>,
+        commit: &CommitId,
+        lock: File,
+        sink: &dyn Fn(&str),
+    ) -> Result<()> {
+        self.quit_unfinished()?;
         let git = self.git(["checkout", "--quiet", "--force", "--no-recurse-submodules"]);
         let git = match branch {
             Some(branch) => git.args(["--no-track", "-B", branch]),
@@ -45,34 +50,16 @@ impl Repo {
             Ok::<_, Error>(is_there && self.modified()?.is_empty())
         };
         if output.status.success() || has_happened()? {
+            show_remarks(&output, "the checkout", sink);
             return Ok(());
         }
         Err(Error::failed(said(&output)).hint("Put right what git reports, then run the command again."))
     }
 
-    /// The submodules that have been set up here, at any depth.
-    pub(crate) fn submodules(&self) -> Result<Vec<Repo>> {
-        if !self.file(".gitmodules").exists() {
-            return Ok(Vec::new());
-        }
-        let listed =
-            self.git(["submodule", "--quiet", "foreach", "--recursive", r#"printf '%s\0' "$displaypath""#]).fields()?;
-        Ok(listed.iter().map(|path| Repo::at(&self.file(path))).collect())
-    }
-
-    /// Checks out the commits that HEAD records for those of these paths that are submodules and have been set up.
-    pub(crate) fn update_submodules<'p>(&self, paths: impl Iterator<Item = &'p str>) -> Result<()> {
-        let head = self.require_head()?;
-        let mut submodules = Vec::new();
-        for path in paths.filter(|path| self.file(path).join(".git").exists()) {
-            if self.version(&head, path)?.is_some_and(|version| version.is_submodule()) {
-                submodules.push(path);
-            }
-        }
-        if submodules.is_empty() {
-            return Ok(());
-        }
-        self.git(["submodule", "--quiet", "update", "--checkout", "--recursive"]).paths(submodules).run()
+    /// Whether what is on disk at `path` is one of the `leaving` files, on a file system that ignores case.
+    pub(crate) fn is_other_case_of<'p>(&self, path: &str, mut leaving: impl Iterator<Item = &'p str>) -> bool {
+        let identity = |path| self.file(path).symlink_metadata().ok().map(|meta| (meta.dev(), meta.ino()));
+        leaving.any(|other| other != path && text::same_name(other, path) && identity(other) == identity(path))
     }
 
     /// Removes an untracked file, and the folders that this leaves empty.

@@ -6,6 +6,10 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::text;
+
+/// The matcher's memory grows with the square of their number.
+const MAX_PATTERNS: usize = 5000;
 
 /// The matcher is built on first use, since most commands never match a path.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,6 +20,12 @@ pub(crate) struct Globs {
 }
 
 fn builder(patterns: &[String]) -> Result<GitignoreBuilder, String> {
+    if patterns.len() > MAX_PATTERNS {
+        return Err(format!(
+            "a list may have {MAX_PATTERNS} globs, and this one has {}; name folders instead of their files",
+            patterns.len()
+        ));
+    }
     let mut builder = GitignoreBuilder::new(".");
     for pattern in patterns {
         // People write `./src`, which gitignore would never match.
@@ -26,6 +36,23 @@ fn builder(patterns: &[String]) -> Result<GitignoreBuilder, String> {
         builder.add_line(None, &line).map_err(|error| error.to_string())?;
     }
     Ok(builder)
+}
+
+/// The pattern that matches this path and no other, as far as it can be printed.
+pub(crate) fn only(path: &str) -> String {
+    let mut pattern = "/".to_owned();
+    for c in path.trim_matches('/').chars() {
+        match c {
+            '*' | '?' | '[' | ']' | '{' | '}' | '\\' => pattern.extend(['\\', c]),
+            _ if text::is_unprintable(c) => pattern.extend(Some('*').filter(|_| !pattern.ends_with('*'))),
+            _ => pattern.push(c),
+        }
+    }
+    // A space at the end would be dropped.
+    if pattern.ends_with(' ') {
+        pattern.insert(pattern.len() - 1, '\\');
+    }
+    pattern
 }
 
 impl Globs {

@@ -58,7 +58,9 @@ fn hop_key(from: &RoleName, to: &RoleName) -> String {
 impl Task {
     /// A new task, with a card in the lane of the first role.
     pub(crate) fn new(name: TaskName, first: &RoleName, record: TaskRecord, now: Timestamp) -> Self {
-        let id = TaskId::as_written(&format!("{}-{}", time::fine(now), ids::slug(name.as_str())));
+        // It must fit a line of a commit message as a trailer.
+        let id =
+            TaskId::as_written(format!("{}-{:.68}", time::fine(now), ids::slug(name.as_str())).trim_end_matches('-'));
         let card = Card { created: Some(now), updated: Some(now), audits: 0 };
         Self { key: TaskRef { id, name }, stage: Stage::With(first.clone()), card: Some(card), record }
     }

@@ -64,7 +64,7 @@ impl Run {
         log.seek(SeekFrom::Start(length.saturating_sub(BYTES))).on("read", path)?;
         let mut end = Vec::new();
         log.take(BYTES).read_to_end(&mut end).on("read", path)?;
-        let end = String::from_utf8_lossy(&end);
+        let end = text::plain(&end);
         let lines: Vec<_> = end.lines().map(|line| format!("| {line}")).collect();
         Ok(lines[lines.len().saturating_sub(20)..].join("\n"))
     }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use super::gate::Case;
 use super::sink::Sink;
 use crate::error::Result;
-use crate::git::Checkout;
+use crate::git::Repo;
 use crate::model::team::Actor;
 use crate::rules::judge::{Finding, Gate};
 use crate::rules::paths::{PathKind, Touch};
 use crate::store::files;
 use crate::views::project::Project;
+use crate::views::{identity, progress};
 
 /// What an agent is about to do.
 #[derive(Default)]
@@ -40,16 +41,6 @@ pub(crate) fn check(project: &Project, actor: Actor, intent: &Intent, sink: Sink
     Ok(())
 }
 
-/// The innermost worktree of this project that a file lies in.
-pub(crate) fn worktree_of(project: &Project, file: &Path) -> Option<PathBuf> {
-    let common = Checkout::at(project.root()).map(|root| root.common);
-    let is_ours = |dir: &&Path| {
-        project.worktrees().any(|known| known == *dir)
-            || Checkout::at(dir).is_some_and(|checkout| Some(checkout.common) == common)
-    };
-    file.ancestors().find(is_ours).map(Path::to_owned)
-}
-
 /// Whoever meets a conflict resolves it, whoever the file belongs to.
 fn has_conflicted(case: &Case, path: &str) -> Result<bool> {
     let repo = case.repo;
@@ -60,10 +51,18 @@ fn has_conflicted(case: &Case, path: &str) -> Result<bool> {
     Ok(repo.auto_merge(&repo.require_head()?, &theirs)?.conflicted.iter().any(|conflicted| conflicted == path))
 }
 
+/// Whether git will not see the file. Before `init`, it does not ignore the drafts yet.
+fn is_outside_git(repo: &Repo, path: &str) -> Result<bool> {
+    if progress::is_scratch(path) {
+        return Ok(repo.version(&repo.require_head()?, path)?.is_none());
+    }
+    repo.ignores(path)
+}
+
 fn judge_path(case: &Case, file: &Path) -> Result<Vec<Finding>> {
     let project = case.project;
-    let Some(worktree) = worktree_of(project, file) else { return Ok(Vec::new()) };
-    let mut path = file.strip_prefix(&worktree).unwrap_or(file).to_string_lossy().into_owned();
+    let Some(worktree) = identity::checkout_around(project, file) else { return Ok(Vec::new()) };
+    let mut path = file.strip_prefix(worktree).unwrap_or(file).to_string_lossy().into_owned();
     if file == case.repo.dir() {
         return Ok(Vec::new());
     }
@@ -75,17 +74,16 @@ fn judge_path(case: &Case, file: &Path) -> Result<Vec<Finding>> {
     if path.starts_with(".git/swarmforge/") {
         touch.kind = PathKind::RuntimeState;
     }
-    if worktree == case.repo.dir() {
+    let home = identity::home_of(project, worktree);
+    if home == case.repo.dir() {
         let findings = case.judge.touch(&touch, &case.delegated);
         let is_exempt = !findings.is_empty()
-            && ((touch.kind == PathKind::Ordinary && case.repo.ignores(&path)?) || has_conflicted(case, &path)?);
+            && ((touch.kind == PathKind::Ordinary && is_outside_git(case.repo, &path)?)
+                || has_conflicted(case, &path)?);
         return Ok(if is_exempt { Vec::new() } else { findings });
     }
     let shown = file.to_string_lossy();
-    let owner = match project.team.workers().iter().find(|worker| worker.workspace.path == worktree) {
-        Some(worker) => format!("the worktree of {}", worker.role.name),
-        None => "the operator's checkout".into(),
-    };
+    let owner = identity::describe_worktree(project, home);
     let mut findings = Vec::from_iter(case.judge.foreign_worktree(&shown, &owner));
     if matches!(touch.kind, PathKind::RuntimeState | PathKind::Settings) {
         findings.extend(case.judge.touch(&Touch { path: shown.into_owned(), ..touch }, &[]));

@@ -131,6 +131,10 @@ impl<'a> Case<'a> {
         Ok(findings)
     }
 
+    fn report(&self, verdict: &Verdict) -> Option<String> {
+        self.judge.report(verdict, &|paths| self.repo.path_arguments(paths))
+    }
+
     fn event(&self, verdict: &Verdict) -> Event {
         let (event, reason) = match &verdict.ruling {
             Ruling::Blocked => (EventKind::Blocked, None),
@@ -159,15 +163,13 @@ impl<'a> Case<'a> {
             return Ok(());
         }
         self.record(blocks.iter().map(|verdict| self.event(verdict)).collect());
-        Err(Error::new(Cause::Blocked {
-            reports: blocks.iter().filter_map(|verdict| self.judge.report(verdict)).collect(),
-        }))
+        Err(Error::new(Cause::Blocked { reports: blocks.iter().filter_map(|verdict| self.report(verdict)).collect() }))
     }
 
     /// Refuses, or else prints the warnings and returns the events for the caller's transaction.
     pub(crate) fn enforce(&self, verdicts: &[Verdict], sink: Sink) -> Result<Vec<Event>> {
         self.refuse_if_blocked(verdicts)?;
-        for warning in verdicts.iter().filter_map(|verdict| self.judge.report(verdict)) {
+        for warning in verdicts.iter().filter_map(|verdict| self.report(verdict)) {
             sink(&warning);
         }
         Ok(verdicts.iter().map(|verdict| self.event(verdict)).collect())

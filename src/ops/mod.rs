@@ -7,6 +7,7 @@ pub(crate) mod daemon_control;
 pub(crate) mod decision;
 pub(crate) mod delegation;
 pub(crate) mod deliver;
+pub(crate) mod dropped;
 pub(crate) mod edit;
 pub(crate) mod ending;
 pub(crate) mod gate;

@@ -83,6 +83,12 @@ fn copy_files(project: &Project, worktree: &Path, site: Site, say: Sink) -> Resu
         }
         all.extend(names);
     }
+    if let Err(error) = repo.exclude_untracked(&all) {
+        say(&format!(
+            "WARNING git could not be made to ignore the `copy` files, so do not commit them: {}",
+            error.message()
+        ));
+    }
     Ok(all)
 }
 

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use super::sink::Sink;
-use super::{checkpoint, setup, task_branch};
+use super::{checkpoint, dropped, setup, task_branch};
 use crate::error::{IoContext, Result};
 use crate::git::{Dirty, Repo, locks};
 use crate::model::branches::{ClaimStart, TaskBranch};
@@ -86,9 +86,9 @@ impl Switching<'_> {
         if let Some(left) = repo.branch_tip(&own_branch)?
             && left != head
             && count_unsent(&left)? > 0
+            && !repo.is_kept(&left)?
         {
-            let saved = repo.keep(&format!("unsent/{}/{left}", worker.name), &left)?;
-            (self.sink)(&format!("NOTICE: the commits on {own_branch} that no send carried are saved as {saved}"));
+            dropped::keep(project, worker, repo, &left, self.sink)?;
         }
 
         let mut merged_in = Vec::new();
@@ -103,8 +103,8 @@ impl Switching<'_> {
         lock.mark_switch()?;
         self.clear_submodules()?;
         self.remove_untracked(&dirty)?;
-        repo.switch(Some(&own_branch), tip, lock.share()?)?;
-        repo.update_submodules(changing())?;
+        repo.switch(Some(&own_branch), tip, lock.share()?, self.sink)?;
+        project.follow_submodules(repo, None)?;
         // What only the last task ignored would now pass for this one's work.
         if changing().any(|path| Path::new(path).ends_with(".gitignore")) {
             let uncovered =
@@ -179,7 +179,7 @@ impl Switching<'_> {
             for file in dirty.iter().filter(|file| file.untracked && !file.path.ends_with('/')) {
                 submodule.remove_untracked(&file.path)?;
             }
-            submodule.switch(None, &submodule.require_head()?, self.lock.share()?)?;
+            submodule.switch(None, &submodule.require_head()?, self.lock.share()?, self.sink)?;
         }
         Ok(())
     }

@@ -10,9 +10,9 @@ use super::merge::{attempt, trouble};
 use super::setup::Site;
 use super::sink::Sink;
 use super::switch::{Switch, Switching};
-use super::{checkpoint, claims, setup, task_branch, transact};
+use super::{checkpoint, claims, dropped, setup, task_branch, transact};
 use crate::error::{Cause, Error, Result, tolerate};
-use crate::git::{Change, Repo};
+use crate::git::{Change, Operation, Repo};
 use crate::model::branches::ClaimStart;
 use crate::model::claim::Claim;
 use crate::model::event::{Event, EventKind};
@@ -52,7 +52,9 @@ impl<'p> OpenWorkspace<'p> {
     /// Waits for any other helper there, so that the second of two calls at once finds the first one's result.
     pub(crate) fn open(project: &'p Project, worker: &'p Worker, sink: Sink<'p>) -> Result<Self> {
         let lock = WorktreeLock::take(&worker.workspace.path)?;
-        Ok(Self { project, worker, repo: Repo::at(&worker.workspace.path), lock, sink })
+        let repo = Repo::at(&worker.workspace.path);
+        dropped::save(project, worker, &repo, sink);
+        Ok(Self { project, worker, repo, lock, sink })
     }
 
     /// `None` where there is no worktree or no commit yet. Notes flow without either.
@@ -103,6 +105,10 @@ impl<'p> OpenWorkspace<'p> {
     /// Begins a claim, or carries on with its beginning. Returns what the worker must see to.
     pub(crate) fn begin(&self, claim: &Claim) -> Option<Error> {
         if claim.start().is_none() {
+            // The main checkout may have set up a submodule since the last claim.
+            if let Ok(Some(head)) = self.head() {
+                self.merger().follow_submodules(&head);
+            }
             return self.merge_all(claim);
         }
         for task in claim.tasks() {
@@ -172,7 +178,7 @@ impl<'p> OpenWorkspace<'p> {
 
     /// Merges one commit. `what` names it in the merge's message.
     pub(crate) fn merge(&self, commit: &str, what: &str) -> Result<CommitId, Trouble> {
-        attempt::merge(&self.merger(), commit, &format!("Merge {what}"))
+        attempt::merge(&self.merger(), commit, what)
     }
 
     /// Records how the merge of a message's commit went, for `status`, and lets go of its pin once it is done.
@@ -207,6 +213,22 @@ impl<'p> OpenWorkspace<'p> {
             tx.state.of_mut(self.worker).merge = trouble;
             Ok(())
         })
+    }
+
+    /// Refuses to take HEAD for a result while a git command has stopped halfway. The merge of a claimed commit is
+    /// left to the `unmerged` rule.
+    pub(crate) fn refuse_unfinished(&self, claim: &Claim) -> Result<()> {
+        let Some(operation) = self.repo.unfinished()? else { return Ok(()) };
+        let merging = self.repo.merge_heads()?;
+        if operation == Operation::Merge
+            && mailbox::inbound(&self.repo, claim)?.iter().any(|(_, commit)| merging.contains(commit))
+        {
+            return Ok(());
+        }
+        Err(Error::refused(format!(
+            "a `git {operation}` is under way in your worktree, so HEAD may hold only part of your work"
+        ))
+        .hint(format!("{} Then run this command again.", operation.ways_out(&self.repo))))
     }
 
     /// The claim's result, which is what a handoff carries.

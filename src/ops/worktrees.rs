@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use super::transact;
+use super::sink::Sink;
+use super::{dropped, transact};
 use crate::error::{Error, IoContext, Result};
 use crate::git::{Checkout, Repo};
 use crate::model::team::Worker;
@@ -13,15 +14,19 @@ use crate::text::{self};
 use crate::views::project::Project;
 
 /// Creates the worktree if it is missing. Returns whether it was.
-pub(crate) fn create(project: &Project, worker: &Worker) -> Result<bool> {
+pub(crate) fn create(project: &Project, worker: &Worker, say: Sink) -> Result<bool> {
     let repo = project.repo();
     let path = &worker.workspace.path;
     if let Some(entry) = repo.entry_of_copy(path) {
-        Repo::reconnect_copy(path, &entry)?;
+        Repo::reconnect(path, &entry)?;
         return Ok(true);
     }
     if path.join(".git").is_file() && Checkout::at(path).is_none() {
-        repo.repair_worktree(path)?;
+        if repo.has_entry_for(path)? {
+            repo.repair_worktree(path)?;
+        } else {
+            repo.register_again(path, &worker.workspace.branch())?;
+        }
         return Ok(true);
     }
     // Mail may have been delivered before there was a worktree, and git wants an empty folder.
@@ -38,7 +43,7 @@ pub(crate) fn create(project: &Project, worker: &Worker) -> Result<bool> {
             merge_folder(&path.join(name), &parked.join(name)).on("move", path)?;
         }
     }
-    let added = if is_missing { repo.add_worktree(path, &worker.workspace.branch()) } else { Ok(()) };
+    let added = if is_missing { add(project, worker, say) } else { Ok(()) };
     if parked.is_dir() {
         merge_folder(&parked, path).on("move", &parked)?;
     }
@@ -52,6 +57,23 @@ pub(crate) fn create(project: &Project, worker: &Worker) -> Result<bool> {
         })?;
     }
     Ok(is_missing)
+}
+
+fn add(project: &Project, worker: &Worker, say: Sink) -> Result<()> {
+    let repo = project.repo();
+    let path = &worker.workspace.path;
+    let branch = worker.workspace.branch();
+    let kept = Vec::from_iter(repo.branch_tip(&branch)?.into_iter().chain(repo.head()?));
+    if let Some(head) = repo.detached_head_of(path)?
+        && !repo.commits_between(std::slice::from_ref(&head), &kept)?.is_empty()
+    {
+        dropped::keep(project, worker, &repo, &head, say)?;
+    }
+    repo.add_worktree(path, &branch, say)?;
+    if let Err(error) = project.follow_submodules(&Repo::at(path), None) {
+        say(&format!("WARNING {error}"));
+    }
+    Ok(())
 }
 
 /// Moves all files of one folder into another.

@@ -1,6 +1,7 @@
 //! The rules about handing on and finishing.
 
 use super::judge::{Finding, Judge};
+use super::report::COMMIT_THE_REST;
 use crate::model::delegation::Delegation;
 use crate::model::flow::{Awaited, Course, WayBack};
 use crate::model::ids::{CommitId, RoleName};
@@ -110,7 +111,7 @@ impl Judge<'_> {
     pub(crate) fn uncommitted(&self, path: &str) -> Finding {
         let finding =
             Finding::new(Rule::Uncommitted, "these changes are in no commit, so the handoff would leave them out.");
-        Finding { mend: Some("commit -m 'Say what changed'".into()), ..finding.at(path) }
+        Finding { mend: Some(COMMIT_THE_REST.into()), ..finding.at(path) }
     }
 
     /// A note between the two ends of an open delegation is always allowed.

@@ -7,6 +7,7 @@ use super::judge::{Finding, Gate, Judge};
 use crate::model::globs::Globs;
 use crate::model::ids::TaskRef;
 use crate::model::rule::Rule;
+use crate::model::team::Actor;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,8 +17,6 @@ pub(crate) enum PathKind {
     RuntimeState,
     /// The roster or the settings.
     Settings,
-    /// A draft, an ignored file, or a task's text as it was given.
-    Exempt,
 }
 
 /// A file that is changed, or about to be.
@@ -145,9 +144,16 @@ impl Judge<'_> {
     }
 
     pub(crate) fn foreign_worktree(&self, path: &str, owner: &str) -> Option<Finding> {
-        self.own_settings()?;
-        let finding = Finding::new(Rule::ForeignWorktree, format!("this lies in {owner}, not in yours."));
-        Some(finding.at(path).remedy(format!("Make the change under {} and hand it on as a commit.", self.worktree)))
+        let Actor::Worker(worker) = self.actor else { return None };
+        let own = worker.workspace.path.display();
+        let remedy = if self.gate == Gate::Commit {
+            format!("Take your own changes out of it again. Make them under {own}, and commit there.")
+        } else {
+            format!("Make the change under {own} and hand it on as a commit.")
+        };
+        Some(
+            Finding::new(Rule::ForeignWorktree, format!("this lies in {owner}, not in yours.")).at(path).remedy(remedy),
+        )
     }
 
     pub(crate) fn conflict_markers(&self, path: &str) -> Finding {

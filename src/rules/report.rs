@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::judge::{Gate, Judge, Ruling, Verdict};
+use crate::model::globs;
 use crate::model::rule::{Level, Rule, Severity};
 use crate::text;
 
+/// Every message that we propose is in the form of Conventional Commits, which the usual linters ask for.
+pub(super) const COMMIT_THE_REST: &str = "commit -m 'chore: commit the remaining changes'";
+
 const MAX_PATHS: usize = 20;
-/// More would outgrow a command line. Running the gate again lists the rest.
-const MAX_MENDED: usize = 500;
+/// Gives the end of a git command that names these paths.
+type PathArguments<'a> = &'a dyn Fn(&[&str]) -> String;
 
 impl Judge<'_> {
     fn git(&self) -> String {
@@ -16,7 +20,7 @@ impl Judge<'_> {
     }
 
     /// What to print, if anything.
-    pub(crate) fn report(&self, verdict: &Verdict) -> Option<String> {
+    pub(crate) fn report(&self, verdict: &Verdict, path_arguments: PathArguments) -> Option<String> {
         let token = match verdict.ruling {
             Ruling::Blocked => "BLOCKED",
             Ruling::Warned => "WARNING",
@@ -29,8 +33,11 @@ impl Judge<'_> {
             lines.push(format!("  - and {} more", paths.len() - MAX_PATHS));
         }
         if verdict.blocks() {
-            let remedies =
-                self.mend(verdict).into_iter().chain(verdict.findings[0].remedies.clone()).chain(self.leave(verdict));
+            let remedies = self
+                .mend(verdict, path_arguments)
+                .into_iter()
+                .chain(verdict.findings[0].remedies.clone())
+                .chain(self.leave(verdict));
             for (index, remedy) in remedies.enumerate() {
                 lines.push(format!("{} {}", if index == 0 { "Next:" } else { "Or:" }, remedy.replace('\n', "\n    ")));
             }
@@ -38,10 +45,10 @@ impl Judge<'_> {
         Some(lines.join("\n"))
     }
 
-    fn mend(&self, verdict: &Verdict) -> Option<String> {
-        let mut commands: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-        for finding in verdict.findings.iter().take(MAX_MENDED) {
-            commands.entry(finding.mend.as_deref()?).or_default().push(text::pathspec(finding.path.as_deref()?));
+    fn mend(&self, verdict: &Verdict, path_arguments: PathArguments) -> Option<String> {
+        let mut commands: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for finding in &verdict.findings {
+            commands.entry(finding.mend.as_deref()?).or_default().push(finding.path.as_deref()?);
         }
         let git = self.git();
         let mut remedy = match verdict.rule {
@@ -50,12 +57,12 @@ impl Judge<'_> {
             _ => "Put these paths back (`swarmctl checkpoint create` first keeps a copy of your version).".to_owned(),
         };
         remedy += if self.gate == Gate::Commit { " Then commit again." } else { " Then run the helper again." };
-        remedy.extend(commands.iter().map(|(command, paths)| format!("\n{git} {command} -- {}", paths.join(" "))));
+        remedy.extend(commands.iter().map(|(command, paths)| format!("\n{git} {command} {}", path_arguments(paths))));
         if self.gate != Gate::Commit && verdict.rule != Rule::Uncommitted {
-            remedy += &format!("\n{git} commit -m 'Undo changes that break the {} rule'", verdict.rule);
+            remedy += &format!("\n{git} commit -m 'revert: undo changes that break the {} rule'", verdict.rule);
         }
         if verdict.findings[0].is_new_file {
-            remedy += &format!("\n{git} commit -m 'Say what changed'");
+            remedy += &format!("\n{git} {COMMIT_THE_REST}");
         }
         Some(remedy)
     }
@@ -74,15 +81,18 @@ impl Judge<'_> {
             }
             Gate::Send | Gate::Done => Some("If you mean it, run the same command again with --force \"why\"."),
         };
-        let path = match verdict.paths()[..] {
-            [path] if !path.starts_with('/') && text::pathspec(path) == text::quote(path) => {
-                format!(" --path {}", text::quote(&format!("/{path}")))
-            }
-            _ => String::new(),
+        let mut words = vec![format!("swarmctl allow {role} {}", verdict.rule)];
+        words.extend(self.tasks.first().map(|task| format!("--task {}", text::quote(task.name.as_str()))));
+        let paths = verdict.paths();
+        let extent = if paths.len() > MAX_PATHS {
+            " That lifts the rule for every path."
+        } else {
+            words.extend(paths.iter().map(|path| format!("--path {}", text::quote(&globs::only(path)))));
+            ""
         };
         let ask = format!(
-            "Ask the operator (pack_dashboard_request.sh clarify FILE), who can run `swarmctl allow {role} {}{path} --reason \"why\"`.",
-            verdict.rule
+            "Ask the operator (pack_dashboard_request.sh clarify FILE), who can run `{} --reason \"why\"`.{extent}",
+            words.join(" ")
         );
         force.map(String::from).into_iter().chain([ask]).collect()
     }

@@ -126,7 +126,6 @@ fn path_rules() {
         ("b", touch("db/a.sql"), "writes owned"),
         ("b", Touch { deleted: true, ..touch("src/a.rs") }, "writes"),
         ("b", Touch { hotfix: true, ..touch("db/a.sql") }, "owned"),
-        ("b", Touch { kind: PathKind::Exempt, ..touch("tmp/draft") }, ""),
         ("c", touch("db/a.sql"), ""),
         ("d", touch("README"), "writes"),
         ("a", touch("src/a.rs"), "delegated"),

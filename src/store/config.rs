@@ -43,8 +43,12 @@ impl Store {
     }
 
     pub(crate) fn is_project(root: &Path) -> bool {
-        [SWARMFORGE_ROSTER, ROSTER].iter().any(|file| root.join(file).is_file())
-            || Self::at(root).valid_path().is_file()
+        [SWARMFORGE_ROSTER, ROSTER].iter().any(|file| root.join(file).is_file()) || Self::at(root).has_run()
+    }
+
+    /// Whether a command has ever taken this folder for ROOT.
+    pub(crate) fn has_run(&self) -> bool {
+        self.valid_path().is_file()
     }
 
     pub(crate) fn roster_is_swarmforges(&self) -> bool {

@@ -328,7 +328,7 @@ impl<'a> AuthoredChanges<'a> {
             self.inbound.iter().chain(source).map(|id| self.repo.version(id, path)).collect::<Result<_>>()?;
         accepted.extend(runs.iter().map(|run| run.before.clone()));
         let steps = || runs.iter().flat_map(|run| &run.steps);
-        let trailer = |step: &Step| Some(byline::override_reason(&step.commit.as_ref()?.message)?.to_owned());
+        let trailer = |step: &Step| byline::override_reason(&step.commit.as_ref()?.message);
         let reason = |step: &&Step| trailer(step).or(step.made.forced.clone());
         // A change that was let through stays so; only those after it are in question.
         let last = steps().next_back();

@@ -11,6 +11,9 @@ use crate::text;
 
 pub(crate) const ROLE_VARIABLE: &str = "SWARMFORGE_ROLE";
 
+/// Where Claude Code makes worktrees for its subagents.
+pub(crate) const SUBAGENT_WORKTREES: &str = ".claude/worktrees";
+
 fn declared() -> Option<String> {
     let name = std::env::var_os(ROLE_VARIABLE)?.to_string_lossy().trim().to_owned();
     (!name.is_empty()).then_some(name)
@@ -31,16 +34,40 @@ pub(crate) fn declared_actor(project: &Project) -> Result<Option<Actor<'_>>> {
     }
 }
 
-/// The workers of the worktree that a directory lies in. A submodule belongs to the worktree around it.
-fn residents<'p>(project: &'p Project, dir: &Path) -> Vec<&'p Worker> {
-    let common = || Checkout::at(project.root()).map(|root| root.common);
-    for dir in dir.ancestors() {
-        let workers: Vec<_> = project.team.workers().iter().filter(|worker| worker.workspace.path == dir).collect();
-        if !workers.is_empty() || Checkout::at(dir).is_some_and(|checkout| Some(checkout.common) == common()) {
-            return workers;
-        }
+/// The worktree that a checkout of this repository counts as: itself, or the role's in which an agent has made it.
+pub(crate) fn home_of<'a>(project: &'a Project, checkout: &'a Path) -> &'a Path {
+    // The main checkout also holds the roles' worktrees and the operator's, so there only this folder counts.
+    let is_home = |worktree: &&Path| {
+        checkout.starts_with(if *worktree == project.root() {
+            worktree.join(SUBAGENT_WORKTREES)
+        } else {
+            worktree.into()
+        })
+    };
+    project.worktrees().filter(is_home).max_by_key(|worktree| worktree.as_os_str().len()).unwrap_or(checkout)
+}
+
+/// Whose that worktree is, in words.
+pub(crate) fn describe_worktree(project: &Project, worktree: &Path) -> String {
+    match project.team.workers().iter().find(|worker| worker.workspace.path == worktree) {
+        Some(worker) => format!("the worktree of {}", worker.role.name),
+        None => "the operator's checkout".into(),
     }
-    Vec::new()
+}
+
+/// The innermost checkout of this project's repository that a path lies in. A submodule belongs to the one around it.
+pub(crate) fn checkout_around<'a>(project: &Project, path: &'a Path) -> Option<&'a Path> {
+    let common = || Checkout::at(project.root()).map(|root| root.common);
+    path.ancestors().find(|dir| {
+        project.worktrees().any(|known| known == *dir)
+            || Checkout::at(dir).is_some_and(|checkout| Some(checkout.common) == common())
+    })
+}
+
+/// The workers of the worktree that a directory lies in.
+fn residents<'p>(project: &'p Project, dir: &Path) -> Vec<&'p Worker> {
+    let home = checkout_around(project, dir).map(|checkout| home_of(project, checkout));
+    project.team.workers().iter().filter(|worker| Some(worker.workspace.path.as_path()) == home).collect()
 }
 
 /// The worker on whose behalf a helper runs.

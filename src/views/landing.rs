@@ -122,7 +122,10 @@ pub(super) fn missing_common_reverts(
 
 /// The command that merges common reverts into a branch that has undone the work already. It changes no file.
 pub(super) fn merge_command(git: &str, reverts: &[CommitId]) -> String {
-    format!("{git} merge --no-edit --no-ff -s ours {}", text::join(reverts.iter().map(CommitId::short), " "))
+    format!(
+        "{git} merge --no-ff -s ours -m 'Merge the common revert into this branch' {}",
+        text::join(reverts.iter().map(CommitId::short), " ")
+    )
 }
 
 /// The commits that were made for a cancelled task, and for none of the others that is still wanted.

@@ -48,9 +48,14 @@ pub(crate) fn kind_of(path: &str) -> PathKind {
     match path {
         config::ROSTER | config::SETTINGS => PathKind::Settings,
         _ if config::is_runtime_state(path) => PathKind::RuntimeState,
-        _ if path.starts_with("tmp/") => PathKind::Exempt,
+
         _ => PathKind::Ordinary,
     }
+}
+
+/// Whether an untracked file at this path is a draft or the like. What git tracks there is like any other file.
+pub(crate) fn is_scratch(path: &str) -> bool {
+    path.starts_with("tmp/")
 }
 
 /// The dirty files that changed after an instant, each with the time. A deleted file goes by its folder,
@@ -81,7 +86,7 @@ pub(crate) fn progress(project: &Project, worker: &Worker, state: &State, claim:
     let mut dirty = Vec::new();
     let provided = Store::setup_record(repo.dir()).provided;
     for file in repo.dirty()? {
-        let is_provided = file.untracked && provided.contains(&file.path);
+        let is_provided = file.untracked && (is_scratch(&file.path) || provided.contains(&file.path));
         if kind_of(&file.path) == PathKind::Ordinary && !is_provided && !is_as_given(project, &repo, &file.path)? {
             dirty.push(file);
         }
@@ -223,7 +228,7 @@ fn as_it_stands(project: &Project, state: &State, delegation: &Delegation) -> Re
 pub(crate) fn uncommitted(repo: &Repo) -> Result<Vec<Dirty>> {
     let provided = Store::setup_record(repo.dir()).provided;
     let is_of_no_task =
-        |path: &String| matches!(kind_of(path), PathKind::RuntimeState | PathKind::Exempt) || provided.contains(path);
+        |path: &String| kind_of(path) == PathKind::RuntimeState || is_scratch(path) || provided.contains(path);
     let mut dirty = repo.dirty()?;
     dirty.retain(|file| !file.untracked || !is_of_no_task(&file.path));
     Ok(dirty)

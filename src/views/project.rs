@@ -49,6 +49,17 @@ fn invalid(root: &Path, file: &str, fault: &Fault) -> Error {
         .hint(format!("Correct {}, then check it with `swarmctl doctor`.", path.display()))
 }
 
+/// Whether a missing file has gone with a checkout, a reset or a stash: git has it, but not in HEAD's history.
+pub(crate) fn is_on_another_branch(root: &Path, file: &str) -> Result<bool> {
+    let repo = Repo::at(root);
+    Ok(!repo.has_ever_had(&["HEAD"], file)? && repo.has_ever_had(&["--branches", "--reflog"], file)?)
+}
+
+pub(crate) fn not_on_this_branch(root: &Path, file: &str) -> Error {
+    Error::failed(format!("{} is missing, since what is checked out there does not have it", root.join(file).display()))
+        .hint("Check out the branch that has it. To have it on this one too: git checkout BRANCH -- roles.tsv .swarmforge/config.toml")
+}
+
 impl Project {
     fn parse(store: &Store, config: &ConfigText, clock: Clock) -> Result<Self> {
         let root = store.root();
@@ -119,17 +130,23 @@ impl Project {
         std::env::current_dir().and_then(|dir| dir.canonicalize()).on("enter", Path::new("the current directory"))
     }
 
-    /// The main checkout comes first, so a worktree's own copy of the roster never counts.
+    /// A checkout in which the swarm has run stays ROOT, wherever else a merge has brought its roster. Until there is
+    /// one, the main checkout comes first, so a worktree's own copy of the roster never counts.
     pub(crate) fn root_around(dir: &Path) -> Option<PathBuf> {
-        let candidates = |checkout: Checkout| {
+        let candidates = |checkout: &Checkout| {
             let host = checkout.top.parent().filter(|parent| parent.ends_with(".worktrees")).and_then(Path::parent);
             [checkout.main_top(), host, Some(&checkout.top)].map(|dir| dir.map(Path::to_owned))
         };
-        Checkout::around(dir)
-            .flat_map(candidates)
-            .flatten()
-            .chain([dir.to_owned()])
-            .find(|root| Store::is_project(root))
+        let root_of = |checkout: Checkout| {
+            let near: Vec<_> = candidates(&checkout).into_iter().flatten().collect();
+            let has_run = |root: &PathBuf| Store::at(root).has_run();
+            near.iter()
+                .cloned()
+                .find(has_run)
+                .or_else(|| checkout.linked_tops().into_iter().find(has_run))
+                .or_else(|| near.into_iter().find(|root| Store::is_project(root)))
+        };
+        Checkout::around(dir).find_map(root_of).or_else(|| Store::is_project(dir).then(|| dir.to_owned()))
     }
 
     /// The project that the current directory lies in.
@@ -139,10 +156,8 @@ impl Project {
 
     pub(crate) fn around(dir: &Path) -> Result<Self> {
         let missing = || match Checkout::around(dir).next() {
-            Some(checkout) => {
-                Error::failed(format!("{} has no roster ({ROSTER})", checkout.main_top().unwrap_or(dir).display()))
-                    .hint("Set up a swarm there with `swarmctl init`.")
-            }
+            Some(checkout) => Error::failed(format!("{} has no roster ({ROSTER})", checkout.top.display()))
+                .hint("Set up a swarm there with `swarmctl init`."),
             None => {
                 Error::failed(format!("{} is not in a git repository, so there is no roster ({ROSTER})", dir.display()))
                     .hint("Change to your project, or start one with `git init`, a first commit and `swarmctl init`.")
@@ -157,11 +172,21 @@ impl Project {
         store.check_format()?;
         let roster_is_swarmforges = store.roster_is_swarmforges();
         let roster_file = if roster_is_swarmforges { SWARMFORGE_ROSTER } else { ROSTER };
-        let gone = || invalid(root, roster_file, &Fault::new("the file is missing"));
+        let gone = || {
+            Error::failed(format!("{} is invalid: the file is missing", root.join(roster_file).display()))
+                .hint("Put it back, or check out the branch that has it. Then check it with `swarmctl doctor`.")
+        };
         let roster = store.source(roster_file).and_then(|text| text.ok_or_else(gone));
-        let settings = store.source(SETTINGS).map(Option::unwrap_or_default);
-        let read_from = [roster.clone().ok(), settings.clone().ok()];
+        let found = store.source(SETTINGS);
+        let read_from = [roster.clone().ok(), found.clone().ok().map(Option::unwrap_or_default)];
         let last = store.last_valid();
+        let had_settings = last.as_ref().is_some_and(|last| !last.settings.is_empty());
+        let settings = found.and_then(|found| match found {
+            None if had_settings && (roster.is_err() || is_on_another_branch(root, SETTINGS)?) => {
+                Err(not_on_this_branch(root, SETTINGS))
+            }
+            found => Ok(found.unwrap_or_default()),
+        });
 
         let default_trunk = last.as_ref().and_then(|last| last.default_trunk.clone());
         let present = roster.clone().and_then(|roster| {
@@ -264,6 +289,12 @@ impl Project {
             Error::failed(format!("Unknown role '{}'{nearest}", text::excerpt(typed, 64)))
                 .hint(format!("Use one of the roster's roles ({roles}); `swarmctl status` lists them."))
         })
+    }
+
+    /// Brings a worktree's submodules to the commits that it records, unless `before` records the same.
+    pub(crate) fn follow_submodules(&self, repo: &Repo, before: Option<&CommitId>) -> Result<()> {
+        let donors: Vec<_> = self.worktrees().map(Path::to_owned).collect();
+        repo.follow_submodules(&donors, before)
     }
 
     /// ROOT and each workspace, once.

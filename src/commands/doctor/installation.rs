@@ -75,7 +75,7 @@ pub(super) fn state(exam: &mut Examination) -> Result<()> {
 pub(super) fn worktrees(exam: &mut Examination, say: Sink) -> Result<()> {
     let project = exam.project;
     for worker in project.team.workspace_owners().filter(|worker| Checkout::at(&worker.workspace.path).is_none()) {
-        let create = || worktrees::create(project, worker).and_then(|_| setup::prepare(project, worker, say));
+        let create = || worktrees::create(project, worker, say).and_then(|_| setup::prepare(project, worker, say));
         exam.found(
             "worktrees",
             format!("{} has no worktree at {}", worker.role.name, worker.workspace.path.display()),
@@ -87,7 +87,7 @@ pub(super) fn worktrees(exam: &mut Examination, say: Sink) -> Result<()> {
     {
         let detail =
             format!("the worktree of {} belongs to the repository that this one was copied from", worker.role.name);
-        exam.found("worktrees", detail, || worktrees::create(project, worker).map(drop));
+        exam.found("worktrees", detail, || worktrees::create(project, worker, say).map(drop));
     }
     let mut locks = BTreeSet::new();
     for worktree in project.worktrees().filter(|worktree| Checkout::at(worktree).is_some()) {

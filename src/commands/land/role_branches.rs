@@ -2,7 +2,8 @@
 
 use super::order::{CancelledWork, Order, would_land};
 use crate::error::{Error, Result};
-use crate::git::{Effect, Preview};
+use crate::format::byline;
+use crate::git::{Effect, Operation, Preview};
 use crate::model::ids::{CommitId, CommitRef};
 use crate::model::message::{Message, Purpose};
 use crate::model::remedy::Remedy;
@@ -11,7 +12,7 @@ use crate::model::team::Actor;
 use crate::model::transition::Transition;
 use crate::ops::merge::attempt;
 use crate::ops::merge::merger::Merger;
-use crate::ops::merge::trouble::Inbound;
+use crate::ops::merge::trouble::{Inbound, Trouble};
 use crate::ops::sink::Sink;
 use crate::ops::{ending, transact};
 use crate::store::locks::WorktreeLock;
@@ -149,11 +150,14 @@ impl Landing<'_> {
     fn land(&self, task: &Task, commit: &CommitId) -> Result<()> {
         let repo = self.merger.repo;
         let name = task.name();
+        if let Some(operation) = repo.unfinished()?.filter(|operation| *operation != Operation::Merge) {
+            return Err(Trouble::Unfinished(operation).explain(repo, name.as_str(), Inbound::Landing));
+        }
         let branch = repo.branch()?.ok_or_else(|| {
             Error::refused("the main checkout is on no branch")
                 .hint(format!("Run `git -C {} switch BRANCH`, then `swarmctl land`.", repo.dir().display()))
         })?;
-        attempt::merge(&self.merger, commit.as_str(), &format!("Land {name}"))
+        attempt::merge(&self.merger, commit.as_str(), &format!("task {name}"))
             .map_err(|trouble| trouble.explain(repo, &format!("{name} ({})", commit.short()), Inbound::Landing))?;
         let landed = Transition::Land { commit: commit.clone(), branch: Some(&branch) };
         transact::change(self.project, |tx| tx.apply(task.key(), landed))?;
@@ -190,7 +194,8 @@ impl Landing<'_> {
     fn refusal(&self, task: &Task, commit: &CommitId, cancelled: &[&Task], undo: &Undo) -> Error {
         let name = task.name();
         let git = format!("git -C {}", text::quote(&self.project.root().to_string_lossy()));
-        let merge = format!("{git} merge -m {} {}", text::quote(&format!("Land {name}")), commit.short());
+        let subject = byline::merge_subject(&format!("task {name}"), Some("this branch"));
+        let merge = format!("{git} merge --ff -m {} {}", text::quote(&subject), commit.short());
         let caution = undo.caution().map(|caution| format!(" {caution}")).unwrap_or_default();
         Error::refused(format!(
             "{name} is not landed: it would bring changes of {}, which {} cancelled, in {}",

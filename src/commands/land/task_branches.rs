@@ -66,7 +66,7 @@ fn wanted(project: &Project, named: &[Task], say: Sink) -> Result<Vec<Task>> {
                 return Err(Error::refused(format!(
                     "{name} was made on role branches, so its commits cannot be told from others'"
                 ))
-                .hint(format!("Merge it yourself: git merge {commit}")));
+                .hint(format!("Merge it yourself: git merge -m 'Merge the task into the trunk' {commit}")));
             }
             _ => {
                 ending::refuse_if_merged_and_reverted(project, task)?;

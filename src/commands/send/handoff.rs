@@ -32,6 +32,7 @@ const CHECKPOINT_EVERY: u32 = 10;
 
 pub(super) fn send(sending: &Sending) -> Result<Sent> {
     refuse_if_nothing_goes_on(sending)?;
+    sending.workspace.refuse_unfinished(&sending.claim)?;
     let result = sending.workspace.result(&sending.claim)?;
     if let Some(last) = repeated(sending, &result.head) {
         transact::change(sending.project, |tx| {
@@ -185,6 +186,8 @@ fn queue(sending: &Sending, candidate: &Candidate, passed: &Passed) -> Result<Se
     claims::accept(&mut tx, worker, head, &passed.touched);
     tx.commit()?;
     drop(lock);
+    let repo = &sending.workspace.repo;
+    tolerate(repo.unsent().and_then(|sent| repo.forget_unsent(&sent)), "note that commits are sent");
     follow_up(sending.project, sending.worker, &candidate.keys(), sending.sink);
 
     if tasks.iter().any(|task| task.record().handoffs % CHECKPOINT_EVERY == 0) {

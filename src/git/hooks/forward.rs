@@ -35,11 +35,17 @@ impl Theirs {
 
     /// The same, given the `core.hooksPath` that would hold without us.
     pub(super) fn at(checkout: &Checkout, configured: Option<&Path>) -> Self {
-        let folder = match (configured, checkout.main_top()) {
-            (None, _) => default_folder(checkout),
+        let folder = match configured {
+            None => default_folder(checkout),
             // husky's folder is untracked, so a new worktree has none and must borrow the main checkout's.
-            (Some(path), Some(main)) if !checkout.top.join(path).exists() => main.join(path),
-            (Some(path), _) => checkout.top.join(path),
+            Some(path) if !checkout.top.join(path).exists() => {
+                let others = checkout.main_top().map(Path::to_owned).into_iter().chain(checkout.linked_tops());
+                others
+                    .map(|top| top.join(path))
+                    .find(|folder| folder.exists())
+                    .unwrap_or_else(|| checkout.top.join(path))
+            }
+            Some(path) => checkout.top.join(path),
         };
         Self { adopted: adopted_folder(checkout), folder }
     }

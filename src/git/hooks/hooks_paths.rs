@@ -90,7 +90,7 @@ fn query(checkout: &Checkout) -> Git {
 }
 
 /// Every file outside the repository that git may read its configuration from. One too many does no harm.
-fn outer_files(checkout: &Checkout) -> GixResult<Vec<PathBuf>> {
+pub(super) fn outer_files(checkout: &Checkout) -> GixResult<Vec<PathBuf>> {
     let recorded = Record::read(checkout)?.and_then(|record| record.system_config);
     let recorded = recorded.ok_or("git's system configuration was not recorded")?;
     let mut files = vec![recorded.file_of_present_git()?.ok_or("another git is on PATH now")?.to_owned()];
@@ -108,7 +108,7 @@ fn outer_files(checkout: &Checkout) -> GixResult<Vec<PathBuf>> {
 }
 
 /// Parses one file, which must not include another or hold a `core.hooksPath` that we set aside.
-fn load(file: &Path) -> GixResult<File> {
+pub(super) fn load(file: &Path) -> GixResult<File> {
     let Some(bytes) = atomic::read(file)? else { return Ok(File::default()) };
     let config = File::from_bytes_no_includes(&bytes, Metadata::api(), Default::default())?;
     let includes = ["include", "includeIf"].iter().any(|name| config.sections_by_name(name).is_some());

@@ -5,6 +5,7 @@
 //! the few names that it needs are free in git's default folder, shims stand there instead. No user's file is moved.
 
 mod config;
+mod configured;
 pub(crate) mod forward;
 mod hooks_paths;
 mod installer;

@@ -10,12 +10,17 @@ use super::shims::{clear_default_folder, holds_shim, read_script, relocate};
 use crate::atomic;
 use crate::error::{Error, IoContext, Result};
 use crate::git::locate::Checkout;
+use crate::git::made::UNSENT;
+use crate::on_disk;
 
 /// Puts hooks and configuration back as they would be without us. Returns the hooks that could not get their name back.
 pub(crate) fn uninstall(checkout: &Checkout) -> Result<Vec<PathBuf>> {
     let Some(record) = Record::read(checkout)? else { return Ok(Vec::new()) };
     let mut git_dirs = entries(&checkout.common.join("worktrees"))?;
     git_dirs.push(checkout.common.clone());
+    for git_dir in &git_dirs {
+        on_disk::remove(&git_dir.join(UNSENT))?;
+    }
     let configs: Vec<_> = git_dirs.iter().map(|git_dir| ConfigFile::of_worktree(checkout, git_dir)).collect();
     for config in &configs {
         restore_hooks_path(config)?;

@@ -70,11 +70,10 @@ impl<'p> Bench<'p> {
 
     /// Makes the files exactly those of a commit. Ignored files stay, so that builds are warm.
     pub(crate) fn reset(&self, commit: &CommitId) -> Result<()> {
-        let changes = self.repo.diff(self.repo.head()?.as_ref(), commit)?;
         // This lets the user's hooks run even where a manager keeps them in a folder that only ROOT has.
         tolerate(programs::hooks_in(self.project, self.repo.dir(), Mode::Mend), "give the landing worktree its hooks");
-        self.repo.switch(None, commit, self.lock.share()?)?;
-        self.repo.update_submodules(changes.iter().map(|change| change.path.as_str()))?;
+        self.repo.switch(None, commit, self.lock.share()?, self.say)?;
+        self.project.follow_submodules(&self.repo, None)?;
         // A stray `.gitignore` may have hidden more.
         loop {
             let strays: Vec<_> = progress::uncommitted(&self.repo)?.into_iter().filter(|file| file.untracked).collect();
@@ -116,7 +115,7 @@ impl<'p> Bench<'p> {
             }
             // An earlier step may be one that mends files, and what it has mended is in no commit.
             if repo.head()?.as_ref() != Some(commit) || !repo.modified()?.is_empty() {
-                repo.switch(None, commit, self.lock.share()?)?;
+                repo.switch(None, commit, self.lock.share()?, say)?;
             }
             checks::announce(check, say);
             let leash = Leash::take(&Store::leash_path(repo.dir())).on("run a check in", repo.dir())?;

@@ -2,6 +2,7 @@
 
 use super::bench::{Bench, Committed};
 use crate::error::Result;
+use crate::format::byline;
 use crate::format::landing::{self, Squashed};
 use crate::model::branches::TaskBranch;
 use crate::model::ids::{CommitId, TaskRef};
@@ -52,7 +53,11 @@ pub(super) fn join_additions(project: &Project, bench: &Bench, task: Task) -> Re
             let reason = format!("the commits that the operator added to {name} conflict with it in {conflict}");
             return Ok((task, Some(LeftOut::Conflict(reason))));
         }
-        repo.commit_tree(&merged.tree, &[tip.clone(), added], &format!("Merge {name}"))?
+        repo.commit_tree(
+            &merged.tree,
+            &[tip.clone(), added],
+            &byline::merge_subject("the operator's commits", Some(name)),
+        )?
     };
     let task = transact::change(project, |tx| tx.apply(task.key(), Transition::Join(joined)))?;
     task_branch::try_to_show_tip(project, task.key(), &|_| {});

@@ -48,12 +48,9 @@ pub(crate) fn obstruction(project: &Project, trunk: &Trunk, commit: &CommitId) -
 fn obstruction_in(user: &BranchUser, trunk: &Trunk, commit: &CommitId) -> Result<Option<Error>> {
     let repo = Repo::at(&user.worktree);
     let place = format!("{}, where {} is checked out", user.worktree.display(), trunk.name);
-    if user.is_rebasing || !repo.merge_heads()?.is_empty() {
-        let operation = if user.is_rebasing { "rebase" } else { "merge" };
+    if let Some(operation) = repo.unfinished()? {
         let error = Error::failed(format!("a {operation} is under way in {place}. Nothing was touched there."));
-        return Ok(Some(
-            error.hint(format!("Finish it, or give it up with `git {operation} --abort`. Then land again.")),
-        ));
+        return Ok(Some(error.hint(format!("{} Then land again.", operation.ways_out(&repo)))));
     }
     let merger = Merger { repo: &repo, within: None, actor: Actor::Operator, sink: &|_| {} };
     let paths = merger.obstacles(&trunk.commit, commit)?;
@@ -93,7 +90,7 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
     }
     let merger = Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink };
     lock.mark_merge(&trunk.commit, commit)?;
-    let complaint = repo.fast_forward(&trunk.name, commit, lock.share()?)?;
+    let complaint = repo.fast_forward(&trunk.name, commit, lock.share()?, sink)?;
     let head = repo.require_head()?;
     if head != trunk.commit {
         let has_it = repo.is_ancestor(commit, &head)?;
@@ -101,6 +98,7 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
         if has_it && complaint.is_some() {
             merger.recover()?;
         }
+        merger.follow_submodules(&trunk.commit);
         lock.clear_merge()?;
         return Ok(if has_it { Advance::Done } else { Advance::TrunkHasMoved });
     }

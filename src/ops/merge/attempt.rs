@@ -3,6 +3,7 @@
 use super::merger::Merger;
 use super::trouble::Trouble;
 use crate::error::{Result, tolerate};
+use crate::format::byline;
 use crate::git::hooks;
 use crate::model::ids::CommitId;
 use crate::model::team::Actor;
@@ -10,8 +11,8 @@ use crate::store::commits::CommitRecord;
 use crate::store::locks::WorktreeLock;
 use crate::text;
 
-/// Calling it again carries on from wherever it stopped. `subject` is that of the merge commit, if one is needed.
-pub(crate) fn merge(merger: &Merger, name: &str, subject: &str) -> Result<CommitId, Trouble> {
+/// Calling it again carries on from wherever it stopped. `what` names the commit in the merge commit, if one is needed.
+pub(crate) fn merge(merger: &Merger, name: &str, what: &str) -> Result<CommitId, Trouble> {
     merger.repo.checkout()?;
     let missing = || Trouble::Failed(format!("this repository has no commit {}", text::excerpt(name, 80)));
     let commit = merger.repo.resolve(name)?.ok_or_else(missing)?;
@@ -27,11 +28,14 @@ pub(crate) fn merge(merger: &Merger, name: &str, subject: &str) -> Result<Commit
             Trouble::Busy(other)
         });
     }
+    if let Some(operation) = merger.repo.unfinished()? {
+        return Err(Trouble::Unfinished(operation));
+    }
     let obstacles = merger.obstacles(&head, &commit)?;
     if !obstacles.is_empty() {
         return Err(Trouble::Blocked(obstacles));
     }
-    run_git(merger, &head, &commit, subject)?;
+    run_git(merger, &head, &commit, &byline::merge_subject(what, merger.repo.branch()?.as_deref()))?;
     Ok(commit)
 }
 
@@ -47,7 +51,7 @@ fn run_git(merger: &Merger, head: &CommitId, commit: &CommitId, subject: &str) -
         lock.mark_merge(head, commit)?;
     }
     let shared_lock = merger.lock().map(WorktreeLock::share).transpose()?;
-    let complaint = repo.merge(commit, &message, actor.role_name(), shared_lock)?;
+    let complaint = repo.merge(commit, &message, actor.role_name(), shared_lock, merger.sink)?;
     let new_head = repo.require_head()?;
     if repo.is_ancestor(commit, &new_head)? {
         if let Some((project, _)) = merger.within
@@ -64,6 +68,7 @@ fn run_git(merger: &Merger, head: &CommitId, commit: &CommitId, subject: &str) -
         if complaint.is_some() {
             merger.recover()?;
         }
+        merger.follow_submodules(head);
         return Ok(merger.clear_mark()?);
     }
     let conflicts = repo.unmerged_paths()?;
@@ -71,6 +76,7 @@ fn run_git(merger: &Merger, head: &CommitId, commit: &CommitId, subject: &str) -
     if repo.merge_heads()?.contains(commit)
         && (!conflicts.is_empty() || repo.merge_trees(head, commit).is_ok_and(|merged| merged.conflict().is_some()))
     {
+        merger.follow_submodules(head);
         merger.clear_mark()?;
         return Err(Trouble::Conflict(conflicts));
     }

@@ -6,6 +6,7 @@ use crate::model::ids::CommitId;
 use crate::model::team::Actor;
 use crate::ops::sink::Sink;
 use crate::store::locks::WorktreeLock;
+use crate::text;
 use crate::views::project::Project;
 
 pub(crate) struct Merger<'a> {
@@ -19,6 +20,19 @@ pub(crate) struct Merger<'a> {
 impl Merger<'_> {
     pub(super) fn lock(&self) -> Option<&WorktreeLock> {
         self.within.map(|(_, lock)| lock)
+    }
+
+    /// Brings along the submodules that a merge into `before` has moved. The merge stands even if this fails.
+    pub(crate) fn follow_submodules(&self, before: &CommitId) {
+        if let Some((project, _)) = self.within
+            && let Err(error) = project.follow_submodules(self.repo, Some(before))
+        {
+            let ways_out = error.hints.join(" ");
+            (self.sink)(&format!(
+                "WARNING {}\n{ways_out} Until then, `git commit -a` would undo its change.",
+                text::hang(&error.message())
+            ));
+        }
     }
 
     /// Removes the mark that says that a merge is running.

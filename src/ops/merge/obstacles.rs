@@ -48,9 +48,10 @@ impl Merger<'_> {
     fn occupant(&self, path: &str, touched: &HashSet<&str>) -> Option<String> {
         let is_file = |path: &&str| self.repo.file(path).symlink_metadata().is_ok_and(|meta| !meta.is_dir());
         let above = path.match_indices('/').map(|(end, _)| &path[..end]).find(is_file);
+        let is_renamed = |file| self.repo.is_other_case_of(file, touched.iter().copied());
         match above {
-            Some(file) => (!touched.contains(file)).then(|| file.to_owned()),
-            None if is_file(&path) => Some(path.to_owned()),
+            Some(file) => (!touched.contains(file) && !is_renamed(file)).then(|| file.to_owned()),
+            None if is_file(&path) => (!is_renamed(path)).then(|| path.to_owned()),
             None => {
                 let inside = tolerate(files::list(&self.repo.file(path)), "look into a folder, as git then does")?;
                 let mut inside = inside.iter().map(|(entry, _)| format!("{path}/{}", files::name_of(entry)));

@@ -4,7 +4,7 @@ use rustix::fs::Access;
 
 use crate::error::{Cause, Error};
 use crate::format::payload;
-use crate::git::{Checkout, Repo};
+use crate::git::{Checkout, Operation, Repo};
 use crate::model::ids::CommitId;
 use crate::model::message::Message;
 use crate::model::state::TroubleKind;
@@ -20,6 +20,8 @@ pub(crate) enum Trouble {
     Blocked(Vec<String>),
     /// Another merge is under way.
     Busy(CommitId),
+    /// A git command of another kind has stopped halfway.
+    Unfinished(Operation),
     Failed(String),
 }
 
@@ -69,6 +71,7 @@ impl Trouble {
             Self::Conflict(paths) => (TroubleKind::Conflict, list(paths)),
             Self::Blocked(paths) => (TroubleKind::Blocked, list(paths)),
             Self::Busy(other) => (TroubleKind::Blocked, format!("an unfinished merge of {}", other.short())),
+            Self::Unfinished(operation) => (TroubleKind::Blocked, format!("an unfinished `git {operation}`")),
             Self::Failed(said) => (TroubleKind::Failed, text::excerpt(said, 1000)),
         }
     }
@@ -103,21 +106,30 @@ impl Trouble {
                 ));
                 // The first way out holds even if git cannot say which of the paths are tracked.
                 let Ok(modified) = repo.modified() else { return error };
-                let edits = modified.iter().filter(|file| paths.contains(&file.path)).take(MAX_LISTED);
-                let edits = text::join(edits.map(|file| text::pathspec(&file.path)), " ");
+                let edits: Vec<_> = modified
+                    .iter()
+                    .map(|file| file.path.as_str())
+                    .filter(|edited| paths.iter().any(|path| path == edited))
+                    .collect();
                 if edits.is_empty() {
                     return error;
                 }
                 error.hint(format!(
                     "To drop changes that you do not want (`swarmctl checkpoint create` first keeps a copy):\n    \
-                     {git} restore --source=HEAD --staged --worktree -- {edits}"
+                     {git} restore --source=HEAD --staged --worktree {}",
+                    repo.path_arguments(&edits)
                 ))
             }
             Self::Busy(other) => {
                 let cause = format!("{what} is not merged, since a merge of {} is under way.", other.short());
                 Error::new(Cause::MergeBlocked(cause)).hint(format!(
-                    "Finish that with `{git} commit`, or drop it with `{git} merge --abort`. Then run {again} again."
+                    "Finish that with `{git} commit --no-edit`, or drop it with `{git} merge --abort`. Then run {again} again."
                 ))
+            }
+            Self::Unfinished(operation) => {
+                let cause = format!("{what} is not merged, since a `git {operation}` is under way.");
+                Error::new(Cause::MergeBlocked(cause))
+                    .hint(format!("{} Then run {again} again.", operation.ways_out(repo)))
             }
             Self::Failed(said) => {
                 Error::new(Cause::MergeFailed(format!("{what} could not be merged:\n  {}", text::hang(said))))

@@ -61,6 +61,7 @@ impl Merger<'_> {
         } else if under_way && repo.is_ancestor(&merging.commit, &head)? {
             repo.undo_merge(&[])?;
         }
+        self.follow_submodules(&merging.head);
         lock.clear_merge()
     }
 }
