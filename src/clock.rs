@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::time;
 
@@ -28,5 +29,11 @@ impl Clock {
     )]
     pub(crate) fn now(self) -> Timestamp {
         Timestamp::now().checked_add(self.ahead).unwrap_or(Timestamp::MAX)
+    }
+
+    /// The time of day at which the machine's steady clock read zero. It moves back only when the time is set back.
+    pub(crate) fn origin(self) -> Timestamp {
+        let steady = Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default();
+        self.now().checked_sub(steady).unwrap_or_default()
     }
 }

@@ -16,10 +16,11 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
         (Some((encoding, bom)), _) => encoding.decode_without_bom_handling(&bytes[bom..]).0,
         (None, [1..=127, 0, _, 0, ..]) => UTF_16LE.decode_without_bom_handling(bytes).0,
         (None, [0, 1..=127, 0, _, ..]) => UTF_16BE.decode_without_bom_handling(bytes).0,
-        (None, _) => match std::str::from_utf8(bytes) {
-            Ok(text) => Cow::Borrowed(text),
-            Err(_) => WINDOWS_1252.decode_without_bom_handling(bytes).0,
-        },
+        (None, _) => {
+            let guess = |stray| WINDOWS_1252.decode_without_bom_handling(stray).0;
+            let parts = bytes.utf8_chunks().flat_map(|chunk| [chunk.valid().into(), guess(chunk.invalid())]);
+            parts.collect::<String>().into()
+        }
     };
     // A second BOM comes of saving a file twice; Ctrl-Z ends a DOS text file.
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
@@ -27,6 +28,19 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
         return text.to_owned();
     }
     text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Like `decode`, for a file that somebody has just handed in. They are told if its encoding is a guess.
+pub(crate) fn decode_input(bytes: &[u8], source: &str, say: &dyn Fn(&str)) -> String {
+    if let Err(error) = std::str::from_utf8(bytes)
+        && !bytes.contains(&0)
+    {
+        let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+        say(&format!(
+            "NOTICE: {source} has bytes that are not UTF-8, first in line {line}. They are read as Windows-1252."
+        ));
+    }
+    decode(bytes)
 }
 
 /// Whether a terminal would act on this character, or reorder the line around it.

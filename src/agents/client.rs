@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::screen::{FRAME, Input, Screen};
 use super::tmux::Tmux;
 use crate::error::Result;
-use crate::model::profile::{Enter, Profile};
+use crate::model::profile::Profile;
 
 const USUAL_PROMPTS: [&str; 3] = [">", "›", "❯"];
 /// The name of the profile for a client that has none of its own.
@@ -30,6 +30,20 @@ pub(crate) fn profile(name: &str, own: Option<&Profile>) -> Profile {
     let mut profile = own.cloned().unwrap_or_default().over(base);
     profile.command.get_or_insert_with(|| vec![name.to_owned(), "{prompt}".to_owned()]);
     profile
+}
+
+/// Whether a name in `deny_tools` stands for this tool. It means the same whichever client plays the role.
+pub(crate) fn covers(denied: &str, tool: &str, own: Option<&Profile>) -> bool {
+    let is_denied = |name: &String| name.eq_ignore_ascii_case(denied);
+    let profiles = || BUILT_IN.values().chain(own);
+    let is_called = |kind: &String, name: &dyn Fn(&String) -> bool| {
+        name(kind) || profiles().filter_map(|profile| profile.tools.get(kind)).any(|tools| tools.same.iter().any(name))
+    };
+    let is_this_tool = |name: &String| name == tool;
+    denied.eq_ignore_ascii_case(tool)
+        || profiles().flat_map(|profile| &profile.tools).any(|(kind, tools)| {
+            is_called(kind, &is_denied) && (is_called(kind, &is_this_tool) || tools.also.iter().any(is_this_tool))
+        })
 }
 
 /// The state that a pane's screen shows.
@@ -99,7 +113,6 @@ pub(crate) struct Client {
     busy: Option<Regex>,
     dialog: Option<Regex>,
     limited: Option<Regex>,
-    pub(super) enter: Enter,
 }
 
 impl Client {
@@ -114,7 +127,6 @@ impl Client {
             busy: compile(&profile.busy),
             dialog: compile(&profile.dialog),
             limited: compile(&profile.limited),
-            enter: profile.enter.unwrap_or_default(),
         }
     }
 

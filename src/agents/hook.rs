@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::agents::lookup::Lookup;
 use crate::error::Result;
 use crate::model::profile::Hooks;
 use crate::text;
@@ -14,13 +15,6 @@ const MAX_CONTEXT_CHARS: usize = 8000;
 const PATCH_PATHS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 const EDIT_TOOLS: [&str; 7] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "write_file", "replace", "edit"];
 const SHELL_TOOLS: [&str; 6] = ["Bash", "PowerShell", "Monitor", "shell", "exec_command", "run_shell_command"];
-/// One tool under each client's name for it, so that `deny_tools` means the same whoever plays the role.
-const SAME_TOOLS: [&[&str]; 4] = [
-    &["Agent", "Task", "spawn_agent", "invoke_agent"],
-    &["Bash", "shell", "exec_command", "run_shell_command"],
-    &["Edit", "MultiEdit", "replace", "apply_patch"],
-    &["Write", "write_file", "apply_patch"],
-];
 
 /// What a client tells a hook.
 #[derive(Debug, PartialEq)]
@@ -52,8 +46,9 @@ pub(crate) enum HookEvent {
 /// A tool call that is about to be made.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct ToolUse {
-    /// The client's name for the tool, then the other clients' names.
-    pub(crate) names: Vec<String>,
+    pub(crate) name: String,
+    /// How the client finds the file that a path stands for.
+    pub(crate) lookup: Lookup,
     /// The files that it would change, relative to the payload's `cwd` unless absolute.
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) command: Option<String>,
@@ -121,7 +116,7 @@ impl Payload {
         let name = raw.hook_event_name.clone().ok_or_else(|| unread("it has no hook_event_name".into()))?;
         let event = match name.as_str() {
             "PreToolUse" | "BeforeTool" => {
-                HookEvent::Tool(tool_use(&raw).map_err(|why| Malformed { why, is_tool: true })?)
+                HookEvent::Tool(tool_use(client, &raw).map_err(|why| Malformed { why, is_tool: true })?)
             }
             // Anything but a plain "no" lets the turn end.
             "Stop" | "AfterAgent" => {
@@ -157,16 +152,17 @@ pub(crate) fn go_on(reason: &str) -> Value {
     json!({ "decision": "block", "reason": reason })
 }
 
-fn tool_use(raw: &Raw) -> Result<ToolUse, String> {
+fn tool_use(client: Hooks, raw: &Raw) -> Result<ToolUse, String> {
     let name = raw.tool_name.as_str().ok_or("it has no tool_name")?;
     let input = &raw.tool_input;
     let field = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str()).filter(|text| !text.is_empty());
     let lacks = |key: &str| format!("the tool {} has no tool_input.{key}", text::excerpt(name, 40));
-    let others = SAME_TOOLS.iter().filter(|names| names.contains(&name)).flat_map(|names| names.iter().copied());
-    let mut tool = ToolUse {
-        names: [name].into_iter().chain(others.filter(|other| *other != name)).map(String::from).collect(),
-        ..ToolUse::default()
+    let lookup = match (client, name) {
+        (Hooks::Gemini, "replace") if input["old_string"] != "" => Lookup::Search,
+        (Hooks::Gemini, _) => Lookup::WithoutAt,
+        _ => Lookup::Literal,
     };
+    let mut tool = ToolUse { name: name.to_owned(), lookup, ..ToolUse::default() };
     if EDIT_TOOLS.contains(&name) {
         tool.paths.push(field(&["file_path", "notebook_path"]).ok_or_else(|| lacks("file_path"))?.into());
     } else if name == "apply_patch" {
@@ -242,7 +238,6 @@ mod tests {
     fn reading_is_not_editing() {
         assert!(tool("Read", json!({ "file_path": "a" })).unwrap().paths.is_empty());
         assert_eq!(tool("NotebookEdit", json!({ "notebook_path": "a" })).unwrap().paths, [PathBuf::from("a")]);
-        assert!(tool("invoke_agent", json!({})).unwrap().names.contains(&"Agent".to_owned()));
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::wiring::{Wired, Wiring};
+use crate::agents::tmux::AGENT_VARIABLE;
 use crate::error::{Error, IoContext, Result};
 use crate::model::ids::RoleName;
 use crate::model::profile::{Permissions, Profile};
@@ -40,6 +41,8 @@ pub(crate) struct Places {
     pub(crate) session: PathBuf,
     /// The shims of all our programs.
     pub(crate) helpers: PathBuf,
+    /// The folder of the project's own helpers, if it has one.
+    pub(crate) scripts: Option<PathBuf>,
     pub(crate) hook_program: PathBuf,
 }
 
@@ -65,14 +68,13 @@ impl Launch<'_> {
             Wiring { program: hook_program, session, worktree, gemini_settings_tracked: self.gemini_settings_tracked };
         let wired = wiring.install(self.profile.hooks.unwrap_or_default())?;
 
-        let chosen = self
-            .profile
-            .permissions
-            .iter()
-            .flat_map(|args| args.beside(self.permissions, command.clone().chain(self.args)));
-        let mut words: Vec<_> = command.clone().chain(chosen).map(|word| self.fill(word)).collect();
+        let given: Vec<_> = command.clone().chain(self.args).cloned().collect();
+        let permissions = self.profile.permissions.clone().unwrap_or_default();
+        let chosen = permissions.beside(self.permissions, &given);
+        let mut words: Vec<_> = command.chain(&chosen).map(|word| self.fill(word)).collect();
         // A client that must ask before each write has no use for a grant, and Codex refuses one.
-        if self.permissions != Permissions::Ask {
+        let must_ask = self.permissions == Permissions::Ask && !permissions.is_displaced_by(&given);
+        if !must_ask && !permissions.forbid_writing(&[chosen, given].concat()) {
             words.extend(self.profile.grants.iter().flatten().map(|word| self.fill(word)));
         }
         let unguarded = match wired {
@@ -112,7 +114,9 @@ impl Launch<'_> {
                 .hint("Correct `env` in .swarmforge/config.toml, then run `swarmctl up` again."));
         }
         let inherited = variables.remove("PATH").or_else(|| env::var("PATH").ok()).unwrap_or_default();
-        variables.insert("PATH".into(), format!("{}:{inherited}", self.places.helpers.display()));
+        let first = [&self.places.helpers].into_iter().chain(&self.places.scripts).map(|folder| folder.display());
+        variables.insert("PATH".into(), format!("{}:{inherited}", text::join(first, ":")));
+        variables.insert(AGENT_VARIABLE.into(), self.places.session.to_string_lossy().into_owned());
         variables.insert("SWARMFORGE_ROLE".into(), self.role.to_string());
         Ok(variables)
     }

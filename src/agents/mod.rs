@@ -4,6 +4,7 @@ mod absence;
 pub(crate) mod client;
 pub(crate) mod hook;
 pub(crate) mod launch;
+pub(crate) mod lookup;
 pub(crate) mod panes;
 mod screen;
 mod shell;

@@ -1,11 +1,15 @@
 //! The swarm's tmux session: a pane for each role, and the status line.
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use std::io::ErrorKind;
 use std::path::Path;
 
 use super::absence::Absence;
+use super::tmux::FOREIGN;
 use super::tmux::Tmux;
 use crate::error::{Error, Result, tolerate};
+use crate::process::Process;
 use crate::text;
 
 const SESSION: &str = "swarm";
@@ -142,6 +146,40 @@ impl Tmux {
         Ok(self.run_without_server(tmux)?.trim().to_owned())
     }
 
+    /// The server, and the process that runs in the pane.
+    pub(crate) fn processes(&self, pane: &str) -> Result<[Option<Process>; 2]> {
+        let pids = self.run(&[&["display-message", "-p", "-t", pane, "#{pid} #{pane_pid}"]])?;
+        let mut found = pids.split_whitespace().map(|pid| Process::of(pid.parse().ok()?));
+        Ok([found.next().flatten(), found.next().flatten()])
+    }
+
+    /// Has a server whose socket was removed make it again.
+    pub(crate) fn ask_for_socket(&self, server: &Process) -> Result<()> {
+        self.prepare()?;
+        if let Some(pid) = i32::try_from(server.pid).ok().and_then(Pid::from_raw) {
+            tolerate(kill_process(pid, Signal::USR1), "signal tmux");
+        }
+        Ok(())
+    }
+
+    /// Gives the panes that start from now on this process's environment, in place of the one that the server began with.
+    pub(crate) fn take_environment(&self) -> Result<()> {
+        let known = self.run(&[&["show-environment", "-g"], &["show-environment", "-t", SESSION]])?;
+        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let names = known.lines().filter_map(|line| Some(line.split_once('=')?.0)).filter(|name| is_name(name));
+        let mut script: String = names.flat_map(|name| ["set-environment -t ", SESSION, " -r ", name, "\n"]).collect();
+        for (name, value) in std::env::vars_os() {
+            if let Some(name) = name.to_str().filter(|name| is_name(name) && !FOREIGN.contains(name)) {
+                let octal = text::join(value.as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")), "");
+                script += &format!("set-environment -t {SESSION} {name} \"{octal}\"\n");
+            }
+        }
+        // The values may be keys, so they go into no file and onto no command line.
+        let mut tmux = self.command(&[&["source-file", "-"]]);
+        tmux.input(script);
+        self.run_without_server(tmux).map(drop)
+    }
+
     /// Gathers every role's pane into one window.
     pub(crate) fn tile(&self) -> Result<()> {
         let panes = self.panes()?;
@@ -178,7 +216,10 @@ impl Tmux {
             .run(&[&["set-option", "-g", "@notice", &literal(message)], &["list-clients", "-F", "#{client_name}"]])?;
         // -N would make the message swallow keys; without it, the next key clears it and still reaches the agent.
         for client in clients.lines() {
-            self.run(&[&["display-message", "-c", client, "#{@notice}"]])?;
+            if self.run(&[&["display-message", "-c", client, "#{@notice}"]]).is_err() {
+                // tmux 3.2a cannot be told the client, and shows it to the one that was used last.
+                return self.run(&[&["display-message", "#{@notice}"]]).map(drop);
+            }
         }
         Ok(())
     }

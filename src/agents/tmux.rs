@@ -15,8 +15,12 @@ use crate::text;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// The longest socket path that macOS allows.
 const MAX_SOCKET_BYTES: usize = 103;
+/// The variable that marks an agent, and all that it starts, with its session folder.
+pub(crate) const AGENT_VARIABLE: &str = "SWARMFORGE_SESSION";
+
 /// The inherited variables that would mislead tmux, or every agent that the server goes on to start.
-const FOREIGN: [&str; 5] = ["TMUX", "TMUX_PANE", "SWARMFORGE_ROLE", "SWARMFORGE_FORCE", "CLAUDECODE"];
+pub(super) const FOREIGN: [&str; 6] =
+    [AGENT_VARIABLE, "TMUX", "TMUX_PANE", "SWARMFORGE_ROLE", "SWARMFORGE_FORCE", "CLAUDECODE"];
 
 /// One project's tmux server, which need not be running.
 #[derive(Clone, Debug)]

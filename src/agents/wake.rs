@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 use super::client::{Client, Look, Sight};
 use super::tmux::Tmux;
 use crate::error::Result;
-use crate::model::profile::Enter;
 
 const POLL: Duration = Duration::from_millis(50);
 const ECHO_LIMIT: Duration = Duration::from_secs(5);
@@ -117,10 +116,9 @@ impl Waker<'_> {
     }
 
     fn submit(&self, line: &str) -> Result<WakeResult> {
-        let key = match self.client.enter {
-            Enter::Key => "Enter",
-            Enter::ControlM => "C-m",
-        };
+        // A plain paste turns this line end into the byte of the Enter key. From 3.7 on, tmux refuses `send-keys` while
+        // somebody watches with `attach -r`.
+        let enter = format!("set-buffer -b 'enter{0}' \"\\n\" ; paste-buffer -d -b 'enter{0}' -t '{0}'", self.pane);
         for (presses, pause) in PAUSES.into_iter().enumerate() {
             sleep(pause);
             let look = self.look()?;
@@ -128,7 +126,7 @@ impl Waker<'_> {
                 let late = presses > 0 && !look.holds(line);
                 return Ok(if late { WakeResult::Submitted } else { WakeResult::Deferred(look.sight) });
             }
-            self.guarded(&format!("send-keys -t '{}' {key}", self.pane))?;
+            self.guarded(&enter)?;
             if let Waited::Seen = self.wait(SUBMIT_LIMIT, |look| !look.holds(line))? {
                 return Ok(WakeResult::Submitted);
             }

@@ -14,6 +14,7 @@ use crate::{atomic, text};
 const PROGRAM: &str = "swarm_hook";
 /// Gemini CLI's settings in a worktree. It takes hooks from no flag, and from another file only if root owns that.
 pub(crate) const GEMINI_SETTINGS: &str = ".gemini/settings.json";
+/// The first release kept those settings out of git with this file, which may still be there.
 const GEMINI_IGNORE: &str = ".gemini/.gitignore";
 const IGNORED: &str = "# Written by `swarmctl up`.\n/.gitignore\n/settings.json\n";
 
@@ -111,11 +112,9 @@ impl Wiring<'_> {
                 settings["hooks"][&event].as_array().into_iter().chain(ours.as_array()).flatten().cloned().collect();
             settings["hooks"][&event] = Value::Array(groups);
         }
-        let ignore = self.worktree.join(GEMINI_IGNORE);
+
         fs::create_dir_all(self.worktree.join(".gemini")).on("create", &file)?;
-        if found.is_none() && !ignore.exists() {
-            fs::write(&ignore, IGNORED).on("write", &ignore)?;
-        }
+
         write_json(&file, &settings)?;
         Ok(Wired::Guarded { args: Vec::new() })
     }
@@ -152,14 +151,23 @@ pub(crate) fn remove(worktree: &Path) -> Result<()> {
         }
     }
     let ignore = worktree.join(GEMINI_IGNORE);
-    if file.exists() || atomic::read(&ignore)?.is_none_or(|found| found != IGNORED.as_bytes()) {
+    if file.exists() {
         return Ok(());
     }
-    fs::remove_file(&ignore).on("remove", &ignore)?;
+    if atomic::read(&ignore)?.is_some_and(|found| found == IGNORED.as_bytes()) {
+        fs::remove_file(&ignore).on("remove", &ignore)?;
+    }
     let folder = worktree.join(".gemini");
     match fs::remove_dir(&folder) {
         // It stays if the user keeps anything else there, or has made it a symlink.
-        Err(error) if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::NotADirectory) => Ok(()),
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::DirectoryNotEmpty | ErrorKind::NotADirectory | ErrorKind::NotFound
+            ) =>
+        {
+            Ok(())
+        }
         removed => removed.on("remove", &folder),
     }
 }

@@ -33,7 +33,8 @@ pub(super) fn run(name: &str, args: &[OsString], users_hook: UsersHook) -> Exit 
     }
     let Some(checkout) = Checkout::around(&dir).next() else { return Ok(0) };
     let users = forwards.then(|| Theirs::of(&checkout));
-    let targets = users.as_ref().map(|users| users.named(name)).unwrap_or_default();
+    let mut targets = users.as_ref().map(|users| users.named(name)).unwrap_or_default();
+    targets.extend(hooks::lfs::stand_in(&checkout, name, &targets)?);
     if targets.is_empty() && commit::can_skip(name) {
         return Ok(0);
     }

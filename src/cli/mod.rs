@@ -16,10 +16,12 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 
 use crate::exec;
+use crate::store::waiting;
 use exit::Exit;
 
 fn run(program: impl FnOnce() -> Exit) -> ExitCode {
     exec::start_trace();
+    waiting::report_to(out::note);
     std::panic::set_hook(Box::new(|panic| {
         out::note(&format!("error: a fault in swarm-handoff stopped this command: {panic}"));
         out::note(

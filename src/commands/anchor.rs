@@ -25,7 +25,7 @@ pub(crate) fn add(project: &Project, actor: Actor, priority: Weight, text: &str)
         }
         let anchor =
             Anchor { id: tx.state.next_id("anchor"), priority, text: text.to_owned(), unknown: UnknownFields::new() };
-        tx.log(Event::new(EventKind::AnchorAdded, actor).id(&anchor.id).detail(text));
+        tx.log(Event::new(EventKind::AnchorAdded, actor).id(&anchor.id).priority(priority).detail(text));
         tx.state.anchors.push(anchor.clone());
         Ok(anchor)
     })

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::agents::client;
 use crate::agents::hook::{self, HookEvent, Payload, ToolUse};
 use crate::error::{Result, tolerate};
 use crate::model::team::{Actor, Worker};
@@ -59,15 +60,22 @@ pub(crate) fn handle(payload: &Payload, role: Option<&str>) -> Result<Option<ser
 
 /// Returns the warnings.
 fn guard(project: &Project, actor: Actor, tool: &ToolUse, cwd: &Path) -> Result<Option<String>> {
-    let denied = match actor {
-        Actor::Operator => &[][..],
-        Actor::Worker(worker) => &project.settings.role(&worker.role.name).deny_tools,
+    let name = match actor {
+        Actor::Operator => None,
+        Actor::Worker(worker) => {
+            let own = project.settings.agent(&worker.role.agent);
+            project
+                .settings
+                .role(&worker.role.name)
+                .deny_tools
+                .iter()
+                .find(|name| client::covers(name, &tool.name, own))
+        }
     };
-    let name = tool.names.iter().find(|name| denied.iter().any(|denied| denied.eq_ignore_ascii_case(name)));
     if name.is_none() && tool.paths.is_empty() && tool.command.is_none() {
         return Ok(None);
     }
-    let paths = tool.paths.iter().map(|path| cwd.join(path)).collect();
+    let paths = tool.paths.iter().flat_map(|path| tool.lookup.files(cwd, path)).collect();
     let intent = Intent { paths, tool: name.map(String::as_str), shell_line: tool.command.as_deref() };
     let warnings = RefCell::new(Vec::new());
     edit::check(project, actor, &intent, &|line| warnings.borrow_mut().push(line.to_owned()))?;

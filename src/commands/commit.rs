@@ -118,11 +118,18 @@ impl<'a> Committing<'a> {
         then(&case, &case.judge.decide(findings))
     }
 
-    /// Git does not tell its hooks of `--amend`, but the shim has made it this process's parent.
+    /// Git does not tell its hooks of `--amend`, but the shim has made it this process's parent. Where a sandbox hides
+    /// that, the author's date tells: git passes it to its hooks, and an amend keeps it.
     fn amends_merge(&self) -> Result<bool> {
         let Some(head) = self.repo.head()? else { return Ok(false) };
-        Ok(self.repo.commit(&head)?.parents.len() > 1
-            && process::arguments(parent_id()).iter().any(|word| word == "--amend"))
+        let head = self.repo.commit(&head)?;
+        if head.parents.len() < 2 {
+            return Ok(false);
+        }
+        Ok(match process::arguments(parent_id()).as_slice() {
+            [] => std::env::var("GIT_AUTHOR_DATE").is_ok_and(|date| date.starts_with(&format!("@{} ", head.authored))),
+            words => words.iter().any(|word| word == "--amend"),
+        })
     }
 
     /// `pre-commit`: stops a doomed commit before the user's slower hooks run. It leaves warnings to the next hook.

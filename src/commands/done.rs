@@ -13,7 +13,7 @@ use crate::model::settings::Before;
 use crate::model::team::{Actor, Role, Worker};
 use crate::model::transition::Transition;
 use crate::ops::claims::{self, Closed, ClosedBy};
-use crate::ops::delegation::{self, Audits};
+use crate::ops::delegation::Audits;
 use crate::ops::gate::Case;
 use crate::ops::sink::Sink;
 use crate::ops::workspace::OpenWorkspace;
@@ -21,6 +21,7 @@ use crate::ops::{ending, programs, task_branch, transact, workspace};
 use crate::rules::judge::{Finding, Gate};
 use crate::store::tx::Tx;
 use crate::text;
+use crate::views::mailbox;
 use crate::views::project::Project;
 
 pub(crate) enum Completion {
@@ -97,7 +98,7 @@ fn findings(case: &Case, role: &Role, head: Option<&CommitId>) -> Result<Vec<Fin
     let Case { project, state, claim, .. } = case;
     let mut standings = Vec::new();
     for task in project.store.tasks(&claim.tasks())? {
-        let is_delegated = !delegation::open_below(&project.mailroom(), &role.name, task.key())?.is_empty();
+        let is_delegated = !mailbox::open_below(&project.mailroom(), &role.name, task.key())?.is_empty();
         standings.push(Standing { owed: state.owed(&role.name, task.key()), is_delegated, task });
     }
     let awaited = project.chain().awaiting_handoff(role, claim, &standings);
@@ -137,7 +138,7 @@ fn end_task(
         if tx.store().task(task)?.objection(&fail).is_none() {
             tx.apply(task, fail)?;
         }
-    } else if delegation::open_below(&tx.mailroom(), role, task)?.is_empty() {
+    } else if mailbox::open_below(&tx.mailroom(), role, task)?.is_empty() {
         ending::finish(tx, audits, task, role, head)?;
     }
     Ok(())

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::agents::client;
 use crate::error::{Error, IoContext, Result};
+use crate::format::conf::Conf;
 use crate::format::fault::Fault;
 use crate::format::packs::{self, Pack};
 use crate::format::roster::{Roster, RosterRow};
@@ -10,9 +12,8 @@ use crate::format::{conf, settings, settings_edit, team};
 use crate::git::hooks::{self, Mode};
 use crate::git::{Checkout, Repo};
 use crate::model::branches::Branches;
-use crate::model::event::{Event, EventKind};
-use crate::model::ids::OPERATOR;
 use crate::model::team::Worker;
+use crate::ops::recovery;
 use crate::ops::sink::Sink;
 use crate::ops::{programs, setup, transact, worktrees};
 use crate::store::config::{self, CONSTITUTION, ROSTER, SETTINGS, SWARMFORGE_CONF, SWARMFORGE_ROSTER};
@@ -21,6 +22,7 @@ use crate::store::files;
 use crate::store::tx::Lock;
 use crate::views::project;
 use crate::views::project::Project;
+use crate::views::prompts;
 use crate::{atomic, text};
 
 /// What `init` is given.
@@ -110,6 +112,21 @@ fn choose_agents(roster: &mut Roster, root: &Path, choice: &str) -> Result<()> {
     Ok(())
 }
 
+/// What to say of the roles that have relied on SwarmForge's launcher for their permissions.
+fn asking_roles(conf: &Conf) -> Option<String> {
+    let will_ask = |row: &&RosterRow| {
+        let args = conf.args.iter().find(|(role, _)| *role == row.role).map_or(&[][..], |(_, args)| args);
+        client::profile(&row.agent, None).permissions.is_none_or(|ours| !ours.is_displaced_by(args))
+    };
+    let roles = text::join(conf.roster.rows.iter().filter(will_ask).map(|row| &row.role), ", ");
+    (!roles.is_empty()).then(|| {
+        format!(
+            "SwarmForge's launcher switched permission prompts off, and here the agents of {roles} may ask before a command. \
+             For one that never asks, set permissions = \"unattended\" under [role.NAME] in {SETTINGS}."
+        )
+    })
+}
+
 fn plan(store: &Store, pack: Option<&Pack>, agents: Option<&str>, say: Sink) -> Result<Plan> {
     let root = store.root();
     let old = store
@@ -123,6 +140,17 @@ fn plan(store: &Store, pack: Option<&Pack>, agents: Option<&str>, say: Sink) -> 
     }
     if let Some(conf) = conf {
         let conf = conf::parse(&conf, root).map_err(invalid(SWARMFORGE_CONF))?;
+        if own.is_none() {
+            for notice in conf
+                .roster
+                .warnings
+                .iter()
+                .map(|skipped| format!("{SWARMFORGE_CONF}, {skipped}"))
+                .chain(asking_roles(&conf))
+            {
+                say(&format!("NOTICE: {notice}"));
+            }
+        }
         let args = conf
             .args
             .iter()
@@ -192,22 +220,29 @@ pub(crate) fn init(dir: &Path, choices: &Choices, say: Sink) -> Result<Project> 
     if plan.converts && store.roster_is_swarmforges() {
         retire_roster(&Project::open(&root)?, &plan.roster, say)?;
     }
+    if !store.has_baseline() && repo.tracks_any("tmp")? {
+        say(
+            "NOTICE: agents keep their drafts in tmp/, so git now ignores new files there, for you too (`git add -f` adds one). \
+             The files that it tracks there are like any others.",
+        );
+    }
     let project = Project::open(&root)?;
     // The files are valid, so this is a change of `branches` that must wait.
     if let Some(fault) = project.fault {
         return Err(fault);
     }
     drop(transact::lock(&project)?);
-    if store.baseline()?.is_none() {
-        let tips = repo.tips()?;
-        transact::change(&project, |tx| {
-            tx.write_baseline(&tips);
-            tx.log(Event::new(EventKind::Initialised, OPERATOR));
-            Ok(())
-        })?;
-    }
+    recovery::begin_history(&project, say)?;
 
     install(&project, &checkout, say)?;
+    let missing = prompts::missing_helpers(&project)?;
+    if !missing.is_empty() {
+        say(&format!(
+            "NOTICE: the prompts call {}, which nothing provides. Put them into {}, or change the prompts.",
+            text::excerpt(&text::join(missing, ", "), 300),
+            config::SCRIPTS
+        ));
+    }
     Ok(project)
 }
 
@@ -235,7 +270,9 @@ fn install(project: &Project, checkout: &Checkout, say: Sink) -> Result<()> {
     }
     // A set-up command often installs hooks of its own, so ours come after it. They go in even if it fails.
     let prepared = linked().try_for_each(|worker| setup::prepare(project, worker, say));
-    hooks::install(checkout, &programs::path("swarm_hook"))?;
+    if let Some(retired) = hooks::install(checkout, &programs::path("swarm_hook"))? {
+        say(&format!("Moved SwarmForge's commit-msg hook to {}; ours adds the byline", retired.display()));
+    }
     programs::shims(project, Mode::Mend)?;
     for worktree in project.worktrees() {
         programs::hooks_in(project, worktree, Mode::Mend)?;
@@ -252,10 +289,11 @@ fn install(project: &Project, checkout: &Checkout, say: Sink) -> Result<()> {
 }
 
 fn write_missing(root: &Path, plan: &Plan, branches: Branches, say: Sink) -> Result<()> {
+    let store = Store::at(root);
     let mut wanted = vec![(SETTINGS.to_owned(), plan.settings.clone())];
     wanted.extend(plan.new_roster.clone().map(|table| (ROSTER.to_owned(), table)));
     wanted.push((CONSTITUTION.to_owned(), packs::constitution(branches).to_owned()));
-    wanted.extend(plan.roster.names().map(|role| (config::prompt(role), packs::prompt(role, branches))));
+    wanted.extend(plan.roster.names().map(|role| (store.prompt_file(role), packs::prompt(role, branches))));
     for (file, contents) in wanted.into_iter().filter(|(file, _)| root.join(file).symlink_metadata().is_err()) {
         atomic::write(&root.join(&file), contents)?;
         say(&format!("Wrote {file}"));

@@ -322,6 +322,7 @@ impl Claiming<'_> {
         for notice in &mut own.notices {
             notice.set_apart_from(&claim);
         }
+        own.clock_origin = Some(self.project.clock.origin());
         own.closed = None;
         own.merge = None;
         own.last_send = None;

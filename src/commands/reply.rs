@@ -9,7 +9,6 @@ use crate::text;
 use crate::views::project::Project;
 
 pub(crate) fn reply(project: &Project, actor: Actor, id: &str, reply: &str) -> Result<()> {
-    let master = project.team.master();
     transact::change(project, |tx| {
         let mut chat = match tx.store().request(Topic::Chat, id)? {
             Some(chat) if !chat.done => chat,
@@ -24,9 +23,10 @@ pub(crate) fn reply(project: &Project, actor: Actor, id: &str, reply: &str) -> R
         };
         chat.answer(reply, tx.now);
         tx.put_request(&chat);
-        tx.state.of_mut(master).notices.retain(|notice| !notice.is_about(id));
-        // A master in the main checkout cannot be told from the operator, who has no chat to reply to.
-        let author = if actor == Actor::Operator { Actor::Worker(master) } else { actor };
+        let addressee = chat.to.as_ref().and_then(|name| project.team.worker(name)).unwrap_or(project.team.master());
+        tx.state.of_mut(addressee).notices.retain(|notice| !notice.is_about(id));
+        // A worker in the main checkout cannot be told from the operator, who has no chat to reply to.
+        let author = if actor == Actor::Operator { Actor::Worker(addressee) } else { actor };
         tx.log(Event::new(EventKind::Replied, author).id(id).detail(reply));
         Ok(())
     })

@@ -1,22 +1,23 @@
-//! `swarmctl say`: chat for the master.
+//! `swarmctl say`: chat for a worker.
 
 use crate::error::Result;
 use crate::model::event::{Event, EventKind};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::request::{Request, Topic};
 use crate::model::team::Actor;
+use crate::model::team::Worker;
 use crate::ops::{decision, transact};
 use crate::views::project::Project;
 
-/// Returns the id that the master's reply must name.
-pub(crate) fn say(project: &Project, actor: Actor, said: &str) -> Result<String> {
+/// Returns the id that the reply must name.
+pub(crate) fn say(project: &Project, actor: Actor, to: &Worker, said: &str) -> Result<String> {
     decision::require_text(said, "swarmctl say \"your message\"")?;
-    let master = project.team.master();
+
     transact::change(project, |tx| {
-        let chat = Request::new(Topic::Chat, actor, said, tx.now);
-        // Until the master has been shown them, the same words again are a command that is repeated.
-        let is_unread =
-            |id: &str| tx.state.of(master).notices.iter().any(|notice| !notice.shown && notice.is_about(id));
+        let mut chat = Request::new(Topic::Chat, actor, said, tx.now);
+        chat.to = (to.name != project.team.master().name).then(|| to.name.clone());
+        // Until the worker has been shown them, the same words again are a command that is repeated.
+        let is_unread = |id: &str| tx.state.of(to).notices.iter().any(|notice| !notice.shown && notice.is_about(id));
         let is_same = |open: &Request| open.text == chat.text && open.worker == chat.worker && is_unread(&open.id);
         if let Some(open) = tx.store().pending_requests(Topic::Chat)?.into_iter().find(is_same) {
             return Ok(open.id);
@@ -28,7 +29,7 @@ pub(crate) fn say(project: &Project, actor: Actor, said: &str) -> Result<String>
         let notice = format!(
             "{text}{author}\n[{id}] Write your reply to a file and run: pack_dashboard_request.sh answer {id} FILE"
         );
-        tx.tell(master, Notice::new(NoticeKind::Chat, notice, tx.now).about(&id));
+        tx.tell(to, Notice::new(NoticeKind::Chat, notice, tx.now).about(&id));
         tx.log(Event::new(EventKind::Chat, actor).id(&id).detail(said));
         Ok(id)
     })

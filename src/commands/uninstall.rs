@@ -77,7 +77,7 @@ pub(crate) fn uninstall(project: &Project, extent: Extent, say: Sink) -> Result<
     for dir in &doomed {
         refuse_nested_work(dir)?;
     }
-    if swarm::down(&project.store, Some(project))? {
+    if swarm::down(&project.store, Some(project), say)? {
         say("Stopped the swarm.");
     }
     let views = tasks::of_board(project, &Snapshot::take(project)?, &project.store.whole_board()?, usize::MAX)?;

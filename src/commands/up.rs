@@ -1,24 +1,32 @@
 //! `swarmctl up` and `restart`: start agents, and see what each comes to.
 
+use std::env;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::agents::client::{Client, Look, Sight};
 use crate::agents::launch::{Launch, Places};
+use crate::agents::tmux::AGENT_VARIABLE;
 use crate::agents::tmux::{self, Tmux};
+use crate::agents::wiring::GEMINI_SETTINGS;
 use crate::error::{Error, Result};
-use crate::format::packs;
 use crate::git::Repo;
 use crate::git::hooks::{self, Mode};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::WorkerName;
 use crate::model::profile::{Hooks, Profile};
 use crate::model::team::Worker;
+use crate::ops::sink::Sink;
 use crate::ops::{daemon_control, programs, swarm, transact};
+use crate::ops::{setup, survivors};
 use crate::store::config;
+use crate::store::files;
 use crate::store::panes::Started;
 use crate::text;
+use crate::views::identity::SUBAGENT_WORKTREES;
 use crate::views::panes;
 use crate::views::project::Project;
+use crate::views::prompts;
 
 /// How long a client is given to draw its input box. The big ones take seconds each, and they start all at once.
 const START_LIMIT: Duration = Duration::from_secs(30);
@@ -42,16 +50,16 @@ pub(crate) struct Up {
 }
 
 /// Starts every agent that is not running, then the daemon.
-pub(crate) fn up(project: &Project) -> Result<Up> {
-    start(project, &Vec::from_iter(project.team.workers()), IfRunning::Keep)
+pub(crate) fn up(project: &Project, say: Sink) -> Result<Up> {
+    start(project, &Vec::from_iter(project.team.workers()), IfRunning::Keep, say)
 }
 
 /// Starts the role's agent afresh. Its task stays claimed, and it finds it with `ready_for_next`.
-pub(crate) fn restart(project: &Project, worker: &Worker) -> Result<Up> {
+pub(crate) fn restart(project: &Project, worker: &Worker, say: Sink) -> Result<Up> {
     if !project.store.is_up() {
         return Err(tmux::not_running());
     }
-    start(project, &[worker], IfRunning::Replace)
+    start(project, &[worker], IfRunning::Replace, say)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,7 +68,7 @@ enum IfRunning {
     Replace,
 }
 
-fn start(project: &Project, workers: &[&Worker], if_running: IfRunning) -> Result<Up> {
+fn start(project: &Project, workers: &[&Worker], if_running: IfRunning, say: Sink) -> Result<Up> {
     let store = &project.store;
     let tmux = panes::tmux(store);
     store.refuse_beside_swarmforge()?;
@@ -69,7 +77,21 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning) -> Resul
         return Err(Error::failed("this project has no helpers or hooks installed")
             .hint("Run `swarmctl init`, then `swarmctl up`."));
     }
+    for worker in workers.iter().filter(|worker| setup::is_pending(project, worker)) {
+        // The agent's task may be what mends it.
+        if let Err(error) = setup::catch_up(project, worker, say) {
+            say(&format!("WARNING {error}"));
+        }
+    }
     let lock = store.lock_panes()?;
+    survivors::reclaim(store, &tmux, say)?;
+    // One agent's variables are not for another.
+    if env::var_os(AGENT_VARIABLE).is_none() {
+        mention_virtualenv(project, workers, say);
+        if tmux.is_running()? {
+            tmux.take_environment()?;
+        }
+    }
     programs::shims(project, Mode::Mend)?;
     let kept = if if_running == IfRunning::Keep { tmux.panes()? } else { Vec::new() };
     let running = |worker: &Worker| kept.iter().find(|pane| pane.role == worker.name.as_str() && pane.gone.is_none());
@@ -106,6 +128,25 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning) -> Resul
     Ok(Up { agents, daemon_runs: store.daemon_is_running() })
 }
 
+/// With an editable install, agents that share the operator's virtualenv would all test the main checkout's code.
+fn mention_virtualenv(project: &Project, workers: &[&Worker], say: Sink) {
+    for name in ["VIRTUAL_ENV", "CONDA_PREFIX"] {
+        let inherits = |worker: &&Worker| {
+            worker.workspace.path != project.root() && !project.settings.role(&worker.role.name).env.contains_key(name)
+        };
+        if let Some(folder) = env::var_os(name).map(|folder| files::canonical(Path::new(&folder)))
+            && folder.starts_with(project.root())
+            && workers.iter().any(inherits)
+        {
+            say(&format!(
+                "NOTICE: the agents inherit {name}={}, so their tests may import the main checkout's code. Deactivate it \
+                 and run `swarmctl restart ROLE`, and let `setup` make one in each worktree.",
+                folder.display()
+            ));
+        }
+    }
+}
+
 /// Returns the pane's id.
 fn launch(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<String> {
     let store = &project.store;
@@ -113,10 +154,16 @@ fn launch(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<String> {
     let repo = Repo::at(&worker.workspace.path);
     let checkout = repo.checkout()?;
     let profile = panes::profile(project, worker);
+    let gemini_settings_tracked = profile.hooks == Some(Hooks::Gemini) && swarm::tracks_gemini_settings(&repo)?;
+    checkout.exclude(match profile.hooks {
+        Some(Hooks::Claude) => Some(SUBAGENT_WORKTREES),
+        Some(Hooks::Gemini) if !gemini_settings_tracked => Some(GEMINI_SETTINGS),
+        _ => None,
+    })?;
     let launch = Launch {
         role: &worker.role.name,
         git_hooks: hooks::keep_on(&checkout, &store.session_dir(worker).join("hooks.gitconfig"))?,
-        gemini_settings_tracked: profile.hooks == Some(Hooks::Gemini) && swarm::tracks_gemini_settings(&repo)?,
+        gemini_settings_tracked,
         prompt: prompt(project, worker, &profile)?,
         profile,
         args: &own.args,
@@ -130,31 +177,34 @@ fn launch(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<String> {
             state: store.state_dir(),
             session: store.session_dir(worker),
             helpers: store.bin_dir(),
+            scripts: [&worker.workspace.path, project.root()]
+                .map(|top| top.join(config::SCRIPTS))
+                .into_iter()
+                .find(|folder| folder.is_dir()),
             hook_program: programs::path("swarm_hook"),
         },
     };
     let prepared = launch.prepare()?;
+    // An agent that restarts itself would not live to see its successor start.
+    if env::var_os(AGENT_VARIABLE).is_none_or(|caller| caller != launch.places.session) {
+        survivors::end(&survivors::agents(store, |name| name == worker.name.as_str())?);
+    }
     let at = project.now();
     let pane = tmux.start(project.root(), worker.name.as_str(), &worker.role.agent, &prepared.script)?;
-    store.mark_started(worker, &Started { at, unguarded: prepared.unguarded })?;
+    let [server, agent] = tmux.processes(&pane)?;
+    let processes = server.zip(agent).map(|(server, agent)| store.processes(server, agent));
+    store.mark_started(worker, &Started { at, unguarded: prepared.unguarded, processes })?;
     transact::log(project, [Event::new(EventKind::AgentStarted, &worker.name).detail(&worker.role.agent)])?;
     Ok(pane)
 }
 
 /// The texts are passed whole: they may be in no commit yet, and a client asks before it reads outside its worktree.
 fn prompt(project: &Project, worker: &Worker, profile: &Profile) -> Result<String> {
-    let store = &project.store;
-    let role = &worker.role.name;
-    let constitution =
-        store.source(config::CONSTITUTION)?.unwrap_or_else(|| packs::constitution(project.settings.branches()).into());
-    let duties = store
-        .source(&config::prompt(role.as_str()))?
-        .unwrap_or_else(|| packs::prompt(role.as_str(), project.settings.branches()));
-    let introduction = format!("You are the {role} of this team. Your constitution and your role follow.");
+    let introduction =
+        format!("You are the {} of this team. Your constitution and your role follow.", worker.role.name);
     let parts = [
         Some(introduction),
-        Some(constitution),
-        Some(duties),
+        Some(prompts::of(project, &worker.role)?),
         profile.advice.clone(),
         Some("Begin now: run ready_for_next.sh.".into()),
     ];

@@ -19,6 +19,7 @@ use crate::views::activity::Activity;
 use crate::views::item::{Item, ItemKind};
 use crate::views::overview::Overview;
 use crate::views::panes;
+use crate::views::progress;
 use crate::views::project::Project;
 use crate::{text, time};
 
@@ -154,9 +155,10 @@ fn may_have_work(project: &Project) -> Result<bool> {
     if project.settings.notify.is_some() || project.store.is_up() {
         return Ok(true);
     }
+    let mailroom = project.mailroom();
     let is_old = |at| time::since(at, project.now()) > project.settings.timing.stalled_after;
     for worker in project.team.workers() {
-        if project.mailroom().claim(worker)?.since().is_some_and(is_old) {
+        if progress::claimed_at(project, mailroom.state()?.of(worker), &mailroom.claim(worker)?).is_some_and(is_old) {
             return Ok(true);
         }
     }
@@ -186,7 +188,9 @@ fn notify(project: &Project, news: &News) -> Result<()> {
     // A notifier that fails must not leave the operator with nothing.
     if !matches!(outcome, Some(Ok(()))) && project.store.is_up() {
         let summary = text::excerpt(&news.summary, 200);
-        tolerate(panes::tmux(&project.store).announce(&summary), "show a message in tmux");
+        if let Err(error) = panes::tmux(&project.store).announce(&summary) {
+            project.log_daemon(&format!("announce-failed {} {}: {}", news.kind, news.id, error.message()));
+        }
         tolerate(run(&mut desktop(&summary), ""), "show a desktop notification");
     }
     outcome.unwrap_or(Ok(()))

@@ -74,14 +74,17 @@ impl Running {
         Ok(())
     }
 
-    /// Reads its piped streams to their ends, and waits for it.
+    /// Reads what it prints, and waits for it. A server that it leaves behind may keep its streams open for ever.
     pub(super) fn output(mut self) -> io::Result<Output> {
         let mut streams = [Stream::of(self.take_stdout()), Stream::of(self.take_stderr())];
         while streams.iter().any(|stream| stream.pipe.is_some()) {
             if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
                 return Err(self.time_out());
             }
-            read_ready(&mut streams, self.deadline)?;
+            read_ready(&mut streams)?;
+            if self.child.try_wait()?.is_some() {
+                streams.iter_mut().try_for_each(Stream::read_rest)?;
+            }
         }
         let [stdout, stderr] = streams.map(|stream| stream.bytes);
         Ok(Output { status: self.wait()?, stdout, stderr })
@@ -154,6 +157,13 @@ impl Stream {
         Self { pipe: pipe.map(|pipe| File::from(pipe.into())), bytes: Vec::new() }
     }
 
+    /// Reads what is in the pipe now, and closes it.
+    fn read_rest(&mut self) -> io::Result<()> {
+        let Some(pipe) = self.pipe.take() else { return Ok(()) };
+        let waiting = rustix::io::ioctl_fionread(&pipe)?;
+        pipe.take(waiting).read_to_end(&mut self.bytes).map(drop)
+    }
+
     fn read_once(&mut self) -> io::Result<()> {
         let Some(pipe) = &mut self.pipe else { return Ok(()) };
         let mut buffer = [0; 16 * 1024];
@@ -165,13 +175,12 @@ impl Stream {
     }
 }
 
-/// Waits until a stream can be read or the deadline comes, and reads once from each that can.
-fn read_ready(streams: &mut [Stream], deadline: Option<Instant>) -> io::Result<()> {
-    let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-    let timeout = left.map(Timespec::try_from).transpose().map_err(io::Error::other)?;
+/// Waits a moment for a stream that can be read, and reads once from each that can.
+fn read_ready(streams: &mut [Stream]) -> io::Result<()> {
+    const MOMENT: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
     let pipes = streams.iter().filter_map(|stream| stream.pipe.as_ref());
     let mut polled: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
-    match poll(&mut polled, timeout.as_ref()) {
+    match poll(&mut polled, Some(&MOMENT)) {
         Ok(_) => {}
         Err(Errno::INTR) => return Ok(()),
         Err(error) => return Err(error.into()),

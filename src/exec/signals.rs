@@ -112,3 +112,15 @@ fn end_groups(groups: &[Pid], signal: Signal) {
         tolerate(signal_group(*group, Signal::KILL), "kill a child's group");
     }
 }
+
+/// Ends the groups that these processes lead, which are not our children, as a terminal that closes would.
+pub(crate) fn hang_up(leaders: impl Iterator<Item = u32>) {
+    end_groups(&leaders.filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)).collect::<Vec<_>>(), Signal::HUP);
+}
+
+/// Asks a process that is not our child to end.
+pub(crate) fn terminate(pid: u32) {
+    if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {
+        tolerate(rustix::process::kill_process(pid, Signal::TERM), "end a process");
+    }
+}

@@ -7,6 +7,7 @@ use super::roster::{self, Roster, RosterRow};
 use crate::error::Result;
 use crate::model::ids::RoleName;
 use crate::model::team::Receive;
+use crate::text;
 
 pub(crate) struct Conf {
     pub(crate) roster: Roster,
@@ -14,30 +15,51 @@ pub(crate) struct Conf {
     pub(crate) args: Vec<(RoleName, Vec<String>)>,
 }
 
+/// The lines that are skipped are the roster's warnings.
 pub(crate) fn parse(text: &str, root: &Path) -> Result<Conf, Fault> {
+    let mut rows = Vec::new();
     let mut args = Vec::new();
-    let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-    let roster = Roster::from_rows(lines.map(|(line, number)| {
-        let row = parse_line(line, root).map(|(entry, words)| {
-            if !words.is_empty() {
-                args.push((entry.role.clone(), words));
+    let mut warnings = Vec::new();
+    let mut is_host = false;
+    for (line, number) in text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.starts_with('#')) {
+        // SwarmForge hands the arguments to a shell, so quotes group words.
+        let words = shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(String::from).collect());
+        let Some((directive, words)) = words.split_first() else { continue };
+        let skipped = match directive.as_str() {
+            "window" | "window-invisible" => {
+                let (row, own) = window(words, root).map_err(|fault| Fault::at(number, fault))?;
+                if !own.is_empty() && row.has_agent() {
+                    args.push((row.role.clone(), own));
+                }
+                rows.push((number, Ok(row)));
+                continue;
             }
-            entry
-        });
-        (number, row)
-    }))?;
+            "card" => "this route is skipped, so a task of that type passes every role".to_owned(),
+            other => format!("the directive '{}' is unknown, and skipped", text::excerpt(other, 40)),
+        };
+        is_host |= directive.eq_ignore_ascii_case("lieutenant");
+        warnings.push(Fault::at(number, skipped));
+    }
+    if rows.is_empty() && is_host {
+        return Err(Fault::new(format!(
+            "it has a lieutenant and no `window`, so this folder is a host of projects. \
+             They are in {}: run `swarmctl init` in one of them",
+            root.join("projects").display()
+        )));
+    }
+    if rows.is_empty() {
+        return Err(Fault::new("it has no line `window ROLE AGENT WORKTREE`"));
+    }
+    let mut roster = Roster::of_agents(rows)?;
+    roster.warnings.extend(warnings);
     Ok(Conf { roster, args })
 }
 
-fn parse_line(line: &str, root: &Path) -> Result<(RosterRow, Vec<String>), String> {
-    // SwarmForge hands the arguments to a shell, so quotes group words.
-    let words = shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(String::from).collect());
-    let [directive, role, agent, worktree, rest @ ..] = words.as_slice() else {
+fn window(words: &[String], root: &Path) -> Result<(RosterRow, Vec<String>), String> {
+    let [role, agent, worktree, rest @ ..] = words else {
         return Err("expected `window ROLE AGENT WORKTREE`".into());
     };
-    if !matches!(directive.as_str(), "window" | "window-invisible") {
-        return Err(format!("unknown directive '{directive}'; expected `window`"));
-    }
+
     let mut entry = RosterRow::new(root, role, worktree, agent)?;
     let mut rest = rest.iter().peekable();
     if let Some(word) = rest.next_if(|word| roster::receive_mode(word) != Receive::Invalid) {

@@ -92,6 +92,13 @@ impl Headers {
                 tasks.push(other);
             }
         }
+        // SwarmForge lists a batch as `["x" "y"]`, where a comma counts as a space.
+        let batch = self.get("batch_task_ids").unwrap_or_default().trim_matches(['[', ']']).replace("\",", "\" ");
+        for id in shlex::split(&batch).unwrap_or_default() {
+            if tasks.iter().all(|known| known.id.as_str() != id) {
+                tasks.push(task(&id, &id));
+            }
+        }
         tasks
     }
 

@@ -25,6 +25,9 @@ pub(crate) const DEFAULT: Pack = Pack {
 };
 pub(crate) const ALL: [Pack; 5] = [pack!("team"), pack!("two"), DEFAULT, pack!("six"), pack!("hierarchy")];
 
+/// For a role whose own prompts do not say how to hand on.
+pub(crate) const HANDING_ON: &str = include_str!("../../packs/prompts/handing-on.prompt");
+
 /// What every role is told.
 pub(crate) fn constitution(branches: Branches) -> &'static str {
     match branches {

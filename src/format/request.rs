@@ -5,8 +5,8 @@ use crate::model::ids::WorkerName;
 use crate::model::request::{Request, Topic};
 use crate::time;
 
-const KNOWN: [&str; 10] =
-    ["id", "status", "role", "created_at", "updated_at", "response", "task_id", "task", "task_ids", "task_names"];
+const KNOWN: [&str; 11] =
+    ["id", "status", "role", "to", "created_at", "updated_at", "response", "task_id", "task", "task_ids", "task_names"];
 
 /// A request that is not answered; its folder tells the caller whether it is. A file without headers is still
 /// somebody's question, so all of it becomes the text.
@@ -16,6 +16,7 @@ pub(crate) fn parse(topic: Topic, id: &str, source: &str) -> Request {
         id: id.to_owned(),
         topic,
         worker: headers.get("role").map(WorkerName::as_written),
+        to: headers.get("to").map(WorkerName::as_written),
         tasks: headers.tasks(),
         created_at: headers.typed("created_at"),
         updated_at: headers.typed("updated_at"),
@@ -31,6 +32,7 @@ pub(crate) fn render(request: &Request) -> String {
     headers.set("id", &request.id);
     headers.set("status", request.status());
     headers.set_some("role", request.worker.as_ref());
+    headers.set_some("to", request.to.as_ref());
     headers.set_some("created_at", request.created_at.map(time::iso));
     headers.set_some("updated_at", request.updated_at.map(time::iso));
     let response = request.response.as_ref().filter(|text| !text.is_empty());

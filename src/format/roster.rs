@@ -45,6 +45,10 @@ pub(crate) struct RosterRow {
 }
 
 impl RosterRow {
+    pub(super) fn has_agent(&self) -> bool {
+        !self.agent.eq_ignore_ascii_case("none")
+    }
+
     pub(crate) fn is_in_main_checkout(&self) -> bool {
         [MASTER, "none"].contains(&self.worktree.as_str())
     }
@@ -133,10 +137,20 @@ impl Roster {
             })
         };
         let rows = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty() && !line.starts_with('#'));
-        Self::from_rows(rows.map(|(line, number)| (number, entry(line))))
+        Self::of_agents(rows.map(|(line, number)| (number, entry(line))).collect())
     }
 
-    pub(crate) fn from_rows(parsed: impl Iterator<Item = (usize, Result<RosterRow, String>)>) -> Result<Self, Fault> {
+    /// SwarmForge's windows, without those that run no agent: the chain would stop at such a role.
+    pub(super) fn of_agents(mut rows: Vec<(usize, Result<RosterRow, String>)>) -> Result<Self, Fault> {
+        let idle = rows.extract_if(.., |(_, row)| row.as_ref().is_ok_and(|row| !row.has_agent()));
+        let warning = |(line, row): (_, Result<RosterRow, _>)| {
+            Some(Fault::at(line, format!("{} runs no agent, and is left out", row.ok()?.role)))
+        };
+        let warnings = idle.filter_map(warning).collect();
+        Ok(Self { warnings, ..Self::from_rows(rows.into_iter())? })
+    }
+
+    pub(super) fn from_rows(parsed: impl Iterator<Item = (usize, Result<RosterRow, String>)>) -> Result<Self, Fault> {
         let mut rows: Vec<RosterRow> = Vec::new();
         for (line, entry) in parsed {
             let entry = entry.map_err(|fault| Fault::at(line, fault))?;

@@ -3,9 +3,11 @@
 
 use super::board::Board;
 use crate::model::flow::Chain;
+use crate::model::ids::RoleName;
 use crate::model::mail::MailState;
 use crate::model::message::{Dialect, Hold, Message, Purpose};
 use crate::model::team::Propagation;
+use crate::model::team::Team;
 
 /// Fills in what a message leaves unsaid, as it is read.
 pub(crate) fn normalise(message: &mut Message, state: MailState, chain: Chain) {
@@ -43,6 +45,9 @@ pub(crate) fn identify_tasks(message: &mut Message, board: &Board) {
         let Some(row) = board.with_id(&task.id).or_else(|| board.named(&task.name)) else { continue };
         // Our own mail from before the card was made is about another task, which has no card.
         if !is_ours || row.card().created <= message.stamps.created {
+            if task.id == row.task.id {
+                task.name = row.task.name.clone();
+            }
             task.id = row.task.id.clone();
         }
     }
@@ -66,6 +71,11 @@ pub(crate) fn may_have_left_claim_open(message: &Message) -> bool {
 /// only one task of a batch.
 pub(crate) fn finishes_all_taken(message: &Message) -> bool {
     is_older(message) && message.purpose() == Some(Purpose::Terminal)
+}
+
+/// Whether a card in this lane has no mail on purpose: somebody has yet to start it.
+pub(crate) fn is_parked(lane: &str, team: &Team) -> bool {
+    lane == "waiting" && team.role(&RoleName::as_written(lane)).is_none()
 }
 
 #[cfg(test)]

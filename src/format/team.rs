@@ -61,6 +61,17 @@ pub(crate) fn assemble(roster: &Roster, settings: &Settings) -> Result<Team, Fau
 pub(crate) fn cautions(roster: &Roster, settings: &Settings) -> Vec<String> {
     let mut cautions = Vec::new();
     if settings.branches() == Branches::Role {
+        let roles: Vec<_> = roster.rows.iter().map(|row| role(row, roster, settings)).collect();
+        let spared: Vec<_> = roles[1..].iter().filter(|role| settings.is_spared_checks(role)).collect();
+        if !spared.is_empty() {
+            let checked = roles.iter().filter(|role| role.runs_checks || spared.iter().any(|it| it.name == role.name));
+            cautions.push(format!(
+                "a role in `approve` runs no check, so the work of {} reaches you untested. To test it, give each \
+                 [[check]]: roles = {}",
+                text::join(spared.iter().map(|role| &role.name), ", "),
+                serde_json::json!(checked.map(|role| &role.name).collect::<Vec<_>>())
+            ));
+        }
         return cautions;
     }
     let is_unusual = |row: &&RosterRow| row.receive != Receive::Task || row.propagation != Propagation::ForwardOnly;

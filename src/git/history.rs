@@ -86,6 +86,11 @@ impl Repo {
         Ok(replayed)
     }
 
+    /// Whether the index has any file in this folder.
+    pub(crate) fn tracks_any(&self, folder: &str) -> Result<bool> {
+        Ok(!self.git(["ls-files"]).paths([folder]).text()?.is_empty())
+    }
+
     /// Whether any commit that these revisions reach has changed the file.
     pub(crate) fn has_ever_had(&self, revisions: &[&str], path: &str) -> Result<bool> {
         Ok(!self.git(["rev-list", "-1", "--ignore-missing"]).args(revisions).paths([path]).text()?.is_empty())

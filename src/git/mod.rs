@@ -41,6 +41,7 @@ pub(crate) use locate::Checkout;
 pub(crate) use merge::{AutoMerge, MERGE_VARIABLE};
 pub(crate) use objects::Commit;
 pub(crate) use operation::Operation;
+pub(crate) use pins::PINS;
 pub(crate) use preview::{DiffForm, Effect, Preview};
 pub(crate) use repo::Repo;
 pub(crate) use revert::Remains;

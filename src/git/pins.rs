@@ -6,7 +6,7 @@ use super::repo::{Repo, oid};
 use crate::error::{Result, tolerate};
 use crate::model::ids::{CommitId, RoleName};
 
-const PINS: &str = "refs/swarmforge/pins";
+pub(crate) const PINS: &str = "refs/swarmforge/pins";
 
 fn pin_name(commit: &CommitId, role: &RoleName) -> String {
     format!("{PINS}/{role}/{commit}")
@@ -33,6 +33,15 @@ impl Repo {
     /// Removes the roles' pins of one commit.
     pub(crate) fn unpin<'r>(&self, commit: &CommitId, roles: impl IntoIterator<Item = &'r RoleName>) -> Result<()> {
         self.set_refs(roles.into_iter().map(|role| (pin_name(commit, role), None)))
+    }
+
+    /// The short id and subject of each commit that a ref under these prefixes has and HEAD lacks, newest first.
+    pub(crate) fn unmerged_refs(&self, prefixes: &[&str]) -> Result<Vec<String>> {
+        let format = "--format=%(objectname:short=10) %(subject)";
+        let listed =
+            self.git(["for-each-ref", "--no-merged=HEAD", "--sort=-committerdate", format]).args(prefixes).text()?;
+        let mut seen = BTreeSet::new();
+        Ok(listed.lines().filter(|line| seen.insert(*line)).map(String::from).collect())
     }
 
     /// Keeps a commit for good, under `refs/swarmforge/NAME`, and returns that ref.

@@ -7,6 +7,7 @@ use super::ids::{CommitId, CommitRef, MessageId, TaskRef, UnknownFields};
 use super::message::{Message, Status};
 use super::rule::Rule;
 use super::team::Actor;
+use crate::model::notice::Weight;
 use crate::text;
 
 /// What happened. The journal spells each in snake case.
@@ -165,6 +166,9 @@ pub(crate) struct Event {
     /// Of a send that gave a reason.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) status: Option<String>,
+    /// Of an anchor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) priority: Option<Weight>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) detail: String,
     #[serde(flatten)]
@@ -183,6 +187,7 @@ impl Event {
             commit: None,
             rule: None,
             status: None,
+            priority: None,
             detail: String::new(),
             unknown: UnknownFields::new(),
         }
@@ -220,6 +225,10 @@ impl Event {
 
     pub(crate) fn status(self, status: Option<Status>) -> Self {
         Self { status: status.map(|status| status.to_string()), ..self }
+    }
+
+    pub(crate) fn priority(self, priority: Weight) -> Self {
+        Self { priority: Some(priority), ..self }
     }
 
     pub(crate) fn detail(self, detail: impl AsRef<str>) -> Self {

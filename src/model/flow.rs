@@ -85,9 +85,22 @@ pub(crate) enum WayBack<'a> {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Directions {
     pub(crate) next: Option<RoleName>,
+    /// The other roles to which it may delegate.
+    pub(crate) alternatives: Vec<RoleName>,
     /// Who gets the task if it cannot be done.
     pub(crate) back: Option<RoleName>,
     pub(crate) depth: Option<usize>,
+}
+
+impl Directions {
+    /// What holds of them while these delegates have yet to return the task: it cannot go up before that.
+    pub(crate) fn while_awaiting(mut self, delegates: &BTreeSet<RoleName>) -> Self {
+        if !delegates.is_empty() {
+            let back = self.back.take();
+            self.next.take_if(|next| Some(&*next) == back.as_ref());
+        }
+        self
+    }
 }
 
 /// A team in its flow.
@@ -280,15 +293,16 @@ impl<'t> Chain<'t> {
                 Directions {
                     next: (*next != role.name).then(|| next.clone()),
                     back: back.map(|sender| sender.name.clone()),
-                    depth: None,
+                    ..Directions::default()
                 }
             }
             Flow::Hierarchy => {
                 let delegator = owed.map(|open| open.from.clone());
                 let depth = owed.map_or(1, |open| open.depth);
                 let may_delegate = message.purpose() != Some(Purpose::Return) && depth < self.team.max_depth;
-                let delegate = if may_delegate { role.delegates_to.first().cloned() } else { None };
-                Directions { next: delegate.or(delegator.clone()), back: delegator, depth: Some(depth) }
+                let mut delegates = role.delegates_to.iter().filter(|_| may_delegate).cloned();
+                let next = delegates.next().or(delegator.clone());
+                Directions { next, alternatives: delegates.collect(), back: delegator, depth: Some(depth) }
             }
         }
     }

@@ -20,6 +20,19 @@ pub(crate) struct Profile {
     pub(crate) dialog: Option<String>,
     pub(crate) limited: Option<String>,
     pub(crate) enter: Option<Enter>,
+    /// By the name that `deny_tools` has for them.
+    #[serde(default)]
+    pub(crate) tools: BTreeMap<String, Tools>,
+}
+
+/// A client's tools of one kind.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Tools {
+    /// Its own names for that very tool. `deny_tools` may use them too.
+    pub(crate) same: Vec<String>,
+    /// Other tools that can do as much.
+    pub(crate) also: Vec<String>,
 }
 
 impl Profile {
@@ -60,6 +73,7 @@ impl Profile {
             dialog: self.dialog.or(base.dialog),
             limited: self.limited.or(base.limited),
             enter: self.enter.or(base.enter),
+            tools: base.tools.into_iter().chain(self.tools).collect(),
         }
     }
 }
@@ -75,7 +89,8 @@ pub(crate) enum Hooks {
     None,
 }
 
-/// The key that submits a prompt. There is no free choice, so that no profile can send Escape or Ctrl-C.
+/// The key that submits a prompt. Both are a carriage return. There is no free choice,
+/// so that no profile can send Escape or Ctrl-C.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
 pub(crate) enum Enter {
     #[default]
@@ -103,18 +118,47 @@ pub(crate) struct PermissionArgs {
     ask: Vec<String>,
     edits: Vec<String>,
     unattended: Vec<String>,
-    /// Flags with which the user chooses for themselves. Clients refuse two choices at once.
+    /// Flags with which the user chooses everything for themselves. Clients refuse two choices at once.
     unless: Vec<String>,
+    /// For a flag of ours, the user's flags that take its place and leave the others.
+    counterparts: BTreeMap<String, Vec<String>>,
+    /// The value with which the client can write nothing, and refuses a grant.
+    read_only: Option<String>,
+}
+
+/// Whether a word is this flag, with or without its value attached.
+fn is_flag(word: &str, flag: &str) -> bool {
+    word.split('=').next() == Some(flag) || (flag.len() == 2 && word.starts_with(flag))
+}
+
+fn has_any(words: &[String], flags: &[String]) -> bool {
+    words.iter().any(|word| flags.iter().any(|flag| is_flag(word, flag)))
 }
 
 impl PermissionArgs {
-    pub(crate) fn beside<'a>(&self, level: Permissions, mut given: impl Iterator<Item = &'a String>) -> &[String] {
-        let chooses = |word: &String| self.unless.iter().any(|flag| word.split('=').next() == Some(flag));
-        match level {
-            _ if given.any(chooses) => &[],
+    /// Our words for this level, without those for which the user has `given` their own.
+    pub(crate) fn beside(&self, level: Permissions, given: &[String]) -> Vec<String> {
+        let ours = match level {
+            _ if has_any(given, &self.unless) => return Vec::new(),
             Permissions::Ask => &self.ask,
             Permissions::Edits => &self.edits,
             Permissions::Unattended => &self.unattended,
-        }
+        };
+        let is_kept = |flag: &&[String]| self.counterparts.get(&flag[0]).is_none_or(|theirs| !has_any(given, theirs));
+        ours.chunk_by(|_, next| !next.starts_with('-')).filter(is_kept).flatten().cloned().collect()
+    }
+
+    /// Whether the user has chosen any permission for themselves.
+    pub(crate) fn is_displaced_by(&self, given: &[String]) -> bool {
+        self.counterparts.values().chain([&self.unless]).any(|flags| has_any(given, flags))
+    }
+
+    /// Whether a client that is started with these words can write nothing.
+    pub(crate) fn forbid_writing(&self, words: &[String]) -> bool {
+        let is_choice = |word: &String, value: &String| {
+            let start = word.trim_end_matches(['"', '\'']).strip_suffix(value.as_str());
+            start.is_some_and(|start| !start.contains([' ', '/']))
+        };
+        self.read_only.as_ref().is_some_and(|value| words.iter().any(|word| is_choice(word, value)))
     }
 }

@@ -1,4 +1,4 @@
-//! A request: a worker's question to the operator, or chat for the master.
+//! A request: a worker's question to the operator, or chat for a worker.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -22,6 +22,9 @@ pub(crate) struct Request {
     /// The worker that wrote it. The operator's chat has none.
     #[serde(rename = "role")]
     pub(crate) worker: Option<WorkerName>,
+    /// Whom chat is for, unless that is the master.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) to: Option<WorkerName>,
     /// What the worker held when it asked.
     #[serde(skip)]
     pub(crate) tasks: Vec<TaskRef>,
@@ -48,6 +51,7 @@ impl Request {
                 Actor::Operator => None,
                 Actor::Worker(worker) => Some(worker.name.clone()),
             },
+            to: None,
             tasks: Vec::new(),
             created_at: Some(now),
             updated_at: None,

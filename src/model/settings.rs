@@ -52,6 +52,8 @@ pub(crate) struct WorktreeSetup {
     pub(crate) copy: Vec<String>,
     pub(crate) setup: Option<String>,
     setup_inputs: Option<Globs>,
+    #[serde(deserialize_with = "some_duration")]
+    setup_timeout: Option<Duration>,
 }
 
 /// What package managers write their exact versions to.
@@ -67,6 +69,12 @@ const LOCK_FILES: [&str; 8] = [
 ];
 
 impl WorktreeSetup {
+    /// The set-up command, which runs with nobody watching, as a check does.
+    pub(crate) fn command(&self) -> Option<Check> {
+        let timeout = self.setup_timeout.unwrap_or(Duration::from_hours(1));
+        Some(Check { name: Spanned::new(0..0, "setup".to_owned()), run: self.setup.clone()?, roles: None, timeout })
+    }
+
     /// The files after whose change `setup` must run again.
     pub(crate) fn setup_inputs(&self) -> Globs {
         let usual = || Globs::try_from(LOCK_FILES.map(String::from).to_vec()).unwrap_or_default();
@@ -161,16 +169,6 @@ pub(crate) struct Check {
 }
 
 impl Check {
-    /// A set-up command that runs with nobody watching, as a check does.
-    pub(crate) fn for_setup(run: &str) -> Self {
-        Self {
-            name: Spanned::new(0..0, "setup".to_owned()),
-            run: run.to_owned(),
-            roles: None,
-            timeout: Duration::from_hours(1),
-        }
-    }
-
     pub(crate) fn name(&self) -> &str {
         self.name.get_ref()
     }
@@ -293,6 +291,11 @@ impl Settings {
 
     pub(crate) fn check(&self, name: &str) -> Option<&Check> {
         self.checks.iter().find(|check| check.name() == name)
+    }
+
+    /// Whether the role's send runs no check only because the role is in `approve`.
+    pub(crate) fn is_spared_checks(&self, role: &Role) -> bool {
+        self.checks.iter().any(|check| check.roles.is_none()) && self.checks_for(role).is_empty()
     }
 
     /// The checks that the role's send runs.

@@ -46,6 +46,9 @@ pub(crate) struct WorkerState {
     /// What it has claimed. The files in its worktree say the same, unless git has cleaned them away.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) claim: Vec<ClaimedItem>,
+    /// The clock's origin at its last claim, which shows if the clock is set back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) clock_origin: Option<Timestamp>,
     /// Its last git handoff, until it claims again.
     pub(crate) last_send: Option<LastSend>,
     /// The draft of its last send of any kind, relative to the worktree, and the id that it got.
@@ -145,6 +148,12 @@ impl State {
 
     pub(crate) fn of_mut(&mut self, worker: &Worker) -> &mut WorkerState {
         self.workers.entry(worker.name.clone()).or_default()
+    }
+
+    /// Sees to it that `next_id` does not give this id again.
+    pub(crate) fn count_past(&mut self, id: &str) {
+        let number = id.rsplit('-').next().and_then(|number| number.parse().ok());
+        self.counter = self.counter.max(number.unwrap_or_default());
     }
 
     pub(crate) fn next_id(&mut self, prefix: &str) -> String {

@@ -1,5 +1,6 @@
 //! Running `[[check]]` commands, and remembering which have passed on which files.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -114,20 +115,27 @@ pub(crate) fn announce(check: &Check, sink: Sink) {
     sink(&format!("Running the check '{}': {}", check.name(), text::excerpt(&check.run, 200)));
 }
 
-/// Runs one check in a worktree, with its output in a new file among the logs of `owner`.
-pub(crate) fn execute(
-    project: &Project,
-    check: &Check,
-    dir: &Path,
-    owner: &str,
-    leash: Option<Leash>,
-    sink: Sink,
-) -> Result<Run> {
+/// Where and for whom a command runs.
+pub(crate) struct Job<'a> {
+    pub(crate) dir: &'a Path,
+    /// Whose logs get its output.
+    pub(crate) owner: &'a str,
+    /// The variables that it gets beside ours.
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) leash: Option<Leash>,
+}
+
+/// Runs one check, with its output in a new file.
+pub(crate) fn execute(project: &Project, check: &Check, job: Job, sink: Sink) -> Result<Run> {
+    let Job { dir, owner, env, leash } = job;
     let log_name = format!("{}-{}.log", time::fine(project.now()), ids::file_key(check.name()));
     let log = &project.store.check_logs().join(owner).join(log_name);
     let output = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log)).on("write", log)?;
     let mut shell = Program::shell(&check.run);
     shell.current_dir(dir).stderr(output.try_clone().on("write", log)?).stdout(output).timeout(check.timeout);
+    for (name, value) in env {
+        shell.env(name, value);
+    }
     let started = Instant::now();
     if let Some(leash) = &leash {
         shell.stdin(leash.handle().on("run a check in", dir)?);
@@ -200,7 +208,8 @@ pub(crate) fn run(
             continue;
         }
         announce(check, sink);
-        let run = execute(project, check, repo.dir(), actor.name(), None, sink)?;
+        let job = Job { dir: repo.dir(), owner: actor.name(), env: BTreeMap::new(), leash: None };
+        let run = execute(project, check, job, sink)?;
         transact::change(project, |tx| {
             tx.log(Event::new(EventKind::Check, actor).tasks(&tasks).detail(run.summary()));
             if let Actor::Worker(worker) = actor {

@@ -9,13 +9,12 @@ use crate::model::claim::Claim;
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitRef, RoleName, TaskRef, UnknownFields};
-use crate::model::message::{Message, Purpose};
+use crate::model::message::Message;
 use crate::model::notice::AlertKind;
 use crate::model::rule::Rule;
 use crate::model::state::State;
 use crate::model::team::{Actor, Worker};
 use crate::rules::judge::{Gate, Verdict};
-use crate::store::mailroom::read::Mailroom;
 use crate::store::tx::Tx;
 use crate::text;
 use crate::views::identity;
@@ -120,20 +119,6 @@ pub(crate) fn close(tx: &mut Tx, audits: &Audits, closes: impl Fn(&Delegation) -
         let event = Event::new(EventKind::DelegationClosed, &open.from).tasks([&open.task]).id(&open.id);
         tx.log(event.detail(format!("to {}", open.to)));
     }
-}
-
-/// The roles to which this one has delegated the task, counting a delegation that is still on its way.
-pub(crate) fn open_below(mailroom: &Mailroom, role: &RoleName, task: &TaskRef) -> Result<BTreeSet<RoleName>> {
-    let opened = mailroom.state()?.delegations_by(role).filter(|open| open.task == *task);
-    let mut below: BTreeSet<_> = opened.map(|open| open.to.clone()).collect();
-    for mail in [mailroom.outbox()?, mailroom.held()?].concat() {
-        let message = &mail.message;
-        if message.is_from(role) && message.purpose() == Some(Purpose::Delegation) && message.carries(task) {
-            let delegates = message.to.iter().filter_map(|to| mailroom.team().role(to));
-            below.extend(delegates.map(|to| to.name.clone()).filter(|to| !mailroom.was_delivered(to, &mail)));
-        }
-    }
-    Ok(below)
 }
 
 /// The orchestrator that acts, or that the operator means: the one whose worktree this is, or else the highest with a

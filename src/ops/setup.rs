@@ -1,19 +1,22 @@
 //! Carrying out `[worktree]`: the files that a worktree is given, and the command that makes it ready to build.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path};
 
 use super::checks::{self, Run};
 use super::sink::Sink;
 use crate::error::{Error, IoContext, Result};
-use crate::exec::{Leash, Program};
+use crate::exec::Leash;
 use crate::git::{Dirty, Repo};
-use crate::model::settings::Check;
 use crate::model::team::Worker;
+use crate::ops::checks::Job;
 use crate::store::disk::{STATE_DIR, Store};
 use crate::store::files;
+use crate::store::locks::WorktreeLock;
 use crate::store::worktree_notes::SetupRecord;
-use crate::text::{self, MIB};
+use crate::text::{self};
+use crate::views::identity::ROLE_VARIABLE;
 use crate::views::progress;
 use crate::views::project::Project;
 use crate::{atomic, on_disk};
@@ -47,10 +50,10 @@ fn is_inside_project(name: &str) -> bool {
 }
 
 /// Whose worktree is set up.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Site {
+#[derive(Clone, Copy)]
+pub(crate) enum Site<'a> {
     /// What is there stays.
-    Worker,
+    Worker(&'a Worker),
     /// The landing queue's, where nothing of an earlier candidate may count. It gets newer copies, too.
     Queue,
 }
@@ -61,7 +64,7 @@ fn copy_files(project: &Project, worktree: &Path, site: Site, say: Sink) -> Resu
     let repo = project.repo();
     // A tracked file that a task's tip lacks is the trunk's, and must not pass for that task's work.
     let is_wanted = |file: &Path, place: &Path| {
-        let is_outdated = site == Site::Queue && on_disk::modified(file) > on_disk::modified(place);
+        let is_outdated = matches!(site, Site::Queue) && on_disk::modified(file) > on_disk::modified(place);
         if place.symlink_metadata().is_ok() && !is_outdated {
             return Ok(false);
         }
@@ -92,39 +95,68 @@ fn copy_files(project: &Project, worktree: &Path, site: Site, say: Sink) -> Resu
     Ok(all)
 }
 
-/// For `init` and `doctor`: copies the files, and runs `setup` unless it has run to its end here before.
+/// For `init`, `up` and `doctor`: copies the files, and runs `setup` unless it has run to its end here before.
 pub(crate) fn prepare(project: &Project, worker: &Worker, say: Sink) -> Result<()> {
     let worktree = &worker.workspace.path;
     let failed = |setup: &str, how: &str| {
         Error::failed(format!("the set-up command `{setup}` failed in {}{how}", worktree.display()))
             .hint("Correct it, or `setup` in .swarmforge/config.toml, then run `swarmctl init` again.")
     };
-    let copied = copy_files(project, worktree, Site::Worker, say)?;
+    let copied = copy_files(project, worktree, Site::Worker(worker), say)?;
     let setup = project.settings.worktree.setup.as_ref();
     if project.team.has_task_branches() {
         let record = SetupRecord { copied, ..Store::setup_record(worktree) };
         let has_failed = record.failure.is_some();
         note_copies(project, worktree, record, &progress::uncommitted(&Repo::at(worktree))?)?;
         if has_failed || is_due(project, worktree) {
-            run(project, worktree, Site::Worker, say)?;
+            run(project, worktree, Site::Worker(worker), say)?;
         }
         return match (setup, Store::setup_record(worktree).failure) {
             (Some(setup), Some(failure)) => Err(failed(setup, &format!(":\n{failure}"))),
             _ => Ok(()),
         };
     }
-    let mark = Store::setup_mark(worktree);
-    let Some(setup) = setup else { return Ok(()) };
-    if files::read(&mark, MIB)?.is_some_and(|done| done == setup.as_bytes()) {
-        return Ok(());
+    let Some(setup) = setup.filter(|_| is_pending(project, worker)) else { return Ok(()) };
+    match execute(project, worktree, Site::Worker(worker), say)? {
+        Some(run) if !run.passed => Err(failed(setup, &format!(":\n{}", run.account()?))),
+        _ => atomic::write(&Store::setup_mark(worktree), setup),
     }
-    say(&format!("Setting up {}: {setup}", worker.workspace.name));
-    let status = Program::shell(setup).current_dir(worktree).stdout(std::io::stderr()).status();
-    let status = status.on("run the set-up in", worktree)?;
-    if !status.success() {
-        return Err(failed(setup, &format!(" ({status})")));
+}
+
+/// Whether the present `setup` has yet to run in the worker's worktree. The main checkout is the operator's to set up.
+pub(crate) fn is_pending(project: &Project, worker: &Worker) -> bool {
+    let worktree = &worker.workspace.path;
+    match &project.settings.worktree.setup {
+        Some(_) if worktree == project.root() || !worktree.is_dir() => false,
+        Some(_) if project.team.has_task_branches() => is_due(project, worktree),
+        Some(setup) => !fs::read(Store::setup_mark(worktree)).is_ok_and(|done| done == setup.as_bytes()),
+        None => false,
     }
-    atomic::write(&mark, setup)
+}
+
+/// The same as `prepare`, for a worktree in which an agent may be at work.
+pub(crate) fn catch_up(project: &Project, worker: &Worker, say: Sink) -> Result<()> {
+    let _alone = WorktreeLock::take(&worker.workspace.path)?;
+    prepare(project, worker, say)
+}
+
+/// Runs the set-up command, if there is one. In a worker's worktree it gets what that worker's agent gets.
+fn execute(project: &Project, worktree: &Path, site: Site, sink: Sink) -> Result<Option<Run>> {
+    let Some(setup) = project.settings.worktree.command() else { return Ok(None) };
+    let name = files::name_of(worktree);
+    let (place, env) = match site {
+        Site::Queue => ("the candidate", BTreeMap::new()),
+        Site::Worker(worker) => {
+            let mut env = project.settings.role(&worker.role.name).env.clone();
+            env.insert(ROLE_VARIABLE.into(), worker.role.name.to_string());
+            (name.as_str(), env)
+        }
+    };
+    sink(&format!("Setting up {place}: {}", setup.run));
+    let lock = Store::leash_path(worktree);
+    let leash = fs::create_dir_all(lock.with_file_name("")).and_then(|()| Leash::take(&lock));
+    let job = Job { dir: worktree, owner: &name, env, leash: Some(leash.on("run the set-up in", worktree)?) };
+    checks::execute(project, &setup, job, sink).map(Some)
 }
 
 /// What stands for the present `copy` and `setup` in a worktree's record. `None` if they ask for nothing.
@@ -192,13 +224,7 @@ pub(crate) fn run(project: &Project, worktree: &Path, site: Site, sink: Sink) ->
     Store::keep_setup_record(worktree, &SetupRecord { ran: None, before: Some(before.clone()), ..record.clone() })?;
 
     record.copied = copy_files(project, worktree, site, &|_| {})?;
-    let mut run = None;
-    if let Some(setup) = &project.settings.worktree.setup {
-        let name = files::name_of(worktree);
-        sink(&format!("Setting up {}: {setup}", if site == Site::Queue { "the candidate" } else { &name }));
-        let leash = Leash::take(&Store::leash_path(worktree)).on("run the set-up in", worktree)?;
-        run = Some(checks::execute(project, &Check::for_setup(setup), worktree, &name, Some(leash), sink)?);
-    }
+    let run = execute(project, worktree, site, sink)?;
     record.failure = run.as_ref().filter(|run| !run.passed).map(Run::account).transpose()?;
     let is_provided =
         |path: &String| !before.contains(path) || record.provided.contains(path) || is_copy(project, &record, path);

@@ -7,6 +7,8 @@ use crate::git::Repo;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
 use crate::model::team::Worker;
+use crate::ops::sink::Sink;
+use crate::ops::survivors;
 use crate::store::disk::Store;
 use crate::views::panes;
 use crate::views::project::Project;
@@ -16,12 +18,13 @@ const SAVED_ROWS: usize = 20_000;
 
 /// Stops the daemon and every agent. Queues and worktrees stay as they are. Returns whether anything was running.
 /// `project` is `None` when the roster cannot be read, which must not keep a swarm from being stopped.
-pub(crate) fn down(store: &Store, project: Option<&Project>) -> Result<bool> {
+pub(crate) fn down(store: &Store, project: Option<&Project>, say: Sink) -> Result<bool> {
     let tmux = panes::tmux(store);
     if !(tmux.is_running()? || store.is_up() || store.daemon_is_running() || store.daemon_is_dead()) {
         return Ok(false);
     }
     let _lock = store.lock_panes()?;
+    survivors::reclaim(store, &tmux, say)?;
     let had_daemon = daemon_control::stop(store)?;
     if let Some(project) = project
         && store.is_up()
@@ -36,8 +39,12 @@ pub(crate) fn down(store: &Store, project: Option<&Project>) -> Result<bool> {
         tolerate(transact::log(project, [Event::new(EventKind::SwarmStopped, OPERATOR)]), "journal the stop");
     }
     store.mark_down()?;
+    let agents = survivors::agents(store, |_| true)?;
     // Last, since this process may be in one of the panes.
-    Ok(tmux.stop()? || had_daemon)
+    let had_server = tmux.stop()?;
+    survivors::end(&agents);
+    survivors::name_the_rest(store, say);
+    Ok(had_server || had_daemon || !agents.is_empty())
 }
 
 /// Keeps the role's pane as `sessions/ROLE/pane.txt`, where it can be had. Nothing depends on it.

@@ -120,7 +120,7 @@ impl<'p> OpenWorkspace<'p> {
     /// A set-up that fails is the worker's to look into, since its task may be what mends it.
     fn set_up(&self) -> Result<()> {
         if setup::is_due(self.project, self.repo.dir()) {
-            setup::run(self.project, self.repo.dir(), Site::Worker, self.sink)?;
+            setup::run(self.project, self.repo.dir(), Site::Worker(self.worker), self.sink)?;
         }
         if let (Some(failure), Some(command)) =
             (Store::setup_record(self.repo.dir()).failure, &self.project.settings.worktree.setup)

@@ -59,6 +59,10 @@ impl Store {
         self.path("state/baseline.json")
     }
 
+    pub(crate) fn has_baseline(&self) -> bool {
+        self.baseline_path().exists()
+    }
+
     /// What the refs pointed to at `init`. `None` if that never ran.
     pub(crate) fn baseline(&self) -> Result<Option<Vec<CommitId>>> {
         self.read_json(&self.baseline_path())

@@ -15,8 +15,14 @@ pub(crate) const SWARMFORGE_ROSTER: &str = ".swarmforge/roles.tsv";
 pub(crate) const SWARMFORGE_CONF: &str = "swarmforge/swarmforge.conf";
 pub(crate) const CONSTITUTION: &str = "swarmforge/constitution.prompt";
 
-pub(crate) fn prompt(role: &str) -> String {
-    format!("swarmforge/roles/{role}.prompt")
+/// The folder of further articles of the constitution.
+pub(crate) const ARTICLES: &str = "swarmforge/constitution";
+/// The folder of a project's own helpers.
+pub(crate) const SCRIPTS: &str = "swarmforge/scripts";
+
+/// Where a role's prompt can be: its usual place, and that of early SwarmForge projects.
+pub(crate) fn prompt_places(role: &str) -> [String; 2] {
+    [format!("swarmforge/roles/{role}.prompt"), format!("swarmforge/{role}.prompt")]
 }
 
 /// Whether a path, relative to a worktree, is state that must never be edited or committed.
@@ -58,6 +64,12 @@ impl Store {
     /// One of the files above, from ROOT.
     pub(crate) fn source(&self, file: &str) -> Result<Option<String>> {
         files::read_text(&self.root().join(file), MIB)
+    }
+
+    /// The file with the role's prompt, which need not exist.
+    pub(crate) fn prompt_file(&self, role: &str) -> String {
+        let [usual, early] = prompt_places(role);
+        if self.root().join(&early).is_file() && !self.root().join(&usual).exists() { early } else { usual }
     }
 
     pub(crate) fn last_valid(&self) -> Option<ConfigText> {

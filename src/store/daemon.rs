@@ -47,7 +47,7 @@ fn open_lock(path: &Path) -> Result<File> {
 
 fn wait_for(path: &Path) -> Result<File> {
     let file = open_lock(path)?;
-    file.lock().on("lock", path)?;
+    super::waiting::alone(&file, path)?;
     Ok(file)
 }
 

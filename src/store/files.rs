@@ -2,8 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, IoContext, Result, tolerate};
@@ -12,11 +14,25 @@ use crate::text::{self, MIB};
 
 /// `None` if the file does not exist. A file over the limit is refused without being read whole.
 pub(crate) fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    let file = match File::open(path) {
-        Err(error) if is_absent(&error) => return Ok(None),
-        file => file.on("read", path)?,
-    };
-    let size = file.metadata().on("read", path)?.len();
+    let Some(file) = open(path)? else { return Ok(None) };
+    let found = file.metadata().on("read", path)?;
+    if found.file_type().is_fifo() {
+        return Err(Error::refused(format!("{} is a pipe (FIFO), not a file", path.display()))
+            .hint("Remove it, write a plain file in its place, and run the command again."));
+    }
+    read_up_to(file, found.len(), limit, path).map(Some)
+}
+
+/// Opens a file without waiting, as a pipe that nobody writes to would have it.
+fn open(path: &Path) -> Result<Option<File>> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    match rustix::fs::open(path, flags, Mode::empty()).map_err(std::io::Error::from) {
+        Err(error) if is_absent(&error) => Ok(None),
+        opened => Ok(Some(opened.on("read", path)?.into())),
+    }
+}
+
+fn read_up_to(file: File, size: u64, limit: u64, path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if size <= limit {
         bytes.reserve(size as usize + 1);
@@ -27,19 +43,22 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
         return Err(Error::refused(format!("{} is over the limit of {limit}", path.display()))
             .hint("Shorten it (long material can go into a committed file), then run the command again."));
     }
-    Ok(Some(bytes))
+    Ok(bytes)
 }
 
 pub(crate) fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
     Ok(read(path, limit)?.map(|bytes| text::decode(&bytes)))
 }
 
-/// A file that the user named. `what` says what it is for.
-pub(crate) fn read_input(path: &Path, what: &str, limit: u64) -> Result<String> {
+/// A file that the user named, which may be a pipe that is being written to. `what` says what it is for.
+pub(crate) fn read_input(path: &Path, what: &str, limit: u64, say: &dyn Fn(&str)) -> Result<String> {
     let shown = path.display();
-    let text = read_text(path, limit)?.ok_or_else(|| {
+    let file = open(path)?.ok_or_else(|| {
         Error::failed(format!("{what} file not found: {shown}")).hint("Write the file, then run the command again.")
     })?;
+    rustix::fs::fcntl_setfl(&file, OFlags::empty()).map_err(std::io::Error::from).on("read", path)?;
+    let size = file.metadata().on("read", path)?.len();
+    let text = text::decode_input(&read_up_to(file, size, limit, path)?, &shown.to_string(), say);
     if text.trim().is_empty() || text.contains('\0') {
         return Err(Error::failed(format!("{what} file {shown} holds no text"))
             .hint("Write the text into it, then run the command again."));

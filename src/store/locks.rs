@@ -2,12 +2,14 @@
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::disk::{STATE_DIR, Store};
 use super::files;
 use super::steps::{self, ensure_dir, sync, write_new};
+use super::waiting::{self, LockHolder};
 use crate::error::{IoContext, Result, tolerate};
 use crate::exec::NoChildren;
 use crate::model::ids::CommitId;
@@ -23,7 +25,7 @@ fn lock(path: &Path) -> Result<File> {
         opened => opened,
     };
     let file = opened.on("write", path)?;
-    file.lock().on("lock", path)?;
+    waiting::alone(&file, path)?;
     Ok(file)
 }
 
@@ -38,18 +40,37 @@ impl Store {
         Ok(HeldLock { _file: Some(lock(&self.path("lock"))?), _no_children: NoChildren::enter() })
     }
 
+    /// `None` if nothing has ever been changed here. A reader leaves no file behind.
+    fn lock_to_read(&self) -> Result<Option<File>> {
+        let path = self.path("lock");
+        match File::open(&path) {
+            Err(error) if on_disk::is_absent(&error) => Ok(None),
+            opened => opened.map(Some).on("read", &path),
+        }
+    }
+
     /// Keeps transactions out while several files are read. Drop it before starting one.
     pub(crate) fn pause_writers(&self) -> Result<HeldLock> {
-        let path = self.path("lock");
-        let file = match File::open(&path) {
-            // Nothing has ever been changed here, and a reader leaves no file behind.
-            Err(error) if on_disk::is_absent(&error) => None,
-            opened => Some(opened.on("read", &path)?),
-        };
+        let file = self.lock_to_read()?;
         if let Some(file) = &file {
-            file.lock_shared().on("lock", &path)?;
+            waiting::shared(file, &self.path("lock"))?;
         }
         Ok(HeldLock { _file: file, _no_children: NoChildren::enter() })
+    }
+
+    /// The same for a reader that must not hang. It gets the holder instead, if one process keeps the lock for long.
+    pub(crate) fn try_pause_writers(&self) -> Result<Result<HeldLock, LockHolder>> {
+        let file = self.lock_to_read()?;
+        let mut seen: Option<(LockHolder, Instant)> = None;
+        while file.as_ref().is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))) {
+            let holder = LockHolder::of(&self.path("lock"));
+            seen.take_if(|(earlier, _)| *earlier != holder);
+            if seen.get_or_insert((holder.clone(), Instant::now())).1.elapsed() > waiting::PATIENCE {
+                return Ok(Err(holder));
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Ok(Ok(HeldLock { _file: file, _no_children: NoChildren::enter() }))
     }
 }
 
@@ -131,7 +152,8 @@ impl WorktreeLock {
     pub(crate) fn mark_merge(&self, head: &CommitId, commit: &CommitId) -> Result<()> {
         let merging = Merging { head: head.clone(), commit: commit.clone() };
         write_new(&self.marker, &files::to_json(&merging))?;
-        sync(&self.marker)
+        sync(&self.marker)?;
+        steps::flush(&self.marker)
     }
 
     /// The merge that was cut short, and when it began.

@@ -23,4 +23,5 @@ mod tasks;
 pub(crate) mod tx;
 mod unsaved;
 mod upkeep;
+pub(crate) mod waiting;
 pub(crate) mod worktree_notes;

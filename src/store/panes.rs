@@ -2,6 +2,7 @@
 //!
 //! None of it is mail, so it changes outside transactions. Each file has one writer, and losing one costs a wake.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -13,6 +14,7 @@ use crate::atomic;
 use crate::error::{Result, tolerate};
 use crate::model::team::Worker;
 use crate::on_disk;
+use crate::process::Process;
 use crate::text::MIB;
 
 /// Written by `swarmctl up`.
@@ -21,6 +23,17 @@ pub(crate) struct Started {
     pub(crate) at: Timestamp,
     /// Why its client was given no hooks.
     pub(crate) unguarded: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) processes: Option<Processes>,
+}
+
+/// What runs for one agent, so that it can be found without tmux.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Processes {
+    pub(crate) server: Process,
+    pub(crate) agent: Process,
+    /// The main checkout's inode. A project that is moved keeps it, and a copy, whose agent this is not, has another.
+    root: u64,
 }
 
 /// What keeps an agent from working, whatever its mail.
@@ -67,8 +80,12 @@ pub(crate) struct Tries {
 }
 
 impl Store {
+    pub(crate) fn sessions_dir(&self) -> PathBuf {
+        self.path("sessions")
+    }
+
     pub(crate) fn session_dir(&self, worker: &Worker) -> PathBuf {
-        self.path("sessions").join(worker.name.as_str())
+        self.sessions_dir().join(worker.name.as_str())
     }
 
     pub(crate) fn tmux_socket(&self) -> Option<PathBuf> {
@@ -97,6 +114,24 @@ impl Store {
 
     pub(crate) fn started(&self, worker: &Worker) -> Option<Started> {
         files::read_note(&self.session_dir(worker).join("started.json"))
+    }
+
+    fn root_inode(&self) -> u64 {
+        self.root().metadata().map_or(0, |found| found.ino())
+    }
+
+    /// The record of an agent that has just been started here.
+    pub(crate) fn processes(&self, server: Process, agent: Process) -> Processes {
+        Processes { server, agent, root: self.root_inode() }
+    }
+
+    /// What was last started here for each worker, by the worker's name. It need not run any more.
+    pub(crate) fn started_processes(&self) -> Result<Vec<(String, Processes)>> {
+        let recorded = |(folder, _): (PathBuf, _)| {
+            let processes = files::read_note::<Started>(&folder.join("started.json"))?.processes?;
+            (processes.root == self.root_inode()).then(|| (files::name_of(&folder), processes))
+        };
+        Ok(files::list(&self.sessions_dir())?.into_iter().filter_map(recorded).collect())
     }
 
     pub(crate) fn mark_started(&self, worker: &Worker, started: &Started) -> Result<()> {

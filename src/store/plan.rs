@@ -31,7 +31,7 @@ struct Plan<'a> {
 }
 
 /// The worktree that a file belongs to: by its state folder, or else as `WORKTREE/folder/file`.
-fn worktree_of(path: &Path) -> &Path {
+pub(super) fn worktree_of(path: &Path) -> &Path {
     let state = path.ancestors().find(|dir| dir.ends_with(STATE_DIR));
     state.or(path.parent()).and_then(Path::parent).unwrap_or(path)
 }
@@ -44,6 +44,7 @@ pub(super) fn carry_out(store: &Store, id: String, lines: String, left: &[Step])
         if let Some((offset, lines)) = journal {
             store.write_journal(offset, &lines)?;
             store.sync_journal(offset)?;
+            steps::flush(&store.journal_path())?;
         }
         return Ok(Vec::new());
     }
@@ -163,7 +164,7 @@ impl Plan<'_> {
                     "an interrupted change to {} has to be finished first",
                     path.display()
                 ))
-                .hint("Run `swarmctl doctor --fix` outside any sandbox, then run the command again."));
+                .hint("Run `swarmctl doctor --fix`, which finishes it or says what is in the way. A sandbox may be."));
             }
             let mut dir = path.parent().unwrap_or(&path);
             // An empty batch folder would stop its role, so a new one is made only once the transaction has happened.

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::disk::{STATE_DIR, Store};
 use super::files;
 use super::steps::{Step, crash_point, sync, write_new};
-use crate::error::{Error, IoContext, Result, tolerate};
+use crate::error::{Error, IoContext, Result};
+use crate::store::steps::flush;
 use crate::text;
 
 /// Written over the start of the checksum once the record has served.
@@ -29,6 +30,13 @@ pub(super) struct Record {
     pub(super) steps: Vec<Step>,
     /// The worktrees that the steps touch. Where a sandbox hides one, its files would wrongly look renamed already.
     pub(super) worktrees: BTreeSet<PathBuf>,
+}
+
+/// The steps that a process has not carried out.
+struct Left {
+    steps: Vec<Step>,
+    /// What stopped the first of them, unless it was a sandbox.
+    fault: Option<Error>,
 }
 
 impl Store {
@@ -81,7 +89,12 @@ impl Store {
     /// Its times do not matter, and would cost a second write.
     fn sync_running(&self) -> Result<()> {
         let path = self.running_path();
-        File::open(&path).and_then(|file| file.sync_data()).on("write", &path)
+        if cfg!(target_os = "macos") {
+            sync(&path)?;
+        } else {
+            File::open(&path).and_then(|file| file.sync_data()).on("write", &path)?;
+        }
+        flush(&path)
     }
 
     /// This is the moment at which the transaction has happened.
@@ -93,6 +106,7 @@ impl Store {
             write_new(&path, b"")?;
             sync(&self.records_dir())?;
         }
+        flush(&path)?;
         self.write_running(&[text::digest(&json).as_bytes(), b"\n", &json].concat())?;
         self.sync_running()
     }
@@ -108,9 +122,10 @@ impl Store {
         let mut left = Vec::new();
         for file in self.remainders()? {
             let Some(record) = self.read_json::<Record>(&file)? else { continue };
-            let undone = self.run_steps(&record)?;
+            let undone = self.run_steps(&record)?.steps;
             if undone.len() < record.steps.len() {
                 self.leave(&file, record, &undone)?;
+                flush(&self.records_dir())?;
             }
             left.extend(undone);
         }
@@ -127,22 +142,25 @@ impl Store {
 
     /// Finishes the running transaction, whose journal lines are written. Returns the steps that it must leave.
     pub(super) fn finish(&self, record: Record) -> Result<Vec<Step>> {
-        let left = self.run_steps(&record)?;
+        let Left { steps: left, fault } = self.run_steps(&record)?;
         if let Some((offset, _)) = &record.journal {
             self.sync_journal(*offset)?;
         }
         if !left.is_empty() {
             self.leave(&self.records_dir().join(format!("{}.json", record.id)), record, &left)?;
         }
+        flush(&self.running_path())?;
         // A power cut may undo this. The steps then run again, before any later transaction's have.
         self.write_running(FINISHED)?;
-        Ok(left)
+        let recorded = "The change itself is recorded, and `swarmctl doctor --fix` finishes it.";
+        fault.map_or(Ok(left), |fault| Err(fault.hint(recorded)))
     }
 
     /// Does what this process may, and returns the rest.
-    fn run_steps(&self, record: &Record) -> Result<Vec<Step>> {
+    fn run_steps(&self, record: &Record) -> Result<Left> {
         let visible = record.worktrees.iter().all(|worktree| self.root().join(worktree).is_dir());
         let mut left = Vec::new();
+        let mut failure = None;
         let mut touched = BTreeSet::new();
         for step in &record.steps {
             crash_point();
@@ -151,9 +169,10 @@ impl Store {
                 step.run(self.root())?;
             } else {
                 // Steps in the worktrees keep their order, so once one is left, all later ones are.
-                let may_try = visible && left.is_empty();
-                let has_run = may_try && tolerate(step.run(self.root()), "finish a step in a worktree").is_some();
-                if !has_run {
+                if visible && failure.is_none() {
+                    failure = step.run(self.root()).err();
+                }
+                if !visible || failure.is_some() {
                     left.push(step.clone());
                     continue;
                 }
@@ -163,7 +182,7 @@ impl Store {
         for dir in touched {
             sync(&self.root().join(dir))?;
         }
-        Ok(left)
+        Ok(Left { steps: left, fault: failure.filter(|failure| !failure.is_denied()) })
     }
 
     /// Keeps only these steps of a record. Later transactions may reuse the others' paths, so those must never run again.
@@ -175,6 +194,7 @@ impl Store {
             let draft = self.records_dir().join("draft");
             write_new(&draft, &files::to_json(&Record { journal: None, steps: steps.to_vec(), ..record }))?;
             sync(&draft)?;
+            flush(&draft)?;
             fs::rename(&draft, file).on("write", file)?;
         }
         sync(&self.records_dir())

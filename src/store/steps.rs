@@ -57,7 +57,7 @@ fn rename(from: &Path, to: &Path) -> io::Result<()> {
     match to.parent() {
         Some(dir) if is_absent(&error) => {
             fs::create_dir_all(dir)?;
-            File::open(dir.parent().unwrap_or(dir))?.sync_all()?;
+            write_out(dir.parent().unwrap_or(dir))?;
             fs::rename(from, to)
         }
         _ => Err(error),
@@ -83,11 +83,29 @@ pub(super) fn crash_point() {
     }
 }
 
+/// Hands a file or a folder to the disk. Only [`flush`] makes sure of the order.
 pub(super) fn sync(path: &Path) -> Result<()> {
-    match File::open(path).and_then(|file| file.sync_all()) {
+    match write_out(path) {
         Err(error) if is_absent(&error) => Ok(()),
         result => result.on("write", path),
     }
+}
+
+/// Not `sync_all`, which on macOS empties the whole disk's cache each time.
+fn write_out(path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::fsync(File::open(path)?)?)
+}
+
+/// Sees to it that all that was synced reaches the disk before anything later. Only macOS needs a call for that.
+pub(super) fn flush(path: &Path) -> Result<()> {
+    tracing::debug!(path = %path.display(), "flush");
+    #[cfg(target_os = "macos")]
+    match File::open(path).map(rustix::fs::fcntl_fullfsync).on("write", path)? {
+        // A network share cannot do it.
+        Ok(()) | Err(rustix::io::Errno::NOTSUP | rustix::io::Errno::INVAL | rustix::io::Errno::NOTTY) => {}
+        Err(error) => return Err(io::Error::from(error)).on("write", path),
+    }
+    Ok(())
 }
 
 /// Creates a folder and its parents so that they survive a power cut.

@@ -13,6 +13,7 @@ use super::steps::Step;
 use super::unsaved::Planned;
 use super::{files, plan};
 use crate::clock::Clock;
+use crate::error::Error;
 use crate::error::Result;
 use crate::model::event::{Event, EventKind};
 use crate::model::flow::Chain;
@@ -41,6 +42,17 @@ impl<'p> Lock<'p> {
         store.check_format()?;
         let left = store.recover()?;
         Ok(Self { store, chain, clock, _held: held, left })
+    }
+
+    /// Fails with the cause, if some step of an earlier transaction cannot be carried out.
+    pub(crate) fn require_finished(&self) -> Result<()> {
+        let Some(step) = self.left.first() else { return Ok(()) };
+        if step.paths().iter().all(|path| plan::worktree_of(&self.store.root().join(path)).is_dir()) {
+            step.run(self.store.root())?;
+        }
+        let path = step.paths().pop().unwrap_or(self.store.root()).display();
+        Err(Error::failed(format!("its change to {path} is in a worktree that cannot be reached from here"))
+            .hint("Run `swarmctl doctor --fix` again, outside any sandbox."))
     }
 
     pub(crate) fn begin(&mut self) -> Result<Tx<'_>> {

@@ -12,6 +12,7 @@ use super::files::{self, EntryKind};
 use super::leftovers::Leftover;
 use super::record::Record;
 use super::tasks::TaskFile;
+use crate::atomic;
 use crate::error::{IoContext, Result};
 use crate::model::ids::CommitId;
 use crate::model::state::State;
@@ -27,6 +28,10 @@ fn damaged<T: DeserializeOwned>(candidates: Vec<PathBuf>) -> Result<Vec<PathBuf>
         }
     }
     Ok(found)
+}
+
+fn aside(file: &Path, now: Timestamp) -> PathBuf {
+    file.with_extension(format!("damaged-{}", time::fine(now)))
 }
 
 impl Store {
@@ -45,10 +50,24 @@ impl Store {
         worktree.join(STATE_DIR).join("setup-done")
     }
 
-    /// Our own records that no longer parse, such as after a hand edit.
+    /// The file of the live state, if it no longer parses, such as after a hand edit.
+    pub(crate) fn damaged_state(&self) -> Result<Option<PathBuf>> {
+        Ok(damaged::<State>(vec![self.state_path()])?.pop())
+    }
+
+    /// Keeps a copy of the damaged state, and returns where. No transaction could begin beside it.
+    pub(crate) fn replace_damaged_state(&self, state: &State, now: Timestamp) -> Result<PathBuf> {
+        let _held = self.lock()?;
+        let file = self.state_path();
+        let copy = aside(&file, now);
+        fs::copy(&file, &copy).on("copy", &file)?;
+        atomic::write(&file, files::to_json(state))?;
+        Ok(copy)
+    }
+
+    /// Our other records that no longer parse.
     pub(crate) fn damaged_records(&self) -> Result<Vec<PathBuf>> {
         Ok([
-            damaged::<State>(vec![self.state_path()])?,
             damaged::<Record>(self.remainders()?)?,
             damaged::<TaskFile>(self.task_files()?)?,
             damaged::<Leftover>(self.leftover_files()?)?,
@@ -57,10 +76,10 @@ impl Store {
         .concat())
     }
 
-    /// Renames a damaged record. This is the one change outside a transaction, which could not begin beside it.
+    /// Renames a damaged record. No transaction could begin beside it.
     pub(crate) fn set_aside(&self, file: &Path, now: Timestamp) -> Result<()> {
         let _held = self.lock()?;
-        fs::rename(file, file.with_extension(format!("damaged-{}", time::fine(now)))).on("move", file)
+        fs::rename(file, aside(file, now)).on("move", file)
     }
 
     /// Deletes all runtime state of the main checkout. The settings stay.

@@ -6,6 +6,7 @@ use super::project::Project;
 use super::snapshot::{Queue, Snapshot};
 use super::{leftovers, mailbox, session};
 use crate::error::Result;
+use crate::format::swarmforge;
 use crate::model::ids::{self, RoleName, WorkerName};
 use crate::model::mail::Mail;
 use crate::model::message::{Hold, Message};
@@ -17,12 +18,13 @@ use crate::model::rule::Level;
 use crate::model::state::TroubleKind;
 use crate::model::task::Task;
 use crate::store::leftovers::Leftover;
+use crate::views::wiped;
 use crate::{text, time};
 
 /// `workers` has one view for each queue of the snapshot.
 pub(crate) fn items(project: &Project, snapshot: &Snapshot, workers: &[WorkerView]) -> Result<Vec<Item>> {
     let mut items = of_project(project, snapshot);
-    items.extend(snapshot.held.iter().map(held));
+    items.extend(snapshot.held.iter().map(|mail| held(project, mail)));
     items.extend(snapshot.questions.iter().map(|asked| question(snapshot, asked)));
     for mail in &snapshot.failed {
         items.push(failed(mail, &project.mailroom().failure(mail)?));
@@ -41,6 +43,10 @@ pub(crate) fn items(project: &Project, snapshot: &Snapshot, workers: &[WorkerVie
         items.extend(left_over(project, snapshot, leftover));
     }
     items.extend(unfinished_landing(project)?);
+    if let Some(account) = wiped::account(project)? {
+        let list = Remedy::Shell(wiped::listing_command(project));
+        items.push(Item::new(ItemKind::Broken, "wiped", account).remedy(list).remedy(Remedy::Mend));
+    }
     Ok(items)
 }
 
@@ -54,7 +60,11 @@ fn of_project(project: &Project, snapshot: &Snapshot) -> Vec<Item> {
         let summary = format!("a line of the board is no card: {}", text::excerpt(line, 100));
         items.push(Item::new(ItemKind::Broken, "board", summary).remedy(Remedy::Doctor));
     }
-    if snapshot.interrupted {
+    if let Some(holder) = &snapshot.locked_by {
+        let summary =
+            format!("{holder} keeps the project's lock, and every helper waits. What is shown may be half changed");
+        items.push(Item::new(ItemKind::Broken, "lock", summary).remedy(Remedy::Shell(holder.way_out())));
+    } else if snapshot.interrupted {
         let summary = "a command was interrupted in mid-change";
         items.push(Item::new(ItemKind::Broken, "interrupted", summary).remedy(Remedy::Mend));
     }
@@ -68,13 +78,15 @@ fn of_project(project: &Project, snapshot: &Snapshot) -> Vec<Item> {
     items
 }
 
-fn held(mail: &Mail) -> Item {
+fn held(project: &Project, mail: &Mail) -> Item {
     let Message { from, to, tasks, .. } = &mail.message;
     let to = text::join(to, ", ");
     let names = ids::task_names(tasks);
     let reason = mail.message.handoff().and_then(|handoff| handoff.reason.as_deref()).unwrap_or("no reason given");
+    let sender = from.role().and_then(|name| project.team.role(name));
+    let untested = if sender.is_some_and(|role| project.skips_checks(role)) { "; no check ran on it" } else { "" };
     let (kind, summary) = match mail.message.hold() {
-        None | Some(Hold::Approval) => (ItemKind::Approval, format!("{from} wants to hand {names} to {to}")),
+        None | Some(Hold::Approval) => (ItemKind::Approval, format!("{from} wants to hand {names} to {to}{untested}")),
         Some(Hold::Loop) => (ItemKind::Loop, format!("{names} is in a loop: {from} sends it to {to} yet again")),
         Some(result) => (ItemKind::FailedTask, format!("{from} reports {names} as {result}: {reason}")),
     };
@@ -185,6 +197,9 @@ fn stranded(project: &Project, snapshot: &Snapshot, task: &Task) -> Item {
             "{name} is stranded in the lane of {lane}: no message carries it. A retry goes on from the commit {}",
             commit.short()
         ),
+        (None, None) if swarmforge::is_parked(lane, &project.team) => {
+            format!("{name} waits in SwarmForge's lane `{lane}`. A retry starts it")
+        }
         (None, None) => format!("{name} is stranded in the lane of {lane}: no message carries it"),
     };
     Item::new(ItemKind::Stranded, &task.key().id, summary)

@@ -1,5 +1,6 @@
 //! What a worker is told of one item that it has claimed.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -9,6 +10,7 @@ use super::tasks;
 use crate::error::Result;
 use crate::format::payload;
 use crate::model::flow::Directions;
+use crate::model::ids::RoleName;
 use crate::model::mail::Mail;
 use crate::model::message::{Message, Purpose, Sender};
 use crate::model::notice::{Notice, NoticeKind};
@@ -16,6 +18,7 @@ use crate::model::state::State;
 use crate::model::task::Task;
 use crate::model::team::Worker;
 use crate::text;
+use crate::views::{mailbox, prompts};
 
 /// One item, with what the agent needs beyond its payload.
 pub(crate) struct Briefing {
@@ -25,6 +28,10 @@ pub(crate) struct Briefing {
     pub(crate) lineage: Option<String>,
     pub(crate) attempt: Option<u32>,
     pub(crate) payload: String,
+    /// The delegates that have yet to return the task.
+    pub(crate) awaited: BTreeSet<RoleName>,
+    /// The payload says to read prompts that the worktree lacks, or has as they once were.
+    pub(crate) lacks_prompts: bool,
     /// Whether the role's handoff finishes the task.
     pub(crate) is_last: bool,
     /// The operator's comment, if they sent it back and it has a branch of its own.
@@ -45,9 +52,17 @@ impl Briefing {
             Some(task) if message.start.is_some() => short_payload(project, task, message)?,
             _ => message.body.clone(),
         };
+        let awaited = match &task {
+            Some(task) if project.settings.flow.has_returns() && !message.is_merge_only => {
+                mailbox::open_below(&project.mailroom(), &role.name, task.key())?
+            }
+            _ => BTreeSet::new(),
+        };
         Ok(Self {
             mail: mail.clone(),
-            directions: project.chain().directions(role, message, owed),
+            directions: project.chain().directions(role, message, owed).while_awaiting(&awaited),
+            awaited,
+            lacks_prompts: payload.starts_with(payload::OPENING) && !prompts::are_in_worktree(project, worker),
             task_files: message.tasks.iter().filter_map(|task| project.store.task_text_file(&task.name)).collect(),
             lineage: task.as_ref().and_then(|task| tasks::describe_lineage(project, &task.record().lineage)),
             attempt: (attempt > 1 && !message.is_merge_only).then_some(attempt),

@@ -15,6 +15,9 @@ use crate::model::team::Worker;
 use crate::store::leftovers::Leftover;
 use crate::text;
 
+/// The most paths in one step. A longer line could be more than a shell can be given.
+const MAX_PATHS: usize = 400;
+
 /// What is left in one workspace.
 pub(crate) struct Remainder {
     /// What it is, in whole sentences.
@@ -98,8 +101,8 @@ impl Inspection<'_> {
             let (untracked, tracked): (Vec<_>, Vec<_>) = edits.to_drop.iter().partition(|file| file.untracked);
             for (command, files) in [("restore --source=HEAD --staged --worktree", tracked), ("clean -fq", untracked)] {
                 if !files.is_empty() {
-                    let paths = pathspecs(files.iter().map(|file| &file.path));
-                    steps.push(Remedy::Shell(format!("{git} {command} -- {paths}")));
+                    let runs = files.chunks(MAX_PATHS).map(|some| pathspecs(some.iter().map(|file| &file.path)));
+                    steps.extend(runs.map(|paths| Remedy::Shell(format!("{git} {command} -- {paths}"))));
                 }
             }
         }

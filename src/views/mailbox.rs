@@ -1,10 +1,14 @@
 //! What a worker would claim next, and the commits behind what it has claimed.
 
+use std::collections::BTreeSet;
+
 use super::project::Project;
 use super::session;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::model::claim::Claim;
+use crate::model::ids::RoleName;
+use crate::model::ids::TaskRef;
 use crate::model::ids::{CommitId, CommitRef};
 use crate::model::mail::Mail;
 use crate::model::message::{Message, Purpose};
@@ -96,4 +100,18 @@ pub(crate) fn unmerged<'c>(repo: &Repo, claim: &'c Claim, head: &CommitId) -> Re
         }
     }
     Ok(unmerged)
+}
+
+/// The roles to which this one has delegated the task, counting a delegation that is still on its way.
+pub(crate) fn open_below(mailroom: &Mailroom, role: &RoleName, task: &TaskRef) -> Result<BTreeSet<RoleName>> {
+    let opened = mailroom.state()?.delegations_by(role).filter(|open| open.task == *task);
+    let mut below: BTreeSet<_> = opened.map(|open| open.to.clone()).collect();
+    for mail in [mailroom.outbox()?, mailroom.held()?].concat() {
+        let message = &mail.message;
+        if message.is_from(role) && message.purpose() == Some(Purpose::Delegation) && message.carries(task) {
+            let delegates = message.to.iter().filter_map(|to| mailroom.team().role(to));
+            below.extend(delegates.map(|to| to.name.clone()).filter(|to| !mailroom.was_delivered(to, &mail)));
+        }
+    }
+    Ok(below)
 }

@@ -195,6 +195,7 @@ pub(crate) fn subject(project: &Project, commit: &str) -> Result<Option<String>>
 /// The last `most` chat messages to the master, each with its reply, oldest first.
 pub(crate) fn chat(project: &Project, most: usize) -> Result<Vec<Request>> {
     let mut all = project.store.all_requests(Topic::Chat)?;
+    all.retain(|request| request.to.is_none());
     all.sort_by_key(|request| request.created_at);
     Ok(all.split_off(all.len().saturating_sub(most)))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -58,6 +59,18 @@ pub(crate) fn is_scratch(path: &str) -> bool {
     path.starts_with("tmp/")
 }
 
+/// How far the clock has been set back since the worker's claim.
+fn set_back(project: &Project, own: &WorkerState) -> Duration {
+    let gap = own.clock_origin.map_or(Duration::ZERO, |origin| time::since(project.clock.origin(), origin));
+    // Less than that is the noise of reading two clocks.
+    if gap < Duration::from_secs(1) { Duration::ZERO } else { gap }
+}
+
+/// When the claim was made, by the clock as it is now. `None` if that cannot be told.
+pub(crate) fn claimed_at(project: &Project, own: &WorkerState, claim: &Claim) -> Option<Timestamp> {
+    claim.since()?.checked_sub(set_back(project, own)).ok().filter(|at| *at <= project.now())
+}
+
 /// The dirty files that changed after an instant, each with the time. A deleted file goes by its folder,
 /// and one that now lies behind a symlink goes by that.
 pub(crate) fn changed_since(repo: &Repo, dirty: Vec<Dirty>, since: Option<Timestamp>) -> Vec<(String, Timestamp)> {
@@ -71,7 +84,7 @@ pub(crate) fn changed_since(repo: &Repo, dirty: Vec<Dirty>, since: Option<Timest
 }
 
 /// Whether the file is a task's text, just as `task new` wrote it.
-fn is_as_given(project: &Project, repo: &Repo, path: &str) -> Result<bool> {
+pub(crate) fn is_as_given(project: &Project, repo: &Repo, path: &str) -> Result<bool> {
     let Some(given) = project.store.task_document(path)? else { return Ok(false) };
     Ok(repo.hash_file(path) == Some(text::digest(given)))
 }
@@ -95,7 +108,11 @@ pub(crate) fn progress(project: &Project, worker: &Worker, state: &State, claim:
         Some(trouble) if merging => Some(trouble.at),
         _ => None,
     };
-    let edits = changed_since(&repo, dirty, merged_at.or(claim.since()));
+    let edits = changed_since(
+        &repo,
+        dirty,
+        merged_at.filter(|at| *at <= project.now()).or(claimed_at(project, state.of(worker), claim)),
+    );
     // A commit's date has whole seconds and can be set at will; the hook's record of it has neither flaw.
     let made_at =
         |commit: &&Commit| project.store.made_at(&commit.id).or(Timestamp::from_second(commit.committed + 1).ok());
@@ -117,8 +134,11 @@ pub(crate) fn stalled_since(
     progress: &Progress,
 ) -> Option<Timestamp> {
     let told = own.notices.iter().map(|notice| notice.at);
-    let last = told.chain(claim.since()).chain(progress.last_at).max()?;
-    (time::since(last, project.now()) > project.settings.timing.stalled_after).then_some(last)
+    let now = project.now();
+    // What seems yet to come was stamped before the clock was set back.
+    let corrected = |at: Timestamp| if at > now { at.checked_sub(set_back(project, own)).ok() } else { Some(at) };
+    let last = told.chain(progress.last_at).filter_map(corrected).chain(claimed_at(project, own, claim)).max()?;
+    (time::since(last, now) > project.settings.timing.stalled_after).then_some(last)
 }
 
 /// A role that has a delegated task in process.

@@ -222,6 +222,21 @@ impl Project {
         [roster, self.store.source(SETTINGS).ok().map(Option::unwrap_or_default)] == self.read_from
     }
 
+    /// What to say if the settings that `init` wrote have been deleted on purpose.
+    pub(crate) fn deleted_settings(&self) -> Option<String> {
+        let is_deleted = self.fault.is_none() && !self.root().join(SETTINGS).exists() && self.store.has_baseline();
+        is_deleted.then(|| {
+            format!(
+                "{SETTINGS} is deleted, so no rule, check or notifier of yours holds. `swarmctl init` writes a new one"
+            )
+        })
+    }
+
+    /// Whether the project has checks, and this role hands on work of others that none of them has seen.
+    pub(crate) fn skips_checks(&self, role: &Role) -> bool {
+        self.team.position(&role.name) != Some(0) && self.settings.is_spared_checks(role)
+    }
+
     pub(crate) fn root(&self) -> &Path {
         self.store.root()
     }

@@ -15,6 +15,7 @@ use crate::model::state::State;
 use crate::model::team::Worker;
 use crate::store::leftovers::Leftover;
 use crate::store::mailroom::read::Mailroom;
+use crate::store::waiting::LockHolder;
 
 /// One worker's mail.
 pub(crate) struct Queue<'p> {
@@ -52,12 +53,18 @@ pub(crate) struct Snapshot<'p> {
     pub(crate) queues: Vec<Queue<'p>>,
     /// A killed process left a transaction for the next one to finish, so the files may be between two states.
     pub(crate) interrupted: bool,
+    /// Who has kept the lock for so long that this was read without it.
+    pub(crate) locked_by: Option<LockHolder>,
 }
 
 impl<'p> Snapshot<'p> {
     pub(crate) fn take(project: &'p Project) -> Result<Self> {
-        let _paused = project.store.pause_writers()?;
-        Self::read(project, &project.mailroom())
+        let paused = project.store.try_pause_writers()?;
+        let snapshot = Self::read(project, &project.mailroom())?;
+        Ok(match paused {
+            Ok(_) => snapshot,
+            Err(holder) => Self { interrupted: true, locked_by: Some(holder), ..snapshot },
+        })
     }
 
     /// For a caller that holds the lock. With a transaction's mailroom, it shows that transaction's changes.
@@ -75,6 +82,7 @@ impl<'p> Snapshot<'p> {
             leftovers: store.leftovers()?,
             queues: project.team.workers().iter().map(|worker| Queue::read(mailroom, worker)).collect::<Result<_>>()?,
             interrupted: !store.unfinished()?.is_empty(),
+            locked_by: None,
         })
     }
 

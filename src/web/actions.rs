@@ -111,7 +111,7 @@ fn command(project: &Project, order: &Order, say: Sink) -> Result<Vec<String>> {
         "pause" => vec![format!("Paused {}.", names(pause::pause(project, actor(project)?, named)?))],
         "resume" => vec![format!("Resumed {}.", names(pause::resume(project, actor(project)?, named)?))],
         "say" => {
-            say::say(project, actor(project)?, &order.fields.get("text").unwrap_or_default())?;
+            say::say(project, actor(project)?, project.team.master(), &order.fields.get("text").unwrap_or_default())?;
             vec![format!("Sent to {}.", project.team.master().role.name)]
         }
         verb => {
@@ -188,8 +188,8 @@ fn settle(project: &Project, order: &Order, say: Sink) -> Result<Vec<String>> {
         Remedy::Confirm => confirmed(project, Consent::Plain)?,
         Remedy::Acknowledge => confirmed(project, Consent::Acknowledged)?,
         Remedy::Mend => mend(project, say)?,
-        Remedy::Restart(worker) => started(up::restart(project, project.worker(worker.as_str())?)?, say)?,
-        Remedy::Up => started(up::up(project)?, say)?,
+        Remedy::Restart(worker) => started(up::restart(project, project.worker(worker.as_str())?, say)?, say)?,
+        Remedy::Up => started(up::up(project, say)?, say)?,
         Remedy::StartDaemon => daemon_control::start(&project.store).map(|()| vec![DAEMON_RUNS.into()])?,
         // No form posts the others.
         _ => Vec::new(),

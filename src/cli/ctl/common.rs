@@ -27,6 +27,9 @@ pub(super) fn project() -> Result<Project> {
 }
 
 pub(super) fn warn(project: &Project) {
+    if let Some(deleted) = project.deleted_settings() {
+        out::note(&format!("warning: {deleted}."));
+    }
     for warning in &project.roster_warnings {
         out::note(&format!("warning: roles.tsv, {warning}"));
     }

@@ -1,10 +1,12 @@
-//! `context`.
+//! `context` and `prompt`.
 
 use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::model::team::Actor;
 use crate::views::context;
+use crate::views::identity;
+use crate::views::prompts;
 
 /// Print where a role stands: its place, permissions, tasks, delegations, anchors and last actions
 #[derive(clap::Args)]
@@ -30,5 +32,21 @@ impl Context {
             out::say(context.render().trim_end());
         }
         Ok(0)
+    }
+}
+
+/// Print a role's constitution and prompt, as the main checkout has them now
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  swarmctl prompt\n  swarmctl prompt coder")]
+pub(super) struct Prompt {
+    /// Whose [default: the role of this worktree]
+    role: Option<String>,
+}
+
+impl Prompt {
+    pub(super) fn run(self) -> Exit {
+        let project = common::project()?;
+        let worker = self.role.map_or_else(|| identity::worker(&project), |name| project.worker(&name))?;
+        common::done([prompts::of(&project, &worker.role)?])
     }
 }

@@ -4,7 +4,9 @@ use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::commands::{answer, approve, retry, say, skip};
+use crate::error::Error;
 use crate::model::ids::WorkerName;
+use crate::text;
 use crate::views::identity;
 
 /// Release a held handoff, or accept what an Attention item reports
@@ -88,11 +90,16 @@ impl Answer {
     }
 }
 
-/// Write to the master
+/// Write to the master, or to another role
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  swarmctl say \"Keep the old flag working\"")]
+#[command(
+    after_help = "Examples:\n  swarmctl say \"Keep the old flag working\"\n  swarmctl say --to coder \"Use UTC\""
+)]
 pub(super) struct Say {
-    /// The message
+    /// Who gets it [default: the master]
+    #[arg(long, value_name = "ROLE")]
+    to: Option<String>,
+    /// The message. Flags count only before it
     #[arg(required = true, allow_hyphen_values = true)]
     text: Vec<String>,
 }
@@ -100,7 +107,18 @@ pub(super) struct Say {
 impl Say {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let id = say::say(&project, identity::caller(&project)?, &self.text.join(" "))?;
-        common::done([format!("Sent to {}. To read its reply: swarmctl show {id}", project.team.master().role.name)])
+        if let [first, _, ..] = self.text.as_slice()
+            && is_flag(first)
+        {
+            return Err(Error::refused(format!("unknown flag '{}', so nothing was sent", text::excerpt(first, 40)))
+                .hint("Put the whole message in quotes: swarmctl say [--to ROLE] \"your message\""));
+        }
+        let to = self.to.map_or(Ok(project.team.master()), |name| project.worker(&name))?;
+        let id = say::say(&project, identity::caller(&project)?, to, &self.text.join(" "))?;
+        common::done([format!("Sent to {}. To read its reply: swarmctl show {id}", to.name)])
     }
+}
+
+fn is_flag(word: &str) -> bool {
+    word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic) && !word.contains(' ')
 }

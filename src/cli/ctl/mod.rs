@@ -75,6 +75,7 @@ enum Command {
     Recall(delegation::Recall),
     Hotfix(delegation::Hotfix),
     Context(context::Context),
+    Prompt(context::Prompt),
     #[command(subcommand)]
     Anchor(anchor::Command),
     #[command(subcommand)]
@@ -121,6 +122,7 @@ pub(super) fn main(programs: fn() -> Vec<clap::Command>) -> Exit {
         Command::Recall(args) => args.run(),
         Command::Hotfix(args) => args.run(),
         Command::Context(args) => args.run(),
+        Command::Prompt(args) => args.run(),
         Command::Anchor(args) => args.run(),
         Command::Checkpoint(args) => args.run(),
         Command::Doctor(args) => args.run(),

@@ -24,7 +24,7 @@ pub(super) struct Up {
 impl Up {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let up = up::up(&project)?;
+        let up = up::up(&project, &out::note)?;
         let code = report(&up);
         if !project.store.is_up() {
             return Ok(code);
@@ -109,7 +109,7 @@ impl Attach {
     }
 }
 
-/// Start one role's agent afresh. It keeps its worktree and its task
+/// Start one role's agent afresh, with your present environment. It keeps its worktree and its task
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl restart coder")]
 pub(super) struct Restart {
@@ -120,7 +120,7 @@ pub(super) struct Restart {
 impl Restart {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        up::restart(&project, project.worker(&self.role)?).map(|up| report(&up))
+        up::restart(&project, project.worker(&self.role)?, &out::note).map(|up| report(&up))
     }
 }
 
@@ -137,7 +137,7 @@ impl Down {
             .as_ref()
             .map(|project| project.store.clone())
             .or_else(|error| root.map(|root| Store::at(&root)).ok_or(error.clone()))?;
-        let was_running = swarm::down(&store, project.as_ref().ok())?;
+        let was_running = swarm::down(&store, project.as_ref().ok(), &out::note)?;
         common::done([if was_running {
             "Stopped the swarm. `swarmctl up` carries on where it left off."
         } else {

@@ -128,7 +128,7 @@ fn priority(typed: &str) -> Result<Priority, &'static str> {
 
 fn read_text(file: &Path) -> Result<String> {
     if file != "-" {
-        return files::read_input(file, "Task", MAX_TEXT);
+        return files::read_input(file, "Task", MAX_TEXT, &out::note);
     }
     let mut bytes = Vec::new();
     std::io::stdin().take(MAX_TEXT + 1).read_to_end(&mut bytes).on("read", Path::new("standard input"))?;
@@ -136,7 +136,7 @@ fn read_text(file: &Path) -> Result<String> {
         return Err(Error::refused("the task's text is over the limit of 4 MiB")
             .hint("Commit the material, and name its file in --text."));
     }
-    Ok(text::decode(&bytes))
+    Ok(text::decode_input(&bytes, "the task's text", &out::note))
 }
 
 impl New {

@@ -157,7 +157,7 @@ impl Theatre {
 
 impl Drop for Theatre {
     fn drop(&mut self) {
-        tolerate(swarm::down(&self.project.store, Some(&self.project)), "stop the demo's swarm");
+        tolerate(swarm::down(&self.project.store, Some(&self.project), &|_| {}), "stop the demo's swarm");
         if let Some(mut client) = self.audience.take() {
             tolerate(client.wait(), "wait for tmux");
         }

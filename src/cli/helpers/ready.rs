@@ -129,9 +129,19 @@ fn headers(item: &Briefing) -> Vec<String> {
         }
     };
     add("NEXT_ROLE", item.directions.next.as_ref().map(|role| format!("{role}{hand_on}")));
+    let others = text::join(&item.directions.alternatives, ", ");
+    add("ALSO_DELEGATES_TO", (!others.is_empty()).then_some(others));
+    let wait = || {
+        format!(
+            "{}\n  The task cannot go up or finish before that result is back. Run done_with_current.sh; \
+             ready_for_next.sh brings it.",
+            text::join(&item.awaited, ", ")
+        )
+    };
+    add("WAIT_FOR", (!item.awaited.is_empty()).then(wait));
     add(
         "FINISH",
-        (has_own_branch && item.directions.next.is_none())
+        (has_own_branch && item.directions.next.is_none() && item.awaited.is_empty())
             .then(|| "nobody is next. When you are content with the task, run: done_with_current.sh".into()),
     );
     for task in message.tasks.iter().skip(1) {
@@ -140,6 +150,10 @@ fn headers(item: &Briefing) -> Vec<String> {
     for file in &item.task_files {
         add("TASK_FILE", Some(file.display().to_string()));
     }
+    add(
+        "PROMPTS",
+        item.lacks_prompts.then(|| "this worktree lacks the present ones. To read them, run: swarmctl prompt".into()),
+    );
     add("LINEAGE", item.lineage.clone());
     add("DEPTH", item.directions.depth.map(|depth| depth.to_string()));
     add("ATTEMPT", item.attempt.map(|attempt| attempt.to_string()));

@@ -61,6 +61,7 @@ fn read(project: &Project, file: &Path, what: &str) -> Result<String> {
         &identity::worker(project).map_or(file.to_owned(), |worker| workspace::locate(&worker.workspace, file)),
         what,
         MIB,
+        &out::note,
     )
 }
 
@@ -77,7 +78,9 @@ pub(crate) fn run(args: Args) -> Exit {
             reply::reply(&project, identity::caller(&project)?, &id, &read(&project, &file, "Answer")?)?;
             out::say(&format!("ANSWERED: {id}"));
         }
-        Command::Create { body } => out::say(&say::say(&project, identity::caller(&project)?, &body)?),
+        Command::Create { body } => {
+            out::say(&say::say(&project, identity::caller(&project)?, project.team.master(), &body)?)
+        }
         Command::List => {
             for request in project.store.all_requests(Topic::Chat)? {
                 out::say(&format!("{}\t{}\t{}", request.id, request.status(), text::one_line(&request.text)));

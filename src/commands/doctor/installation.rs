@@ -7,9 +7,11 @@ use crate::error::Result;
 use crate::git::hooks::{self, Mode};
 use crate::git::{Checkout, Repo};
 use crate::model::team::Receive;
+use crate::ops::recovery;
 use crate::ops::sink::Sink;
 use crate::ops::{programs, setup, transact, worktrees};
 use crate::text;
+use crate::views::wiped;
 
 pub(super) fn settings(exam: &mut Examination) -> Result<()> {
     let project = exam.project;
@@ -25,7 +27,7 @@ pub(super) fn settings(exam: &mut Examination) -> Result<()> {
             Some("Correct the seventh column of .swarmforge/roles.tsv.".into()),
         );
     }
-    for caution in &project.cautions {
+    for caution in project.cautions.iter().chain(&project.deleted_settings()) {
         exam.report("settings", Health::Note, caution, None);
     }
     if project.team.has_task_branches() {
@@ -37,19 +39,25 @@ pub(super) fn settings(exam: &mut Examination) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn state(exam: &mut Examination) -> Result<()> {
+pub(super) fn state(exam: &mut Examination, say: Sink) -> Result<()> {
     let project = exam.project;
     let store = &project.store;
     store.refuse_beside_swarmforge()?;
     for file in store.damaged_records()? {
         exam.found("state", format!("{} is damaged", file.display()), || store.set_aside(&file, project.now()));
     }
+    if let Some(file) = store.damaged_state()? {
+        exam.found("state", format!("{} is damaged", file.display()), || recovery::rebuild_state(project, say));
+    }
+    if let Some(account) = wiped::account(project)? {
+        exam.found("state", account, || recovery::begin_history(project, &|_| {}));
+    }
     let is_interrupted = {
         let _paused = store.pause_writers()?;
         !store.unfinished()?.is_empty()
     };
     if is_interrupted {
-        exam.found("state", "a command was interrupted in mid-change", || transact::lock(project).map(drop));
+        exam.found("state", "a command was interrupted in mid-change", || transact::lock(project)?.require_finished());
     }
     if let Some(folder) = store.stale_sequence_lock() {
         let remove = || {
@@ -88,6 +96,10 @@ pub(super) fn worktrees(exam: &mut Examination, say: Sink) -> Result<()> {
         let detail =
             format!("the worktree of {} belongs to the repository that this one was copied from", worker.role.name);
         exam.found("worktrees", detail, || worktrees::create(project, worker, say).map(drop));
+    }
+    for worker in project.team.workspace_owners().filter(|worker| setup::is_pending(project, worker)) {
+        let detail = format!("`setup` has not run in the worktree of {}", worker.role.name);
+        exam.found("worktrees", detail, || setup::catch_up(project, worker, say));
     }
     let mut locks = BTreeSet::new();
     for worktree in project.worktrees().filter(|worktree| Checkout::at(worktree).is_some()) {

@@ -15,7 +15,7 @@ pub(crate) fn examine(project: &Project, mode: Mode, say: Sink) -> Vec<Diagnosis
     let mut exam = Examination { project, mode, findings: Vec::new() };
     let roles = text::count(project.team.roles().count(), "role");
     exam.area("settings", &format!("the roster ({roles}) and the settings are valid"), installation::settings);
-    exam.area("state", "the records are whole", installation::state);
+    exam.area("state", "the records are whole", |exam| installation::state(exam, say));
     exam.area("worktrees", "every role has its worktree", |exam| installation::worktrees(exam, say));
     exam.area("hooks", "installed in every worktree", installation::hooks);
     exam.area("queues", "every message is in its place", queues::examine);

@@ -37,7 +37,11 @@ pub(super) fn message(candidate: &Candidate, runs: &[Run]) -> Result<Message> {
         None if !options.scope.is_empty() => sending.notice("--scope is dropped, since this handoff is no delegation."),
         None => {}
     }
-    if matches!(purpose, Purpose::Return | Purpose::Rework) || !runs.is_empty() || options.reason.is_some() {
+    if matches!(purpose, Purpose::Return | Purpose::Rework)
+        || !runs.is_empty()
+        || options.reason.is_some()
+        || sending.project.skips_checks(&sending.worker.role)
+    {
         body += &evidence(candidate, terms.as_ref(), runs)?;
     }
     let artifacts = result.changes.iter().filter(|change| change.new.is_some()).map(|change| &change.path);
@@ -115,11 +119,20 @@ fn evidence(candidate: &Candidate, opened: Option<&Terms>, runs: &[Run]) -> Resu
     }
     let reason = options.reason.as_ref().map(|reason| format!("reason: {reason}"));
     let no_checks = runs.is_empty().then(|| "no check ran".to_owned());
+    let left_out = if runs.is_empty() { Vec::new() } else { candidate.left_out()? };
+    let untracked = (!left_out.is_empty()).then(|| {
+        let names = text::excerpt(&left_out.join(", "), 500);
+        candidate.sending.notice(&format!(
+            "the checks ran beside untracked files, which are not sent: {names}. \
+             If the work needs them, `git add` and commit them, and send the task again."
+        ));
+        format!("untracked while the checks ran, and not sent: {names}")
+    });
     let evidence = Evidence {
         purpose: candidate.purpose,
         status: options.status,
         delegation: opened.map(|terms| &terms.id).or(candidate.course.owed.map(|open| &open.id)).map(String::as_str),
-        findings: runs.iter().map(Run::summary).chain(no_checks).chain(reason).collect(),
+        findings: runs.iter().map(Run::summary).chain(no_checks).chain(untracked).chain(reason).collect(),
         subjects,
         files: files.into_iter().collect(),
     };

@@ -1,5 +1,7 @@
 //! The send gate: whether a git handoff may go, and whether it is held.
 
+use jiff::Timestamp;
+
 use std::collections::{BTreeSet, HashSet};
 
 use super::sending::Sending;
@@ -15,7 +17,6 @@ use crate::model::settings::Before;
 use crate::model::task::Task;
 use crate::model::team::Actor;
 use crate::ops::checks::{self, EarlierPass, Run};
-use crate::ops::delegation;
 use crate::ops::gate::Case;
 use crate::ops::workspace::Yield;
 use crate::rules::judge::{Finding, Verdict};
@@ -29,7 +30,7 @@ pub(super) struct Candidate<'a> {
     case: Case<'a>,
     pub(super) authored: AuthoredChanges<'a>,
     pub(super) result: Yield,
-    /// The files that have changes in no commit, with task branches the untracked ones too.
+    /// The files that have changes in no commit. With task branches or checks, the untracked ones are among them.
     /// A failed task goes back even if git cannot tell.
     modified: Result<Vec<Dirty>>,
     /// Never empty.
@@ -70,11 +71,12 @@ impl<'a> Candidate<'a> {
         case.judge.tasks = tasks.iter().map(|task| task.key().clone()).collect();
         // Each of the two starts git, and neither needs the other.
         let worktree = sending.workspace.repo.dir();
-        let has_own_branch = sending.claim.start().is_some();
+        let lists_untracked =
+            sending.claim.start().is_some() || !sending.project.settings.checks_for(&sending.worker.role).is_empty();
         let (authored, modified) = std::thread::scope(|scope| {
             let status = scope.spawn(|| {
                 let repo = Repo::at(worktree);
-                if has_own_branch { progress::uncommitted(&repo) } else { repo.modified() }
+                if lists_untracked { progress::uncommitted(&repo) } else { repo.modified() }
             });
             (case.authored(None), status.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
@@ -130,7 +132,7 @@ impl<'a> Candidate<'a> {
             return Ok(());
         }
         let task = self.tasks[0].key();
-        let below = delegation::open_below(&self.sending.project.mailroom(), self.sending.role(), task)?;
+        let below = mailbox::open_below(&self.sending.project.mailroom(), self.sending.role(), task)?;
         if below.is_empty() {
             return Ok(());
         }
@@ -142,6 +144,24 @@ impl<'a> Candidate<'a> {
         );
         Err(Error::new(Cause::Blocked { reports: vec![report] })
             .hint(format!("{finish}Wait for that result, which ready_for_next.sh brings; or take the task back with `swarmctl recall {name}`.")))
+    }
+
+    /// What was changed before the claim is not its work. With task branches, a claim begins with nothing changed.
+    fn edits_count_from(&self) -> Option<Timestamp> {
+        let Sending { project, worker, state, claim, .. } = self.sending;
+        if claim.start().is_some() { None } else { progress::claimed_at(project, state.of(worker), claim) }
+    }
+
+    /// The new files that the checks have seen and the recipient will not get.
+    pub(super) fn left_out(&self) -> Result<Vec<String>> {
+        let untracked = self.modified.iter().flatten().filter(|file| file.untracked).cloned().collect();
+        let mut paths = Vec::new();
+        for (path, _) in progress::changed_since(self.case.repo, untracked, self.edits_count_from()) {
+            if !progress::is_as_given(self.sending.project, self.case.repo, &path)? {
+                paths.push(path);
+            }
+        }
+        Ok(paths)
     }
 
     fn worktree_findings(&self) -> Result<Vec<Finding>> {
@@ -159,10 +179,11 @@ impl<'a> Candidate<'a> {
         let unmerged = self.case.unmerged(&self.result.head)?;
         // What a stopped merge has staged is not the role's to commit as it stands.
         if unmerged.is_empty() {
-            let modified = self.modified.clone()?;
+            let mut modified = self.modified.clone()?;
+            modified.retain(|file| !file.untracked || claim.start().is_some());
             let untracked: HashSet<_> =
                 modified.iter().filter(|file| file.untracked).map(|file| file.path.clone()).collect();
-            for (path, _) in progress::changed_since(repo, modified, claim.since()) {
+            for (path, _) in progress::changed_since(repo, modified, self.edits_count_from()) {
                 if judge.may_write(&path, progress::kind_of(&path), delegated) {
                     findings.push(if untracked.contains(&path) {
                         judge.untracked(&path)

@@ -34,6 +34,9 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
     let (mut draft, file, digest) = match &options.address {
         Address::Draft(typed) => {
             let file = workspace::locate(&worker.workspace, typed);
+            if file.exists() {
+                require_under_tmp(worker, &file)?;
+            }
             let Some(bytes) = files::read(&file, MIB)? else {
                 return match &state.of(worker).last_draft {
                     Some((draft, id)) if worker.workspace.path.join(draft) == file => {
@@ -46,8 +49,9 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
                         .hint("Write the draft under ./tmp/ first; `swarm_handoff.sh --help` shows its lines.")),
                 };
             };
-            require_under_tmp(worker, &file)?;
-            (Draft::parse(&text::decode(&bytes), &project.team, &worker.role.name), Some(file), text::digest(&bytes))
+
+            let source = text::decode_input(&bytes, "the draft", sink);
+            (Draft::parse(&source, &project.team, &worker.role.name), Some(file), text::digest(&bytes))
         }
         Address::Next | Address::To(_) => {
             let draft = draft_without_file(project, worker, &state, &claim, &options.address);
@@ -58,7 +62,7 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
     if draft.is_git && (file.is_none() || project.team.has_task_branches()) {
         draft.priority = priority_of(project, &claim)?;
     }
-    let read_brief = |typed| files::read_input(&workspace::locate(&worker.workspace, typed), "Brief", MIB);
+    let read_brief = |typed| files::read_input(&workspace::locate(&worker.workspace, typed), "Brief", MIB, sink);
     let brief = options.brief.as_deref().map(read_brief).transpose()?;
     check_options(options, &mut draft);
     let sending = Sending { project, worker, workspace, options, draft, brief, state, claim, sink, file, digest };

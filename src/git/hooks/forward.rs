@@ -77,7 +77,7 @@ impl Theirs {
 }
 
 /// Enough of a hook to recognise it. It may be a large program.
-fn read_start(file: &Path) -> io::Result<Vec<u8>> {
+pub(super) fn read_start(file: &Path) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
     File::open(file)?.take(1 << 16).read_to_end(&mut start)?;
     Ok(start)

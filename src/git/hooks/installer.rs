@@ -50,16 +50,24 @@ enum ShimFolder {
 }
 
 /// Records that the shims are to run `program`, so that an `Installer` can put them in place. A `commit-msg` hook of
-/// SwarmForge's is retired.
-pub(crate) fn install(checkout: &Checkout, program: &Path) -> Result<()> {
-    let old = default_folder(checkout).join("commit-msg");
-    if read_script(&old)?.is_some_and(|script| script.contains_str("commit_msg_hook")) {
-        relocate(&old, &retired_folder(checkout).join("commit-msg"))?;
+/// SwarmForge's is retired, and its new place is returned.
+pub(crate) fn install(checkout: &Checkout, program: &Path) -> Result<Option<PathBuf>> {
+    let hook = default_folder(checkout).join("commit-msg");
+    let is_swarmforges = read_script(&hook)?.is_some_and(|script| script.contains_str("commit_msg_hook"));
+    let retired = is_swarmforges.then(|| retired_folder(checkout).join("commit-msg"));
+    if let Some(place) = &retired {
+        relocate(&hook, place)?;
+    }
+    // SwarmForge renames the user's own hook, and calls it from its own.
+    let users = hook.with_extension("before-swarmforge");
+    if users.exists() && (!hook.exists() || holds_shim(&hook)?) {
+        relocate(&users, &hook)?;
     }
     let enabled_worktree_config = Record::read(checkout)?.is_some_and(|record| record.enabled_worktree_config);
     let system_config = tolerate(SystemConfig::ask(&Repo::at(&checkout.top)), "find git's system configuration");
     Record { program: program.to_owned(), enabled_worktree_config, system_config: system_config.flatten() }
-        .write(checkout)
+        .write(checkout)?;
+    Ok(retired)
 }
 
 /// Compares the installation in one worktree with what it should be, and mends it unless it only looks.

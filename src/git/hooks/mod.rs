@@ -9,6 +9,7 @@ mod configured;
 pub(crate) mod forward;
 mod hooks_paths;
 mod installer;
+pub(crate) mod lfs;
 mod names;
 mod record;
 mod shims;

@@ -169,7 +169,11 @@ fn what_a_claim_is_told() {
     ] {
         let owed = owed_by(flow, holder);
         let found = Chain { flow, team: &team }.directions(role(&team, holder), &message, owed.as_ref());
-        assert_eq!(found, Directions { next: next.map(name), back: back.map(name), depth }, "{flow}: {holder}");
+        assert_eq!(
+            found,
+            Directions { next: next.map(name), alternatives: Vec::new(), back: back.map(name), depth },
+            "{flow}: {holder}"
+        );
     }
 }
 

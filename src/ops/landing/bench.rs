@@ -1,5 +1,6 @@
 //! The queue's own worktree, in which candidates are committed and tested. Nobody's work is ever in it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use crate::git::hooks::Mode;
 use crate::git::{Checkout, Repo, locks};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, TaskRef};
+use crate::ops::checks::Job;
 use crate::ops::checks::{self, Run};
 use crate::ops::setup::Site;
 use crate::ops::sink::Sink;
@@ -119,7 +121,8 @@ impl<'p> Bench<'p> {
             }
             checks::announce(check, say);
             let leash = Leash::take(&Store::leash_path(repo.dir())).on("run a check in", repo.dir())?;
-            let run = checks::execute(project, check, repo.dir(), NAME, Some(leash), say)?;
+            let job = Job { dir: repo.dir(), owner: NAME, env: BTreeMap::new(), leash: Some(leash) };
+            let run = checks::execute(project, check, job, say)?;
             let event = Event::new(EventKind::Check, "landing").tasks(tasks).commit(commit).detail(run.summary());
             transact::log(project, [event])?;
             if !run.passed {
