@@ -79,7 +79,7 @@ pub(crate) fn sign(message: &str, role: &str, forced: Option<&str>, comment: Opt
 pub(crate) fn override_reason(message: &str) -> Option<String> {
     let mut lines = message.lines().skip(1);
     let first = lines.find_map(|line| line.strip_prefix(OVERRIDE))?;
-    let folded = lines.take_while(|line| line.starts_with(' '));
+    let folded = lines.take_while(|line| line.starts_with(' ') && !line.trim().is_empty());
     Some(text::join([first].into_iter().chain(folded).map(str::trim), " ")).filter(|reason| !reason.trim().is_empty())
 }
 

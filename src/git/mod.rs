@@ -1,5 +1,6 @@
 //! Everything that knows git. gix answers the frequent reads; git does the rest, and takes over on any gix error.
 
+mod advice;
 mod branches;
 mod change;
 mod checkpoint;

@@ -169,7 +169,10 @@ fn restoring_a_path_and_the_roles_own_drafts_are_not_blocked() {
         swarm.sh("b", "git revert --no-edit HEAD")
     });
     passes(|swarm| {
-        swarm.sh("b", "echo x > tmp/notes && swarmctl check tmp/notes && git add -f tmp/notes && git commit -qm Notes")
+        swarm.sh(
+            "b",
+            "echo x > tmp/notes && swarmctl check tmp/notes && git add -A && git commit -q --allow-empty -m Notes",
+        )
     });
 }
 

@@ -37,6 +37,9 @@ mod live;
 // The dashboard.
 mod dashboard;
 
+// Real repositories, and the mistakes that people and agents make in them.
+mod real_life;
+
 // The promises, under stress.
 mod formats;
 mod proof;

@@ -30,7 +30,11 @@ fn the_merge_is_of_exactly_the_sent_commit_whatever_the_configuration() {
         swarm.write("b", "unrelated.txt", "untracked");
         swarm.write("b", "README.md", "an unrelated edit");
         swarm.next("b").ok();
-        assert_eq!(swarm.git("b", "log -1 --format=%B"), format!("Merge a {}\n\nBy b.", &sent[..10]), "{config}");
+        assert_eq!(
+            swarm.git("b", "log -1 --format=%B"),
+            format!("Merge a {} into swarmforge-b\n\nBy b.", &sent[..10]),
+            "{config}"
+        );
         assert_eq!(swarm.git("b", "rev-parse HEAD^2"), sent);
         assert!(
             swarm.has("b", "new.txt")

@@ -233,7 +233,7 @@ fn land_names_unfinished_work_that_comes_along_and_touches_no_local_change() {
     swarm.ctl("land").exits(1).warns("MERGE_BLOCKED").warns("swarmctl land");
     swarm.sh(OP, "mv quick-a.txt mine.txt && git add -A && git commit -qm Mine").ok();
     swarm.ctl("land quick").ok().prints("Landed quick").prints("work on slow, which is unfinished");
-    assert_eq!(swarm.git(OP, "log -1 --format=%B"), "Land quick");
+    assert_eq!(swarm.git(OP, "log -1 --format=%B"), "Merge task quick into main");
     swarm.ctl("land quick").ok().prints("landed already");
 }
 

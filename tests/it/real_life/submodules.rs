@@ -1,0 +1,76 @@
+//! Submodules follow each claim.
+
+use super::both_after;
+use crate::fixture::{OP, Swarm};
+
+/// Adds the submodule `vendor`, whose remote is one commit ahead.
+pub const VENDOR: &str = "git config --global protocol.file.allow always
+    git init -q ../library && echo 1 > ../library/version
+    git -C ../library add -A && git -C ../library commit -qm One
+    git submodule -q add ../library vendor && git commit -qm 'Add the library'
+    echo 2 > ../library/version && git -C ../library commit -qam Two";
+
+pub const BUMP: &str =
+    "git -C vendor fetch -q && git -C vendor checkout -q origin/main && git commit -qam 'build: bump'";
+
+fn with_recursion() -> impl Iterator<Item = Swarm> {
+    both_after(VENDOR, "").inspect(|swarm| drop(swarm.git(OP, "config submodule.recurse true")))
+}
+
+#[test]
+fn a_bump_reaches_the_next_role_and_the_trunk() {
+    for swarm in both_after(VENDOR, "") {
+        assert_eq!(swarm.read("b", "vendor/version"), "1\n");
+        swarm.start("a", "t");
+        swarm.sh("a", BUMP).ok();
+        swarm.hand_on("a").ok();
+        swarm.claims("b", "t");
+        swarm.sh("b", "echo more >> README.md && git commit -qam More").ok();
+        swarm.finish_and_land();
+        assert_eq!(swarm.read(OP, "vendor/version"), "2\n");
+        assert_eq!(swarm.git(OP, "status --porcelain --untracked-files=no"), "");
+    }
+}
+
+#[test]
+fn a_commit_that_was_made_in_a_submodule_needs_no_push_to_be_handed_on() {
+    for swarm in both_after(VENDOR, "") {
+        swarm.start("a", "t");
+        swarm.sh("a", "echo own > vendor/version && git -C vendor commit -qam Own && git commit -qam Bump").ok();
+        swarm.land_from_a("t");
+        assert_eq!([swarm.read("b", "vendor/version"), swarm.read(OP, "vendor/version")], ["own\n", "own\n"]);
+    }
+}
+
+#[test]
+fn a_checkpoint_is_restored_across_a_bump_under_submodule_recurse() {
+    for swarm in with_recursion() {
+        swarm.start("a", "t");
+        swarm.write("a", "draft.txt", "unsaved");
+        let saved = swarm.ctl("checkpoint create a").ok().out;
+        swarm.sh("a", &format!("git submodule -q update --init && rm draft.txt && {BUMP}")).ok();
+        swarm.sh("a", &format!("swarmctl checkpoint restore {}", saved.trim())).ok();
+        assert_eq!(swarm.read("a", "draft.txt"), "unsaved");
+        swarm.git("a", "status && git -C vendor status");
+    }
+}
+
+#[test]
+fn a_task_that_has_bumped_a_submodule_is_cancelled_under_submodule_recurse() {
+    for swarm in with_recursion() {
+        swarm.start("a", "t");
+        swarm.sh("a", &format!("git submodule -q update --init && {BUMP}")).ok();
+        swarm.hand_on("a").ok();
+        swarm.claims("b", "t");
+        swarm.ctl("task cancel t").ok();
+        swarm.remove_leftovers();
+        swarm.start("a", "next");
+        swarm.sh("a", "echo more >> README.md && git commit -qam More").ok();
+        swarm.hand_on("a").ok();
+        swarm.claims("b", "next");
+        swarm.sh("b", "echo yet more >> README.md && git commit -qam More").ok();
+        swarm.finish_and_land();
+        assert_eq!(swarm.read(OP, "vendor/version"), "1\n");
+        assert_eq!(swarm.git(OP, "log --format=%s -1 -- vendor"), "Add the library");
+    }
+}
