@@ -11,8 +11,15 @@ use crate::{atomic, text};
 const MAX_PRINTED: usize = 50;
 
 impl Repo {
-    /// The end of a git command for somebody to run here, which names these paths. Many go into a file in `tmp/`.
-    pub(crate) fn path_arguments(&self, paths: &[&str]) -> String {
+    /// What follows `git` in a command for somebody to run here on these paths.
+    pub(crate) fn command_on(&self, command: &str, paths: &[&str]) -> String {
+        let restores_submodule = command.ends_with("--worktree") && paths.iter().any(|path| self.is_submodule(path));
+        let recurse = if restores_submodule { " --recurse-submodules" } else { "" };
+        format!("{command}{recurse} {}", self.path_arguments(paths))
+    }
+
+    /// Many paths go into a file in `tmp/`.
+    fn path_arguments(&self, paths: &[&str]) -> String {
         // A shell drops the line end from the end of a word that it has to spell out.
         if paths.len() > MAX_PRINTED || paths.iter().any(|path| path.ends_with('\n')) {
             let listed: String = paths.iter().flat_map(|path| [":(literal)", path, "\0"]).collect();

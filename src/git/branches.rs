@@ -67,13 +67,21 @@ impl Repo {
                 // Git lists the main checkout of a submodule under its git directory.
                 let is_own = Path::new(path) == self.checkout()?.git_dir;
                 worktree = if is_own { self.dir().to_owned() } else { path_bytes(path).into() };
-            } else if field.strip_prefix("branch ") == Some(&name) && Checkout::at(&worktree).is_some() {
+            } else if field.strip_prefix("branch ") == Some(&name)
+                && Checkout::at(&worktree).is_some()
+                && !Repo::at(&worktree).is_bare_holder()?
+            {
                 return Ok(Some(BranchUser { worktree, is_rebasing: false }));
             } else if field == "detached" && is_rebasing(&worktree, &name)? {
                 return Ok(Some(BranchUser { worktree, is_rebasing: true }));
             }
         }
         Ok(None)
+    }
+
+    /// With per-worktree configuration, git before 2.49 lists a bare repository as a checkout of its HEAD.
+    fn is_bare_holder(&self) -> Result<bool> {
+        Ok(!self.checkout()?.git_dir.join("index").exists() && self.is_bare()?)
     }
 
     /// Makes all these changes, or none if any ref is not where it is expected.

@@ -20,6 +20,11 @@ struct Submodule {
 }
 
 impl Repo {
+    /// Whether a submodule is set up at this path.
+    pub(crate) fn is_submodule(&self, path: &str) -> bool {
+        self.file(path).join(".git").exists()
+    }
+
     /// The submodules that have been set up here, at any depth.
     pub(crate) fn submodules(&self) -> Result<Vec<Repo>> {
         let mut all = Vec::new();

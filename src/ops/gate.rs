@@ -132,7 +132,7 @@ impl<'a> Case<'a> {
     }
 
     fn report(&self, verdict: &Verdict) -> Option<String> {
-        self.judge.report(verdict, &|paths| self.repo.path_arguments(paths))
+        self.judge.report(verdict, &|command, paths| self.repo.command_on(command, paths))
     }
 
     fn event(&self, verdict: &Verdict) -> Event {

@@ -33,11 +33,10 @@ pub(crate) fn shims(project: &Project, mode: Mode) -> Result<bool> {
     for (name, program) in plain.chain(HELPERS.map(|name| (format!("{name}.sh"), name))) {
         let file = project.store.bin_dir().join(name);
         let script = SHIM.replace("@PROGRAM@", &text::quote(&path(program).to_string_lossy()));
-        if !std::fs::read(&file).is_ok_and(|found| found == script.as_bytes()) {
-            was_wrong = true;
-            if mode == Mode::Mend {
-                atomic::write_script(&file, script)?;
-            }
+        let found = std::fs::read(&file).unwrap_or_default();
+        was_wrong |= !hooks::runs_the_same(&found, &script);
+        if found != script.as_bytes() && mode == Mode::Mend {
+            atomic::write_script(&file, script)?;
         }
     }
     Ok(was_wrong)

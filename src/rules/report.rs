@@ -11,8 +11,8 @@ use crate::text;
 pub(super) const COMMIT_THE_REST: &str = "commit -m 'chore: commit the remaining changes'";
 
 const MAX_PATHS: usize = 20;
-/// Gives the end of a git command that names these paths.
-type PathArguments<'a> = &'a dyn Fn(&[&str]) -> String;
+/// Completes a git command with the paths that it is for.
+type CommandOn<'a> = &'a dyn Fn(&str, &[&str]) -> String;
 
 impl Judge<'_> {
     fn git(&self) -> String {
@@ -20,7 +20,7 @@ impl Judge<'_> {
     }
 
     /// What to print, if anything.
-    pub(crate) fn report(&self, verdict: &Verdict, path_arguments: PathArguments) -> Option<String> {
+    pub(crate) fn report(&self, verdict: &Verdict, command_on: CommandOn) -> Option<String> {
         let token = match verdict.ruling {
             Ruling::Blocked => "BLOCKED",
             Ruling::Warned => "WARNING",
@@ -34,7 +34,7 @@ impl Judge<'_> {
         }
         if verdict.blocks() {
             let remedies = self
-                .mend(verdict, path_arguments)
+                .mend(verdict, command_on)
                 .into_iter()
                 .chain(verdict.findings[0].remedies.clone())
                 .chain(self.leave(verdict));
@@ -45,7 +45,7 @@ impl Judge<'_> {
         Some(lines.join("\n"))
     }
 
-    fn mend(&self, verdict: &Verdict, path_arguments: PathArguments) -> Option<String> {
+    fn mend(&self, verdict: &Verdict, command_on: CommandOn) -> Option<String> {
         let mut commands: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for finding in &verdict.findings {
             commands.entry(finding.mend.as_deref()?).or_default().push(finding.path.as_deref()?);
@@ -57,7 +57,7 @@ impl Judge<'_> {
             _ => "Put these paths back (`swarmctl checkpoint create` first keeps a copy of your version).".to_owned(),
         };
         remedy += if self.gate == Gate::Commit { " Then commit again." } else { " Then run the helper again." };
-        remedy.extend(commands.iter().map(|(command, paths)| format!("\n{git} {command} {}", path_arguments(paths))));
+        remedy.extend(commands.iter().map(|(command, paths)| format!("\n{git} {}", command_on(command, paths))));
         if self.gate != Gate::Commit && verdict.rule != Rule::Uncommitted {
             remedy += &format!("\n{git} commit -m 'revert: undo changes that break the {} rule'", verdict.rule);
         }

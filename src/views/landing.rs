@@ -20,6 +20,8 @@ pub(crate) struct Undo {
     pub(crate) conflicts: bool,
     /// The common reverts to merge afterwards.
     common: Vec<CommitId>,
+    /// Those of the paths that are submodules, which a revert leaves as they are.
+    submodules: Vec<String>,
 }
 
 impl Undo {
@@ -51,12 +53,17 @@ impl Undo {
             Remains::Revertible(paths) => (paths, false),
             Remains::Entangled(paths) => (paths, true),
         };
-        Ok(Some(Self { commits, paths, conflicts, common: missing_common_reverts(repo, range, unwanted)? }))
+        let submodules = paths.iter().filter(|path| repo.is_submodule(path)).map(|path| text::pathspec(path)).collect();
+        Ok(Some(Self { commits, paths, conflicts, submodules, common: missing_common_reverts(repo, range, unwanted)? }))
     }
 
     /// The line for a shell that does it. `git` is the start of a git command in the right checkout.
     pub(crate) fn command(&self, git: &str) -> String {
-        let revert = format!("{git} revert --no-edit {}", text::join(self.commits.iter().map(CommitId::short), " "));
+        let mut revert =
+            format!("{git} revert --no-edit {}", text::join(self.commits.iter().map(CommitId::short), " "));
+        if !self.submodules.is_empty() {
+            revert += &format!(" && {git} submodule update --checkout -- {}", self.submodules.join(" "));
+        }
         if self.common.is_empty() { revert } else { format!("{revert} && {}", merge_command(git, &self.common)) }
     }
 

@@ -15,7 +15,7 @@ use crate::model::team::Worker;
 use crate::store::leftovers::Leftover;
 use crate::text;
 
-/// The most paths in one step. A longer line could be more than a shell can be given.
+/// The most paths for one `git clean`, which reads no list from a file. A longer line could be more than a shell can be given.
 const MAX_PATHS: usize = 400;
 
 /// What is left in one workspace.
@@ -99,11 +99,16 @@ impl Inspection<'_> {
                 steps.push(Remedy::Checkpoint(name.clone()));
             }
             let (untracked, tracked): (Vec<_>, Vec<_>) = edits.to_drop.iter().partition(|file| file.untracked);
-            for (command, files) in [("restore --source=HEAD --staged --worktree", tracked), ("clean -fq", untracked)] {
-                if !files.is_empty() {
-                    let runs = files.chunks(MAX_PATHS).map(|some| pathspecs(some.iter().map(|file| &file.path)));
-                    steps.extend(runs.map(|paths| Remedy::Shell(format!("{git} {command} -- {paths}"))));
-                }
+            if !tracked.is_empty() {
+                let paths: Vec<_> = tracked.iter().map(|file| file.path.as_str()).collect();
+                let restore = self.repo.command_on("restore --source=HEAD --staged --worktree", &paths);
+                steps.push(Remedy::Shell(format!("{git} {restore}")));
+            }
+            for some in untracked.chunks(MAX_PATHS) {
+                steps.push(Remedy::Shell(format!(
+                    "{git} clean -fq -- {}",
+                    pathspecs(some.iter().map(|file| &file.path))
+                )));
             }
         }
         if let Some(undo) = undo {

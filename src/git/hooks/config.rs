@@ -84,3 +84,9 @@ pub(crate) fn keep_on(checkout: &Checkout, file: &Path) -> Result<String> {
     let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
     Ok(format!("{}={}", quoted(&format!("includeIf.gitdir:{pattern}.path")), quoted(&file.to_string_lossy())))
 }
+
+/// The key and the value in the shared file that make git read a linked worktree's own file, without the extension.
+pub(super) fn include_of(git_dir: &Path) -> (String, String) {
+    let name = git_dir.file_name().unwrap_or_default().to_string_lossy();
+    (format!("includeIf.gitdir:**/worktrees/{name}.path"), format!("worktrees/{name}/config.worktree"))
+}

@@ -48,6 +48,9 @@ impl HooksPaths {
             let path = PathBuf::from(path_bytes(value));
             if *scope == "worktree" && key.eq_ignore_ascii_case(HOOKS_PATH) {
                 paths.own = Some(path.clone());
+            } else if *scope == "local" && key.eq_ignore_ascii_case(HOOKS_PATH) {
+                // A bare repository includes the worktree's own file.
+                paths.own = is_our_folder(&path).then(|| path.clone());
             }
             if *scope != "command" && !is_our_folder(&path) {
                 paths.users = Some(path);

@@ -7,12 +7,16 @@ use bstr::ByteSlice;
 
 use super::config::{ConfigFile, HOOKS_PATH, MAIN_ONLY, PREVIOUS, WORKTREE_CONFIG};
 use super::forward::Theirs;
+use super::forward::read_start;
 use super::hooks_paths::HooksPaths;
 use super::names::{ALWAYS, FOR_OPERATOR, FOR_WORKER, ON_DEMAND};
 use super::record::{Record, adopted_folder, default_folder, is_our_folder, our_folder, retired_folder};
+use super::shims::runs_the_same;
 use super::shims::{MARK, clear_default_folder, holds_shim, is_shim, read_script, relocate, remove_renamed_shims};
 use super::system_config::SystemConfig;
+use crate::error::IoContext;
 use crate::error::{Result, tolerate};
+use crate::git::hooks::config::include_of;
 use crate::git::locate::Checkout;
 use crate::git::repo::Repo;
 use crate::{atomic, text};
@@ -207,21 +211,28 @@ impl<'c> Installer<'c> {
         let removal = match folder {
             ShimFolder::Default => delete,
             // Without its `core.hooksPath` a worktree falls back on the default folder, where shims may stand as well.
-            ShimFolder::Ours => format!("git config --worktree --unset core.hooksPath; {delete}"),
+            ShimFolder::Ours => format!(
+                "git config -f \"$(git rev-parse --git-path config.worktree)\" --unset core.hooksPath; {delete}"
+            ),
         };
         SHIM.replace("@HOOK@", &arguments)
             .replace("@REMOVAL@", &text::quote(&removal))
             .replace("@PROGRAM@", &text::quote(&self.record.program.to_string_lossy()))
     }
 
-    /// Whether the shim is there, can be run, and has the right text.
+    /// Whether the shim is there, can be run, and does the right thing. That of an earlier release is renewed in silence.
     fn is_intact(&self, folder: ShimFolder, name: &str) -> Result<bool> {
         let file = self.file(folder, name);
+        if !file.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o500 == 0o500) {
+            return Ok(false);
+        }
         let script = self.script(folder, name);
-        let fits = file.metadata().is_ok_and(|meta| {
-            meta.is_file() && meta.len() == script.len() as u64 && meta.permissions().mode() & 0o500 == 0o500
-        });
-        Ok(fits && atomic::read(&file)?.is_some_and(|found| found == script.as_bytes()))
+        let found = read_start(&file).on("read", &file)?;
+        let works = runs_the_same(&found, &script) && found.ends_with_str(LAST_LINE);
+        if works && found != script.as_bytes() && self.mode == Mode::Mend {
+            tolerate(atomic::write_script(&file, script), "renew a shim");
+        }
+        Ok(works)
     }
 
     fn write_shim(&mut self, folder: ShimFolder, name: &str) -> Result<()> {
@@ -236,6 +247,13 @@ impl<'c> Installer<'c> {
         let shared = ConfigFile::shared(self.checkout);
         if shared.is_true(WORKTREE_CONFIG)? {
             return Ok(());
+        }
+        if shared.is_true("core.bare")? {
+            // Before 2.49, git would then take the bare repository for a checkout, and refuse its branch to all others.
+            let (key, file) = include_of(&self.checkout.git_dir);
+            // It must come last, to count for more than a setting of the user's.
+            shared.take(&key)?;
+            return shared.set(&key, &file);
         }
         self.record.enabled_worktree_config = true;
         self.record.write(self.checkout)?;

@@ -21,4 +21,5 @@ pub(crate) use forward::Theirs;
 pub(crate) use installer::{Installer, Mode, Place, install};
 pub(crate) use names::{ALWAYS, ON_DEMAND};
 pub(crate) use record::is_installed;
+pub(crate) use shims::runs_the_same;
 pub(crate) use uninstall::uninstall;

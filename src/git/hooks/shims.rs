@@ -57,3 +57,8 @@ pub(super) fn clear_default_folder(checkout: &Checkout) -> Result<()> {
     }
     Ok(())
 }
+
+/// Whether a script is this shim up to the line that starts the program. The rest counts only once that is gone.
+pub(crate) fn runs_the_same(found: &[u8], shim: &str) -> bool {
+    shim.split_once(" \"$@\"\n").is_some_and(|(start, _)| found.starts_with_str(format!("{start} \"$@\"\n")))
+}

@@ -9,6 +9,7 @@ use super::record::{Record, adopted_folder, default_folder, home, is_our_folder,
 use super::shims::{clear_default_folder, holds_shim, read_script, relocate};
 use crate::atomic;
 use crate::error::{Error, IoContext, Result};
+use crate::git::hooks::config::include_of;
 use crate::git::locate::Checkout;
 use crate::git::made::UNSENT;
 use crate::on_disk;
@@ -24,6 +25,15 @@ pub(crate) fn uninstall(checkout: &Checkout) -> Result<Vec<PathBuf>> {
     let configs: Vec<_> = git_dirs.iter().map(|git_dir| ConfigFile::of_worktree(checkout, git_dir)).collect();
     for config in &configs {
         restore_hooks_path(config)?;
+    }
+    let shared = ConfigFile::shared(checkout);
+    if shared.is_true("core.bare")? {
+        for key in shared.keys()? {
+            let (ours, file) = include_of(Path::new(key.trim_end_matches(".path")));
+            if ours.eq_ignore_ascii_case(&key) && shared.get(&key)? == Some(file) {
+                shared.take(&key)?;
+            }
+        }
     }
     if record.enabled_worktree_config {
         disable_worktree_config(checkout, &configs)?;

@@ -116,8 +116,8 @@ impl Trouble {
                 }
                 error.hint(format!(
                     "To drop changes that you do not want (`swarmctl checkpoint create` first keeps a copy):\n    \
-                     {git} restore --source=HEAD --staged --worktree {}",
-                    repo.path_arguments(&edits)
+                     {git} {}",
+                    repo.command_on("restore --source=HEAD --staged --worktree", &edits)
                 ))
             }
             Self::Busy(other) => {

@@ -71,6 +71,56 @@ fn tools_and_commands_are_denied() {
 }
 
 #[test]
+fn a_denied_tool_is_denied_under_every_name_that_does_as_much() {
+    let own = "[agent.claude.tools]\nWeb = { also = ['WebFetch'] }";
+    let swarm = Swarm::abc(&format!("[role.b]\ndeny_tools = ['Agent', 'Bash', 'Edit', 'Web']\n{own}"));
+    let input = json!({ "command": "make", "notebook_path": "x.ipynb" });
+    for name in ["Workflow", "Monitor", "PowerShell", "NotebookEdit", "WebFetch"] {
+        denied(tool(&swarm, "claude", name, input.clone()), "denied");
+    }
+    denied(tool(&swarm, "codex", "collaborationspawn_agent", json!({})), "denied");
+
+    swarm.settings("[role.b]\ndeny_tools = ['Monitor', 'spawn_agent']");
+    denied(tool(&swarm, "claude", "Workflow", json!({})), "denied");
+    silent(tool(&swarm, "claude", "Bash", input));
+}
+
+#[test]
+fn a_subagents_worktree_is_judged_as_its_roles_own() {
+    let swarm = Swarm::abc(RULES);
+    for place in [OP, "b"] {
+        swarm.git(place, "worktree add -q --detach .claude/worktrees/helper");
+        let edit = |path: &str| {
+            let file = swarm.dir(place).join(".claude/worktrees/helper").join(path);
+            tool(&swarm, "claude", "Write", json!({ "file_path": file }))
+        };
+        silent(edit("docs/new.md"));
+        denied(edit("src/lib.rs"), "writes");
+    }
+}
+
+#[test]
+fn a_path_is_resolved_as_gemini_resolves_it() {
+    let swarm = Swarm::abc("[role.a]\nowns = ['src/']\n[role.b]\nwrites = ['docs/', '*.rs']");
+    let replace = |path: &str| tool(&swarm, "gemini", "replace", json!({ "file_path": path, "old_string": "x" }));
+    let write = |path: &str| tool(&swarm, "gemini", "write_file", json!({ "file_path": path }));
+    for ran in [replace("lib.rs"), replace("@src/lib.rs"), write("@/src/new.rs")] {
+        denied(ran, "owned");
+    }
+    [replace("guide.md"), write("@docs/new.md"), write("lib.rs")].into_iter().for_each(silent);
+}
+
+#[test]
+fn the_tools_that_cannot_be_judged_are_listed_and_their_edits_stop_at_the_commit() {
+    let swarm = Swarm::abc(RULES);
+    silent(tool(&swarm, "claude", "mcp__files__write_file", json!({ "path": "src/lib.rs" })));
+    silent(tool(&swarm, "codex", "write_stdin", json!({ "chars": "git push\n" })));
+    swarm.commit("b", "src/lib.rs", "by such a tool").blocked("writes");
+    let manual = include_str!("../../../docs/rules.md");
+    assert!(manual.contains("MCP") && manual.contains("`write_stdin`"));
+}
+
+#[test]
 fn a_warning_reaches_the_model_and_grants_nothing() {
     let swarm = Swarm::abc(&format!("{RULES}\n[rules]\nwrites = 'warn'"));
     let reply =

@@ -6,8 +6,10 @@ mod hooks;
 mod model;
 mod panes;
 mod real;
+mod remedies;
 mod roster;
 mod stalls;
+mod survivors;
 mod wakes;
 
 use std::collections::BTreeMap;

@@ -187,13 +187,43 @@ fn the_known_clients_get_hooks_permissions_and_grants() {
         "{}",
         line("codex")
     );
-    assert_eq!(line("gemini"), "--prompt-interactive --yolo");
+    assert!(
+        line("gemini").starts_with("--prompt-interactive --policy ") && line("gemini").ends_with("/policies --yolo")
+    );
     assert!(live.read("gemini", ".gemini/settings.json").contains("swarm_hook gemini"));
     assert_eq!(live.git("gemini", "status --porcelain"), "");
     assert_eq!(live.role("codex")["pane"]["guarded"], true);
     live.ctl("down").ok();
     assert!(!live.has("gemini", ".gemini"));
     assert!([".claude", ".claude.json", ".codex", ".gemini"].iter().all(|name| !live.home().join(name).exists()));
+}
+
+#[test]
+fn a_permission_flag_of_the_users_displaces_only_its_counterpart() {
+    let Some(live) = posing_as(&["codex"], "") else { return };
+    for (args, expected) in [
+        ("'-a', 'never'", "--sandbox workspace-write --add-dir"),
+        ("'--sandbox=danger-full-access'", "--ask-for-approval on-request --add-dir"),
+        ("'-s', 'read-only'", "--ask-for-approval on-request -c"),
+        ("'-c', 'sandbox_mode=\"read-only\"'", "--ask-for-approval on-request -c"),
+        ("'--yolo'", "--add-dir"),
+    ] {
+        live.settings(&format!("[role.codex]\nargs = [{args}]"));
+        live.up().ok();
+        let given = live.agent("codex").args()[2..].join(" ");
+        assert!(given.starts_with(expected), "{args}: {given}");
+        live.ctl("down").ok();
+    }
+}
+
+#[test]
+fn what_a_client_gets_or_makes_in_its_worktree_is_never_staged() {
+    let Some(live) = posing_as(&["claude", "gemini"], "") else { return };
+    live.commit("gemini", ".gemini/.gitignore", "cache/\n").ok();
+    live.up().ok();
+    live.git("claude", "worktree add -q .claude/worktrees/helper");
+    assert!(live.has("gemini", ".gemini/settings.json"));
+    assert_eq!(["claude", "gemini"].map(|role| live.git(role, "status --porcelain")), ["", ""]);
 }
 
 #[test]

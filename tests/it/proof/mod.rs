@@ -1,6 +1,6 @@
 //! Evidence for the promises: kills, full disks, sandboxes, races, odd repositories and oversized input.
 
-mod dice;
+pub mod dice;
 mod image;
 mod invariants;
 mod jail;

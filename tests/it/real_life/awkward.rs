@@ -94,13 +94,15 @@ fn a_task_lands_under_every_awkward_setting_with_commitlint_lfs_and_a_submodule(
         swarm
             .sh("b", "rm docs/mixed.txt && echo x > README.md && git -c core.hooksPath=/dev/null commit -qam 'docs: x'")
             .ok();
-        swarm.follow("b", &swarm.hand_on("b").blocked("writes"));
+        // The failing `post-checkout` hook gives `git restore` its exit code.
+        swarm.sh("b", &swarm.hand_on("b").blocked("writes").commands("git ").join("; ")).ok();
         swarm.sh("b", "echo more > docs/more.md && git add -A && git commit -qs -m 'docs: more' -m 'Closes #12'").ok();
         swarm.finish_and_land();
 
         let landed = ["vendor/version", "model.bin", "docs/guide.md", "docs/more.md", "README.md", "secret.txt"];
         assert_eq!(landed.map(|path| swarm.read(OP, path)).concat(), "2\nlarge\nboth\nmore\nreadme\nplain\n");
-        swarm.sh(OP, "commitlint --config ~/lint.mjs --from \"$(git rev-parse ':/add the prompts')\"").ok();
+        let lint = "git log -1 --format=%B $commit | commitlint --cwd ~ --config ~/lint.mjs || exit 1";
+        swarm.sh(OP, &format!("for commit in $(git rev-list HEAD --not ':/add the prompts'); do {lint}; done")).ok();
         swarm.git(OP, "push -q --recurse-submodules=no origin main");
         assert_eq!(swarm.sh(OP, "find ../../remote/lfs/objects -type f").out.lines().count(), 1);
         assert_eq!(swarm.git(OP, "status --porcelain"), "");

@@ -36,8 +36,7 @@ fn a_conflict_that_rerere_has_seen_before_leads_to_a_merge() {
         swarm.diverge("t", "echo ours > src/lib.rs", "echo theirs > src/lib.rs");
         swarm.next("b").exits(1).warns("MERGE_CONFLICT");
         swarm.sh("b", "echo both > src/lib.rs && git rerere && git merge --abort").ok();
-        swarm.next("b").exits(1).warns("MERGE_CONFLICT").warns("src/lib.rs").lacks("MERGE_FAILED");
-        swarm.commit("b", "src/lib.rs", "both\n").ok();
+        swarm.sh("b", &swarm.next("b").exits(1).warns("MERGE_CONFLICT").quoted("commit --no-edit")).ok();
         swarm.claims("b", "t");
         swarm.finish_and_land();
         assert_eq!(swarm.read(OP, "src/lib.rs"), "both\n");
@@ -144,9 +143,10 @@ impl Swarm {
     /// Gives the user a `commit-msg` hook that runs commitlint with its usual rules.
     pub(super) fn lint_messages(&self) {
         let installed = self.sh(OP, "cd \"$(dirname \"$(command -v commitlint)\")/..\" && pwd").ok().out;
-        let rules = format!("{}/@commitlint/config-conventional/lib/index.js", installed.trim());
-        std::fs::write(self.home().join("lint.mjs"), format!("export {{ default }} from {rules:?};\n")).unwrap();
-        self.hook("commit-msg", "exec commitlint --config ~/lint.mjs < \"$1\"");
+        std::os::unix::fs::symlink(installed.trim(), self.home().join("node_modules")).unwrap();
+        let rules = "export default { extends: ['@commitlint/config-conventional'] };";
+        std::fs::write(self.home().join("lint.mjs"), rules).unwrap();
+        self.hook("commit-msg", "exec commitlint --cwd ~ --config ~/lint.mjs < \"$1\"");
     }
 }
 

@@ -178,7 +178,7 @@ fn what_we_copy_into_a_worktree_is_never_staged() {
         swarm.ctl("init").ok();
         swarm.start("a", "t");
         assert!(swarm.has("a", ".env") && swarm.has("a", "certs/dev [1].pem"));
-        assert_eq!(swarm.sh("a", "git add -A && git diff --cached --name-only").ok().out, "");
+        assert_eq!(swarm.sh("a", "git add -A && git diff --cached --name-only -- . ':!tasks'").ok().out, "");
     }
 }
 

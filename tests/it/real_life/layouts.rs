@@ -35,7 +35,9 @@ fn every_bare_layout_works_like_a_plain_clone() {
             let swarm = bare(git_dir).chain(kind);
             assert_works(&swarm);
             assert!(!swarm.has(OP, "../roles.tsv") && !swarm.has(OP, "../.swarmforge"), "{git_dir}");
+            swarm.git(OP, "switch -qc other && git switch -q main");
             swarm.ctl("uninstall").ok();
+            assert!(!swarm.git(OP, "config --list").contains("config.worktree"));
             assert_eq!(swarm.git(OP, "-C .. rev-parse --is-bare-repository"), "true");
         }
     }
@@ -89,5 +91,15 @@ fn worktrees_behind_a_link_are_out_of_a_test_runners_way_and_out_of_git() {
         assert_eq!(swarm.git(OP, "status --porcelain"), "");
         assert_eq!(swarm.sh(OP, "find . -name lib.rs").ok().out, "./src/lib.rs\n");
         assert_works(&swarm);
+    }
+}
+
+#[test]
+fn a_bare_repository_that_has_per_worktree_configuration_of_its_own_lands() {
+    for kind in KINDS {
+        let swarm = bare(".git");
+        let enable = "config extensions.worktreeConfig true && git config --worktree core.bare true";
+        swarm.sh(OP, &format!("cd .. && git {enable} && git config --local --unset core.bare")).ok();
+        assert_works(&swarm.chain(kind));
     }
 }

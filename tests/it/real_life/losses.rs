@@ -48,7 +48,7 @@ fn a_damaged_state_is_restored_from_the_journal_and_the_rest_is_named() {
 
         swarm.write(OP, ".swarmforge/state/live.json", "{\"roles\": {");
         let mended = swarm.ctl("doctor --fix").ok();
-        mended.prints("1 anchor, 1 answer, 1 delegation and 1 pause").prints("Not restored: allowances");
+        mended.warns("1 anchor, 1 answer, 1 delegation and 1 pause").warns("Not restored: allowances");
         assert_eq!(swarm.ctl("anchor list --json").ok().json(), anchors);
         swarm.ctl("anchor add New").ok().prints("anchor-3");
         swarm.sh("a", "swarmctl check src/lib.rs").blocked("delegated");

@@ -13,6 +13,7 @@ mod mistakes;
 mod processes;
 mod submodules;
 
+use std::collections::BTreeSet;
 use std::process::Child;
 
 use crate::fixture::{OP, Ran, Swarm};
@@ -82,7 +83,7 @@ impl Swarm {
                 ),
             )
             .ok();
-            self.ctl(&format!("sync {task}")).ok();
+            self.ctl("sync").ok();
         } else {
             self.sh("b", &format!("{by_other} && {commit}")).ok();
         }
@@ -115,5 +116,40 @@ struct Owned(Child);
 impl Drop for Owned {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// The variants of the first enum in a source file, in lower case and with `separator` between their words.
+fn variants(source: &str, separator: &str) -> BTreeSet<String> {
+    let items = syn::parse_file(source).unwrap().items;
+    let first = items.into_iter().find_map(|item| if let syn::Item::Enum(found) = item { Some(found) } else { None });
+    let word_start = regex::Regex::new(r"\B[A-Z]").unwrap();
+    let name = |variant: &syn::Variant| {
+        word_start.replace_all(&variant.ident.to_string(), format!("{separator}$0")).to_lowercase()
+    };
+    first.unwrap().variants.iter().map(name).collect()
+}
+
+/// Things that no advice mentions, and so must not change.
+struct Bystanders(String);
+
+impl Bystanders {
+    /// Gives the role c, which takes no part, an edit and a new file, and the operator a branch and a stash.
+    fn of(swarm: &Swarm) -> Self {
+        swarm.sh("c", "echo stashed > README.md && git stash -q && git branch bystander").ok();
+        swarm.sh("c", "echo edited > README.md && echo new > bystander.txt").ok();
+        swarm.sh(OP, "echo mine > bystander.txt").ok();
+        Self(Self::look(swarm))
+    }
+
+    fn look(swarm: &Swarm) -> String {
+        let line =
+            "git rev-parse HEAD bystander refs/stash && git status --porcelain && cat README.md ../../bystander.txt";
+        swarm.sh("c", line).ok().out
+    }
+
+    #[track_caller]
+    fn assert_untouched(&self, swarm: &Swarm, case: &str) {
+        assert_eq!(Self::look(swarm), self.0, "{case}");
     }
 }

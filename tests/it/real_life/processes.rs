@@ -82,7 +82,7 @@ fn more_globs_than_can_be_matched_are_refused() {
     let swarm = Swarm::abc("");
     let globs: String = (0..50_000).map(|n| format!("'*{n}*/**',")).collect();
     swarm.settings(&format!("[role.a]\nwrites = [{globs}]"));
-    swarm.sh(OP, "ulimit -v 2000000; swarmctl doctor").exits(1).prints("5,000");
+    swarm.sh(OP, "ulimit -v 2000000; swarmctl doctor").exits(1).prints("may have 5000 globs");
 }
 
 #[test]

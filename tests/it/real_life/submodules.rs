@@ -74,3 +74,12 @@ fn a_task_that_has_bumped_a_submodule_is_cancelled_under_submodule_recurse() {
         assert_eq!(swarm.git(OP, "log --format=%s -1 -- vendor"), "Add the library");
     }
 }
+
+#[test]
+fn the_advice_puts_a_submodule_back_that_is_in_the_way_or_not_the_roles() {
+    for swarm in both_after(VENDOR, "[role.a]\nwrites = ['docs/']") {
+        swarm.start("a", "t");
+        swarm.follow("a", &swarm.sh("a", BUMP).blocked("writes"));
+        assert_eq!(swarm.read("a", "vendor/version"), "1\n");
+    }
+}
