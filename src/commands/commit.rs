@@ -110,7 +110,7 @@ impl<'a> Committing<'a> {
             }
             findings.extend(case.audit(&authored)?);
         }
-        let home = identity::home_of(self.project, &self.checkout.top);
+        let home = identity::home_for(self.project, self.actor, &self.checkout.top);
         if home != self.actor.worktree(self.project.root()) {
             let owner = identity::describe_worktree(self.project, home);
             findings.extend(case.judge.foreign_worktree(&self.checkout.top.to_string_lossy(), &owner));

@@ -214,7 +214,10 @@ impl Claiming<'_> {
         }
         for echo in &mailbox.echoes {
             tx.withdraw_duplicate(echo)?;
-            notices.push(format!("{} was finished before, and is not served again.", echo.name()));
+            notices.push(match echo.message.recipient.as_ref().filter(|role| **role != self.worker.role.name) {
+                Some(other) => format!("{} was delivered to {other}, and is not served to you.", echo.name()),
+                None => format!("{} was finished before, and is not served again.", echo.name()),
+            });
         }
         for notice in &notices {
             (self.sink)(&format!("NOTICE: {notice}"));

@@ -77,7 +77,7 @@ impl Repo {
                 inner.keep(&format!("left/{head}"), &head)?;
             }
             inner.fetch_commit(&submodule.commit, donors)?;
-            let checkout = inner.git(["checkout", "--quiet", "--detach"]).args(is_new.then_some("--force"));
+            let checkout = inner.git_quietly(["checkout", "--quiet", "--detach"]).args(is_new.then_some("--force"));
             checkout.args([submodule.commit.as_str(), "--"]).run()?;
         }
         inner.follow_submodules(donors, None)

@@ -47,7 +47,7 @@ impl Repo {
         // The user's `post-checkout` hook sets git's exit status, and cannot undo the checkout.
         let has_happened = || {
             let is_there = self.head()?.as_ref() == Some(commit) && self.branch()?.as_deref() == branch;
-            Ok::<_, Error>(is_there && self.modified()?.is_empty())
+            Ok::<_, Error>(is_there && self.modified()?.iter().all(|file| self.is_submodule(&file.path)))
         };
         if output.status.success() || has_happened()? {
             show_remarks(&output, "the checkout", sink);

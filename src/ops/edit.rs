@@ -74,7 +74,7 @@ fn judge_path(case: &Case, file: &Path) -> Result<Vec<Finding>> {
     if path.starts_with(".git/swarmforge/") {
         touch.kind = PathKind::RuntimeState;
     }
-    let home = identity::home_of(project, worktree);
+    let home = identity::home_for(project, case.judge.actor, worktree);
     if home == case.repo.dir() {
         let findings = case.judge.touch(&touch, &case.delegated);
         let is_exempt = !findings.is_empty()

@@ -35,7 +35,7 @@ pub(crate) fn declared_actor(project: &Project) -> Result<Option<Actor<'_>>> {
 }
 
 /// The worktree that a checkout of this repository counts as: itself, or the role's in which an agent has made it.
-pub(crate) fn home_of<'a>(project: &'a Project, checkout: &'a Path) -> &'a Path {
+fn home_of<'a>(project: &'a Project, checkout: &'a Path) -> &'a Path {
     // The main checkout also holds the roles' worktrees and the operator's, so there only this folder counts.
     let is_home = |worktree: &&Path| {
         checkout.starts_with(if *worktree == project.root() {
@@ -45,6 +45,12 @@ pub(crate) fn home_of<'a>(project: &'a Project, checkout: &'a Path) -> &'a Path 
         })
     };
     project.worktrees().filter(is_home).max_by_key(|worktree| worktree.as_os_str().len()).unwrap_or(checkout)
+}
+
+/// The same for a checkout in which `actor` acts. A subagent's worktree may lie in the main checkout, whichever role's it is.
+pub(crate) fn home_for<'a>(project: &'a Project, actor: Actor<'a>, checkout: &'a Path) -> &'a Path {
+    let is_subagents = checkout.starts_with(project.root().join(SUBAGENT_WORKTREES));
+    if is_subagents { actor.worktree(project.root()) } else { home_of(project, checkout) }
 }
 
 /// Whose that worktree is, in words.

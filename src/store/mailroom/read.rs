@@ -35,7 +35,7 @@ pub(crate) struct Mailbox {
     /// Delivered and unclaimed, in the order in which it is claimed.
     pub(crate) inbox: Vec<Mail>,
     pub(crate) claim: Claim,
-    /// Files of mail that is finished, which something like `git stash pop` has brought back.
+    /// Files of mail that is finished or another role's, which something like `git stash pop` has brought back.
     pub(crate) echoes: Vec<Mail>,
 }
 
@@ -137,7 +137,17 @@ impl<'a> Mailroom<'a> {
 
     /// Mail that bears the time of its completion was put back on purpose, to be done again.
     fn is_echo(&self, worker: &Worker, mail: &Mail) -> bool {
-        mail.message.stamps.completed.is_none() && self.store.has_closed_receipt(&worker.role.name, &mail.key)
+        let role = &worker.role.name;
+        // All worktrees share one stash, so a file can turn up with a role that it was never delivered to.
+        let is_anothers = |other: &RoleName| {
+            other != role
+                && self.team().role(other).is_some()
+                && self.was_delivered(other, mail)
+                && !self.was_delivered(role, mail)
+        };
+        mail.message.stamps.completed.is_none()
+            && (self.store.has_closed_receipt(role, &mail.key)
+                || mail.message.recipient.as_ref().is_some_and(is_anothers))
     }
 
     fn inbox_files(&self, worker: &Worker) -> Result<Vec<Mail>> {

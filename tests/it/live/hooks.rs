@@ -96,6 +96,13 @@ fn a_subagents_worktree_is_judged_as_its_roles_own() {
         };
         silent(edit("docs/new.md"));
         denied(edit("src/lib.rs"), "writes");
+        let commit = |path: &str| {
+            let line =
+                format!("cd .claude/worktrees/helper && echo x >> {path} && SWARMFORGE_ROLE=b git commit -qam Work");
+            swarm.sh(place, &line)
+        };
+        commit("docs/guide.md").ok();
+        commit("src/lib.rs").blocked("writes");
     }
 }
 

@@ -72,7 +72,13 @@ const CASES: &[Case] = &[
     case("denied", "true", PUSH, &[Told("Commits reach the others through swarm_handoff.sh", "true")])
         .under("role.a.deny_commands = ['git push']\n")
         .then(SEND),
-    case("delegated", SEND, "swarmctl check src/lib.rs", &[Quoted("swarmctl recall")]).under(HIERARCHY),
+    case(
+        "delegated",
+        "swarm_handoff --next && handoffd --once",
+        "swarmctl check src/lib.rs",
+        &[Quoted("swarmctl recall")],
+    )
+    .under(HIERARCHY),
     case("chain", "true", "swarm_handoff --to c", &[Told("Send it again with --to b", "true")])
         .then("swarm_handoff --to b"),
     case(
@@ -247,12 +253,13 @@ fn a_check_that_prints_colour_is_shown_as_plain_text() {
 #[test]
 fn an_agent_that_is_told_to_read_its_prompts_is_told_how() {
     let swarm = Swarm::pack("two");
-    swarm.write(OP, "swarmforge/roles/coder.prompt", "The present words.");
-    let claim = swarm.start("coder", "t").prints("Re-read your role");
+    swarm.write(OP, "swarmforge/roles/cleaner.prompt", "The present words.");
+    swarm.start("coder", "t");
+    let claim = swarm.pass("coder", "cleaner", "t").prints("Re-read your role");
     let (_, command) = claim.value("PROMPTS").unwrap().split_once("run: ").unwrap();
-    swarm.sh("coder", command).ok().prints("The present words.").prints("# How this team works");
-    swarm.sh("coder", "cp -r ../../swarmforge .").ok();
-    swarm.next("coder").ok().lacks("PROMPTS");
+    swarm.sh("cleaner", command).ok().prints("The present words.").prints("# How this team works");
+    swarm.sh("cleaner", "cp -r ../../swarmforge .").ok();
+    swarm.next("cleaner").ok().lacks("PROMPTS");
 }
 
 #[test]

@@ -116,3 +116,16 @@ fn one_stray_byte_spoils_no_other_letter_and_is_mentioned() {
         swarm.sh(OP, "echo Größe | swarmctl task new clean --file -").ok().lacks("NOTICE");
     }
 }
+
+#[test]
+fn a_claim_that_travels_through_the_shared_stash_is_not_served_to_a_second_role() {
+    for swarm in both("") {
+        swarm.start("a", "t");
+        swarm.git("a", "stash -q --all");
+        swarm.git("b", "stash pop -q");
+        swarm.next("b").ok().prints("NO_TASK").warns("was delivered to a");
+        swarm.claims("a", "t");
+        swarm.commit("a", "work.txt", "once").ok();
+        swarm.land_from_a("t");
+    }
+}

@@ -86,7 +86,8 @@ impl Play {
     fn obey(&mut self, who: &str, refusal: &Ran) {
         let says = |words: &str| refusal.err.contains(words);
         let lines = if says("is under way") {
-            vec![refusal.quoted("--abort")]
+            // Git does not abort while untracked files are in its way.
+            vec!["git add -A".to_owned(), refusal.quoted("--abort")]
         } else if says("is another task's") {
             vec![refusal.quoted("git reset --keep")]
         } else if says("Commit the changes that you want to keep") || says("MERGE_CONFLICT") {
