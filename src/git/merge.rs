@@ -10,6 +10,7 @@ use super::trial::Trial;
 use crate::atomic;
 use crate::error::{IoContext, Result, tolerate};
 use crate::model::ids::CommitId;
+use crate::model::ids::OPERATOR;
 
 /// The variable that tells our hooks which commit the helper itself is merging.
 pub(crate) const MERGE_VARIABLE: &str = "SWARMFORGE_MERGING";
@@ -80,6 +81,8 @@ impl Repo {
             .args(["-m", message, commit.as_str()])
             .env("SWARMFORGE_ROLE", actor)
             .env(MERGE_VARIABLE, commit.as_str());
+        // An agent that has amended the first commit would otherwise never merge anything again.
+        git = git.args((actor != OPERATOR).then_some("--allow-unrelated-histories"));
         if let Some(lock) = lock {
             git.command.stdin(lock);
         }

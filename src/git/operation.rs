@@ -2,6 +2,7 @@
 
 use super::Repo;
 use crate::error::Result;
+use crate::model::ids::CommitId;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
@@ -48,6 +49,16 @@ impl Repo {
             None if has("MERGE_MSG") && self.is_reverting()? => Some(Operation::Revert),
             None => has("BISECT_START").then_some(Operation::Bisect),
         })
+    }
+
+    /// The commit that HEAD was at when the rebase began, if one is under way.
+    pub(crate) fn being_rebased(&self) -> Result<Option<CommitId>> {
+        for folder in ["rebase-merge", "rebase-apply"] {
+            if let Some(id) = crate::atomic::read(&self.checkout()?.git_dir.join(folder).join("orig-head"))? {
+                return Ok(CommitId::parse(String::from_utf8_lossy(&id).trim()));
+            }
+        }
+        Ok(None)
     }
 
     /// Forgets what is unfinished, and leaves HEAD and the files as they are.

@@ -19,10 +19,11 @@ pub(crate) fn save(project: &Project, worker: &Worker, repo: &Repo, sink: Sink) 
 
 fn try_to_save(project: &Project, worker: &Worker, repo: &Repo, sink: Sink) -> Result<()> {
     let unsent = repo.unsent()?;
-    // In mid-rebase, HEAD lacks commits that it is about to get back.
-    if unsent.is_empty() || repo.unfinished()?.is_some_and(|operation| operation != Operation::Merge) {
+    // During a bisection or a rebase, HEAD lacks commits that it is about to get back.
+    if unsent.is_empty() || repo.unfinished()? == Some(Operation::Bisect) {
         return Ok(());
     }
+    let rebased = repo.being_rebased()?;
     let head = repo.require_head()?;
     let mut gone = Vec::new();
     let mut child = head.clone();
@@ -31,6 +32,11 @@ fn try_to_save(project: &Project, worker: &Worker, repo: &Repo, sink: Sink) -> R
             // Asking about the nearest descendant keeps each walk short.
             if repo.is_ancestor(&commit, &child)? || repo.is_ancestor(&commit, &head)? {
                 child = commit;
+                continue;
+            }
+            if let Some(tip) = &rebased
+                && repo.is_ancestor(&commit, tip)?
+            {
                 continue;
             }
             if !repo.is_kept(&commit)? && !is_still_in(repo, &commit, &head)? {

@@ -235,6 +235,18 @@ impl Swarm {
         self.sh(who, &format!("git {args}")).ok().out.trim().to_owned()
     }
 
+    /// Whether the git on PATH is at least 2.`minor`. Under CI it must be, but for the run with the oldest git.
+    pub fn has_git(&self, minor: u32) -> bool {
+        let version = self.git(OP, "version");
+        let is_new = version.split('.').nth(1).unwrap().parse::<u32>().unwrap() >= minor;
+        let may_be_old = std::env::var_os("CI").is_none() || std::env::var_os("SWARMFORGE_TEST_OLD_GIT").is_some();
+        assert!(is_new || may_be_old, "{version} is older than 2.{minor}");
+        if !is_new {
+            eprintln!("skipped: {version} is older than 2.{minor}");
+        }
+        is_new
+    }
+
     pub fn head(&self, who: &str) -> String {
         self.git(who, "rev-parse HEAD")
     }

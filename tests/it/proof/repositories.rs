@@ -101,11 +101,9 @@ fn cloned(options: &str) -> Swarm {
 #[test]
 fn reftable() {
     let swarm = Swarm::folder("project");
-    if swarm.sh(OP, "git init -q --ref-format=reftable").code != Some(0) {
-        assert!(std::env::var_os("CI").is_none(), "reftable needs git 2.45 or later");
-        return eprintln!("skipped: reftable needs git 2.45 or later");
+    if swarm.has_git(45) {
+        assert!(in_repository(swarm.seeded("git init -q --ref-format=reftable")).has(OP, ".git/reftable"));
     }
-    assert!(in_repository(swarm.seeded("true")).has(OP, ".git/reftable"));
 }
 
 #[test]

@@ -89,6 +89,7 @@ fn a_git_that_is_killed_while_it_locks_a_reftable_blocks_nobody() {
 }
 
 #[test]
+#[ignore = "it needs git 2.54, with which .ci/run runs it"]
 fn hooks_from_the_configuration_do_not_run_during_our_bookkeeping() {
     for swarm in both("") {
         if !swarm.has_git(54) {
@@ -182,7 +183,7 @@ fn globs_differ_from_gitignore_only_as_the_docs_say() {
 fn the_extension_that_init_sets_is_among_the_limits_and_uninstall_removes_it() {
     let swarm = Swarm::abc("");
     assert_eq!(swarm.git(OP, "config extensions.worktreeConfig"), "true");
-    assert!(include_str!("../../../README.md").contains("go-git"));
+    assert!(include_str!("../../../docs/git.md").contains("go-git"));
     swarm.ctl("uninstall").ok();
     swarm.sh(OP, "git config extensions.worktreeConfig").exits(1);
 }

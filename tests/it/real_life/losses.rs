@@ -129,3 +129,32 @@ fn a_claim_that_travels_through_the_shared_stash_is_not_served_to_a_second_role(
         swarm.land_from_a("t");
     }
 }
+
+#[test]
+fn an_agent_that_has_amended_the_first_commit_can_go_on() {
+    for swarm in both("") {
+        swarm.start("a", "t");
+        swarm.commit("a", "work.txt", "a's").ok();
+        swarm.hand_on("a").ok();
+        swarm.claims("b", "t");
+        swarm.git("b", "reset -q --hard $(git rev-list --max-parents=0 HEAD) && git commit -q --amend -m Reworded");
+        swarm.hand_on("b").blocked("unmerged");
+        swarm.claims("b", "t");
+        swarm.finish_and_land();
+        assert_eq!(swarm.read(OP, "work.txt"), "a's");
+    }
+}
+
+#[test]
+fn a_commit_that_is_dropped_in_the_middle_of_a_rebase_is_saved_and_those_to_come_are_not() {
+    for swarm in both("") {
+        for name in ["first", "second"] {
+            swarm.commit("a", name, name).ok();
+        }
+        swarm.sh("a", "git rebase --exec false HEAD~2").exits(1);
+        swarm.commit("a", "dropped.txt", "dropped").ok();
+        swarm.git("a", "reset -q --hard HEAD~1");
+        let saved = swarm.next("a").ok().lacks("second").saved_ref();
+        assert_eq!(swarm.git(OP, &format!("show {saved}:dropped.txt")), "dropped");
+    }
+}

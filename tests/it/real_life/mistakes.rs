@@ -1,9 +1,8 @@
 //! Agents misuse git in a running chain, and no change that they have committed is lost.
-//!
-//! `MISTAKES_SEEDS=N` plays N seeds of each kind of branches.
 
 use crate::fixture::{OP, Ran, Swarm};
 use crate::proof::dice::Dice;
+use crate::proof::number_from;
 use crate::task_branches::TASK_BRANCHES;
 
 const ROLES: [&str; 3] = ["a", "b", "c"];
@@ -52,10 +51,12 @@ impl Play {
 
     fn commit(&mut self, who: &str, options: &str) {
         let file = self.new_name();
-        if self.run(who, &format!("echo {file} > {file} && git add {file} && git commit -q {options} -m {file}")).code
-            == Some(0)
-        {
+        let ran =
+            self.run(who, &format!("echo {file} > {file} && git add {file} && git commit -q {options} -m {file}"));
+        if ran.code == Some(0) {
             self.committed.push(file);
+        } else {
+            self.obey(who, &ran);
         }
     }
 
@@ -96,7 +97,10 @@ impl Play {
             refusal.commands("git ")
         };
         for line in lines {
-            self.run(who, &line);
+            // A commit may be refused in turn.
+            for further in self.run(who, &line).commands("git -C") {
+                self.run(who, &further);
+            }
         }
     }
 
@@ -147,9 +151,9 @@ impl Play {
 }
 
 fn play_seeds(kind: &str) {
-    let seeds = std::env::var("MISTAKES_SEEDS").map_or(6, |seeds| seeds.parse().unwrap());
+    let seeds = number_from("SWARMFORGE_TEST_FIRST_SEED", 0)..=number_from("SWARMFORGE_TEST_LAST_SEED", 11);
     let mut saved = 0;
-    for seed in 0..seeds {
+    for seed in seeds {
         let swarm = Swarm::abc(kind);
         swarm.sh(OP, "git add -A && git commit -qm Prompts").ok();
         let mut play = Play { swarm, dice: Dice(seed), committed: Vec::new(), transcript: format!("seed {seed}\n") };

@@ -88,16 +88,6 @@ impl Swarm {
             self.sh("b", &format!("{by_other} && {commit}")).ok();
         }
     }
-
-    /// Whether the git on PATH is at least 2.`minor`. Says so if it is not, since the test is then left out.
-    fn has_git(&self, minor: u32) -> bool {
-        let version = self.git(OP, "version");
-        let is_new = version.split('.').nth(1).unwrap().parse::<u32>().unwrap() >= minor;
-        if !is_new {
-            eprintln!("skipped: {version} is older than 2.{minor}");
-        }
-        is_new
-    }
 }
 
 impl Ran {

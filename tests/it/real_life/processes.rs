@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use super::{KINDS, Owned, both};
-use crate::fixture::{OP, Swarm, available, eventually};
+use crate::fixture::{OP, Swarm, eventually};
 
 #[test]
 fn a_setup_that_hangs_is_ended_at_its_time_limit() {
@@ -98,7 +98,8 @@ fn a_transaction_flushes_the_disk_three_times_however_many_files_it_has() {
 fn an_amended_merge_is_known_for_one_where_no_process_can_be_seen() {
     let swarm = Swarm::with(&["a", "b"], "[role.b]\nwrites = ['docs/']");
     let blind = "unshare -rm sh -c 'mount -t tmpfs none /proc && exec \"$@\"' sh";
-    if !available("unshare") || swarm.sh(OP, &format!("{blind} true")).code != Some(0) {
+    if swarm.sh(OP, &format!("{blind} true")).code != Some(0) {
+        assert!(std::env::var_os("CI").is_none(), "unshare is missing or forbidden");
         return eprintln!("skipped: this user may not make a mount namespace");
     }
     swarm.diverge("t", "echo a > src/lib.rs", "echo b > docs/guide.md");
