@@ -345,7 +345,7 @@ impl<'a> AuthoredChanges<'a> {
     /// Commits of others that these steps may be replays of.
     fn originals<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Result<Vec<Commit>> {
         let mut commits: Vec<_> =
-            steps.filter(|step| step.parents.len() == 1).filter_map(|step| step.commit.as_ref()).collect();
+            steps.filter(|step| step.parents.len() < 2).filter_map(|step| step.commit.as_ref()).collect();
         commits.dedup_by_key(|commit| &commit.id);
         let mut alike = self.repo.lookalikes(&commits, &self.hidden)?;
         alike.retain(|other| {
@@ -360,7 +360,7 @@ impl<'a> AuthoredChanges<'a> {
     }
 
     fn is_replayed(&self, step: &Step, change: &Change, originals: &[Commit]) -> Result<bool> {
-        let (Some(commit), [parent]) = (&step.commit, step.parents.as_slice()) else { return Ok(false) };
+        let (Some(commit), [] | [_]) = (&step.commit, step.parents.as_slice()) else { return Ok(false) };
         for original in originals.iter().filter(|original| is_twin(commit, original)) {
             let before = self
                 .repo
@@ -372,7 +372,7 @@ impl<'a> AuthoredChanges<'a> {
             // On another base the result differs, by a merge or by a resolved conflict. On the same base it must not.
             if before != after
                 && (after == change.new || before != change.old)
-                && !self.repo.is_ancestor(&original.id, parent)?
+                && !step.parents.first().map_or(Ok(false), |parent| self.repo.is_ancestor(&original.id, parent))?
             {
                 return Ok(true);
             }
@@ -381,6 +381,7 @@ impl<'a> AuthoredChanges<'a> {
     }
 }
 
+/// Whether one may be the other after a rebase, a cherry-pick, or an amend that gave it a new message.
 fn is_twin(a: &Commit, b: &Commit) -> bool {
-    a.author == b.author && a.subject() == b.subject()
+    a.author == b.author && (a.subject() == b.subject() || a.parents == b.parents)
 }

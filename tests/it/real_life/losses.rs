@@ -158,3 +158,14 @@ fn a_commit_that_is_dropped_in_the_middle_of_a_rebase_is_saved_and_those_to_come
         assert_eq!(swarm.git(OP, &format!("show {saved}:dropped.txt")), "dropped");
     }
 }
+
+#[test]
+fn an_agent_that_amends_the_operators_commit_is_not_told_to_undo_that_commit() {
+    for swarm in both("[role.a]\nwrites = ['docs/']") {
+        swarm.start("a", "t");
+        swarm.sh("a", "echo more >> docs/guide.md && git commit -qa --amend -m 'Mine now'").ok();
+        swarm.claims("a", "t");
+        swarm.land_from_a("t");
+        assert!(swarm.has(OP, "roles.tsv") && swarm.read(OP, "docs/guide.md").ends_with("more\n"));
+    }
+}

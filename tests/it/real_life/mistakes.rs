@@ -120,6 +120,10 @@ impl Play {
 
     /// Lets the chain run dry, and does what Attention says first.
     fn wind_up(&mut self) {
+        // A rebase that is under way still holds its commits.
+        for who in ROLES {
+            self.run(who, "git rebase --quit");
+        }
         for _ in 0..10 {
             while ROLES.map(|who| self.work(who, 0)).contains(&true) {}
             self.run(OP, "swarmctl land");
@@ -155,7 +159,7 @@ fn play_seeds(kind: &str) {
     let mut saved = 0;
     for seed in seeds {
         let swarm = Swarm::abc(kind);
-        swarm.sh(OP, "git add -A && git commit -qm Prompts").ok();
+        swarm.sh(OP, "git add -A && git commit -qm Prompts && git tag start").ok();
         let mut play = Play { swarm, dice: Dice(seed), committed: Vec::new(), transcript: format!("seed {seed}\n") };
         for task in TASKS {
             play.run(OP, &format!("swarmctl task new {task}")).ok();
@@ -166,6 +170,12 @@ fn play_seeds(kind: &str) {
         play.wind_up();
         saved += play.count_saved();
         play.swarm.ctl("doctor").ok();
+        assert_eq!(
+            play.swarm.git(OP, "diff --name-only --diff-filter=MD --no-renames start main"),
+            "",
+            "{}",
+            play.transcript
+        );
     }
     assert!(saved > 0, "no mistake has dropped anything, so this shows nothing");
 }
