@@ -115,6 +115,11 @@ impl<'a> Committing<'a> {
             let owner = identity::describe_worktree(self.project, home);
             findings.extend(case.judge.foreign_worktree(&self.checkout.top.to_string_lossy(), &owner));
         }
+        if self.checkout.top != self.project.root()
+            && let Some(branch) = self.repo.branch()?.filter(|branch| self.project.is_main_branch(branch))
+        {
+            findings.extend(case.judge.foreign_branch(&branch));
+        }
         then(&case, &case.judge.decide(findings))
     }
 

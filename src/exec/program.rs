@@ -82,6 +82,11 @@ impl Program {
         self
     }
 
+    pub(crate) fn envs(&mut self, variables: impl IntoIterator<Item = (String, String)>) -> &mut Self {
+        self.command.envs(variables);
+        self
+    }
+
     pub(crate) fn env_remove(&mut self, name: impl AsRef<OsStr>) -> &mut Self {
         self.command.env_remove(name);
         self
@@ -190,11 +195,13 @@ mod tests {
     }
 
     #[test]
-    fn the_limit_holds_for_a_child_and_for_what_keeps_its_output_open() {
-        for line in ["sleep 60", "sleep 60 &", "exec >&- 2>&-; sleep 60"] {
+    fn the_limit_holds_for_a_child_and_nobody_waits_for_what_it_leaves_behind() {
+        for line in ["sleep 60", "exec >&- 2>&-; sleep 60"] {
             let error = Program::shell(line).timeout(Duration::from_millis(100)).output().unwrap_err();
             assert_eq!(error.kind(), ErrorKind::TimedOut, "{line}");
         }
+        let left = Program::shell("echo early; (sleep 5; echo late) &").output().unwrap();
+        assert_eq!(left.stdout, b"early\n");
         assert_eq!(Program::shell("exit 3").timeout(Duration::MAX).status().unwrap().code(), Some(3));
     }
 

@@ -85,6 +85,6 @@ mod tests {
                 .ends_with("coder\tmaster\tcodex\ttask\tforward-only\nQA\tqa\tclaude\tbatch\tback-all\n")
         );
         assert_eq!(conf.args, [(RoleName::parse("coder").unwrap(), vec!["--model".into(), "a b".into()])]);
-        assert_eq!(parse("\npane a b c\n", Path::new("/p")).err().unwrap().line, Some(2));
+        assert_eq!(parse("\nwindow a b\n", Path::new("/p")).err().unwrap().line, Some(2));
     }
 }

@@ -186,7 +186,7 @@ pub(crate) fn headers_of(message: &Message) -> Headers {
     let mut headers = Headers(message.as_read.clone());
     let before = if headers.0.is_empty() { Headers::default() } else { write(&read(&headers)) };
     let now = write(message);
-    if headers.tasks() != message.tasks {
+    if headers.get("batch_task_ids").is_some() && headers.tasks() != message.tasks {
         // It would bring back a task that has been taken out. The lists below say what is left.
         headers.0.retain(|(name, _)| name != "batch_task_ids");
         headers.set_task_lists(&message.tasks);

@@ -247,7 +247,8 @@ proptest! {
         let signed = byline::sign(&format!("Subject{rest}"), "QA", reason.as_deref(), comment);
         prop_assert_eq!(signed.matches("By QA.").count(), 1);
         prop_assert_eq!(&byline::sign(&signed, "QA", reason.as_deref(), comment), &signed);
-        if !rest.contains("Override: ") {
+        // Git would fold an indented line that follows the trailer into it.
+if !rest.contains("Override: ") && !rest.contains("\n ") {
             prop_assert_eq!(byline::override_reason(&signed), reason);
         }
     }

@@ -16,7 +16,7 @@ const SUBMODULE_MODE: u32 = 0o160_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Version {
     pub(super) mode: u32,
-    pub(super) id: String,
+    pub(crate) id: String,
 }
 
 /// A path that differs between two trees. `None` is absent.
@@ -41,7 +41,7 @@ impl Version {
         }
     }
 
-    pub(super) fn is_submodule(&self) -> bool {
+    pub(crate) fn is_submodule(&self) -> bool {
         self.mode == SUBMODULE_MODE
     }
 }

@@ -15,6 +15,9 @@ use crate::model::globs;
 const BLOCK: &str = "\n# swarm-handoff (removed by `swarmctl uninstall`)\n\
     /tmp/\n/.worktrees/\n!/.swarmforge/\n/.swarmforge/*\n!/.swarmforge/config.toml\n";
 
+/// The most files that get a pattern each. With more, their folders do, which also hides later files there.
+const MAX_NAMED: usize = 200;
+
 /// What stands before each further pattern of ours.
 const ONE_MORE: &str = "\n# swarm-handoff puts this into worktrees (removed by `swarmctl uninstall`)\n";
 
@@ -77,8 +80,13 @@ impl Repo {
         if paths.is_empty() {
             return Ok(());
         }
-        let listing =
-            self.git(["ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"]);
-        self.checkout()?.exclude(listing.paths(paths).fields()?.iter().map(String::as_str))
+        let list = |options: &[&str]| {
+            self.git(["ls-files", "-z", "--others", "--exclude-standard"]).args(options).paths(paths).fields()
+        };
+        let mut untracked = list(&[])?;
+        if untracked.len() > MAX_NAMED {
+            untracked = list(&["--directory", "--no-empty-directory"])?;
+        }
+        self.checkout()?.exclude(untracked.iter().map(String::as_str))
     }
 }

@@ -93,7 +93,12 @@ impl Repo {
 
     /// Whether any commit that these revisions reach has changed the file.
     pub(crate) fn has_ever_had(&self, revisions: &[&str], path: &str) -> Result<bool> {
-        Ok(!self.git(["rev-list", "-1", "--ignore-missing"]).args(revisions).paths([path]).text()?.is_empty())
+        Ok(!self
+            .git(["rev-list", "-1", "--full-history", "--ignore-missing"])
+            .args(revisions)
+            .paths([path])
+            .text()?
+            .is_empty())
     }
 
     pub(crate) fn has_object(&self, commit: &CommitId) -> Result<bool> {

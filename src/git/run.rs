@@ -11,7 +11,9 @@ use crate::model::ids::CommitId;
 use crate::text;
 
 /// Settings that would change what our calls do, and for which git has no flag in every command.
-const PINNED: [&str; 3] = [
+const PINNED: [&str; 4] = [
+    // Git would stop looking at each file that it checks out.
+    "core.ignoreStat=false",
     // With a private index or a half-made clone, recursing breaks the submodule. `Repo::follow_submodules` moves them.
     "submodule.recurse=false",
     // What we write and read is UTF-8.

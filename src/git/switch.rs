@@ -1,9 +1,11 @@
 //! Setting a worktree to another commit, whatever is in it. The caller saves what must not be lost.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 
 use super::change::Change;
+use super::paths::path_bytes;
 use super::repo::Repo;
 use super::run::{said, show_remarks};
 use crate::error::{Error, IoContext, Result};
@@ -24,6 +26,23 @@ impl Repo {
             }
         }
         Ok(false)
+    }
+
+    /// Has `git status` show the edits that a switch with these changes would overwrite or stop at, though the index says
+    /// not to look at their files.
+    pub(crate) fn uncover_edits(&self, changes: &[Change]) -> Result<()> {
+        let listed = self.git(["ls-files", "-z", "-v", "--sparse"]).fields()?;
+        let changing: HashSet<_> = changes.iter().map(|change| change.path.as_str()).collect();
+        let assumed: Vec<_> = listed.iter().filter_map(|entry| entry.strip_prefix("h ")).collect();
+        let skipped = listed.iter().filter_map(|entry| entry.strip_prefix("S ").or(entry.strip_prefix("s ")));
+        let skipped = skipped.filter(|path| changing.contains(path) && self.file(path).is_file()).collect();
+        for (option, paths) in [("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)] {
+            if !paths.is_empty() {
+                let input = path_bytes(&(paths.join("\0") + "\0")).into_encoded_bytes();
+                self.git_quietly(["update-index", option, "-z", "--stdin"]).input(input).run()?;
+            }
+        }
+        Ok(())
     }
 
     /// Puts HEAD, the index and the tracked files at `commit`: on `branch`, which moves there, or else detached. Files

@@ -9,6 +9,7 @@ use super::locate::Checkout;
 use super::paths::path_bytes;
 use super::repo::Repo;
 use super::run::{Git, show_remarks};
+use super::submodules::CLONES;
 use crate::atomic;
 use crate::error::{Error, IoContext, Result};
 use crate::model::ids::CommitId;
@@ -51,6 +52,22 @@ impl Repo {
 
     /// Checks the branch out at `path`.
     pub(crate) fn add_worktree(&self, path: &Path, branch: &str, sink: &dyn Fn(&str)) -> Result<()> {
+        // Git is about to delete the entry of a deleted worktree, whose submodules may have commits that are nowhere else.
+        let common = self.checkout()?.common;
+        let name = path.file_name().unwrap_or_default();
+        let clones = common.join("worktrees").join(name).join(CLONES);
+        let kept = common.join(format!("swarmforge-{CLONES}-{}", name.display()));
+        if clones.is_dir() && self.worktree_entry(path)?.is_some() {
+            fs::rename(&clones, &kept).on("move", &clones)?;
+        }
+        self.check_out_worktree(path, branch, sink)?;
+        if kept.is_dir() {
+            fs::rename(&kept, Repo::at(path).checkout()?.git_dir.join(CLONES)).on("move", &kept)?;
+        }
+        Ok(())
+    }
+
+    fn check_out_worktree(&self, path: &Path, branch: &str, sink: &dyn Fn(&str)) -> Result<()> {
         let has_keys = self.checkout()?.git_dir.join(KEYS).exists();
         let mut git = self.adding(path, branch, if has_keys { &["--no-checkout"] } else { &[] })?;
         if has_keys {
@@ -75,11 +92,11 @@ impl Repo {
         )))
     }
 
-    /// Lets a new worktree use this one's keys, if it has any.
-    fn share_keys(&self, path: &Path) -> Result<()> {
+    /// Lets another worktree use this one's keys, if it has any.
+    pub(crate) fn share_keys(&self, path: &Path) -> Result<()> {
         let keys = self.checkout()?.git_dir.join(KEYS);
         let link = Repo::at(path).checkout()?.git_dir.join(KEYS);
-        if !keys.exists() {
+        if !keys.exists() || link.symlink_metadata().is_ok() {
             return Ok(());
         }
         // A relative link survives a move of the project.
@@ -90,7 +107,7 @@ impl Repo {
 
     /// Gives a worktree whose entry git has pruned a new one. Its files stay as they are.
     pub(crate) fn register_again(&self, path: &Path, branch: &str) -> Result<()> {
-        let aside = path.with_added_extension("new");
+        let aside = path.with_added_extension("swarmforge-new");
         let empty = aside.join(path.file_name().unwrap_or_default());
         if Checkout::at(&empty).is_none() {
             self.adding(&empty, branch, &["--no-checkout"])?.run()?;

@@ -133,9 +133,7 @@ pub(crate) fn execute(project: &Project, check: &Check, job: Job, sink: Sink) ->
     let output = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log)).on("write", log)?;
     let mut shell = Program::shell(&check.run);
     shell.current_dir(dir).stderr(output.try_clone().on("write", log)?).stdout(output).timeout(check.timeout);
-    for (name, value) in env {
-        shell.env(name, value);
-    }
+    shell.envs(env);
     let started = Instant::now();
     if let Some(leash) = &leash {
         shell.stdin(leash.handle().on("run a check in", dir)?);

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::{self, IsTerminal};
 use std::path::{Component, Path};
 
 use super::checks::{self, Run};
 use super::sink::Sink;
 use crate::error::{Error, IoContext, Result};
 use crate::exec::Leash;
+use crate::exec::Program;
 use crate::git::{Dirty, Repo};
 use crate::model::team::Worker;
+use crate::model::team::Workspace;
 use crate::ops::checks::Job;
 use crate::store::disk::{STATE_DIR, Store};
 use crate::store::files;
@@ -108,7 +111,7 @@ pub(crate) fn prepare(project: &Project, worker: &Worker, say: Sink) -> Result<(
         let record = SetupRecord { copied, ..Store::setup_record(worktree) };
         let has_failed = record.failure.is_some();
         note_copies(project, worktree, record, &progress::uncommitted(&Repo::at(worktree))?)?;
-        if has_failed || is_due(project, worktree) {
+        if (has_failed || is_due(project, worktree)) && !is_at_work(project, worker) {
             run(project, worktree, Site::Worker(worker), say)?;
         }
         return match (setup, Store::setup_record(worktree).failure) {
@@ -117,10 +120,33 @@ pub(crate) fn prepare(project: &Project, worker: &Worker, say: Sink) -> Result<(
         };
     }
     let Some(setup) = setup.filter(|_| is_pending(project, worker)) else { return Ok(()) };
-    match execute(project, worktree, Site::Worker(worker), say)? {
-        Some(run) if !run.passed => Err(failed(setup, &format!(":\n{}", run.account()?))),
-        _ => atomic::write(&Store::setup_mark(worktree), setup),
+    let failure = if io::stderr().is_terminal() {
+        run_attended(project, worker, setup, say)?
+    } else {
+        let run = execute(project, worktree, Site::Worker(worker), say)?;
+        run.filter(|run| !run.passed).map(|run| run.account()).transpose()?
+    };
+    match failure {
+        Some(how) => Err(failed(setup, &format!(":\n{how}"))),
+        None => atomic::write(&Store::setup_mark(worktree), setup),
     }
+}
+
+/// With the operator watching, the command keeps the terminal, where it may ask for a passphrase. Returns how it failed.
+fn run_attended(project: &Project, worker: &Worker, setup: &str, say: Sink) -> Result<Option<String>> {
+    let Workspace { name, path, .. } = &worker.workspace;
+    say(&format!("Setting up {name}: {setup}"));
+    let status =
+        Program::shell(setup).envs(environment(project, worker)).current_dir(path).stdout(io::stderr()).status();
+    let status = status.on("run the set-up in", path)?;
+    Ok((!status.success()).then(|| status.to_string()))
+}
+
+/// What the worker's agent gets.
+fn environment(project: &Project, worker: &Worker) -> BTreeMap<String, String> {
+    let mut env = project.settings.role(&worker.role.name).env.clone();
+    env.insert(ROLE_VARIABLE.into(), worker.role.name.to_string());
+    env
 }
 
 /// Whether the present `setup` has yet to run in the worker's worktree. The main checkout is the operator's to set up.
@@ -128,10 +154,15 @@ pub(crate) fn is_pending(project: &Project, worker: &Worker) -> bool {
     let worktree = &worker.workspace.path;
     match &project.settings.worktree.setup {
         Some(_) if worktree == project.root() || !worktree.is_dir() => false,
-        Some(_) if project.team.has_task_branches() => is_due(project, worktree),
+        Some(_) if project.team.has_task_branches() => is_due(project, worktree) && !is_at_work(project, worker),
         Some(setup) => !fs::read(Store::setup_mark(worktree)).is_ok_and(|done| done == setup.as_bytes()),
         None => false,
     }
+}
+
+/// What its agent writes meanwhile would pass for the set-up's. Its next `ready_for_next` runs that instead.
+fn is_at_work(project: &Project, worker: &Worker) -> bool {
+    project.mailroom().claim(worker).is_ok_and(|claim| claim.start().is_some())
 }
 
 /// The same as `prepare`, for a worktree in which an agent may be at work.
@@ -140,17 +171,13 @@ pub(crate) fn catch_up(project: &Project, worker: &Worker, say: Sink) -> Result<
     prepare(project, worker, say)
 }
 
-/// Runs the set-up command, if there is one. In a worker's worktree it gets what that worker's agent gets.
+/// Runs the set-up command, if there is one.
 fn execute(project: &Project, worktree: &Path, site: Site, sink: Sink) -> Result<Option<Run>> {
     let Some(setup) = project.settings.worktree.command() else { return Ok(None) };
     let name = files::name_of(worktree);
     let (place, env) = match site {
         Site::Queue => ("the candidate", BTreeMap::new()),
-        Site::Worker(worker) => {
-            let mut env = project.settings.role(&worker.role.name).env.clone();
-            env.insert(ROLE_VARIABLE.into(), worker.role.name.to_string());
-            (name.as_str(), env)
-        }
+        Site::Worker(worker) => (name.as_str(), environment(project, worker)),
     };
     sink(&format!("Setting up {place}: {}", setup.run));
     let lock = Store::leash_path(worktree);

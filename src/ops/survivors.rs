@@ -39,9 +39,10 @@ pub(crate) fn agents(store: &Store, chosen: impl Fn(&str) -> bool) -> Result<Vec
     Ok(recorded.map(|(_, found)| found.agent).filter(Process::is_alive).collect())
 }
 
-/// Ends agents together with their process groups, even if they ignore a hang-up.
+/// Ends agents together with their process groups, even if they ignore a hang-up. The one that runs us is left to tmux.
 pub(crate) fn end(agents: &[Process]) {
-    exec::hang_up(agents.iter().map(|agent| agent.pid));
+    let own_group = rustix::process::getpgrp().as_raw_pid().unsigned_abs();
+    exec::hang_up(agents.iter().map(|agent| agent.pid).filter(|pid| *pid != own_group));
 }
 
 /// Names what agents have started outside their own process groups. It may be something that other work shares, such as

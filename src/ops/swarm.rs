@@ -20,7 +20,10 @@ const SAVED_ROWS: usize = 20_000;
 /// `project` is `None` when the roster cannot be read, which must not keep a swarm from being stopped.
 pub(crate) fn down(store: &Store, project: Option<&Project>, say: Sink) -> Result<bool> {
     let tmux = panes::tmux(store);
-    if !(tmux.is_running()? || store.is_up() || store.daemon_is_running() || store.daemon_is_dead()) {
+    let agents = survivors::agents(store, |_| true)?;
+    if agents.is_empty()
+        && !(tmux.is_running()? || store.is_up() || store.daemon_is_running() || store.daemon_is_dead())
+    {
         return Ok(false);
     }
     let _lock = store.lock_panes()?;
@@ -39,12 +42,10 @@ pub(crate) fn down(store: &Store, project: Option<&Project>, say: Sink) -> Resul
         tolerate(transact::log(project, [Event::new(EventKind::SwarmStopped, OPERATOR)]), "journal the stop");
     }
     store.mark_down()?;
-    let agents = survivors::agents(store, |_| true)?;
-    // Last, since this process may be in one of the panes.
-    let had_server = tmux.stop()?;
     survivors::end(&agents);
     survivors::name_the_rest(store, say);
-    Ok(had_server || had_daemon || !agents.is_empty())
+    // Last, since this process may be in one of the panes.
+    Ok(tmux.stop()? || had_daemon || !agents.is_empty())
 }
 
 /// Keeps the role's pane as `sessions/ROLE/pane.txt`, where it can be had. Nothing depends on it.

@@ -73,6 +73,8 @@ impl Switching<'_> {
         let own_branch = worker.workspace.branch();
         let head = repo.require_head()?;
         let changes = repo.diff(Some(&head), tip)?;
+        repo.clear_leaving_submodules(&changes, self.sink)?;
+        repo.uncover_edits(&changes)?;
         let dirty = self.without_repositories(progress::uncommitted(repo)?)?;
 
         let carried = self.carried(state, tip)?;

@@ -53,6 +53,7 @@ impl<'p> OpenWorkspace<'p> {
     pub(crate) fn open(project: &'p Project, worker: &'p Worker, sink: Sink<'p>) -> Result<Self> {
         let lock = WorktreeLock::take(&worker.workspace.path)?;
         let repo = Repo::at(&worker.workspace.path);
+        tolerate(project.repo().share_keys(repo.dir()), "share git-crypt's keys");
         dropped::save(project, worker, &repo, sink);
         Ok(Self { project, worker, repo, lock, sink })
     }

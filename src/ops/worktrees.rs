@@ -26,6 +26,8 @@ pub(crate) fn create(project: &Project, worker: &Worker, say: Sink) -> Result<bo
             repo.repair_worktree(path)?;
         } else {
             repo.register_again(path, &worker.workspace.branch())?;
+            Repo::at(path).clear_broken_submodules(say)?;
+            project.follow_submodules(&Repo::at(path), None)?;
         }
         return Ok(true);
     }

@@ -100,6 +100,13 @@ impl Judge<'_> {
     }
 
     pub(crate) fn untracked(&self, path: &str) -> Finding {
+        if path.ends_with('/') {
+            let finding =
+                Finding::new(Rule::Uncommitted, "these are repositories of their own, which no handoff carries.");
+            return finding
+                .at(path)
+                .remedy("Move them to ./tmp/. One that the task needs must be added with `git submodule add`.");
+        }
         let finding =
             Finding::new(Rule::Uncommitted, "these new files are in no commit, so the handoff would leave them out.");
         Finding { mend: Some("add".into()), is_new_file: true, ..finding.at(path) }.remedy(

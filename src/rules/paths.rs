@@ -156,6 +156,20 @@ impl Judge<'_> {
         )
     }
 
+    /// A commit in a role's worktree, on the branch that work lands on.
+    pub(crate) fn foreign_branch(&self, branch: &str) -> Option<Finding> {
+        let Actor::Worker(worker) = self.actor else { return None };
+        let finding = Finding::new(
+            Rule::ForeignWorktree,
+            format!("you have checked out {branch}, which is the operator's branch."),
+        );
+        let own = text::quote(&worker.workspace.branch());
+        Some(finding.remedy(format!(
+            "Go back to yours, then commit again.\ngit -C {} switch {own}",
+            text::quote(&self.worktree)
+        )))
+    }
+
     pub(crate) fn conflict_markers(&self, path: &str) -> Finding {
         let then = if self.gate == Gate::Commit { "commit again" } else { "commit, and run the helper again" };
         Finding::new(Rule::ConflictMarkers, "these files conflicted and still hold conflict markers.")

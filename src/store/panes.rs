@@ -32,8 +32,8 @@ pub(crate) struct Started {
 pub(crate) struct Processes {
     pub(crate) server: Process,
     pub(crate) agent: Process,
-    /// The main checkout's inode. A project that is moved keeps it, and a copy, whose agent this is not, has another.
-    root: u64,
+    /// The main checkout's device and inode. A project that is moved keeps it, and a copy, whose agent this is not, has another.
+    root: (u64, u64),
 }
 
 /// What keeps an agent from working, whatever its mail.
@@ -116,8 +116,8 @@ impl Store {
         files::read_note(&self.session_dir(worker).join("started.json"))
     }
 
-    fn root_inode(&self) -> u64 {
-        self.root().metadata().map_or(0, |found| found.ino())
+    fn root_inode(&self) -> (u64, u64) {
+        self.root().metadata().map_or((0, 0), |found| (found.dev(), found.ino()))
     }
 
     /// The record of an agent that has just been started here.

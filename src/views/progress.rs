@@ -11,6 +11,7 @@ use super::authored::AuthoredChanges;
 use super::mailbox;
 use super::project::Project;
 use crate::error::{Result, tolerate};
+use crate::git::Checkout;
 use crate::git::{Commit, Dirty, Repo};
 use crate::model::claim::Claim;
 use crate::model::delegation::Delegation;
@@ -76,6 +77,8 @@ pub(crate) fn claimed_at(project: &Project, own: &WorkerState, claim: &Claim) ->
 pub(crate) fn changed_since(repo: &Repo, dirty: Vec<Dirty>, since: Option<Timestamp>) -> Vec<(String, Timestamp)> {
     let changed = |dirty: Dirty| {
         let file = repo.file(&dirty.path);
+        // A commit in a submodule changes nothing but its git directory.
+        let file = if file.is_dir() { Checkout::at(&file).map_or(file, |inner| inner.git_dir) } else { file };
         let link = file.ancestors().take_while(|path| *path != repo.dir()).find(|path| path.is_symlink());
         let meta = link.unwrap_or(&file).ancestors().find_map(|path| path.symlink_metadata().ok())?;
         Some((dirty.path, Timestamp::new(meta.ctime(), meta.ctime_nsec().try_into().ok()?).ok()?))

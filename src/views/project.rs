@@ -52,12 +52,16 @@ fn invalid(root: &Path, file: &str, fault: &Fault) -> Error {
 /// Whether a missing file has gone with a checkout, a reset or a stash: git has it, but not in HEAD's history.
 pub(crate) fn is_on_another_branch(root: &Path, file: &str) -> Result<bool> {
     let repo = Repo::at(root);
-    Ok(!repo.has_ever_had(&["HEAD"], file)? && repo.has_ever_had(&["--branches", "--reflog"], file)?)
+    Ok(!repo.has_ever_had(&["HEAD"], file)? && repo.has_ever_had(&["--branches", "refs/stash"], file)?)
 }
 
 pub(crate) fn not_on_this_branch(root: &Path, file: &str) -> Error {
     Error::failed(format!("{} is missing, since what is checked out there does not have it", root.join(file).display()))
-        .hint("Check out the branch that has it. To have it on this one too: git checkout BRANCH -- roles.tsv .swarmforge/config.toml")
+        .hint(
+            "Check out the branch that has it, or pop the stash that does. To have it on this branch too: \
+         git checkout BRANCH -- roles.tsv .swarmforge/config.toml",
+        )
+        .hint("To give that swarm up and start afresh: swarmctl uninstall --purge")
 }
 
 impl Project {
@@ -141,8 +145,8 @@ impl Project {
             let near: Vec<_> = candidates(&checkout).into_iter().flatten().collect();
             let has_run = |root: &PathBuf| Store::at(root).has_run();
             near.iter()
+                .find(|root| has_run(root))
                 .cloned()
-                .find(has_run)
                 .or_else(|| checkout.linked_tops().into_iter().find(has_run))
                 .or_else(|| near.into_iter().find(|root| Store::is_project(root)))
         };
@@ -253,6 +257,11 @@ impl Project {
 
     fn trunk_name(&self) -> Option<&str> {
         self.settings.land.trunk.as_deref().or(self.default_trunk.as_deref())
+    }
+
+    /// Whether work lands on this branch. With role branches, only its name tells.
+    pub(crate) fn is_main_branch(&self, branch: &str) -> bool {
+        self.trunk_name().map_or(["main", "master"].contains(&branch), |trunk| trunk == branch)
     }
 
     /// The trunk as it is now. Only a project with task branches has one.

@@ -33,7 +33,7 @@ pub(crate) fn account(project: &Project) -> Result<Option<String>> {
     };
     Ok(Some(format!(
         "the state in .swarmforge/ has vanished, as after `git clean -x`, and with it the board, the journal and any \
-         held mail. Create the open tasks again. {left}"
+         held mail. If `git stash --all` took it, pop that first. Otherwise create the open tasks again. {left}"
     )))
 }
 

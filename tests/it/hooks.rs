@@ -150,7 +150,8 @@ fn a_shim_whose_program_is_gone_says_how_to_remove_it() {
         let (swarm, programs) = (Swarm::repo(), crate::fixture::programs().display());
         swarm.sh(OP, &format!("mkdir $HOME/bin && cp {programs}/swarmctl {programs}/swarm_hook $HOME/bin")).ok();
         swarm.sh(OP, "$HOME/bin/swarmctl init --pack two && rm -r $HOME/bin").ok();
-        let stopped = swarm.commit(who, "x", "x").exits(1).warns("which is gone");
+        let without_ours = "PATH=$(echo $PATH | cut -d: -f3-) git commit -q --allow-empty -m Work";
+        let stopped = swarm.sh(who, without_ours).exits(1).warns("which is gone");
         swarm.sh(who, stopped.err.split("Or remove the hooks: ").nth(1).unwrap()).ok();
         assert_eq!(swarm.commit(who, "x", "x").ok().err, "");
     }

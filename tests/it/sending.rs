@@ -24,6 +24,7 @@ fn a_handoff_from_draft_to_completed() {
     TASK_ID: FINE-login
     NEXT_ROLE: c
     TASK_FILE: ROOT/.swarmforge/board/login.txt
+    PROMPTS: this worktree lacks the present ones. To read them, run: swarmctl prompt
     SEND_BACK: if this cannot be done as it is, write `to: a` and add --status fail --reason "why".
     PAYLOAD:
     Re-read your role and constitution.

@@ -79,7 +79,7 @@ pub(crate) fn run(args: Args) -> Exit {
             out::say(&format!("ANSWERED: {id}"));
         }
         Command::Create { body } => {
-            out::say(&say::say(&project, identity::caller(&project)?, project.team.master(), &body)?)
+            out::say(&say::say(&project, identity::caller(&project)?, project.team.master(), &body)?);
         }
         Command::List => {
             for request in project.store.all_requests(Topic::Chat)? {

@@ -31,6 +31,16 @@ pub(super) fn message(candidate: &Candidate, runs: &[Run]) -> Result<Message> {
     };
     body.extend(sending.brief.as_deref().map(payload::brief));
 
+    let mut remarks = Vec::new();
+    let left_out = candidate.left_out(runs)?;
+    if !left_out.is_empty() {
+        let names = text::excerpt(&left_out.join(", "), 500);
+        sending.notice(&format!(
+            "these files are in no commit, and are not sent: {names}. If the work needs them, commit them and send the \
+             task again."
+        ));
+        remarks.push(format!("in the sender's worktree, and not sent: {names}"));
+    }
     let terms = sending.project.chain().delegates(*course).then(|| terms(candidate));
     match &terms {
         Some(terms) => body += &brief(candidate, terms),
@@ -39,10 +49,11 @@ pub(super) fn message(candidate: &Candidate, runs: &[Run]) -> Result<Message> {
     }
     if matches!(purpose, Purpose::Return | Purpose::Rework)
         || !runs.is_empty()
+        || !remarks.is_empty()
         || options.reason.is_some()
         || sending.project.skips_checks(&sending.worker.role)
     {
-        body += &evidence(candidate, terms.as_ref(), runs)?;
+        body += &evidence(candidate, terms.as_ref(), runs, remarks)?;
     }
     let artifacts = result.changes.iter().filter(|change| change.new.is_some()).map(|change| &change.path);
     let reason = if options.status == Status::Pass { None } else { options.reason.as_deref() };
@@ -107,7 +118,7 @@ fn commits_to_account_for(candidate: &Candidate) -> Result<Vec<Commit>> {
     earlier.chain(&since).map(|id| workspace.repo.commit(id)).collect()
 }
 
-fn evidence(candidate: &Candidate, opened: Option<&Terms>, runs: &[Run]) -> Result<String> {
+fn evidence(candidate: &Candidate, opened: Option<&Terms>, runs: &[Run], remarks: Vec<String>) -> Result<String> {
     let Sending { workspace, options, .. } = candidate.sending;
     let repo = &workspace.repo;
     let mut subjects = Vec::new();
@@ -119,20 +130,11 @@ fn evidence(candidate: &Candidate, opened: Option<&Terms>, runs: &[Run]) -> Resu
     }
     let reason = options.reason.as_ref().map(|reason| format!("reason: {reason}"));
     let no_checks = runs.is_empty().then(|| "no check ran".to_owned());
-    let left_out = if runs.is_empty() { Vec::new() } else { candidate.left_out()? };
-    let untracked = (!left_out.is_empty()).then(|| {
-        let names = text::excerpt(&left_out.join(", "), 500);
-        candidate.sending.notice(&format!(
-            "the checks ran beside untracked files, which are not sent: {names}. \
-             If the work needs them, `git add` and commit them, and send the task again."
-        ));
-        format!("untracked while the checks ran, and not sent: {names}")
-    });
     let evidence = Evidence {
         purpose: candidate.purpose,
         status: options.status,
         delegation: opened.map(|terms| &terms.id).or(candidate.course.owed.map(|open| &open.id)).map(String::as_str),
-        findings: runs.iter().map(Run::summary).chain(no_checks).chain(untracked).chain(reason).collect(),
+        findings: runs.iter().map(Run::summary).chain(no_checks).chain(remarks).chain(reason).collect(),
         subjects,
         files: files.into_iter().collect(),
     };

@@ -152,11 +152,19 @@ impl<'a> Candidate<'a> {
         if claim.start().is_some() { None } else { progress::claimed_at(project, state.of(worker), claim) }
     }
 
-    /// The new files that the checks have seen and the recipient will not get.
-    pub(super) fn left_out(&self) -> Result<Vec<String>> {
-        let untracked = self.modified.iter().flatten().filter(|file| file.untracked).cloned().collect();
+    /// What the recipient will not get, though no rule objects: new files that checks have seen, and edits in submodules.
+    pub(super) fn left_out(&self, runs: &[Run]) -> Result<Vec<String>> {
+        let repo = self.case.repo;
+        let mut unsent: Vec<_> =
+            self.modified.iter().flatten().filter(|file| file.untracked && !runs.is_empty()).cloned().collect();
+        for inner in repo.submodules()? {
+            let place = inner.dir().strip_prefix(repo.dir()).unwrap_or(inner.dir()).display();
+            unsent.extend(
+                inner.dirty()?.into_iter().map(|file| Dirty { path: format!("{place}/{}", file.path), ..file }),
+            );
+        }
         let mut paths = Vec::new();
-        for (path, _) in progress::changed_since(self.case.repo, untracked, self.edits_count_from()) {
+        for (path, _) in progress::changed_since(repo, unsent, self.edits_count_from()) {
             if !progress::is_as_given(self.sending.project, self.case.repo, &path)? {
                 paths.push(path);
             }

@@ -7,6 +7,7 @@ mod handoff;
 mod note;
 pub(crate) mod sending;
 
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use sending::{Address, Options, Sending, Sent};
@@ -34,7 +35,8 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
     let (mut draft, file, digest) = match &options.address {
         Address::Draft(typed) => {
             let file = workspace::locate(&worker.workspace, typed);
-            if file.exists() {
+            // A draft that is piped in needs to hear where it belongs, and not what is wrong with a pipe.
+            if file.metadata().is_ok_and(|found| found.file_type().is_fifo()) {
                 require_under_tmp(worker, &file)?;
             }
             let Some(bytes) = files::read(&file, MIB)? else {
@@ -50,6 +52,7 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
                 };
             };
 
+            require_under_tmp(worker, &file)?;
             let source = text::decode_input(&bytes, "the draft", sink);
             (Draft::parse(&source, &project.team, &worker.role.name), Some(file), text::digest(&bytes))
         }

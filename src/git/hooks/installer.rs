@@ -9,6 +9,7 @@ use super::config::{ConfigFile, HOOKS_PATH, MAIN_ONLY, PREVIOUS, WORKTREE_CONFIG
 use super::forward::Theirs;
 use super::forward::read_start;
 use super::hooks_paths::HooksPaths;
+use super::lfs;
 use super::names::{ALWAYS, FOR_OPERATOR, FOR_WORKER, ON_DEMAND};
 use super::record::{Record, adopted_folder, default_folder, is_our_folder, our_folder, retired_folder};
 use super::shims::runs_the_same;
@@ -100,6 +101,9 @@ impl<'c> Installer<'c> {
             Place::RootWithWorker => self.serve_from_default_folder(&FOR_WORKER, &paths)?,
             Place::Linked => false,
         };
+        if is_served && self.mode == Mode::Mend {
+            lfs::provide_upload(self.checkout)?;
+        }
         if !is_served {
             self.serve_from_our_folder(&paths)?;
             if place != Place::Linked && self.mode == Mode::Mend {

@@ -74,6 +74,10 @@ impl<'p> Bench<'p> {
     pub(crate) fn reset(&self, commit: &CommitId) -> Result<()> {
         // This lets the user's hooks run even where a manager keeps them in a folder that only ROOT has.
         tolerate(programs::hooks_in(self.project, self.repo.dir(), Mode::Mend), "give the landing worktree its hooks");
+        self.project.repo().share_keys(self.repo.dir())?;
+        if self.repo.has_submodule_clones() {
+            self.repo.clear_leaving_submodules(&self.repo.diff(self.repo.head()?.as_ref(), commit)?, &|_| {})?;
+        }
         self.repo.switch(None, commit, self.lock.share()?, self.say)?;
         self.project.follow_submodules(&self.repo, None)?;
         // A stray `.gitignore` may have hidden more.

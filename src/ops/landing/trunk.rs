@@ -89,6 +89,7 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
         return Ok(Advance::TrunkHasMoved);
     }
     let merger = Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink };
+    merger.clear_leaving_submodules(&trunk.commit, commit)?;
     lock.mark_merge(&trunk.commit, commit)?;
     let complaint = repo.fast_forward(&trunk.name, commit, lock.share()?, sink)?;
     let head = repo.require_head()?;

@@ -31,10 +31,12 @@ pub(crate) fn merge(merger: &Merger, name: &str, what: &str) -> Result<CommitId,
     if let Some(operation) = merger.repo.unfinished()? {
         return Err(Trouble::Unfinished(operation));
     }
+
     let obstacles = merger.obstacles(&head, &commit)?;
     if !obstacles.is_empty() {
         return Err(Trouble::Blocked(obstacles));
     }
+    merger.clear_leaving_submodules(&head, &commit)?;
     run_git(merger, &head, &commit, &byline::merge_subject(what, merger.repo.branch()?.as_deref()))?;
     Ok(commit)
 }

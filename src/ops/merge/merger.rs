@@ -22,6 +22,14 @@ impl Merger<'_> {
         self.within.map(|(_, lock)| lock)
     }
 
+    /// Makes way for a merge that removes, moves or replaces a submodule.
+    pub(crate) fn clear_leaving_submodules(&self, head: &CommitId, commit: &CommitId) -> Result<()> {
+        if self.within.is_some() && self.repo.has_submodule_clones() {
+            self.repo.clear_leaving_submodules(&self.effect(head, commit)?, self.sink)?;
+        }
+        Ok(())
+    }
+
     /// Brings along the submodules that a merge into `before` has moved. The merge stands even if this fails.
     pub(crate) fn follow_submodules(&self, before: &CommitId) {
         if let Some((project, _)) = self.within

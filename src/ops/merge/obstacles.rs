@@ -48,6 +48,13 @@ impl Merger<'_> {
     fn occupant(&self, path: &str, touched: &HashSet<&str>) -> Option<String> {
         let is_file = |path: &&str| self.repo.file(path).symlink_metadata().is_ok_and(|meta| !meta.is_dir());
         let above = path.match_indices('/').map(|(end, _)| &path[..end]).find(is_file);
+        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+        // A submodule that the merge replaces is emptied first.
+        if self.repo.has_submodule_clones()
+            && folders.any(|folder| touched.contains(folder) && self.repo.is_submodule(folder))
+        {
+            return None;
+        }
         let is_renamed = |file| self.repo.is_other_case_of(file, touched.iter().copied());
         match above {
             Some(file) => (!touched.contains(file) && !is_renamed(file)).then(|| file.to_owned()),

@@ -61,6 +61,27 @@ fn is_read_only(checkout: &Checkout) -> bool {
     folders.iter().any(|folder| rustix::fs::access(folder, Access::WRITE_OK).is_err())
 }
 
+/// What to do about a conflict that leaves no markers to go by, where a mere `git add` would drop one side unseen.
+fn without_markers(repo: &Repo, path: &str, git: &str) -> Option<String> {
+    let theirs = repo.version(&repo.merge_heads().ok()?.pop()?, path).ok()?;
+    let ours = repo.version(&repo.require_head().ok()?, path).ok()?;
+    let (shown, spec) = (text::one_line(path), text::pathspec(path));
+    match (ours, theirs) {
+        (Some(_), Some(theirs)) if theirs.is_submodule() => Some(format!(
+            "{shown} is a submodule that both sides have moved. Merge inside it first: `{git} -C {} merge --no-edit {}`",
+            text::quote(path),
+            theirs.id
+        )),
+        (Some(ours), Some(_)) if repo.contents(&ours).ok()?.contains(&0) => Some(format!(
+            "{shown} is binary, and is still yours. For the inbound one: `{git} checkout --theirs -- {spec}`"
+        )),
+        (Some(_), None) | (None, Some(_)) => {
+            Some(format!("{shown} is on one side only. Keep it with `git add`, or drop it: `{git} rm -- {spec}`"))
+        }
+        _ => None,
+    }
+}
+
 impl Trouble {
     pub(crate) fn summary(&self) -> (TroubleKind, String) {
         let list = |paths: &[String]| text::excerpt(&paths.join(", "), 200);
@@ -92,7 +113,8 @@ impl Trouble {
             }
             Self::Conflict(paths) => {
                 let cause = format!("{what} conflicts with this worktree in:{}{structure}", listed(paths));
-                Error::new(Cause::MergeConflict(cause)).hint(format!(
+                let error = Error::new(Cause::MergeConflict(cause));
+                paths.iter().filter_map(|path| without_markers(repo, path, &git)).take(MAX_LISTED).fold(error, Error::hint).hint(format!(
                     "Edit each file until no conflict marker is left, `git add` it, run `git commit --no-edit`, then \
                      {again} again. Start no merge of your own."
                 ))

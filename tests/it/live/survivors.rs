@@ -98,3 +98,10 @@ fn up_runs_a_new_setup_and_puts_the_projects_scripts_on_path() {
     assert!(live.has("b", "tmp/ready") && live.agent("b").args()[0].contains("swarm_handoff.sh --next"));
     assert_eq!(live.agent("b").shell("swarm_tool.sh; ready_for_next.sh").stdout, b"theirs\nNO_TASK\n");
 }
+
+#[test]
+fn down_from_a_window_of_the_swarm_ends_the_agents_too() {
+    let Some(live) = Live::stubborn("") else { return };
+    live.tmux("new-window 'swarmctl down'");
+    eventually("the agents have ended", || !["a", "b"].iter().any(|role| live.runs(&live.agent(role).pid())));
+}

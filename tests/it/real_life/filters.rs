@@ -80,3 +80,42 @@ fn git_crypt_works_in_every_worktree() {
         assert!(swarm.git(OP, "cat-file blob HEAD:secret.txt").contains("GITCRYPT"));
     }
 }
+
+#[test]
+fn the_operators_first_push_uploads_what_an_agent_has_put_into_lfs() {
+    if !available("git-lfs") {
+        return;
+    }
+    for swarm in both_after(REMOTE, "") {
+        swarm.start("a", "t");
+        swarm.git("a", "lfs install --local --skip-repo && git lfs track '*.bin'");
+        swarm.commit("a", "big.bin", "large").ok();
+        swarm.land_from_a("t");
+        swarm.git(OP, "push -q origin main");
+        assert_uploaded(&swarm, 1);
+    }
+}
+
+#[test]
+fn git_crypt_can_be_adopted_after_init() {
+    if !available("git-crypt") {
+        return;
+    }
+    for swarm in both("[[check]]\nname = 'tests'\nrun = 'true'") {
+        swarm.start("a", "early");
+        swarm.commit("a", "early.txt", "x").ok();
+        swarm.land_from_a("early");
+        let adopt = "git-crypt init && echo 'secret* filter=git-crypt' > .gitattributes && echo plain > secret.txt";
+        swarm
+            .sh(OP, &format!("{adopt} && git add .gitattributes secret.txt && git commit -qm Secret && swarmctl sync"))
+            .ok();
+        for who in ["a", "b"].into_iter().filter(|_| !swarm.has_task_branches()) {
+            swarm.sh(who, "ready_for_next && done_with_current").ok();
+        }
+        swarm.start("a", "t");
+        assert_eq!(swarm.read("a", "secret.txt"), "plain\n");
+        swarm.commit("a", "secret.txt", "changed").ok();
+        swarm.land_from_a("t");
+        assert_eq!(swarm.read(OP, "secret.txt"), "changed");
+    }
+}

@@ -122,7 +122,7 @@ fn a_file_that_the_check_needs_and_git_lacks_is_named() {
         if swarm.has_task_branches() {
             swarm.sh(OP, &swarm.hand_on("a").blocked("uncommitted").quoted("swarmctl allow")).ok();
         }
-        swarm.hand_on("a").ok().warns("untracked files, which are not sent: needed.txt");
+        swarm.hand_on("a").ok().warns("are not sent: needed.txt");
         swarm.claims("b", "t").prints("not sent: needed.txt");
     }
 }
@@ -210,4 +210,37 @@ fn say_goes_to_the_role_that_is_named_and_never_sends_a_flag() {
         assert_eq!(swarm.events("chat").len(), 1);
         swarm.ctl("say '--force is fine'").ok().prints("Sent to a.");
     }
+}
+
+#[test]
+fn a_role_cannot_commit_on_the_operators_branch() {
+    for swarm in both("") {
+        swarm.git(OP, "checkout -qb mine");
+        swarm.start("a", "t");
+        let main = swarm.git("a", "checkout -q main && git rev-parse HEAD");
+        swarm.follow("a", &swarm.commit("a", "work.txt", "x").blocked("foreign-worktree"));
+        swarm.git("a", "commit -qm Work");
+        assert_eq!(swarm.git(OP, "rev-parse main"), main);
+    }
+}
+
+#[test]
+fn init_writes_no_default_pack_over_a_stashed_one_and_says_how_to_start_afresh() {
+    let swarm = Swarm::repo();
+    swarm.ctl("init --pack two && git stash -qu").ok();
+    let refusal = swarm.ctl("init").exits(1).warns("pop the stash");
+    assert!(!swarm.has(OP, "roles.tsv"));
+    swarm.sh(OP, refusal.err.split("start afresh: ").nth(1).unwrap()).ok();
+    swarm.ctl("init --pack six").ok();
+}
+
+#[test]
+fn a_file_that_an_agent_writes_is_never_taken_for_the_setups() {
+    let swarm = Swarm::with_queue("");
+    swarm.start("a", "t");
+    swarm.settings(&(swarm.read(OP, ".swarmforge/config.toml") + "[worktree]\nsetup = 'touch tmp/ready'"));
+    swarm.ctl("doctor --fix && swarmctl init").ok();
+    assert!(swarm.has("b", "tmp/ready") && !swarm.has("a", "tmp/ready"));
+    swarm.claims("a", "t");
+    assert!(swarm.has("a", "tmp/ready"));
 }

@@ -169,3 +169,16 @@ fn an_agent_that_amends_the_operators_commit_is_not_told_to_undo_that_commit() {
         assert!(swarm.has(OP, "roles.tsv") && swarm.read(OP, "docs/guide.md").ends_with("more\n"));
     }
 }
+
+#[test]
+fn an_edit_that_the_index_hides_is_saved_before_a_claim_removes_it() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let swarm = Swarm::with_queue("");
+        swarm.start("a", "one");
+        swarm.commit("a", "README.md", "one's\n").ok();
+        swarm.sh("a", &format!("git update-index {flag} README.md && echo hidden >> README.md")).ok();
+        swarm.hand_on("a").ok();
+        let saved = swarm.start("a", "two").saved_ref();
+        assert_eq!(swarm.git(OP, &format!("show {saved}:README.md")), "one's\nhidden");
+    }
+}

@@ -109,3 +109,12 @@ fn an_amended_merge_is_known_for_one_where_no_process_can_be_seen() {
     let unseeing = swarm.sh("b", &format!("{blind} git commit -q --amend --no-edit"));
     assert_eq!(unseeing.blocked("writes").err, seeing.err);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_setup_can_ask_the_operator_who_runs_init_in_a_terminal() {
+    let swarm = Swarm::with(&["a"], "");
+    swarm.settings("[worktree]\nsetup = 'read word < /dev/tty && echo $word > tmp/answer'\nsetup_timeout = '20s'");
+    swarm.sh(OP, "echo secret | script -qec 'swarmctl init' /dev/null").ok();
+    assert_eq!(swarm.read("a", "tmp/answer"), "secret\n");
+}

@@ -83,3 +83,75 @@ fn the_advice_puts_a_submodule_back_that_is_in_the_way_or_not_the_roles() {
         assert_eq!(swarm.read("a", "vendor/version"), "1\n");
     }
 }
+
+#[test]
+fn a_submodule_that_an_agent_adds_removes_moves_or_replaces_follows_to_the_trunk() {
+    let add = "git submodule -q add ../library more && echo own > more/version && git -C more commit -qam Own";
+    for (change, expected) in [
+        (add, "more/version:own\nvendor/version:1\n"),
+        ("git rm -q vendor", ""),
+        ("git mv vendor moved", "moved/version:1\n"),
+        ("git rm -q vendor && mkdir vendor && echo plain > vendor/version", "vendor/version:plain\n"),
+    ] {
+        for swarm in both_after(VENDOR, "[[check]]\nname = 'tests'\nrun = 'true'") {
+            let seen = |who: &str| swarm.sh(who, "grep -H . */version").out;
+            swarm.start("a", "early");
+            swarm.commit("a", "early.txt", "x").ok();
+            swarm.land_from_a("early");
+            swarm.start("a", "t");
+            let change = change.replace("../library", &swarm.root.with_file_name("library").to_string_lossy());
+            swarm.sh("a", &format!("{change} && git add -A && git commit -qm Change")).ok();
+            swarm.hand_on("a").ok();
+            swarm.start("a", "other");
+            swarm.claims("b", "t");
+            assert_eq!(seen("b"), expected, "{change}");
+            swarm.commit("b", "more.txt", "x").ok();
+            swarm.hand_on("b").ok();
+            swarm.deliver();
+            swarm.ctl("land").ok();
+            assert_eq!(seen(OP), expected, "{change}");
+            assert_eq!(swarm.git(OP, "status --porcelain -- . ':!tasks'"), "", "{change}");
+        }
+    }
+}
+
+#[test]
+fn what_is_left_in_a_submodule_is_named_or_blocks_the_send() {
+    for swarm in both_after(VENDOR, "") {
+        swarm.start("a", "t");
+        swarm.sh("a", "echo own > vendor/version && git -C vendor commit -qam Own && echo more >> vendor/version").ok();
+        swarm.follow("a", &swarm.hand_on("a").blocked("uncommitted"));
+        swarm.hand_on("a").ok().warns("not sent: vendor/version");
+        swarm.claims("b", "t").prints("not sent: vendor/version");
+    }
+}
+
+#[test]
+fn the_advice_for_a_conflict_without_markers_keeps_both_sides_of_a_submodule() {
+    let change = |name: &str| {
+        format!(
+            "touch vendor/{name} && git -C vendor add -A && git -C vendor commit -qm {name} && printf '{name}\\0' > logo"
+        )
+    };
+    for swarm in both_after(VENDOR, "") {
+        swarm.diverge("t", &change("one"), &change("two"));
+        let conflict = swarm.next("b").exits(1).warns("logo is binary");
+        for words in ["merge --no-edit", "--theirs"] {
+            swarm.sh("b", &conflict.quoted(words)).ok();
+        }
+        swarm.git("b", "commit -qa --no-edit");
+        swarm.finish_and_land();
+        assert!(swarm.has(OP, "vendor/one") && swarm.has(OP, "vendor/two"));
+    }
+}
+
+#[test]
+fn a_deleted_or_pruned_worktree_gets_its_submodule_back() {
+    for swarm in both_after(VENDOR, "") {
+        swarm.sh("a", "echo own > vendor/version && git -C vendor commit -qam Own && git commit -qam Bump").ok();
+        swarm.sh(OP, "echo edit > .worktrees/b/vendor/version && rm -r .worktrees/a .git/worktrees/b").ok();
+        swarm.ctl("doctor --fix").ok().warns("tmp/submodule-");
+        assert_eq!([swarm.read("a", "vendor/version"), swarm.read("b", "vendor/version")], ["own\n", "1\n"]);
+        assert_eq!(swarm.sh("b", "git status --porcelain && cat tmp/submodule-*/version").ok().out, "edit\n");
+    }
+}
