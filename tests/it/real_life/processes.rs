@@ -102,12 +102,13 @@ fn an_amended_merge_is_known_for_one_where_no_process_can_be_seen() {
         assert!(std::env::var_os("CI").is_none(), "unshare is missing or forbidden");
         return eprintln!("skipped: this user may not make a mount namespace");
     }
+    swarm.sh("b", "echo other > src/lib.rs && SWARMFORGE_ROLE=operator git commit -qam Other").ok();
     swarm.diverge("t", "echo a > src/lib.rs", "echo b > docs/guide.md");
-    swarm.claims("b", "t");
-    let undo = "git checkout -q HEAD^1 -- src/lib.rs";
-    let seeing = swarm.sh("b", &format!("{undo} && git commit -q --amend --no-edit"));
-    let unseeing = swarm.sh("b", &format!("{blind} git commit -q --amend --no-edit"));
-    assert_eq!(unseeing.blocked("writes").err, seeing.err);
+    swarm.next("b").exits(1).warns("MERGE_CONFLICT");
+    swarm.sh("b", "echo both > src/lib.rs && git commit -qa --no-edit --date 2026-01-01T00:00:00Z").ok();
+    // Whoever has resolved a conflict may correct that, and may not change the file otherwise.
+    swarm.sh("b", &format!("echo better > src/lib.rs && {blind} git commit -qam More")).blocked("writes");
+    swarm.sh("b", &format!("{blind} git commit -qa --amend --no-edit")).ok();
 }
 
 #[test]

@@ -48,7 +48,8 @@ fn a_checkpoint_is_restored_across_a_bump_under_submodule_recurse() {
         swarm.start("a", "t");
         swarm.write("a", "draft.txt", "unsaved");
         let saved = swarm.ctl("checkpoint create a").ok().out;
-        swarm.sh("a", &format!("git submodule -q update --init && rm draft.txt && {BUMP}")).ok();
+        let bump = "git update-index --cacheinfo 160000,$(git -C ../../../library rev-parse HEAD),vendor";
+        swarm.sh("a", &format!("rm draft.txt && {bump} && git commit -qm Bump")).ok();
         swarm.sh("a", &format!("swarmctl checkpoint restore {}", saved.trim())).ok();
         assert_eq!(swarm.read("a", "draft.txt"), "unsaved");
         swarm.git("a", "status && git -C vendor status");
