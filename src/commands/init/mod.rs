@@ -1,14 +1,15 @@
 //! `swarmctl init`: write what is missing, create the worktrees, install the hooks. Safe to repeat.
 
+mod plan;
+
 use std::path::{Path, PathBuf};
 
-use crate::agents::client;
+use self::plan::{Plan, invalid, plan};
 use crate::error::{Error, IoContext, Result};
-use crate::format::conf::Conf;
 use crate::format::fault::Fault;
 use crate::format::packs::{self, Pack};
 use crate::format::roster::{Roster, RosterRow};
-use crate::format::{conf, settings, settings_edit, team};
+use crate::format::{settings, settings_edit, team};
 use crate::git::hooks::{self, Mode};
 use crate::git::{Checkout, Repo};
 use crate::model::branches::Branches;
@@ -34,16 +35,6 @@ pub(crate) struct Choices<'a> {
     pub(crate) setup: Option<&'a str>,
 }
 
-/// The roster and settings that the project will have.
-struct Plan {
-    roster: Roster,
-    /// The roster's file, if it must be written.
-    new_roster: Option<String>,
-    /// What to write if there are no settings.
-    settings: String,
-    converts: bool,
-}
-
 fn find_root(dir: &Path) -> Result<PathBuf> {
     let checkout = Checkout::around(dir).next().ok_or_else(|| {
         Error::failed(format!("{} is not in a git repository", dir.display())).hint(
@@ -65,115 +56,6 @@ fn find_root(dir: &Path) -> Result<PathBuf> {
     };
     Err(Error::failed(format!("{} is a bare repository, and a swarm needs a checkout", checkout.top.display()))
         .hint(format!("Run it in the worktree of your main branch: {next} && swarmctl init")))
-}
-
-fn invalid(file: &str) -> impl Fn(Fault) -> Error {
-    move |fault| {
-        Error::failed(format!("{file} is invalid: {fault}"))
-            .hint(format!("Correct {file}, then run `swarmctl init` again."))
-    }
-}
-
-/// The default settings file with all its explanations, and none of its roles.
-fn explained_settings(opening: &str) -> String {
-    let is_active = |line: &&str| !line.starts_with('#') && !line.is_empty();
-    let comments: Vec<_> = packs::DEFAULT.settings.lines().filter(|line| !is_active(line)).collect();
-    let mut file = format!("{opening}{}\n", comments.join("\n"));
-    while file.contains("\n\n\n") {
-        file = file.replace("\n\n\n", "\n\n");
-    }
-    file
-}
-
-/// Applies `NAME[,ROLE=NAME...]`.
-fn choose_agents(roster: &mut Roster, root: &Path, choice: &str) -> Result<()> {
-    let bad = |fault: String| Error::failed(fault).hint("Write it as in: swarmctl init --agent codex,architect=claude");
-    let mut parts: Vec<_> = choice
-        .split(',')
-        .map(|part| part.split_once('=').map_or((None, part), |(role, agent)| (Some(role.trim()), agent)))
-        .collect();
-    parts.sort_by_key(|(role, _)| role.is_some());
-    for (role, agent) in parts {
-        if let Some(role) = role
-            && roster.find(role).is_none()
-        {
-            return Err(bad(format!(
-                "Unknown role '{}'{}",
-                text::excerpt(role, 64),
-                text::suggest(role, roster.names())
-            )));
-        }
-        for row in &mut roster.rows {
-            if role.is_none_or(|role| text::same_name(role, row.role.as_str())) {
-                row.agent = RosterRow::new(root, row.role.as_str(), "", agent.trim()).map_err(bad)?.agent;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// What to say of the roles that have relied on SwarmForge's launcher for their permissions.
-fn asking_roles(conf: &Conf) -> Option<String> {
-    let will_ask = |row: &&RosterRow| {
-        let args = conf.args.iter().find(|(role, _)| *role == row.role).map_or(&[][..], |(_, args)| args);
-        client::profile(&row.agent, None).permissions.is_none_or(|ours| !ours.is_displaced_by(args))
-    };
-    let roles = text::join(conf.roster.rows.iter().filter(will_ask).map(|row| &row.role), ", ");
-    (!roles.is_empty()).then(|| {
-        format!(
-            "SwarmForge's launcher switched permission prompts off, and here the agents of {roles} may ask before a command. \
-             For one that never asks, set permissions = \"unattended\" under [role.NAME] in {SETTINGS}."
-        )
-    })
-}
-
-fn plan(store: &Store, pack: Option<&Pack>, agents: Option<&str>, say: Sink) -> Result<Plan> {
-    let root = store.root();
-    let old = store
-        .source(SWARMFORGE_ROSTER)?
-        .map(|text| Roster::parse_swarmforge(&text, root).map_err(invalid(SWARMFORGE_ROSTER)))
-        .transpose()?;
-    let own = store.source(ROSTER)?.map(|text| Roster::parse(&text, root).map_err(invalid(ROSTER))).transpose()?;
-    let conf = if own.is_none() || old.is_some() { store.source(SWARMFORGE_CONF)? } else { None };
-    if (pack.is_some() || agents.is_some()) && (conf.is_some() || own.is_some() || old.is_some()) {
-        say("NOTICE: the project has a roster already, and --pack and --agent do not change it.");
-    }
-    if let Some(conf) = conf {
-        let conf = conf::parse(&conf, root).map_err(invalid(SWARMFORGE_CONF))?;
-        if own.is_none() {
-            for notice in conf
-                .roster
-                .warnings
-                .iter()
-                .map(|skipped| format!("{SWARMFORGE_CONF}, {skipped}"))
-                .chain(asking_roles(&conf))
-            {
-                say(&format!("NOTICE: {notice}"));
-            }
-        }
-        let args = conf
-            .args
-            .iter()
-            .map(|(role, args)| format!("\n[role.{}]\nargs = {}\n", serde_json::json!(role), serde_json::json!(args)));
-        let settings =
-            explained_settings("self_audit = true   # as in SwarmForge: every git handoff takes two calls\n\n")
-                + &text::join(args, "");
-        let new_roster = own.is_none().then(|| conf.roster.render());
-        return Ok(Plan { roster: own.unwrap_or(conf.roster), new_roster, settings, converts: true });
-    }
-    if let Some(roster) = old.or(own) {
-        let fitting = pack.filter(|pack| {
-            settings::parse(pack.settings, &roster).is_ok_and(|settings| team::assemble(&roster, &settings).is_ok())
-        });
-        let settings = fitting.map_or_else(|| explained_settings(""), |pack| pack.settings.to_owned());
-        return Ok(Plan { roster, new_roster: None, settings, converts: false });
-    }
-    let pack = pack.unwrap_or(&packs::DEFAULT);
-    let mut roster = Roster::parse(pack.roster, root).map_err(invalid(ROSTER))?;
-    if let Some(choice) = agents {
-        choose_agents(&mut roster, root, choice)?;
-    }
-    Ok(Plan { new_roster: Some(roster.render()), roster, settings: pack.settings.to_owned(), converts: false })
 }
 
 /// Reports each thing that it does through `say`.
