@@ -104,18 +104,26 @@ fn end_groups(groups: &[Pid], signal: Signal) {
     for group in groups {
         tolerate(signal_group(*group, signal), "pass a signal on");
     }
-    let deadline = Instant::now() + GRACE;
+    await_end(groups);
     for group in groups {
-        while test_kill_process_group(*group).is_ok() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(5));
-        }
         tolerate(signal_group(*group, Signal::KILL), "kill a child's group");
+    }
+}
+
+/// Waits until the groups are empty, or the grace is over.
+fn await_end(groups: &[Pid]) {
+    let deadline = Instant::now() + GRACE;
+    while groups.iter().any(|group| test_kill_process_group(*group).is_ok()) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(5));
     }
 }
 
 /// Ends the groups that these processes lead, which are not our children, as a terminal that closes would.
 pub(crate) fn hang_up(leaders: impl Iterator<Item = u32>) {
-    end_groups(&leaders.filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)).collect::<Vec<_>>(), Signal::HUP);
+    let groups: Vec<_> = leaders.filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)).collect();
+    end_groups(&groups, Signal::HUP);
+    // What has just been killed is still listed for a moment.
+    await_end(&groups);
 }
 
 /// Asks a process that is not our child to end.
