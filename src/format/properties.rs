@@ -247,8 +247,9 @@ proptest! {
         let signed = byline::sign(&format!("Subject{rest}"), "QA", reason.as_deref(), comment);
         prop_assert_eq!(signed.matches("By QA.").count(), 1);
         prop_assert_eq!(&byline::sign(&signed, "QA", reason.as_deref(), comment), &signed);
-        // Git would fold an indented line that follows the trailer into it.
-if !rest.contains("Override: ") && !rest.contains("\n ") {
+        // Indented scissors stay below the trailer, where they read as a folded line of it.
+        let has_indented_scissors = rest.lines().any(|line| line.starts_with(' ') && line.contains(" >8"));
+        if !rest.contains("Override: ") && !has_indented_scissors {
             prop_assert_eq!(byline::override_reason(&signed), reason);
         }
     }
