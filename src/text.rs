@@ -1,6 +1,7 @@
 //! Text from people and agents: decoding it, and keeping it inert wherever it is shown.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use sha2::{Digest, Sha256};
@@ -141,6 +142,11 @@ pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
 /// Whether a character cannot stand in a printed command.
 pub(crate) fn is_unprintable(c: char) -> bool {
     is_active(c) || raw_byte(c).is_some()
+}
+
+/// The start of a git command for somebody to run in this folder, wherever they stand.
+pub(crate) fn git_in(dir: impl AsRef<Path>) -> String {
+    format!("git -C {}", quote(&dir.as_ref().to_string_lossy()))
 }
 
 /// A path as git on a command line takes it, even if it looks like a pattern or cannot be printed.

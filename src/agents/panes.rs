@@ -1,14 +1,15 @@
 //! The swarm's tmux session: a pane for each role, and the status line.
 
-use rustix::process::{Pid, Signal, kill_process};
-
 use std::io::ErrorKind;
 use std::path::Path;
+
+use rustix::process::Signal;
 
 use super::absence::Absence;
 use super::tmux::FOREIGN;
 use super::tmux::Tmux;
 use crate::error::{Error, Result, tolerate};
+use crate::exec;
 use crate::process::Process;
 use crate::text;
 
@@ -156,9 +157,7 @@ impl Tmux {
     /// Has a server whose socket was removed make it again.
     pub(crate) fn ask_for_socket(&self, server: &Process) -> Result<()> {
         self.prepare()?;
-        if let Some(pid) = i32::try_from(server.pid).ok().and_then(Pid::from_raw) {
-            tolerate(kill_process(pid, Signal::USR1), "signal tmux");
-        }
+        exec::send_signal(server.pid, Signal::USR1, "signal tmux");
         Ok(())
     }
 

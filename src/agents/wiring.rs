@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, IoContext, Result};
 use crate::model::profile::Hooks;
+use crate::on_disk;
 use crate::{atomic, text};
 
 const PROGRAM: &str = "swarm_hook";
@@ -160,14 +161,7 @@ pub(crate) fn remove(worktree: &Path) -> Result<()> {
     let folder = worktree.join(".gemini");
     match fs::remove_dir(&folder) {
         // It stays if the user keeps anything else there, or has made it a symlink.
-        Err(error)
-            if matches!(
-                error.kind(),
-                ErrorKind::DirectoryNotEmpty | ErrorKind::NotADirectory | ErrorKind::NotFound
-            ) =>
-        {
-            Ok(())
-        }
+        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty || on_disk::is_absent(&error) => Ok(()),
         removed => removed.on("remove", &folder),
     }
 }

@@ -11,5 +11,5 @@ pub(crate) use guard::NoChildren;
 pub(crate) use leash::Leash;
 pub(crate) use program::Program;
 pub(crate) use running::Running;
-pub(crate) use signals::{end_children, hang_up, leave_signals_to_caller, terminate};
+pub(crate) use signals::{end_children, hang_up, leave_signals_to_caller, send_signal};
 pub(crate) use trace::start_trace;

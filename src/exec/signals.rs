@@ -126,9 +126,9 @@ pub(crate) fn hang_up(leaders: impl Iterator<Item = u32>) {
     await_end(&groups);
 }
 
-/// Asks a process that is not our child to end.
-pub(crate) fn terminate(pid: u32) {
+/// Signals a process that is not our child.
+pub(crate) fn send_signal(pid: u32, signal: Signal, purpose: &str) {
     if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {
-        tolerate(rustix::process::kill_process(pid, Signal::TERM), "end a process");
+        tolerate(rustix::process::kill_process(pid, signal), purpose);
     }
 }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::locate::Checkout;
 use super::paths::path_bytes;
 use super::repo::Repo;
-use crate::atomic;
 use crate::error::Result;
 use crate::model::ids::CommitId;
 
@@ -21,24 +20,10 @@ pub(crate) struct RefMove {
     pub(crate) to: Option<CommitId>,
 }
 
-/// A worktree that has a branch in use.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct BranchUser {
-    pub(crate) worktree: PathBuf,
-    /// Its HEAD is detached, and a rebase will set the branch when it ends.
-    pub(crate) is_rebasing: bool,
-}
-
 /// Git has no command that says which branch a rebase is of.
 fn is_rebasing(worktree: &Path, name: &str) -> Result<bool> {
     let Some(checkout) = Checkout::at(worktree) else { return Ok(false) };
-    for folder in ["rebase-merge", "rebase-apply"] {
-        let found = atomic::read(&checkout.git_dir.join(folder).join("head-name"))?;
-        if found.is_some_and(|found| found.trim_ascii_end() == name.as_bytes()) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    Ok(checkout.rebase_file("head-name")?.is_some_and(|found| found.trim_ascii_end() == name.as_bytes()))
 }
 
 impl Repo {
@@ -59,7 +44,7 @@ impl Repo {
     }
 
     /// Where the branch is checked out or being rebased. A worktree whose folder is gone does not count.
-    pub(crate) fn user_of(&self, branch: &str) -> Result<Option<BranchUser>> {
+    pub(crate) fn worktree_of(&self, branch: &str) -> Result<Option<PathBuf>> {
         let name = branch_ref(branch);
         let mut worktree = PathBuf::new();
         for field in self.git(["worktree", "list", "--porcelain", "-z"]).fields()? {
@@ -67,13 +52,12 @@ impl Repo {
                 // Git lists the main checkout of a submodule under its git directory.
                 let is_own = Path::new(path) == self.checkout()?.git_dir;
                 worktree = if is_own { self.dir().to_owned() } else { path_bytes(path).into() };
-            } else if field.strip_prefix("branch ") == Some(&name)
+            }
+            let has_it_checked_out = field.strip_prefix("branch ") == Some(&name)
                 && Checkout::at(&worktree).is_some()
-                && !Repo::at(&worktree).is_bare_holder()?
-            {
-                return Ok(Some(BranchUser { worktree, is_rebasing: false }));
-            } else if field == "detached" && is_rebasing(&worktree, &name)? {
-                return Ok(Some(BranchUser { worktree, is_rebasing: true }));
+                && !Repo::at(&worktree).is_bare_holder()?;
+            if has_it_checked_out || (field == "detached" && is_rebasing(&worktree, &name)?) {
+                return Ok(Some(worktree));
             }
         }
         Ok(None)

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use crate::atomic;
+use crate::error::Result;
 use crate::error::tolerate;
 use crate::on_disk;
 
@@ -74,5 +76,15 @@ impl Checkout {
     /// Whether a rebase is replaying commits here.
     pub(crate) fn is_rebasing(&self) -> bool {
         self.git_dir.join("rebase-merge").exists() || self.git_dir.join("rebase-apply/rebasing").exists()
+    }
+
+    /// What a rebase that is under way has noted in this file. Each of git's two ways to rebase has a folder of its own.
+    pub(super) fn rebase_file(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        for folder in ["rebase-merge", "rebase-apply"] {
+            if let Some(found) = atomic::read(&self.git_dir.join(folder).join(name))? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 }

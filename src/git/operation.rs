@@ -19,7 +19,7 @@ pub(crate) enum Operation {
 impl Operation {
     /// How to finish it in this worktree, or to give it up.
     pub(crate) fn ways_out(self, repo: &Repo) -> String {
-        let git = format!("git -C {}", text::quote(&repo.dir().to_string_lossy()));
+        let git = text::git_in(repo.dir());
         let finish = match self {
             Self::Bisect => return format!("End it with `{git} bisect reset`."),
             Self::Merge => format!("{git} commit --no-edit"),
@@ -53,12 +53,8 @@ impl Repo {
 
     /// The commit that HEAD was at when the rebase began, if one is under way.
     pub(crate) fn being_rebased(&self) -> Result<Option<CommitId>> {
-        for folder in ["rebase-merge", "rebase-apply"] {
-            if let Some(id) = crate::atomic::read(&self.checkout()?.git_dir.join(folder).join("orig-head"))? {
-                return Ok(CommitId::parse(String::from_utf8_lossy(&id).trim()));
-            }
-        }
-        Ok(None)
+        let id = self.checkout()?.rebase_file("orig-head")?;
+        Ok(id.and_then(|id| CommitId::parse(String::from_utf8_lossy(&id).trim())))
     }
 
     /// Forgets what is unfinished, and leaves HEAD and the files as they are.

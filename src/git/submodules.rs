@@ -60,7 +60,7 @@ impl Repo {
         for submodule in self.recorded_submodules()? {
             self.follow(&submodule, donors, before).map_err(|error| {
                 let Submodule { path, commit, .. } = &submodule;
-                let git = format!("git -C {}", text::quote(&self.dir().to_string_lossy()));
+                let git = text::git_in(self.dir());
                 Error::failed(format!(
                     "the submodule {path} could not be set to {}: {}",
                     commit.short(),

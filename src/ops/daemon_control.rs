@@ -4,11 +4,11 @@ use std::io::Read;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use super::programs;
 use crate::error::{Error, IoContext, Result, tolerate};
-use crate::exec::Program;
+use crate::exec::{self, Program};
 use crate::store::disk::Store;
 use crate::text;
 use crate::views::identity::ROLE_VARIABLE;
@@ -58,9 +58,9 @@ pub(crate) fn stop(store: &Store) -> Result<bool> {
     for signal in [Signal::TERM, Signal::KILL] {
         // The pid is trusted only while the lock shows that its writer lives.
         if !within(Duration::from_secs(3), || !store.daemon_is_running())
-            && let Some(pid) = store.daemon_pid().and_then(|pid| Pid::from_raw(pid.try_into().ok()?))
+            && let Some(pid) = store.daemon_pid()
         {
-            tolerate(kill_process(pid, signal), "signal the daemon");
+            exec::send_signal(pid, signal, "signal the daemon");
         }
     }
     if !within(Duration::from_secs(3), || !store.daemon_is_running()) {

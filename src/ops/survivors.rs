@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use rustix::process::Signal;
+
 use crate::agents::tmux::{AGENT_VARIABLE, Tmux};
 use crate::error::Result;
 use crate::ops::daemon_control;
@@ -27,7 +29,7 @@ pub(crate) fn reclaim(store: &Store, tmux: &Tmux, say: Sink) -> Result<()> {
         }
     }
     end(&agents(store, |_| true)?);
-    exec::terminate(server.pid);
+    exec::send_signal(server.pid, Signal::TERM, "end a process");
     daemon_control::stop(store)?;
     say("NOTICE: ended the agents that still ran from before the project or its tmux socket moved.");
     Ok(())

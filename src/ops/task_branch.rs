@@ -54,7 +54,7 @@ pub(crate) fn show_tip(project: &Project, task: &TaskRef, sink: Sink) -> Result<
         Some(shown) => {
             shown != tip
                 && HandEdit::by_record(&repo, task, &record)? == HandEdit::None
-                && repo.user_of(name)?.is_none()
+                && repo.worktree_of(name)?.is_none()
         }
         None => true,
     };
@@ -94,8 +94,8 @@ pub(crate) fn retire(project: &Project, task: &TaskRef, sink: Sink) -> Result<Op
     let repo = project.repo();
     let mut moves = keeping(&repo, task, tip)?;
     if let (Some(shown), None) = (repo.branch_tip(name)?, record.landed_at) {
-        if let Some(user) = repo.user_of(name)? {
-            let place = user.worktree.display();
+        if let Some(worktree) = repo.worktree_of(name)? {
+            let place = worktree.display();
             sink(&format!(
                 "NOTICE: the branch {name} stays, since it is checked out in {place}. What is committed on it from now on belongs to no task."
             ));

@@ -164,10 +164,7 @@ impl Judge<'_> {
             format!("you have checked out {branch}, which is the operator's branch."),
         );
         let own = text::quote(&worker.workspace.branch());
-        Some(finding.remedy(format!(
-            "Go back to yours, then commit again.\ngit -C {} switch {own}",
-            text::quote(&self.worktree)
-        )))
+        Some(finding.remedy(format!("Go back to yours, then commit again.\n{} switch {own}", self.git())))
     }
 
     pub(crate) fn conflict_markers(&self, path: &str) -> Finding {

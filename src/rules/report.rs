@@ -15,8 +15,8 @@ const MAX_PATHS: usize = 20;
 type CommandOn<'a> = &'a dyn Fn(&str, &[&str]) -> String;
 
 impl Judge<'_> {
-    fn git(&self) -> String {
-        format!("git -C {}", text::quote(&self.worktree))
+    pub(super) fn git(&self) -> String {
+        text::git_in(&self.worktree)
     }
 
     /// What to print, if anything.

@@ -20,11 +20,6 @@ pub(crate) const ARTICLES: &str = "swarmforge/constitution";
 /// The folder of a project's own helpers.
 pub(crate) const SCRIPTS: &str = "swarmforge/scripts";
 
-/// Where a role's prompt can be: its usual place, and that of early SwarmForge projects.
-pub(crate) fn prompt_places(role: &str) -> [String; 2] {
-    [format!("swarmforge/roles/{role}.prompt"), format!("swarmforge/{role}.prompt")]
-}
-
 /// Whether a path, relative to a worktree, is state that must never be edited or committed.
 pub(crate) fn is_runtime_state(path: &str) -> bool {
     let top = path.split('/').next().unwrap_or(path);
@@ -68,7 +63,9 @@ impl Store {
 
     /// The file with the role's prompt, which need not exist.
     pub(crate) fn prompt_file(&self, role: &str) -> String {
-        let [usual, early] = prompt_places(role);
+        let usual = format!("swarmforge/roles/{role}.prompt");
+        // Where early SwarmForge projects have it.
+        let early = format!("swarmforge/{role}.prompt");
         if self.root().join(&early).is_file() && !self.root().join(&usual).exists() { early } else { usual }
     }
 

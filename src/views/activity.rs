@@ -181,7 +181,7 @@ impl WorkerView {
         } else if worker.role.receive == Receive::Invalid {
             self.set(self.state, "its receive mode in the roster is neither task nor batch", Some(Remedy::Doctor));
         } else if self.unsent > 0 {
-            let look = format!("git -C {} log -{}", text::quote(&self.worktree.to_string_lossy()), self.unsent);
+            let look = format!("{} log -{}", text::git_in(&self.worktree), self.unsent);
             self.set(
                 self.state,
                 format!("it has {} unsent", text::count(self.unsent, "commit")),

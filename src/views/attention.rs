@@ -275,7 +275,7 @@ fn unfinished_landing(project: &Project) -> Result<Option<Item>> {
         task.name(),
         project.root().display()
     );
-    let git = format!("git -C {}", text::quote(&project.root().to_string_lossy()));
+    let git = text::git_in(project.root());
     let item = Item::new(ItemKind::UnfinishedLanding, "landing", summary)
         .on(Some(task.key()))
         .remedy(Remedy::Shell(format!("{git} commit --no-edit")))

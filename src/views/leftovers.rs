@@ -70,7 +70,7 @@ impl Inspection<'_> {
         let range = range_with(&self.repo, &unwanted)?;
         let undo = Undo::of(&self.repo, &range, &unwanted.iter().collect())?;
         let name = &self.worker.name;
-        let git = format!("git -C {}", text::quote(&self.repo.dir().to_string_lossy()));
+        let git = text::git_in(self.repo.dir());
         let committing_git =
             if self.can_commit_as_itself() { git.clone() } else { format!("SWARMFORGE_ROLE=operator {git}") };
         if undo.is_some() && self.repo.is_reverting()? {

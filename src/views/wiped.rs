@@ -39,5 +39,5 @@ pub(crate) fn account(project: &Project) -> Result<Option<String>> {
 
 /// The command that lists all the pinned commits.
 pub(crate) fn listing_command(project: &Project) -> String {
-    format!("git -C {} for-each-ref {PINS} {KEEPERS}", text::quote(&project.root().to_string_lossy()))
+    format!("{} for-each-ref {PINS} {KEEPERS}", text::git_in(project.root()))
 }

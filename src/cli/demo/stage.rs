@@ -147,8 +147,7 @@ impl Stage {
     }
 
     fn perform(&self, who: &str, line: &str, code: i32, shown: &[&str]) -> Result<String> {
-        let shorten =
-            |text: &str| text.replace(&format!("git -C {}", text::quote(&self.dir(who).to_string_lossy())), "git");
+        let shorten = |text: &str| text.replace(&text::git_in(self.dir(who)), "git");
         self.show(who, out::COMMAND, 3, 0, &format!("{who}$ {}", shorten(line)));
         let printed = self.execute(who, line, code)?;
         let wanted = |line: &&str| {

@@ -193,7 +193,7 @@ impl Landing<'_> {
 
     fn refusal(&self, task: &Task, commit: &CommitId, cancelled: &[&Task], undo: &Undo) -> Error {
         let name = task.name();
-        let git = format!("git -C {}", text::quote(&self.project.root().to_string_lossy()));
+        let git = text::git_in(self.project.root());
         let subject = byline::merge_subject(&format!("task {name}"), Some("this branch"));
         let merge = format!("{git} merge --ff -m {} {}", text::quote(&subject), commit.short());
         let caution = undo.caution().map(|caution| format!(" {caution}")).unwrap_or_default();

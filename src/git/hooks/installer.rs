@@ -101,14 +101,13 @@ impl<'c> Installer<'c> {
             Place::RootWithWorker => self.serve_from_default_folder(&FOR_WORKER, &paths)?,
             Place::Linked => false,
         };
-        if is_served && self.mode == Mode::Mend {
-            lfs::provide_upload(self.checkout)?;
-        }
         if !is_served {
             self.serve_from_our_folder(&paths)?;
             if place != Place::Linked && self.mode == Mode::Mend {
                 clear_default_folder(self.checkout)?;
             }
+        } else if self.mode == Mode::Mend {
+            lfs::provide_upload(self.checkout)?;
         }
         Ok(self.faults)
     }

@@ -11,7 +11,7 @@ use crate::atomic;
 use crate::error::{Error, IoContext, Result};
 use crate::git::hooks::config::include_of;
 use crate::git::locate::Checkout;
-use crate::git::made::UNSENT;
+use crate::git::unsent::UNSENT;
 use crate::on_disk;
 
 /// Puts hooks and configuration back as they would be without us. Returns the hooks that could not get their name back.

@@ -1,7 +1,9 @@
 //! Moving the trunk to a commit that has passed, and nowhere else.
 
+use std::path::Path;
+
 use crate::error::{Error, Result, tolerate};
-use crate::git::{BranchUser, RefMove, Repo, branch_ref};
+use crate::git::{RefMove, Repo, branch_ref};
 use crate::model::ids::CommitId;
 use crate::model::team::Actor;
 use crate::ops::merge::merger::Merger;
@@ -31,23 +33,23 @@ pub(crate) enum Advance {
 
 /// Clears up after a fast-forward that was killed.
 pub(crate) fn recover(project: &Project, trunk: &Trunk, sink: Sink) -> Result<()> {
-    let Some(user) = project.repo().user_of(&trunk.name)? else { return Ok(()) };
-    let lock = WorktreeLock::take(&user.worktree)?;
-    let repo = Repo::at(&user.worktree);
+    let Some(worktree) = project.repo().worktree_of(&trunk.name)? else { return Ok(()) };
+    let lock = WorktreeLock::take(&worktree)?;
+    let repo = Repo::at(&worktree);
     Merger { repo: &repo, within: Some((project, &lock)), actor: Actor::Operator, sink }.recover()
 }
 
 /// What keeps the trunk's checkout, if it has one, from taking this commit.
 pub(crate) fn obstruction(project: &Project, trunk: &Trunk, commit: &CommitId) -> Result<Option<Error>> {
-    match project.repo().user_of(&trunk.name)? {
-        Some(user) => obstruction_in(&user, trunk, commit),
+    match project.repo().worktree_of(&trunk.name)? {
+        Some(worktree) => obstruction_in(&worktree, trunk, commit),
         None => Ok(None),
     }
 }
 
-fn obstruction_in(user: &BranchUser, trunk: &Trunk, commit: &CommitId) -> Result<Option<Error>> {
-    let repo = Repo::at(&user.worktree);
-    let place = format!("{}, where {} is checked out", user.worktree.display(), trunk.name);
+fn obstruction_in(worktree: &Path, trunk: &Trunk, commit: &CommitId) -> Result<Option<Error>> {
+    let repo = Repo::at(worktree);
+    let place = format!("{}, where {} is checked out", worktree.display(), trunk.name);
     if let Some(operation) = repo.unfinished()? {
         let error = Error::failed(format!("a {operation} is under way in {place}. Nothing was touched there."));
         return Ok(Some(error.hint(format!("{} Then land again.", operation.ways_out(&repo)))));
@@ -66,7 +68,7 @@ fn obstruction_in(user: &BranchUser, trunk: &Trunk, commit: &CommitId) -> Result
 pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink: Sink) -> Result<Advance> {
     let main = project.repo();
     let has_moved = || Ok::<_, Error>(main.branch_tip(&trunk.name)?.as_ref() != Some(&trunk.commit));
-    let Some(user) = main.user_of(&trunk.name)? else {
+    let Some(worktree) = main.worktree_of(&trunk.name)? else {
         let forward =
             RefMove { name: branch_ref(&trunk.name), from: Some(trunk.commit.clone()), to: Some(commit.clone()) };
         return match main.move_refs(&[forward]) {
@@ -76,12 +78,12 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
         };
     };
 
-    let lock = WorktreeLock::take(&user.worktree)?;
-    let repo = Repo::at(&user.worktree);
+    let lock = WorktreeLock::take(&worktree)?;
+    let repo = Repo::at(&worktree);
     if has_moved()? {
         return Ok(Advance::TrunkHasMoved);
     }
-    if let Some(error) = obstruction_in(&user, trunk, commit)? {
+    if let Some(error) = obstruction_in(&worktree, trunk, commit)? {
         return Ok(Advance::Obstructed(error));
     }
     // The operator may have switched to another branch this instant.
@@ -106,11 +108,6 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
     // It saves the files before it puts them back, since the operator may have edited one just now.
     tolerate(merger.recover(), "back out of a failed fast-forward");
     let said = complaint.unwrap_or_else(|| "git reported success, yet it has not moved".into());
-    Err(Error::failed(format!(
-        "{} could not be moved in {}:\n  {}",
-        trunk.name,
-        user.worktree.display(),
-        text::hang(&said)
-    ))
-    .hint("Put right what git reports, then land again."))
+    Err(Error::failed(format!("{} could not be moved in {}:\n  {}", trunk.name, worktree.display(), text::hang(&said)))
+        .hint("Put right what git reports, then land again."))
 }

@@ -99,7 +99,7 @@ impl Trouble {
 
     /// The error for whoever tried to merge `what`.
     pub(crate) fn explain(&self, repo: &Repo, what: &str, merging: Inbound) -> Error {
-        let git = format!("git -C {}", text::quote(&repo.dir().to_string_lossy()));
+        let git = text::git_in(repo.dir());
         let (again, structure) = match merging {
             Inbound::Work => ("ready_for_next.sh", format!("\n{}", payload::OWN_STRUCTURE)),
             Inbound::MergeOnly => ("ready_for_next.sh", format!("\n{}", payload::INBOUND_STRUCTURE)),
