@@ -117,7 +117,6 @@ impl Launch<'_> {
         let first = [&self.places.helpers].into_iter().chain(&self.places.scripts).map(|folder| folder.display());
         variables.insert("PATH".into(), format!("{}:{inherited}", text::join(first, ":")));
         variables.insert(AGENT_VARIABLE.into(), self.places.session.to_string_lossy().into_owned());
-        variables.insert("SWARMFORGE_ROLE".into(), self.role.to_string());
         Ok(variables)
     }
 

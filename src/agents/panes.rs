@@ -241,6 +241,11 @@ impl Tmux {
         self.cannot_run(&tmux.replace_process())
     }
 
+    /// Kills the pane, and whatever runs in it.
+    pub(crate) fn end_pane(&self, pane: &Pane) -> Result<()> {
+        self.run(&[&["kill-pane", "-t", &pane.id]]).map(drop)
+    }
+
     /// The shell line that kills the pane, and whatever runs in it.
     pub(crate) fn end_pane_command(&self, pane: &Pane) -> String {
         text::quote_all(["tmux", "-S", &self.socket().to_string_lossy(), "kill-pane", "-t", &pane.id])

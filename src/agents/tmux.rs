@@ -19,8 +19,16 @@ const MAX_SOCKET_BYTES: usize = 103;
 pub(crate) const AGENT_VARIABLE: &str = "SWARMFORGE_SESSION";
 
 /// The inherited variables that would mislead tmux, or every agent that the server goes on to start.
-pub(super) const FOREIGN: [&str; 6] =
-    [AGENT_VARIABLE, "TMUX", "TMUX_PANE", "SWARMFORGE_ROLE", "SWARMFORGE_FORCE", "CLAUDECODE"];
+pub(super) const FOREIGN: [&str; 8] = [
+    AGENT_VARIABLE,
+    "TMUX",
+    "TMUX_PANE",
+    "SWARMFORGE_ROLE",
+    "SWARMFORGE_WORKER",
+    "SWARMFORGE_PORT",
+    "SWARMFORGE_FORCE",
+    "CLAUDECODE",
+];
 
 /// One project's tmux server, which need not be running.
 #[derive(Clone, Debug)]

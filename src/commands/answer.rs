@@ -1,10 +1,9 @@
 //! `swarmctl answer`: the operator answers a worker's question.
 
 use crate::error::{Error, Result};
-use crate::model::event::{Event, EventKind};
-use crate::model::notice::{Notice, NoticeKind};
 use crate::model::request::{Request, Topic};
 use crate::model::team::Actor;
+use crate::ops::questions;
 use crate::ops::{decision, transact};
 use crate::text;
 use crate::views::pick;
@@ -26,23 +25,7 @@ pub(crate) fn answer(project: &Project, id: &str, answer: &str) -> Result<Reques
             ([open.id.clone()].into_iter().chain(is_its_task.then(|| id.to_owned())).collect(), open)
         };
         let mut question = pick::one(id, "clarification", "swarmctl attention", open.into_iter().map(named).collect())?;
-        question.answer(answer, tx.now);
-        tx.put_request(&question);
-
-        let worker =
-            question.worker.as_ref().and_then(|name| project.team.worker(name)).unwrap_or(project.team.master());
-        let tasks = question.tasks_during(&tx.mailroom().claim(worker)?);
-        // An answer that serves several tasks must outlast any one of them.
-        let only_task = if let [task] = tasks.as_slice() { Some(task) } else { None };
-        let text = format!("{}\n[{}] You asked: {}", answer.trim(), question.id, text::excerpt(&question.text, 1000));
-        tx.tell(worker, Notice::new(NoticeKind::Answer, text, tx.now).on(only_task));
-        tx.log(
-            Event::new(EventKind::Answered, &worker.name)
-                .by(Actor::Operator)
-                .tasks(&tasks)
-                .id(&question.id)
-                .detail(answer),
-        );
+        questions::answer(tx, Actor::Operator, &mut question, answer)?;
         Ok(question)
     })
 }

@@ -1,15 +1,17 @@
 //! `swarmctl approve`: release a held handoff, or accept what an Attention item reports.
 
-use crate::error::{Error, Result, tolerate};
+use crate::error::{Error, Result};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{RoleName, TaskRef};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::{Hold, Purpose};
+use crate::model::remedy::Remedy;
 use crate::model::team::Actor;
 use crate::model::transition::{IllegalStep, Transition};
 use crate::ops::decision::{self, Decision, Target};
 use crate::ops::delegation::Audits;
 use crate::ops::deliver::Courier;
+use crate::ops::subtasks;
 use crate::ops::{deliver, ending, post};
 use crate::store::mailroom::moves::Destination;
 use crate::store::tx::Tx;
@@ -38,7 +40,7 @@ pub(crate) fn approve(project: &Project, id: &str) -> Result<String> {
     })?;
     // Nobody asks for the last role's handoff, so with no daemon it would wait for the next claim.
     if project.team.has_task_branches() {
-        tolerate(deliver::pass(project, Courier::Operator), "deliver what was approved");
+        deliver::follow_up(project, Courier::Operator);
     }
     Ok(said)
 }
@@ -79,6 +81,11 @@ fn release(tx: &mut Tx, mail: &Mail) -> Result<String> {
 /// Finishes a failed task with the commit that passed its top role's gate, wherever that role's branch has gone since.
 fn accept(tx: &mut Tx, audits: &Audits, role: &RoleName, key: &TaskRef) -> Result<String> {
     let task = tx.store().task(key)?;
+    subtasks::refuse_if_outstanding(
+        tx.store(),
+        &task,
+        Some(format!("Have them sent out: {}", Remedy::Retry(key.name.to_string()))),
+    )?;
     if task.objection(&Transition::Accept) == Some(IllegalStep::NotFailed) {
         // No such commit is on record, so the last one that was handed on stands in. It has passed a gate too.
         let by = task.lane().unwrap_or(role);

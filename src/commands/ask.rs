@@ -1,26 +1,56 @@
-//! `pack_dashboard_request clarify`: a worker asks the operator.
+//! `pack_dashboard_request clarify`: a worker asks the operator, or whoever delegated its task.
 
 use crate::error::Result;
 use crate::model::event::{Event, EventKind};
+use crate::model::ids;
+use crate::model::ids::TaskRef;
+use crate::model::notice::Notice;
+use crate::model::notice::NoticeKind;
 use crate::model::request::{Request, Topic};
+use crate::model::settings::Questions;
 use crate::model::team::{Actor, Worker};
 use crate::ops::transact;
+use crate::store::migrations::SECOND_FORMAT;
+use crate::store::tx::Tx;
 use crate::text;
 use crate::views::project::Project;
 
-/// Returns the question's id.
-pub(crate) fn ask(project: &Project, worker: &Worker, text: &str) -> Result<String> {
+pub(crate) fn ask(project: &Project, worker: &Worker, text: &str) -> Result<Request> {
     transact::change(project, |tx| {
         let tasks = tx.mailroom().claim(worker)?.tasks();
-        let question = Request { tasks, ..Request::new(Topic::Question, Actor::Worker(worker), text, tx.now) };
+        let delegator = delegator(project, tx, worker, tasks.first())?;
+        let to = delegator.map(|delegator| delegator.name.clone());
+        let question = Request { tasks, to, ..Request::new(Topic::Question, Actor::Worker(worker), text, tx.now) };
         // An agent that was killed before it saw the id asks again.
         let is_same = |open: &Request| open.is_from(worker) && open.text == question.text;
         if let Some(open) = tx.store().pending_requests(Topic::Question)?.into_iter().find(is_same) {
-            return Ok(open.id);
+            return Ok(open);
         }
         tx.put_request(&question);
+        if let Some(delegator) = delegator {
+            tx.require_format(SECOND_FORMAT)?;
+            let id = &question.id;
+            let notice = format!(
+                "{id} from {}, about {}\n{}\nWrite your answer to a file and run: pack_dashboard_request.sh answer {id} FILE",
+                worker.name,
+                ids::task_names(&question.tasks),
+                question.text
+            );
+            tx.tell(delegator, Notice::new(NoticeKind::Question, notice, tx.now).about(id));
+        }
         tx.log(Event::new(EventKind::Asked, &worker.name).tasks(&question.tasks).id(&question.id).detail(text));
-        tx.state.of_mut(worker).act(tx.now, format!("asked the operator: {}", text::excerpt(text, 100)));
-        Ok(question.id)
+        let whom = delegator.map_or("the operator", |delegator| delegator.name.as_str());
+        tx.state.of_mut(worker).act(tx.now, format!("asked {whom}: {}", text::excerpt(text, 100)));
+        Ok(question)
     })
+}
+
+/// Who gets the worker's questions about a task, unless the operator does. A role that holds a subtask which it made
+/// itself asks whoever gave it the whole.
+fn delegator<'p>(project: &'p Project, tx: &Tx, worker: &Worker, task: Option<&TaskRef>) -> Result<Option<&'p Worker>> {
+    let role = &worker.role.name;
+    let (Some(task), Questions::Delegator) = (task, project.settings.role(role).questions) else { return Ok(None) };
+    let ancestors = tx.store().ancestors(&tx.store().record_of(task)?)?;
+    let above = tx.state.above(role, task).or_else(|| ancestors.iter().find_map(|whole| tx.state.owed(role, whole)));
+    Ok(above.and_then(|open| project.team.worker_of(&open.from)))
 }

@@ -33,7 +33,7 @@ pub(crate) fn handle(payload: &Payload, role: Option<&str>) -> Result<Option<ser
     let Some((root, home)) = homes.find_map(|dir| Some((Project::root_around(&dir)?, dir))) else { return Ok(None) };
     let project = &Project::open(&root)?;
     let actor = match role {
-        Some(role) => Actor::Worker(project.worker(role)?),
+        Some(role) => Actor::Worker(identity::of_role_in(project, role, &home)?),
         None => identity::actor(project, &home)?,
     };
     match (&payload.event, actor) {

@@ -14,8 +14,10 @@ use crate::model::team::{Actor, Role, Worker};
 use crate::model::transition::Transition;
 use crate::ops::claims::{self, Closed, ClosedBy};
 use crate::ops::delegation::Audits;
+use crate::ops::deliver::{self, Courier};
 use crate::ops::gate::Case;
 use crate::ops::sink::Sink;
+use crate::ops::subtasks;
 use crate::ops::workspace::OpenWorkspace;
 use crate::ops::{ending, programs, task_branch, transact, workspace};
 use crate::rules::judge::{Finding, Gate};
@@ -51,9 +53,10 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
     }
     let mut case = Case::open(project, &workspace.repo, Actor::Worker(worker), &state, &claim, Gate::Done)?;
     case.judge.force = force;
-    let events = case.enforce(&case.judge.decide(findings(&case, &worker.role, head.as_ref())?), sink)?;
-
-    let ending = if project.chain().finishes_by_done(&worker.role.name) { claim.tasks() } else { Vec::new() };
+    let standings = standings(&case, &worker.role)?;
+    let ends = |standing: &&Standing| project.chain().of(&standing.task).finishes_by_done(&worker.role.name);
+    let ending: Vec<_> = standings.iter().filter(ends).map(|standing| standing.task.key().clone()).collect();
+    let events = case.enforce(&case.judge.decide(findings(&case, &worker.role, &standings, head.as_ref())?), sink)?;
     let audits = Audits::take(project, &state, |open| ending.contains(&open.task) && open.from != worker.role.name);
     let tasks = claim.tasks();
     let mut progress = Vec::new();
@@ -91,20 +94,35 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
     if claim.start().is_some() {
         task_branch::try_to_show_tip(project, &tasks[0], sink);
     }
+    // A parent, or a task that comes after this one, may go on now.
+    if !ending.is_empty() && project.store.has_waiting_cards()? {
+        deliver::follow_up(project, Courier::Helper(worker));
+    }
     Ok(Completion::Closed(closed))
 }
 
-fn findings(case: &Case, role: &Role, head: Option<&CommitId>) -> Result<Vec<Finding>> {
-    let Case { project, state, claim, .. } = case;
+fn standings<'c>(case: &Case<'c>, role: &Role) -> Result<Vec<Standing<'c>>> {
     let mut standings = Vec::new();
-    for task in project.store.tasks(&claim.tasks())? {
-        let is_delegated = !mailbox::open_below(&project.mailroom(), &role.name, task.key())?.is_empty();
-        standings.push(Standing { owed: state.owed(&role.name, task.key()), is_delegated, task });
+    for task in case.project.store.tasks(&case.claim.tasks())? {
+        let is_delegated = !mailbox::open_below(&case.project.mailroom(), &role.name, task.key())?.is_empty();
+        standings.push(Standing { owed: case.state.owed(&role.name, task.key()), is_delegated, task });
     }
-    let awaited = project.chain().awaiting_handoff(role, claim, &standings);
+    Ok(standings)
+}
+
+fn findings(case: &Case, role: &Role, standings: &[Standing], head: Option<&CommitId>) -> Result<Vec<Finding>> {
+    let Case { project, state, claim, .. } = case;
+    let chain = standings.first().map_or(project.chain(), |standing| project.chain().of(&standing.task));
+    let awaited = chain.awaiting_handoff(role, claim, standings);
     let mut findings = Vec::from_iter(awaited.map(|awaited| case.judge.forward_required(&awaited)));
     if !claim.messages().all(|message| message.is_merge_only) {
         findings.extend(case.requirements(Before::Done, state)?);
+    }
+    // A result that did not pass goes to the operator, and finishes nothing.
+    let is_complete =
+        standings.iter().any(|standing| !standing.is_delegated) && !claim.messages().any(Message::returns_failure);
+    if is_complete && chain.finishes_by_done(&role.name) {
+        findings.extend(case.requirements(Before::Finish, state)?);
     }
     if let Some(head) = head {
         findings.extend(case.unmerged(head)?);
@@ -139,6 +157,8 @@ fn end_task(
             tx.apply(task, fail)?;
         }
     } else if mailbox::open_below(&tx.mailroom(), role, task)?.is_empty() {
+        let way_on = "Send them out: swarm_handoff.sh --next".to_owned();
+        subtasks::refuse_if_outstanding(tx.store(), &tx.store().task(task)?, Some(way_on))?;
         ending::finish(tx, audits, task, role, head)?;
     }
     Ok(())

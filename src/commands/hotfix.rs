@@ -81,8 +81,10 @@ fn refuse_while_delegate_works(
         queue.worker != orchestrator
             && (queue.claim.holds(task) || queue.inbox.iter().any(|mail| mail.message.carries(task)))
     };
-    let views = snapshot.queues.iter().zip(&overview.workers);
-    let delegates: Vec<_> = views.filter(|(queue, _)| has_it(queue)).map(|(_, view)| view).collect();
+    let delegates: Vec<_> = overview
+        .workers()
+        .filter(|view| snapshot.queues.iter().any(|queue| queue.worker.name == view.worker && has_it(queue)))
+        .collect();
     if !delegates.is_empty() && delegates.iter().all(|view| view.state.is_out_of_action()) {
         return Ok(());
     }

@@ -1,20 +1,29 @@
-//! `swarmctl task new`: put a card into the first role's lane, and queue its text for that role.
+//! `swarmctl task new`: put a card on the board, and unless it is to wait, queue its text for its first role.
 
 use crate::error::{Error, Result};
 use crate::format::lineage;
 use crate::model::event::{Event, EventKind};
 use crate::model::globs::Globs;
+use crate::model::ids::RouteName;
 use crate::model::ids::{DONE, Priority, RoleName, TaskName};
 use crate::model::message::Origin;
 use crate::model::task::Task;
 use crate::model::task_record::TaskRecord;
 use crate::model::team::Actor;
+use crate::model::team::Routes;
+use crate::model::transition::PlanStep;
+use crate::model::transition::Transition;
+use crate::ops::deliver::{self, Courier};
+use crate::ops::dependencies;
 use crate::ops::sink::Sink;
 use crate::ops::{post, transact};
 use crate::store::mailroom::moves::Destination;
+use crate::store::migrations::SECOND_FORMAT;
 use crate::store::task_texts;
+use crate::store::tx::Tx;
 use crate::text::{self};
 use crate::views::project::Project;
+use crate::views::tasks;
 
 #[derive(Default)]
 pub(crate) struct NewTask<'a> {
@@ -24,59 +33,141 @@ pub(crate) struct NewTask<'a> {
     /// `A/B/C`
     pub(crate) under: Option<&'a str>,
     pub(crate) scope: Globs,
-    pub(crate) priority: Priority,
+    /// `None` is its parent's, or else the usual one.
+    pub(crate) priority: Option<Priority>,
+    pub(crate) route: Option<&'a str>,
+    pub(crate) parent: Option<&'a str>,
+    pub(crate) after: &'a [String],
+    pub(crate) is_parked: bool,
     pub(crate) title: Option<String>,
     /// No handoff of it waits for approval.
     pub(crate) is_approved: bool,
 }
 
+/// Returns the task as it is once all that can start has.
 pub(crate) fn create(project: &Project, actor: Actor, new: NewTask, sink: Sink) -> Result<Task> {
     let name = TaskName::parse(new.name).map_err(|fault| {
         Error::refused(fault)
             .hint("Use a short plain name and put the rest into the text: swarmctl task new fix-login --text \"...\"")
     })?;
     task_texts::check(new.text)?;
-    let lineage = new.under.map(lineage::parse).transpose()?.unwrap_or_default();
-    let record = TaskRecord {
-        lineage,
-        scope: new.scope,
-        priority: Some(new.priority),
-        title: new.title,
-        is_approved: new.is_approved,
-        ..TaskRecord::default()
-    };
     let body = if new.text.trim().is_empty() { name.as_str() } else { new.text };
-    let first = &project.chain().first().name;
+    let waits = new.is_parked || new.parent.is_some() || !new.after.is_empty();
+    if waits {
+        dependencies::require_waiting_lane(&project.store)?;
+    }
     let (task, in_the_way) = transact::change(project, |tx| {
         if let Some(other) = tx.store().card_named(&name)? {
-            return Err(Error::failed(format!(
-                "Duplicate task name: '{}' is in lane {}",
-                other.name(),
-                other.lane().map_or(DONE, RoleName::as_str)
-            ))
-            .hint("Choose another name; `swarmctl task list` shows those in use."));
+            let lane = other.lane().map_or(DONE, RoleName::as_str);
+            return Err(Error::failed(format!("Duplicate task name: '{}' is in lane {lane}", other.name()))
+                .hint("Choose another name; `swarmctl task list` shows those in use."));
         }
-        let task = Task::new(name.clone(), first, record, tx.now);
-        tx.add_task(&task)?;
-        let in_the_way = if project.team.has_task_branches() {
-            tx.store_task_text(&name, body);
-            None
-        } else {
-            tx.write_task_text(&name, body, &project.team.master().workspace.path)?
-        };
-        tx.post(Destination::Outbox, post::assignment(Origin::NewTask, first, &task, body))?;
+        let mut task = draw_up(tx, actor, &name, &new)?;
         tx.log(Event::new(EventKind::Created, actor).tasks([task.key()]).detail(text::excerpt(body, 200)));
+        if task.card().is_some_and(|card| card.route.is_some()) {
+            tx.require_format(SECOND_FORMAT)?;
+        }
+        let mut in_the_way = None;
+        if waits {
+            tx.add_task(&task)?;
+            tx.store_task_text(&name, body);
+        } else {
+            let first = project.worker(project.chain().of(&task).first().name.as_str())?;
+            task = task.started_with(&first.role.name);
+            tx.add_task(&task)?;
+            if project.team.has_task_branches() {
+                tx.store_task_text(&name, body);
+            } else {
+                in_the_way = tx.write_task_text(&name, body, &first.workspace.path)?;
+            }
+            tx.post(Destination::Outbox, post::assignment(Origin::NewTask, &first.role.name, &task, body))?;
+        }
+        if let Some(parent) = task.parent() {
+            tx.apply(parent, Transition::Plan(PlanStep::AddSubtask(task.key().clone())))?;
+        }
         Ok((task, in_the_way))
     })?;
     if let Some(file) = in_the_way {
         sink(&format!("NOTICE: {} exists and is left as it is. The master gets the text by mail.", file.display()));
     }
-    if task.record().lineage.len() < project.settings.lineage.len() {
+    if let (Some(level), None) = (project.settings.level_of(&task.record().lineage), task.parent()) {
         let levels = text::quote(&project.settings.lineage.join("/").to_uppercase());
-        let name = text::quote(name.as_str());
         sink(&format!(
-            "NOTICE: it needs a full lineage before it is handed on: swarmctl task set {name} --under {levels}"
+            "NOTICE: its level is {level}, so its holder must split it. Otherwise it needs a full lineage before it is \
+             handed on: swarmctl task set {} --under {levels}",
+            text::quote(name.as_str())
         ));
     }
-    Ok(task)
+    if !waits {
+        return Ok(task);
+    }
+    // What it waits for may be there already.
+    deliver::follow_up(project, Courier::of(actor));
+    project.store.task(task.key())
+}
+
+/// The task with all that it is given or inherits.
+fn draw_up(tx: &Tx, actor: Actor, name: &TaskName, new: &NewTask) -> Result<Task> {
+    let mut record = TaskRecord {
+        lineage: new.under.map(lineage::parse).transpose()?.unwrap_or_default(),
+        scope: new.scope.clone(),
+        priority: Some(new.priority.unwrap_or_default()),
+        title: new.title.clone(),
+        is_approved: new.is_approved,
+        ..TaskRecord::default()
+    };
+    let mut route = find_route(&tx.chain.team.routes, new.route)?;
+    if let Some(typed) = new.parent {
+        let parent = tx.store().task_of(tasks::find(&tx.store().whole_board()?, typed)?)?;
+        refuse_unless_divisible(tx, actor, &parent)?;
+        let inherited = parent.record();
+        record.lineage = parent.lineage_below();
+        if record.scope.is_empty() {
+            record.scope.clone_from(&inherited.scope);
+        }
+        record.priority = Some(new.priority.unwrap_or(parent.priority()));
+        record.is_approved |= inherited.is_approved;
+        record.ties.parent = Some(parent.key().clone());
+        route = parent.card().and_then(|card| card.route.clone());
+    }
+    record.ties.after = dependencies::find(tx.store(), name, record.ties.parent.as_ref(), new.after)?;
+    record.ties.is_parked = new.is_parked && new.after.is_empty();
+    Ok(Task::new(name.clone(), route, record, tx.now))
+}
+
+/// The card gets the default route by name, so that a later change of the default leaves it alone.
+fn find_route(routes: &Routes, typed: Option<&str>) -> Result<Option<RouteName>> {
+    let Some(typed) = typed else { return Ok(routes.default.clone()) };
+    let route = routes.named(&RouteName::as_written(typed.trim())).ok_or_else(|| {
+        let hint = match text::join(routes.names(), ", ") {
+            names if names.is_empty() => {
+                "There are none. Add it under [routes] in .swarmforge/config.toml: NAME = [\"ROLE\", ...]".into()
+            }
+            names => format!("Use one of: {names}."),
+        };
+        Error::failed(format!("Unknown route '{}'{}", text::excerpt(typed, 64), text::suggest(typed, routes.names())))
+            .hint(hint)
+    })?;
+    Ok(Some(route.name.clone()))
+}
+
+fn refuse_unless_divisible(tx: &Tx, actor: Actor, parent: &Task) -> Result<()> {
+    let name = parent.name();
+    if let Actor::Worker(worker) = actor
+        && !tx.mailroom().claim(worker)?.holds(parent.key())
+    {
+        return Err(Error::refused(format!("only the operator and the worker that holds {name} may split it"))
+            .hint("Run ready_for_next.sh to see what is yours."));
+    }
+    let has_taker = |role| tx.chain.of(parent).taker_of_subtasks(role, tx.state.owed(role, parent.key())).is_some();
+    if parent.is_waiting() || parent.lane().is_some_and(has_taker) {
+        return Ok(());
+    }
+    let error = Error::refused(format!("no role is left to take subtasks of {name}: it is {}", parent.whereabouts()));
+    Err(error.hint(match actor {
+        Actor::Operator => {
+            format!("Make a task that follows it: swarmctl task new NAME --after {}", text::quote(name.as_str()))
+        }
+        Actor::Worker(_) => "Do the work as one task, or send it back as ready_for_next.sh shows.".to_owned(),
+    }))
 }

@@ -7,9 +7,9 @@ use crate::model::team::{Actor, Worker};
 use crate::ops::transact;
 use crate::views::project::Project;
 
-/// The named worker, or else all of them.
+/// The named role's workers, or the named worker, or else all of them.
 fn chosen<'p>(project: &'p Project, name: Option<&str>) -> Result<&'p [Worker]> {
-    name.map_or(Ok(project.team.workers()), |name| project.worker(name).map(std::slice::from_ref))
+    name.map_or(Ok(project.team.workers()), |name| project.worker(name).map(|worker| project.team.meant_by(worker)))
 }
 
 /// Returns the workers that it concerns.

@@ -27,6 +27,7 @@ use crate::ops::switch::Switch;
 use crate::ops::workspace::OpenWorkspace;
 use crate::ops::{checkpoint, programs, transact};
 use crate::store::disk::Store;
+use crate::store::locks::Reservation;
 use crate::store::mailroom::moves::Destination;
 use crate::store::mailroom::read::Mailbox;
 use crate::store::tx::Tx;
@@ -87,6 +88,8 @@ struct Claiming<'p> {
     audits: Audits,
     /// With task branches: what the worktree has been set to.
     switch: Option<Switch>,
+    /// In a pool: the mail that this worker is about to claim.
+    reserved: Option<Reservation>,
 }
 
 pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Received> {
@@ -108,6 +111,7 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
         resolved: HashMap::new(),
         audits: Audits::default(),
         switch: None,
+        reserved: None,
     };
     // Git may not run under the lock, so a look that finds a question for git is followed by another.
     loop {
@@ -147,7 +151,7 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
 
 impl Claiming<'_> {
     /// Finds the claim in process, or else makes one, or else finds the reason for neither.
-    fn look(&self, tx: &mut Tx) -> Result<Look> {
+    fn look(&mut self, tx: &mut Tx) -> Result<Look> {
         let worker = self.worker;
         if worker.role.receive == Receive::Invalid {
             return Ok(Look::Stopped(Found::InvalidMode));
@@ -162,7 +166,7 @@ impl Claiming<'_> {
         }
         let mut claimable = Vec::new();
         if claim.is_empty() {
-            claimable = match mailbox::next(&tx.mailroom(), worker, inbox)? {
+            claimable = match self.next(tx, inbox)? {
                 Next::Nothing => return Ok(Look::Stopped(Found::NoTask)),
                 Next::Held(held) => {
                     return Ok(Look::Stopped(Found::Held(held.into_iter().map(|mail| mail.path).collect())));
@@ -192,6 +196,23 @@ impl Claiming<'_> {
             own.notices.retain(|notice| !notice.is_overtaken_by(&claim));
         }
         Ok(Look::Holding(claim, away))
+    }
+
+    /// What to claim. A worker of a pool passes over the mail that another is about to claim.
+    fn next(&mut self, tx: &Tx, mut inbox: Vec<Mail>) -> Result<Next> {
+        loop {
+            let next = mailbox::next(self.project, &tx.mailroom(), self.worker, inbox.clone())?;
+            let (Next::Claim(chosen), true) = (&next, self.worker.role.is_pool()) else { return Ok(next) };
+            let path = &chosen[0].path;
+            if self.reserved.as_ref().is_some_and(|own| own.path == *path) {
+                return Ok(next);
+            }
+            if let Some(reservation) = Reservation::try_take(path)? {
+                self.reserved = Some(reservation);
+                return Ok(next);
+            }
+            inbox.retain(|mail| mail.path != *path);
+        }
     }
 
     /// Puts right what git or a hand has done to the worker's folders. Returns whether there was anything.
@@ -305,6 +326,7 @@ impl Claiming<'_> {
             let mut message = mail.message.clone();
             let delivered = message.stamps.delivered.filter(|at| *at <= tx.now);
             message.stamps.claimed = Some(self.started).max(delivered);
+            message.taken_from = None;
             message.base = self.head.as_ref().map(CommitRef::abbreviated);
             message.start = switch.map(|switch| switch.start.clone());
             tx.log(Event::step(EventKind::Claimed, &worker.name, &message).detail(format!("from {}", message.from)));
@@ -348,7 +370,9 @@ pub(crate) fn acknowledge(project: &Project, worker: &Worker, received: &Receive
     let printed = &received.notices;
     // Words about work are printed again for as long as that work lasts.
     let has_work = matches!(received.found, Found::Work(_) | Found::Stale(_) | Found::Misfit(..));
-    if printed.iter().all(|notice| notice.shown && has_work) {
+    let stays =
+        |notice: &Notice| notice.kind == NoticeKind::Question || (has_work && notice.kind != NoticeKind::Cancelled);
+    if printed.iter().all(|notice| notice.shown && stays(notice)) {
         return Ok(());
     }
     transact::change(project, |tx| {
@@ -357,7 +381,7 @@ pub(crate) fn acknowledge(project: &Project, worker: &Worker, received: &Receive
                 return true;
             }
             notice.shown = true;
-            has_work && notice.kind != NoticeKind::Cancelled
+            stays(notice)
         });
         Ok(())
     })

@@ -3,9 +3,11 @@
 use crate::error::{Error, Result, tolerate};
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
+use crate::model::ids::TaskRef;
 use crate::model::mail::{Mail, MailState};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::state::State;
+use crate::model::task::Task;
 use crate::model::team::{Actor, Worker};
 use crate::model::transition::Transition;
 use crate::ops::delegation::{self, Audits};
@@ -41,6 +43,7 @@ pub(crate) fn recall(
     let (worker, open) = find(project, actor, &state, name)?;
     let task = &open.task;
     let role = &worker.role.name;
+    refuse_if_split(project, task)?;
     let roles = project.chain().role_and_delegates(role, task, &state.delegations);
     let mut holders = progress::holders(project, &state, open)?;
     holders.retain(|holder| roles.contains(&holder.worker.role.name));
@@ -123,6 +126,18 @@ fn find<'p, 's>(
     let nearest = if task.is_none() { text::suggest(name, delegated) } else { String::new() };
     Err(Error::refused(format!("'{}' has no open delegation{whose}{nearest}", text::excerpt(name, 90)))
         .hint("`swarmctl status` lists the open ones."))
+}
+
+/// Such a task has no mail to take back. Its subtasks have delegations of their own.
+fn refuse_if_split(project: &Project, key: &TaskRef) -> Result<()> {
+    let task = project.store.task(key)?;
+    if task.ties().split.is_none() {
+        return Ok(());
+    }
+    let outstanding = text::join(project.store.outstanding_subtasks(&task)?.iter().map(Task::name), ", ");
+    Err(Error::refused(format!("{} waits for its subtasks: {outstanding}", key.name)).hint(
+        "Wait for those. The operator can drop each with `swarmctl task cancel NAME`, and the task can then be recalled.",
+    ))
 }
 
 fn refuse_if_begun(project: &Project, state: &State, open: &Delegation, holders: &[Holder]) -> Result<()> {

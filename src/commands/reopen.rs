@@ -2,6 +2,10 @@
 
 use crate::error::{Error, Result};
 use crate::model::message::Origin;
+use crate::model::remedy::Remedy;
+use crate::model::task::Task;
+use crate::model::team::Role;
+use crate::model::team::Worker;
 use crate::model::transition::Transition;
 use crate::ops::deliver::{self, Courier};
 use crate::ops::{decision, ending, post, transact};
@@ -14,24 +18,16 @@ use crate::views::tasks;
 pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&str>) -> Result<String> {
     decision::require_text(comment, "swarmctl task reopen NAME --comment \"what to change\"")?;
     let comment = comment.trim();
-    let worker = project.worker(to.unwrap_or(project.fixer().name.as_str()))?;
-    let role = &worker.role.name;
-    // Nobody would wait for a return from any other role.
-    if project.settings.flow.has_returns() && *role != project.chain().first().name {
-        return Err(Error::refused(format!(
-            "in a hierarchy a task goes back to {}, who delegates it again",
-            project.chain().first().name
-        ))
-        .hint("Run the command again without --to."));
-    }
+    let named = to.map(|name| project.worker(name)).transpose()?;
     deliver::pass(project, Courier::Operator)?;
 
     let _deciding = project.store.lock_finished_tasks()?;
     let task = project.store.task_of(tasks::find(&project.store.whole_board()?, name)?)?;
     let name = task.name();
-    if let Some(lane) = task.lane() {
+    let role = &recipient(project, &task, named)?.name;
+    if !task.is_finished() {
         let name = text::quote(name.as_str());
-        return Err(Error::refused(format!("{name} is not finished: it is with {lane}")).hint(format!(
+        return Err(Error::refused(format!("{name} is not finished: it is {}", task.whereabouts())).hint(format!(
             "To give that role a comment, or to send a held handoff back: swarmctl retry {name} --comment TEXT"
         )));
     }
@@ -44,6 +40,15 @@ pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&s
     }
 
     transact::change(project, |tx| {
+        if let Some(parent) = task.parent()
+            && (tx.store().record_of(parent)?.ties.split.is_none()
+                || tx.store().record_of(task.key())?.landed_at.is_some())
+        {
+            return Err(Error::refused(format!("{name} is a part of {} by now", parent.name)).hint(format!(
+                "Send that back instead, with `swarmctl retry` or `{}`.",
+                Remedy::Reopen(parent.name.clone())
+            )));
+        }
         tx.apply(task.key(), Transition::Rework { to: role, comment })?;
         let mut message = post::restart(tx, Origin::Retry, role, task.key(), task.finished_commit())?;
         // A notice would be shown with whatever the role claims first, and be gone by the time that it has this task.
@@ -53,4 +58,23 @@ pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&s
         tx.post(Destination::Outbox, message)?;
         Ok(format!("{name} is back with {role}."))
     })
+}
+
+fn recipient<'p>(project: &'p Project, task: &Task, named: Option<&'p Worker>) -> Result<&'p Role> {
+    let chain = project.chain().of(task);
+    let role = named.map_or(project.fixer(task), |worker| &worker.role);
+    // Nobody would wait for a return from any other role.
+    if chain.flow.has_returns() && role != chain.first() {
+        return Err(Error::refused(format!(
+            "in a hierarchy a task goes back to {}, who delegates it again",
+            chain.first().name
+        ))
+        .hint("Run the command again without --to."));
+    }
+    if !chain.passes(&role.name) {
+        let roles = text::join(chain.roles().map(|role| &role.name), ", ");
+        return Err(Error::refused(format!("{} is not on the route of {}", role.name, task.name()))
+            .hint(format!("Run the command again without --to, or with one of: {roles}.")));
+    }
+    Ok(role)
 }

@@ -1,15 +1,23 @@
-//! `pack_dashboard_request answer`: an agent replies to chat.
+//! `pack_dashboard_request answer`: an agent replies to chat, or to its delegate's question.
 
 use crate::error::{Error, Result};
 use crate::model::event::{Event, EventKind};
 use crate::model::request::Topic;
 use crate::model::team::Actor;
+use crate::ops::questions;
 use crate::ops::transact;
 use crate::text;
 use crate::views::project::Project;
 
 pub(crate) fn reply(project: &Project, actor: Actor, id: &str, reply: &str) -> Result<()> {
     transact::change(project, |tx| {
+        if let Some(mut question) = tx.store().request(Topic::Question, id)?
+            && let (Some(delegator), Actor::Worker(worker)) = (&question.to, actor)
+            && project.team.workers_of(&worker.role.name).iter().any(|own| own.name == *delegator)
+            && !question.done
+        {
+            return questions::answer(tx, actor, &mut question, reply);
+        }
         let mut chat = match tx.store().request(Topic::Chat, id)? {
             Some(chat) if !chat.done => chat,
             // The command is repeated, or the agent acknowledges an answer that it has been given.
@@ -17,7 +25,7 @@ pub(crate) fn reply(project: &Project, actor: Actor, id: &str, reply: &str) -> R
             _ if tx.store().request(Topic::Question, id)?.is_some_and(|question| question.done) => return Ok(()),
             _ => {
                 return Err(Error::failed(format!("Unknown pending request '{}'", text::excerpt(id, 80))).hint(
-                    "`pack_dashboard_request.sh list` shows the operator's messages. Only the operator answers a question.",
+                    "`pack_dashboard_request.sh list` shows the operator's messages. A question is answered by whom it was put to.",
                 ));
             }
         };

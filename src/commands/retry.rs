@@ -109,7 +109,7 @@ impl Retry<'_> {
         lines.extend(tx.mailroom().reviews(mail)?.into_iter().map(|(path, comment)| format!("{path}: {comment}")));
         let has_own_branch = self.project.team.has_task_branches();
         if !has_own_branch || lines.is_empty() || message.hold() == Some(Hold::Loop) {
-            lines.push(self.advice(message, worker).to_owned());
+            lines.push(Self::advice(tx, message, worker)?.to_owned());
         }
         let feedback = lines.join("\n");
 
@@ -135,16 +135,18 @@ impl Retry<'_> {
         Ok(format!("{} {verb} back with {}.", decision::subject(message), worker.name))
     }
 
-    fn advice(&self, message: &Message, worker: &Worker) -> &'static str {
-        match message.hold() {
-            Some(Hold::Loop) if self.project.chain().finishes_by_done(&worker.role.name) => {
+    fn advice(tx: &Tx, message: &Message, worker: &Worker) -> Result<&'static str> {
+        let task = message.tasks.first().map(|task| tx.store().task(task)).transpose()?;
+        let is_top = task.map_or(tx.chain, |task| tx.chain.of(&task)).finishes_by_done(&worker.role.name);
+        Ok(match message.hold() {
+            Some(Hold::Loop) if is_top => {
                 "The task is in a loop. Delegate it another way, or end it with done_with_current.sh."
             }
             Some(Hold::Loop) => {
                 "The task is in a loop. Hand it on another way, or give it up: send it with --status fail --reason TEXT."
             }
             _ => "Your handoff was sent back. The task is yours again: revise it, commit, and send it again.",
-        }
+        })
     }
 
     /// Puts failed mail on its way again.

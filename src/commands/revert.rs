@@ -33,6 +33,12 @@ pub(crate) fn revert(project: &Project, name: &str, say: Sink) -> Result<()> {
             name.as_str(),
         ));
     }
+    if let Some(parent) = task.parent() {
+        return Err(by_a_new_task(
+            format!("{name} is a subtask, and has no commit apart from that of {}", parent.name),
+            name.as_str(),
+        ));
+    }
     let lock = queue::take_turn(project, say)?;
     let bench = Bench::open(project, &lock, &project.trunk()?.commit, say)?;
     for _ in 0..MAX_REBUILDS {

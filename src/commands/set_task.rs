@@ -4,13 +4,19 @@ use crate::error::{Error, Result};
 use crate::format::lineage;
 use crate::model::globs::Globs;
 use crate::model::ids::Priority;
+use crate::model::ids::TaskRef;
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::Sender;
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::task::Task;
 use crate::model::team::Actor;
+use crate::model::transition::PlanStep;
 use crate::model::transition::{Amendment, Transition};
+use crate::ops::delegation::{self, Audits};
+use crate::ops::deliver::{self, Courier};
+use crate::ops::dependencies;
 use crate::ops::transact;
+use crate::store::mailroom::moves::Destination;
 use crate::store::task_texts;
 use crate::store::tx::Tx;
 use crate::views::project::Project;
@@ -24,10 +30,11 @@ pub(crate) struct Changes<'a> {
     pub(crate) priority: Option<Priority>,
     pub(crate) title: Option<String>,
     pub(crate) text: Option<&'a str>,
+    pub(crate) after: &'a [String],
 }
 
 pub(crate) fn set(project: &Project, by: Actor, name: &str, changes: Changes) -> Result<Task> {
-    let Changes { under, scope, priority, title, text } = changes;
+    let Changes { under, scope, priority, title, text, after } = changes;
     let lineage = under.map(lineage::parse).transpose()?;
     if let Some(text) = text {
         task_texts::check(text)?;
@@ -35,35 +42,102 @@ pub(crate) fn set(project: &Project, by: Actor, name: &str, changes: Changes) ->
             return Err(Error::refused("the task's text is empty").hint("Give it with --text or --file."));
         }
     }
-    transact::change(project, |tx| {
+    let key = transact::change(project, |tx| {
         let key = tasks::find(&tx.store().whole_board()?, name)?.task.clone();
-        let mut task = tx.store().task(&key)?;
+        if !after.is_empty() {
+            depend(project, tx, by, &key, after)?;
+        }
         if lineage.is_some() || !scope.is_empty() {
-            task = tx.apply(&key, Transition::Describe { by, lineage, scope })?;
+            describe(tx, by, &key, lineage, scope)?;
         }
-        if priority.is_none() && title.is_none() && text.is_none() {
-            return Ok(task);
+        if priority.is_some() || title.is_some() || text.is_some() {
+            amend(project, tx, by, &key, Amendment { priority, title, has_new_text: text.is_some() }, text)?;
         }
-        let amendment = Amendment { priority, title, has_new_text: text.is_some() };
-        task = tx.apply(&key, Transition::Amend { by, amendment })?;
-        let stored = tx.store().task_text(&key.name)?;
-        let new_text = text.filter(|text| Some(*text) != stored.as_deref());
-        if let Some(text) = new_text {
-            store_text(project, tx, &task, text)?;
+        Ok(key)
+    })?;
+    if !after.is_empty() {
+        deliver::follow_up(project, Courier::of(by));
+    }
+    project.store.task(&key)
+}
+
+/// Makes a task wait for others. One that is only queued is taken back into the lane `waiting`.
+fn depend(project: &Project, tx: &mut Tx, by: Actor, key: &TaskRef, typed: &[String]) -> Result<()> {
+    dependencies::require_waiting_lane(tx.store())?;
+    let task = tx.store().task(key)?;
+    if let Actor::Worker(worker) = by
+        && !task.parent().map_or(Ok(false), |parent| tx.mailroom().claim(worker).map(|claim| claim.holds(parent)))?
+    {
+        return Err(Error::refused("a worker sets --after only on subtasks of the task that it holds")
+            .hint("Ask the operator: pack_dashboard_request.sh clarify FILE"));
+    }
+    let after = dependencies::find(tx.store(), &key.name, task.parent(), typed)?;
+    dependencies::refuse_cycle(tx.store(), key, &after)?;
+    let mut mail = Snapshot::read(project, &tx.mailroom())?.mail_of(key);
+    mail.retain(|mail| !mail.message.is_merge_only);
+    let is_unclaimed = |mail: &Mail| matches!(mail.state, MailState::Queued | MailState::Delivered);
+    let is_untouched = task.record().handoffs == 0 && task.record().branch.is_none() && task.ties().split.is_none();
+    if !task.is_unstarted() && (task.is_finished() || !is_untouched || !mail.iter().all(is_unclaimed)) {
+        return Err(Error::refused(format!("work on {} has begun, so it cannot wait for that any more", key.name))
+            .hint("Nothing was changed. To start it anew, cancel it and make it again with --after."));
+    }
+    for mail in &mail {
+        tx.move_mail(mail, Destination::Withdrawn)?;
+    }
+    delegation::close(tx, &Audits::default(), |open| open.task == *key);
+    tx.apply(key, Transition::Plan(PlanStep::Depend { by, after })).map(drop)
+}
+
+/// Subtasks stay under their parent's lineage.
+fn describe(tx: &mut Tx, by: Actor, key: &TaskRef, lineage: Option<Vec<String>>, scope: Globs) -> Result<()> {
+    let is_moved = lineage.is_some();
+    let task = tx.apply(key, Transition::Describe { by, lineage, scope })?;
+    for subtask in tx.store().subtasks(&task)?.iter().filter(|subtask| is_moved && !subtask.is_cancelled()) {
+        describe(tx, by, subtask.key(), Some(task.lineage_below()), Globs::default())?;
+    }
+    Ok(())
+}
+
+/// Subtasks that have their parent's priority follow it.
+fn amend(
+    project: &Project,
+    tx: &mut Tx,
+    by: Actor,
+    key: &TaskRef,
+    amendment: Amendment,
+    text: Option<&str>,
+) -> Result<()> {
+    let priority = amendment.priority;
+    let before = tx.store().task(key)?.priority();
+    let task = tx.apply(key, Transition::Amend { by, amendment })?;
+    let stored = tx.store().task_text(&key.name)?;
+    let new_text = text.filter(|text| Some(*text) != stored.as_deref());
+    if let Some(text) = new_text {
+        store_text(project, tx, &task, text)?;
+    }
+    for mail in Snapshot::read(project, &tx.mailroom())?.mail_of(key) {
+        update_mail(project, tx, &task, &mail, priority, new_text)?;
+    }
+    for subtask in tx.store().outstanding_subtasks(&task)? {
+        if priority.is_some() && subtask.priority() == before {
+            amend(project, tx, by, subtask.key(), Amendment { priority, ..Amendment::default() }, None)?;
         }
-        for mail in Snapshot::read(project, &tx.mailroom())?.mail_of(&key) {
-            update_mail(project, tx, &task, &mail, priority, new_text)?;
-        }
-        Ok(task)
-    })
+    }
+    Ok(())
 }
 
 fn store_text(project: &Project, tx: &mut Tx, task: &Task, text: &str) -> Result<()> {
     // Once the master has handed on, its copy is in a commit, and a change to it would pass for the master's edit.
-    if project.team.has_task_branches() || task.record().handoffs > 0 || task.is_finished() {
+    if project.team.has_task_branches()
+        || task.record().handoffs > 0
+        || task.is_finished()
+        || task.is_waiting()
+        || task.parent().is_some()
+    {
         tx.store_task_text(task.name(), text);
     } else {
-        tx.write_task_text(task.name(), text, &project.team.master().workspace.path)?;
+        let first = project.worker(project.chain().of(task).first().name.as_str())?;
+        tx.write_task_text(task.name(), text, &first.workspace.path)?;
     }
     Ok(())
 }

@@ -24,9 +24,7 @@ fn linked(project: &Project, main: &Checkout) -> Result<BTreeMap<PathBuf, String
     let folders = files::list(&project.root().join(".worktrees"))?;
     let with_queue = folders.iter().map(|(dir, _)| files::canonical(dir)).filter(|dir| Store::has_inbox(dir));
     let mut all: BTreeMap<_, _> = with_queue.map(|dir| (dir.clone(), files::name_of(&dir))).collect();
-    all.extend(
-        project.team.workspace_owners().map(|worker| (worker.workspace.path.clone(), worker.role.name.to_string())),
-    );
+    all.extend(project.team.workspace_owners().map(|worker| (worker.workspace.path.clone(), worker.name.to_string())));
     all.retain(|dir, _| dir != project.root() && Checkout::at(dir).is_some_and(|found| found.common == main.common));
     Ok(all)
 }
@@ -82,7 +80,13 @@ pub(crate) fn uninstall(project: &Project, extent: Extent, say: Sink) -> Result<
     }
     let views = tasks::of_board(project, &Snapshot::take(project)?, &project.store.whole_board()?, usize::MAX)?;
     for view in views.iter().filter(|view| !view.landed && view.state != TaskState::Reverted) {
-        let place = if view.is_finished { "finished".into() } else { format!("with {}", view.lane) };
+        let place = if view.is_finished {
+            "finished".into()
+        } else if view.state == TaskState::Waiting {
+            view.standing()
+        } else {
+            format!("with {}", view.lane)
+        };
         say(&format!("Not landed: the task {} ({place})", view.name));
     }
     for (worktree, owner) in &linked {

@@ -10,13 +10,17 @@ use crate::agents::tmux::AGENT_VARIABLE;
 use crate::agents::tmux::{self, Tmux};
 use crate::agents::wiring::GEMINI_SETTINGS;
 use crate::error::{Error, Result};
+use crate::git::Checkout;
 use crate::git::Repo;
 use crate::git::hooks::{self, Mode};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::WorkerName;
 use crate::model::profile::{Hooks, Profile};
+use crate::model::team::Actor;
 use crate::model::team::Worker;
+use crate::ops::environment;
 use crate::ops::sink::Sink;
+use crate::ops::worktrees;
 use crate::ops::{daemon_control, programs, swarm, transact};
 use crate::ops::{setup, survivors};
 use crate::store::config;
@@ -51,7 +55,13 @@ pub(crate) struct Up {
 
 /// Starts every agent that is not running, then the daemon.
 pub(crate) fn up(project: &Project, say: Sink) -> Result<Up> {
-    start(project, &Vec::from_iter(project.team.workers()), IfRunning::Keep, say)
+    let mut workers = Vec::new();
+    for worker in project.team.workers() {
+        if !worker.is_surplus || !project.mailroom().claim(worker)?.is_empty() {
+            workers.push(worker);
+        }
+    }
+    start(project, &workers, IfRunning::Keep, say)
 }
 
 /// Starts the role's agent afresh. Its task stays claimed, and it finds it with `ready_for_next`.
@@ -76,6 +86,9 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning, say: Sin
     if !store.bin_dir().is_dir() {
         return Err(Error::failed("this project has no helpers or hooks installed")
             .hint("Run `swarmctl init`, then `swarmctl up`."));
+    }
+    for worker in workers.iter().filter(|worker| !worker.is_first() && Checkout::at(&worker.workspace.path).is_none()) {
+        add_to_pool(project, worker, say)?;
     }
     for worker in workers.iter().filter(|worker| setup::is_pending(project, worker)) {
         // The agent's task may be what mends it.
@@ -128,6 +141,15 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning, say: Sin
     Ok(Up { agents, daemon_runs: store.daemon_is_running() })
 }
 
+fn add_to_pool(project: &Project, worker: &Worker, say: Sink) -> Result<()> {
+    worktrees::create(project, worker, say)?;
+    say(&worktrees::created(project, worker));
+    if let Err(error) = setup::prepare(project, worker, say) {
+        say(&format!("WARNING {error}"));
+    }
+    worktrees::furnish(project, &worker.workspace.path)
+}
+
 /// With an editable install, agents that share the operator's virtualenv would all test the main checkout's code.
 fn mention_virtualenv(project: &Project, workers: &[&Worker], say: Sink) {
     for name in ["VIRTUAL_ENV", "CONDA_PREFIX"] {
@@ -167,7 +189,7 @@ fn launch(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<String> {
         prompt: prompt(project, worker, &profile)?,
         profile,
         args: &own.args,
-        env: &own.env,
+        env: &environment::of(project, Actor::Worker(worker), &worker.workspace.path)?,
         permissions: own.permissions,
         places: Places {
             root: project.root().to_owned(),
@@ -200,8 +222,14 @@ fn launch(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<String> {
 
 /// The texts are passed whole: they may be in no commit yet, and a client asks before it reads outside its worktree.
 fn prompt(project: &Project, worker: &Worker, profile: &Profile) -> Result<String> {
+    let Worker { name, role, .. } = worker;
+    let colleagues = if role.is_pool() {
+        format!(" You work as {name}; others in this role take other tasks.")
+    } else {
+        String::new()
+    };
     let introduction =
-        format!("You are the {} of this team. Your constitution and your role follow.", worker.role.name);
+        format!("You are the {} of this team.{colleagues} Your constitution and your role follow.", role.name);
     let parts = [
         Some(introduction),
         Some(prompts::of(project, &worker.role)?),

@@ -22,6 +22,7 @@ use std::time::Duration;
 
 use bell::{Bell, Complaints};
 use events::Events;
+use jiff::Timestamp;
 use lander::Lander;
 use notifier::Notifier;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -30,7 +31,9 @@ use watcher::PaneWatcher;
 
 use crate::agents::panes::Pane;
 use crate::error::{Cause, Error, Result};
+use crate::model::ids::CommitId;
 use crate::model::mail::Mail;
+use crate::model::team::Role;
 use crate::model::team::Worker;
 use crate::ops::deliver::{self, Courier, Report};
 use crate::views::project::Project;
@@ -66,10 +69,30 @@ fn reload(project: &Project) -> Result<Project> {
     Project::open(project.root())
 }
 
-fn deliver_mail(project: &Project) -> Result<Report> {
+/// What a waiting card or a pool's mail can be moved by: any change of state, a merge into the trunk, and a hand edit.
+#[derive(PartialEq)]
+struct Occasion {
+    journal: u64,
+    trunk: Option<CommitId>,
+    board: Option<Timestamp>,
+}
+
+impl Occasion {
+    fn now(project: &Project) -> Result<Self> {
+        let store = &project.store;
+        Ok(Self { journal: store.journal_len(), trunk: project.trunk_commit()?, board: store.board_changed_at() })
+    }
+}
+
+/// `seen` is how things stood at the last call.
+fn deliver_mail(project: &Project, seen: &mut Option<Occasion>) -> Result<Report> {
     let mailroom = project.mailroom();
     let outbox = mailroom.outbox()?;
-    if outbox.is_empty() && project.unrecorded.is_none() && project.store.unfinished()?.is_empty() {
+    let occasion = Some(Occasion::now(project)?);
+    let may_move_more =
+        occasion != *seen && (project.team.roles().any(Role::is_pool) || project.store.has_waiting_cards()?);
+    *seen = occasion;
+    if outbox.is_empty() && !may_move_more && project.unrecorded.is_none() && project.store.unfinished()?.is_empty() {
         deliver::pin(project, &mailroom.held()?);
         return Ok(Report::new());
     }
@@ -90,7 +113,7 @@ pub(crate) fn once(project: &Project) -> Result<Report> {
     project.store.refuse_beside_swarmforge()?;
     let duty = project.store.try_duty()?;
     let mut notifier = Notifier::new(project);
-    let report = deliver_mail(project)?;
+    let mut report = deliver_mail(project, &mut None)?;
     if duty.is_none() {
         return Ok(report);
     }
@@ -104,6 +127,10 @@ pub(crate) fn once(project: &Project) -> Result<Report> {
         });
     }
     log.of(Lander::default().round(project));
+    // What has just landed may be what a card waits for.
+    if project.settings.land.auto && project.store.has_waiting_cards()? {
+        report.extend(deliver_mail(project, &mut None)?);
+    }
     log.of(notifier.only_round(project));
     Ok(report)
 }
@@ -127,6 +154,7 @@ pub(crate) fn run(project: Project) -> Result<bool> {
     let mut watching = Complaints::new(&project);
     let mut delivering = Complaints::new(&project);
     let current = Shared::new(project);
+    let mut seen = None;
     let mut events = Events::new(bell);
     let notifier = start_notifier(current.clone());
     let watchers = start_watchers(current.clone(), notifier.clone());
@@ -150,7 +178,7 @@ pub(crate) fn run(project: Project) -> Result<bool> {
         let project = current.get();
         // Watch first: whatever arrives after that rings, and whatever came before is found now.
         let is_watching = watching.of(events.watch(store.watched(project.worktrees()))).is_some();
-        delivering.of(deliver_mail(&project));
+        delivering.of(deliver_mail(&project, &mut seen));
         watchers.ring();
         lander.ring();
         notifier.ring();

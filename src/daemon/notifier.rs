@@ -103,7 +103,7 @@ impl Notifier {
         }
         let overview = Overview::take(project)?;
         let timing = &project.settings.timing;
-        let has_work = overview.workers.iter().any(|view| view.progress.is_some() || view.queued > 0);
+        let has_work = overview.workers().any(|view| view.progress.is_some() || view.queued > 0);
         let holds = if has_work {
             (timing.stalled_after.min(timing.stale_after) / 10).min(Duration::from_secs(30))
         } else {
@@ -136,7 +136,12 @@ impl Notifier {
         }
         let journal = project.store.read_journal(self.told.journal.min(journal_len), |event| {
             if event.kind == EventKind::Finished {
-                news.extend(event.tasks.iter().map(|task| News::of_finish(&event, task)));
+                for task in &event.tasks {
+                    // A subtask is finished for its parent, and not for the operator.
+                    if project.store.record_of(task)?.ties.parent.is_none() {
+                        news.push(News::of_finish(&event, task));
+                    }
+                }
             }
             Ok(())
         })?;
@@ -221,7 +226,7 @@ fn show(project: &Project, overview: &Overview) -> Result<()> {
     let panes = tmux.panes()?;
     let mut counts: Vec<(Activity, usize)> = Vec::new();
     let mut states = Vec::new();
-    for view in &overview.workers {
+    for view in overview.workers() {
         let state = view.state;
         let task = view.task.as_ref().map(|task| format!(": {task}")).unwrap_or_default();
         states.extend(
@@ -233,7 +238,7 @@ fn show(project: &Project, overview: &Overview) -> Result<()> {
         }
     }
     let mut parts: Vec<_> = counts.iter().map(|(state, count)| format!("{count} {state}")).collect();
-    let queued: usize = overview.workers.iter().map(|view| view.queued).sum();
+    let queued: usize = overview.summaries().map(|view| view.queued).sum();
     if queued > 0 {
         parts.push(format!("{queued} queued"));
     }

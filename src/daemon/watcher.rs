@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::model::profile::Profile;
 use crate::model::state::State;
 use crate::model::team::Worker;
+use crate::ops::pool;
 use crate::ops::swarm;
 use crate::store::panes::{Hindrance, Stamp, Tries, Watch};
 use crate::time;
@@ -82,7 +83,7 @@ impl PaneWatcher {
             .looked
             .as_ref()
             .is_some_and(|(before, at)| before.as_ref() == pane && pane.is_none_or(|pane| pane.active_at < *at));
-        if pending.is_none() && !is_new && is_unchanged {
+        if pending.is_none() && !is_new && is_unchanged && !worker.is_surplus {
             return Ok(Duration::MAX);
         }
 
@@ -134,6 +135,12 @@ impl PaneWatcher {
             && project.mailroom().claim(worker)?.is_empty()
         {
             swarm::save_pane(project, worker);
+        }
+        let is_over = worker.is_surplus && state.of(worker).claim.is_empty() && project.store.was_started(worker);
+        if is_over && (look.can_wake() || matches!(look.sight, Sight::Gone(_))) {
+            pool::retire(project, worker, pane)?;
+            project.log_daemon(&format!("stopped {}, which its pool no longer has", worker.name));
+            return Ok(Duration::MAX);
         }
         let (Some(PendingWake { call, .. }), Some(pane)) = (pending, pane) else { return Ok(Duration::MAX) };
         match wake::due_in(timing, &self.watch, *call, self.idle_since, now) {

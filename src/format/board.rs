@@ -1,8 +1,9 @@
-//! The board: one card a line, `name lane created updated task_id audit_count`.
+//! The board: one card a line, `name lane created updated task_id audit_count route`.
 
 use std::collections::HashSet;
 
 use super::table;
+use crate::model::ids::RouteName;
 use crate::model::ids::{DONE, RoleName, TaskId, TaskName, TaskRef};
 use crate::model::task::{Card, Task};
 use crate::{text, time};
@@ -16,13 +17,19 @@ pub(crate) struct BoardRow {
     pub(crate) created: String,
     updated: String,
     audits: u32,
-    /// The cells after the sixth, which a later release or SwarmForge may have added.
+    pub(crate) route: Option<RouteName>,
+    /// The cells after the seventh, which a later release or SwarmForge may have added.
     unknown: Vec<String>,
 }
 
 impl BoardRow {
     pub(crate) fn card(&self) -> Card {
-        Card { created: self.created.parse().ok(), updated: self.updated.parse().ok(), audits: self.audits }
+        Card {
+            created: self.created.parse().ok(),
+            updated: self.updated.parse().ok(),
+            audits: self.audits,
+            route: self.route.clone(),
+        }
     }
 
     fn lane_name(&self) -> &str {
@@ -48,14 +55,19 @@ impl BoardRow {
             created: created.clone(),
             updated: updated.clone(),
             audits: rest.get(1).and_then(|count| count.parse().ok()).unwrap_or(0),
-            unknown: rest.iter().skip(2).cloned().collect(),
+            route: rest.get(2).filter(|route| !route.is_empty()).map(|route| RouteName::as_written(route)),
+            unknown: rest.iter().skip(3).cloned().collect(),
         })
     }
 
     fn render(&self) -> String {
-        let Self { task: TaskRef { id, name }, created, updated, audits, unknown, .. } = self;
+        let Self { task: TaskRef { id, name }, created, updated, audits, route, unknown, .. } = self;
+        let route = match route {
+            None if unknown.is_empty() => String::new(),
+            route => format!("\t{}", route.as_ref().map_or("", RouteName::as_str)),
+        };
         let unknown = text::join(unknown.iter().map(|cell| format!("\t{cell}")), "");
-        format!("{name}\t{}\t{created}\t{updated}\t{id}\t{audits}{unknown}\n", self.lane_name())
+        format!("{name}\t{}\t{created}\t{updated}\t{id}\t{audits}{route}{unknown}\n", self.lane_name())
     }
 }
 
@@ -104,6 +116,7 @@ impl Board {
                 created: spelled(card.created),
                 updated: spelled(card.updated),
                 audits: card.audits,
+                route: card.route.clone(),
                 unknown: Vec::new(),
             });
             return;

@@ -4,13 +4,17 @@ use std::path::Path;
 
 use super::fault::Fault;
 use super::roster::{self, Roster, RosterRow};
+use super::routes;
 use crate::error::Result;
 use crate::model::ids::RoleName;
 use crate::model::team::Receive;
+use crate::model::team::Routes;
 use crate::text;
 
 pub(crate) struct Conf {
     pub(crate) roster: Roster,
+    /// Its card types.
+    pub(crate) routes: Routes,
     /// The arguments of each role's agent, for roles that have some.
     pub(crate) args: Vec<(RoleName, Vec<String>)>,
 }
@@ -20,6 +24,7 @@ pub(crate) fn parse(text: &str, root: &Path) -> Result<Conf, Fault> {
     let mut rows = Vec::new();
     let mut args = Vec::new();
     let mut warnings = Vec::new();
+    let mut cards = Vec::new();
     let mut is_host = false;
     for (line, number) in text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.starts_with('#')) {
         // SwarmForge hands the arguments to a shell, so quotes group words.
@@ -34,7 +39,12 @@ pub(crate) fn parse(text: &str, root: &Path) -> Result<Conf, Fault> {
                 rows.push((number, Ok(row)));
                 continue;
             }
-            "card" => "this route is skipped, so a task of that type passes every role".to_owned(),
+            "card" => {
+                let (name, roles) =
+                    words.split_first().ok_or_else(|| Fault::at(number, "expected `card TYPE ROLE...`"))?;
+                cards.push((number, name.clone(), roles.to_vec()));
+                continue;
+            }
             other => format!("the directive '{}' is unknown, and skipped", text::excerpt(other, 40)),
         };
         is_host |= directive.eq_ignore_ascii_case("lieutenant");
@@ -52,7 +62,9 @@ pub(crate) fn parse(text: &str, root: &Path) -> Result<Conf, Fault> {
     }
     let mut roster = Roster::of_agents(rows)?;
     roster.warnings.extend(warnings);
-    Ok(Conf { roster, args })
+    let cards =
+        cards.iter().map(|(line, name, roles)| (*line, name.as_str(), roles.iter().map(String::as_str).collect()));
+    Ok(Conf { routes: routes::of_card_types(cards, &roster)?, roster, args })
 }
 
 fn window(words: &[String], root: &Path) -> Result<(RosterRow, Vec<String>), String> {

@@ -8,7 +8,8 @@ use crate::text;
 
 const GIT_HEADERS: [&str; 6] = ["type", "to", "priority", "task", "task_id", "commit"];
 const NOTE_HEADERS: [&str; 4] = ["type", "to", "priority", "message"];
-const RESERVED: [&str; 10] = [
+const RESERVED: [&str; 11] = [
+    "card_type",
     "id",
     "from",
     "role",

@@ -3,6 +3,8 @@
 use super::headers::Headers;
 use crate::error::Result;
 use crate::model::branches::ClaimStart;
+use crate::model::ids::RouteName;
+use crate::model::ids::WorkerName;
 use crate::model::ids::{CommitId, CommitRef, MessageId, Priority, RoleName};
 use crate::model::message::{Dialect, Handoff, Message, MessageKind, Sender, Stamps, Status, Terms};
 use crate::{text, time};
@@ -11,7 +13,7 @@ pub(crate) const GIT_HANDOFF: &str = "git_handoff";
 pub(crate) const NOTE: &str = "note";
 
 /// The order of an inbox copy's headers. All others follow alphabetically.
-const ORDER: [&str; 17] = [
+const ORDER: [&str; 18] = [
     "id",
     "from",
     "to",
@@ -23,6 +25,7 @@ const ORDER: [&str; 17] = [
     "task",
     "commit",
     "artifacts",
+    "card_type",
     "task_base_commit",
     "message",
     "created_at",
@@ -55,6 +58,8 @@ fn read(headers: &Headers) -> Message {
         recipient: headers.get("recipient").map(RoleName::as_written),
         priority: headers.get("priority").and_then(Priority::parse).unwrap_or_default(),
         tasks: headers.tasks(),
+        route: headers.get("card_type").map(RouteName::as_written),
+        taken_from: headers.get("taken_from").map(WorkerName::as_written),
         kind: match headers.get("type") {
             Some(GIT_HANDOFF) => MessageKind::Handoff(Box::new(read_handoff(headers))),
             Some(NOTE) => MessageKind::Note { line: headers.get("message").map(String::from) },
@@ -65,6 +70,7 @@ fn read(headers: &Headers) -> Message {
         start: headers.get("tip").and_then(CommitId::parse).map(|tip| ClaimStart {
             tip,
             trunk: headers.get("merge_trunk").and_then(CommitId::parse),
+            parent: headers.get("merge_parent").and_then(CommitId::parse),
             others: headers.list("merge_also").filter_map(CommitId::parse).collect(),
         }),
         stamps: Stamps {
@@ -122,6 +128,7 @@ fn write(message: &Message) -> Headers {
             headers.set_first_task(&message.tasks);
             headers.set_some("commit", handoff.commit.as_ref().map(CommitRef::short));
             headers.set_some("artifacts", handoff.artifacts.as_ref());
+            headers.set_some("card_type", message.route.as_ref());
         }
         MessageKind::Note { line } => {
             headers.set("type", NOTE);
@@ -139,13 +146,15 @@ fn write(message: &Message) -> Headers {
     if let Some(handoff) = message.handoff() {
         write_handoff(&mut headers, handoff);
     }
-    if let Some(ClaimStart { tip, trunk, others }) = &message.start {
+    if let Some(ClaimStart { tip, trunk, parent, others }) = &message.start {
         headers.set("tip", tip);
         headers.set_some("merge_trunk", trunk.as_ref());
+        headers.set_some("merge_parent", parent.as_ref());
         if !others.is_empty() {
             headers.set("merge_also", text::join(others, ","));
         }
     }
+    headers.set_some("taken_from", message.taken_from.as_ref());
     headers.set_some("enqueued_at", message.stamps.delivered.map(time::iso));
     headers.set_some("dequeued_at", message.stamps.claimed.map(time::iso));
     headers.set_some("completed_at", message.stamps.completed.map(time::iso));

@@ -15,6 +15,7 @@ pub(crate) mod payload;
 mod properties;
 pub(crate) mod request;
 pub(crate) mod roster;
+pub(crate) mod routes;
 pub(crate) mod settings;
 pub(crate) mod settings_edit;
 pub(crate) mod swarmforge;

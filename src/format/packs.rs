@@ -6,6 +6,14 @@ pub(crate) struct Pack {
     pub(crate) name: &'static str,
     pub(crate) roster: &'static str,
     pub(crate) settings: &'static str,
+    /// Its own prompts, for roles that other packs have too and tell something else.
+    pub(crate) prompts: &'static [(&'static str, &'static str)],
+}
+
+macro_rules! prompts {
+    ($folder:literal: $($role:literal),*) => {
+        [$(($role, include_str!(concat!("../../packs/", $folder, "/", $role, ".prompt")))),*]
+    };
 }
 
 macro_rules! pack {
@@ -14,6 +22,7 @@ macro_rules! pack {
             name: $name,
             roster: include_str!(concat!("../../packs/", $name, "/roles.tsv")),
             settings: include_str!(concat!("../../packs/", $name, "/config.toml")),
+            prompts: &[],
         }
     };
 }
@@ -22,8 +31,14 @@ pub(crate) const DEFAULT: Pack = Pack {
     name: "four",
     roster: include_str!("../../roles.tsv"),
     settings: include_str!("../../.swarmforge/config.toml"),
+    prompts: &[],
 };
-pub(crate) const ALL: [Pack; 5] = [pack!("team"), pack!("two"), DEFAULT, pack!("six"), pack!("hierarchy")];
+const PHASES: Pack = Pack {
+    prompts: &prompts!["prompts/phases": "coordinator", "governance", "validator", "builder"],
+    ..pack!("phases")
+};
+
+pub(crate) const ALL: [Pack; 6] = [pack!("team"), PHASES, pack!("two"), DEFAULT, pack!("six"), pack!("hierarchy")];
 
 /// For a role whose own prompts do not say how to hand on.
 pub(crate) const HANDING_ON: &str = include_str!("../../packs/prompts/handing-on.prompt");
@@ -34,12 +49,6 @@ pub(crate) fn constitution(branches: Branches) -> &'static str {
         Branches::Role => include_str!("../../packs/prompts/constitution.prompt"),
         Branches::Task => include_str!("../../packs/prompts/task-branches/constitution.prompt"),
     }
-}
-
-macro_rules! prompts {
-    ($folder:literal: $($role:literal),*) => {
-        [$(($role, include_str!(concat!("../../packs/", $folder, "/", $role, ".prompt")))),*]
-    };
 }
 
 const PROMPTS: [(&str, &str); 11] = prompts![
@@ -69,15 +78,22 @@ mod tests {
         for pack in ALL {
             let roster = Roster::parse(pack.roster, root).unwrap();
             let settings = settings::parse(pack.settings, &roster).unwrap();
-            team::assemble(&roster, &settings).unwrap();
-            assert!(settings.lineage.is_empty() && settings.checks.is_empty());
+            team::of_files(&roster, &settings).unwrap();
+            assert!(settings.checks.is_empty());
+            assert_eq!(settings.lineage.is_empty(), pack.name != "phases");
             let (denied, prompts): (&[&str], &[_]) = match settings.branches() {
                 Branches::Role => (&["git push"], &PROMPTS),
-                Branches::Task => (&["git push", "git stash", "git merge", "tmux"], &TASK_PROMPTS),
+                Branches::Task => {
+                    (&["git push", "git stash", "git merge", "tmux"], &[&TASK_PROMPTS, pack.prompts].concat())
+                }
             };
             for row in &roster.rows {
                 let role = settings.role(&row.role);
-                assert!(row.path != root && !role.notes && role.deny_commands == denied, "{}", row.role);
+                assert!(
+                    row.path != root && !role.notes && role.deny_commands[..denied.len()] == *denied,
+                    "{}",
+                    row.role
+                );
                 assert!(prompts.iter().any(|(name, _)| *name == row.role.as_str()), "{}", row.role);
             }
         }

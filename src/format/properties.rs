@@ -193,7 +193,7 @@ proptest! {
     fn a_board_reads_back_and_keeps_what_is_no_card(source in decoded(), names in vec(task_name(), 1..4), at in instant()) {
         let mut board = Board::parse(&source);
         for name in names {
-            board.show(&Task::new(name, &RoleName::as_written("QA"), TaskRecord::default(), at));
+            board.show(&Task::new(name, None, TaskRecord::default(), at).started_with(&RoleName::as_written("QA")));
         }
         prop_assert_eq!(Board::parse(&stored(&board.render())), board);
     }

@@ -15,12 +15,15 @@ const MASTER: &str = "master";
 const AGENTS: &[&str] = &["claude", "codex", "gemini", "copilot", "grok"];
 const RECEIVE: &[&str] = &["task", "batch"];
 const PROPAGATION: &[&str] = &["forward-only", "back-one", "back-all"];
-const COLUMNS: [Column; 5] = [
+/// The usual sizes of a pool.
+const COUNTS: &[&str] = &["1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15", "16"];
+const COLUMNS: [Column; 6] = [
     Column { name: "role", keywords: &[] },
     Column { name: "worktree", keywords: &[MASTER] },
     Column { name: "agent", keywords: AGENTS },
     Column { name: "receive", keywords: RECEIVE },
     Column { name: "propagation", keywords: PROPAGATION },
+    Column { name: "workers", keywords: COUNTS },
 ];
 
 /// An empty cell is the default, and a word that names no mode is [`Receive::Invalid`].
@@ -30,6 +33,19 @@ pub(super) fn receive_mode(cell: &str) -> Receive {
 
 pub(super) fn propagation(cell: &str) -> Option<Propagation> {
     if cell.is_empty() { Some(Propagation::default()) } else { cell.parse().ok() }
+}
+
+fn worker_count(cell: &str) -> Result<usize, String> {
+    match cell.parse() {
+        _ if cell.is_empty() => Ok(1),
+        Ok(count @ 1..=MAX_ROLES) => Ok(count),
+        _ => Err(format!("`workers` is '{}'; give a whole number from 1 to 1,000", text::excerpt(cell, 40))),
+    }
+}
+
+/// What the worker with this number, from 2 on, has for its role's name or worktree.
+pub(super) fn numbered(name: &str, number: usize) -> String {
+    format!("{name}_{number}")
 }
 
 /// One row of the roster.
@@ -42,6 +58,7 @@ pub(crate) struct RosterRow {
     pub(crate) agent: String,
     pub(crate) receive: Receive,
     pub(crate) propagation: Propagation,
+    pub(crate) workers: usize,
 }
 
 impl RosterRow {
@@ -80,6 +97,7 @@ impl RosterRow {
             agent: agent.into(),
             receive: Receive::Task,
             propagation: Propagation::default(),
+            workers: 1,
         })
     }
 }
@@ -113,11 +131,42 @@ impl Roster {
             Ok(RosterRow {
                 receive,
                 propagation: propagation(&cells[4]).ok_or_else(|| unknown("propagation", &cells[4], PROPAGATION))?,
+                workers: worker_count(&cells[5])?,
                 ..RosterRow::new(root, &cells[0], &cells[1], &cells[2])?
             })
         };
         let roster = Self::from_rows(table.rows.iter().map(|row| (row.line, entry(&row.cells))))?;
+        let mut total = 0;
+        for (row, line) in roster.rows.iter().zip(table.rows.iter().map(|row| row.line)) {
+            total += row.workers;
+            if total > MAX_ROLES {
+                return Err(Fault::at(line, "the roster is over the limit of 1,000 workers"));
+            }
+            roster.check_pool(row).map_err(|fault| Fault::at(line, fault))?;
+        }
         Ok(Self { warnings: table.warnings, ..roster })
+    }
+
+    /// Checks the names that a role's further workers would get.
+    fn check_pool(&self, row: &RosterRow) -> Result<(), String> {
+        for number in 2..=row.workers {
+            let worker = numbered(row.role.as_str(), number);
+            let worktree = numbered(&row.worktree, number);
+            ids::check_word("worker", &worker)?;
+            ids::check_word("worktree", &worktree)?;
+            if let Some(other) = self.user_of(&worktree) {
+                return Err(format!(
+                    "the worker {worker} needs the worktree '{worktree}', and that is the one of {}",
+                    other.role
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The row that names this worktree.
+    pub(super) fn user_of(&self, worktree: &str) -> Option<&RosterRow> {
+        self.rows.iter().find(|row| text::same_name(&row.worktree, worktree))
     }
 
     /// Reads the headless table that SwarmForge's launcher writes.
@@ -175,13 +224,16 @@ impl Roster {
         Ok(Self { rows, warnings: Vec::new() })
     }
 
-    /// The table that people edit.
+    /// The table that people edit. It has the last column, `workers`, only if there is a pool.
     pub(crate) fn render(&self) -> String {
-        let mut table = text::join(COLUMNS.iter().map(|column| column.name), "\t") + "\n";
+        let has_pool = self.rows.iter().any(|row| row.workers > 1);
+        let columns = &COLUMNS[..COLUMNS.len() - usize::from(!has_pool)];
+        let mut table = text::join(columns.iter().map(|column| column.name), "\t") + "\n";
         for entry in &self.rows {
-            let RosterRow { role, worktree, agent, propagation, .. } = entry;
+            let RosterRow { role, worktree, agent, propagation, workers, .. } = entry;
             let receive = if entry.receive == Receive::Batch { Receive::Batch } else { Receive::Task };
-            table += &format!("{role}\t{worktree}\t{agent}\t{receive}\t{propagation}\n");
+            let workers = if has_pool { format!("\t{workers}") } else { String::new() };
+            table += &format!("{role}\t{worktree}\t{agent}\t{receive}\t{propagation}{workers}\n");
         }
         table
     }

@@ -6,6 +6,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::fault::Fault;
 use super::roster::Roster;
+use super::routes;
 use crate::error::Result;
 use crate::model::branches::Branches;
 use crate::model::settings::{Check, Require, Settings};
@@ -39,6 +40,7 @@ pub(crate) fn parse(source: &str, roster: &Roster) -> Result<Settings, Fault> {
         .map_err(|error| Fault { line: error.span().map(|span| line(span.start)), text: explain(error.message()) })?;
     let flaw = unknown_role(&settings, roster)
         .or_else(|| crowded_worktree(&settings, roster))
+        .or_else(|| routes::read(&settings, roster).err())
         .or_else(|| repeated_check(&settings))
         .or_else(|| settings.require.iter().find_map(|entry| bad_requirement(&settings, entry)))
         .or_else(|| fixed_rule(&settings))
@@ -113,6 +115,13 @@ fn repeated_check(settings: &Settings) -> Option<Flaw> {
 
 fn bad_requirement(settings: &Settings, entry: &Spanned<Require>) -> Option<Flaw> {
     let require = entry.get_ref();
+    if let Some(level) = &require.level
+        && !settings.lineage.iter().any(|known| text::same_name(known, level.get_ref()))
+    {
+        let typed = text::excerpt(level.get_ref(), 64);
+        let nearest = text::suggest(&typed, settings.lineage.iter().map(String::as_str));
+        return Some((level.span().start, format!("the level '{typed}' is no entry of `lineage`{nearest}")));
+    }
     let text = match &require.passed {
         None if require.exists.is_empty() => "a requirement needs `exists` or `passed`".into(),
         None if require.within.is_some() => "`within` goes with `passed`".into(),

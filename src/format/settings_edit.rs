@@ -3,6 +3,8 @@
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike, value};
 
 use super::fault::Fault;
+use crate::model::ids::RoleName;
+use crate::model::team::Routes;
 
 /// The name of the check that `init --check` writes.
 pub(crate) const CHECK_NAME: &str = "tests";
@@ -42,6 +44,21 @@ pub(crate) fn with_check(source: &str, command: &str) -> Result<String, Fault> {
 pub(crate) fn with_setup(source: &str, command: &str) -> Result<String, Fault> {
     edit(source, |document| {
         set(document.entry("worktree").or_insert(Item::Table(Table::new())).as_table_like_mut()?, "setup", command);
+        Some(())
+    })
+}
+
+/// Gives settings that have no routes these.
+pub(crate) fn with_routes(source: &str, routes: &Routes) -> Result<String, Fault> {
+    edit(source, |document| {
+        if let Some(default) = &routes.default {
+            set(document.as_table_mut(), "default_route", default.as_str());
+        }
+        let table = document.entry("routes").or_insert(Item::Table(Table::new())).as_table_like_mut()?;
+        for route in &routes.all {
+            let roles: toml_edit::Array = route.roles.iter().map(RoleName::as_str).collect();
+            table.insert(route.name.as_str(), value(roles));
+        }
         Some(())
     })
 }

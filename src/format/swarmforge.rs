@@ -3,17 +3,16 @@
 
 use super::board::Board;
 use crate::model::flow::Chain;
-use crate::model::ids::RoleName;
 use crate::model::mail::MailState;
 use crate::model::message::{Dialect, Hold, Message, Purpose};
 use crate::model::team::Propagation;
 use crate::model::team::Team;
 
-/// Fills in what a message leaves unsaid, as it is read.
+/// Fills in what a message leaves unsaid, as it is read. `chain` is along the message's route.
 pub(crate) fn normalise(message: &mut Message, state: MailState, chain: Chain) {
     let sender = message.from.role().and_then(|name| chain.team.role(name));
     let is_merge_only = message.is_merge_only;
-    let master = &chain.first().name;
+    let master = &chain.master().name;
     let reaches_master = message.to.contains(master) || message.is_from(master);
     let Some(handoff) = message.handoff_mut() else { return };
     if state == MailState::Queued {
@@ -33,7 +32,8 @@ pub(crate) fn normalise(message: &mut Message, state: MailState, chain: Chain) {
     if sender.needs_approval && !handoff.is_approved && !is_merge_only {
         handoff.hold = Some(Hold::Approval);
     }
-    if handoff.purpose == Purpose::Terminal && !reaches_master && sender.propagation != Propagation::BackAll {
+    let is_copied = sender.propagation == Propagation::BackAll && chain.passes(master);
+    if handoff.purpose == Purpose::Terminal && !reaches_master && !is_copied {
         handoff.copies_to = vec![master.clone()];
     }
 }
@@ -68,14 +68,9 @@ pub(crate) fn may_have_left_claim_open(message: &Message) -> bool {
 }
 
 /// Whether it finishes all that the last role has taken, wherever the board has those cards. SwarmForge's handoff names
-/// only one task of a batch.
-pub(crate) fn finishes_all_taken(message: &Message) -> bool {
-    is_older(message) && message.purpose() == Some(Purpose::Terminal)
-}
-
-/// Whether a card in this lane has no mail on purpose: somebody has yet to start it.
-pub(crate) fn is_parked(lane: &str, team: &Team) -> bool {
-    lane == "waiting" && team.role(&RoleName::as_written(lane)).is_none()
+/// only one task of a batch. With card types it closes only that one, since the others may have further to go.
+pub(crate) fn finishes_all_taken(message: &Message, team: &Team) -> bool {
+    is_older(message) && message.purpose() == Some(Purpose::Terminal) && team.routes.all.is_empty()
 }
 
 #[cfg(test)]
@@ -86,7 +81,7 @@ mod tests {
     #[test]
     fn purpose_hold_and_copies_are_worked_out_and_never_written() {
         let (settings, team) = team::for_tests("role\na\nb\nc\n", "approve = ['a']");
-        let chain = Chain { flow: settings.flow, team: &team };
+        let chain = Chain::new(settings.flow, &team);
         for (headers, expected) in [
             ("from: a\nto: b", "forward Some(Approval) "),
             ("from: a\nto: b\napproved: true", "forward None "),

@@ -1,11 +1,16 @@
 //! Putting the roster and the settings together as a team.
 
+use std::collections::BTreeSet;
+
 use super::fault::Fault;
+use super::roster;
 use super::roster::{Roster, RosterRow};
+use super::routes;
 use crate::error::Result;
 use crate::model::branches::Branches;
 use crate::model::ids::WorkerName;
 use crate::model::settings::{self, Settings};
+use crate::model::team::Routes;
 use crate::model::team::{Propagation, Receive, Role, Team, Worker, Workspace};
 use crate::text;
 
@@ -32,6 +37,7 @@ fn role(row: &RosterRow, roster: &Roster, settings: &Settings) -> Role {
         runs_checks,
         is_orchestrator: own.orchestrator,
         delegates_to: delegates.into_iter().map(|delegate| delegate.role.clone()).collect(),
+        workers: row.workers,
     }
 }
 
@@ -44,17 +50,69 @@ fn workspace(row: &RosterRow, roster: &Roster) -> Workspace {
     }
 }
 
-/// The fault, if any, is the roster's: it has what the settings' flow forbids.
-pub(crate) fn assemble(roster: &Roster, settings: &Settings) -> Result<Team, Fault> {
+/// A role's workers after its first: those that the roster asks for, then those whose worktrees are left in `folders`
+/// from a time when it asked for more.
+fn further_workers(first: &Worker, roster: &Roster, folders: &[String]) -> Vec<Worker> {
+    let Workspace { name: worktree, path, .. } = &first.workspace;
+    let number_of = |folder: &String| {
+        let number = folder.rsplit_once('_')?.1.parse().ok()?;
+        let is_own = *folder == roster::numbered(worktree, number) && roster.user_of(folder).is_none();
+        (is_own && number > first.role.workers).then_some(number)
+    };
+    let numbers: BTreeSet<_> = (2..=first.role.workers).chain(folders.iter().filter_map(number_of)).collect();
+    let worker = |number| {
+        let name = roster::numbered(worktree, number);
+        Worker {
+            name: WorkerName::as_written(&roster::numbered(first.name.as_str(), number)),
+            role: first.role.clone(),
+            workspace: Workspace { path: path.with_file_name(&name), name, shared_with: Vec::new() },
+            is_surplus: number > first.role.workers,
+        }
+    };
+    numbers.into_iter().map(worker).collect()
+}
+
+/// `folders` are the names of the worktrees that a worker has worked in. The fault, if any, is the roster's: it has what
+/// the settings forbid.
+pub(crate) fn assemble(
+    roster: &Roster,
+    settings: &Settings,
+    routes: Routes,
+    folders: &[String],
+) -> Result<Team, Fault> {
+    let has_task_branches = settings.branches() == Branches::Task;
     let mut workers = Vec::new();
-    for row in &roster.rows {
+    let mut master = 0;
+    for (index, row) in roster.rows.iter().enumerate() {
         let role = role(row, roster, settings);
         if let Some(objection) = settings.flow.objection_to(&role) {
             return Err(Fault::new(format!("role '{}': {objection}", role.name)));
         }
-        workers.push(Worker { name: WorkerName::first_of(&role.name), role, workspace: workspace(row, roster) });
+        if role.is_pool() && !has_task_branches {
+            return Err(Fault::new(format!(
+                "role '{}': several workers need task branches. Set `workers` to 1, or branches = \"task\" in the settings",
+                role.name
+            )));
+        }
+        if index == roster.master() {
+            master = workers.len();
+        }
+        let first = Worker {
+            name: WorkerName::first_of(&role.name),
+            role,
+            workspace: workspace(row, roster),
+            is_surplus: false,
+        };
+        let further = if has_task_branches { further_workers(&first, roster, folders) } else { Vec::new() };
+        workers.push(first);
+        workers.extend(further);
     }
-    Ok(Team::new(workers, roster.master(), settings.max_depth(), settings.branches()))
+    Ok(Team::new(workers, master, settings.max_depth(), settings.branches(), routes))
+}
+
+/// The same from the two files alone.
+pub(crate) fn of_files(roster: &Roster, settings: &Settings) -> Result<Team, Fault> {
+    assemble(roster, settings, routes::of_settings(settings, roster), &[])
 }
 
 /// What the roster and the settings have that is valid, and still not what their author can have meant.
@@ -91,6 +149,6 @@ pub(crate) fn cautions(roster: &Roster, settings: &Settings) -> Vec<String> {
 pub(crate) fn for_tests(roster: &str, settings: &str) -> (Settings, Team) {
     let roster = Roster::parse(roster, std::path::Path::new("/p")).unwrap();
     let settings = super::settings::parse(settings, &roster).unwrap();
-    let team = assemble(&roster, &settings).unwrap();
+    let team = of_files(&roster, &settings).unwrap();
     (settings, team)
 }

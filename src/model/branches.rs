@@ -25,6 +25,9 @@ pub(crate) struct TaskBranch {
     pub(crate) base: CommitId,
     /// The commit of its last accepted send or done. Each tip has the one before in its history.
     pub(crate) tip: CommitId,
+    /// For a subtask: its parent's tip as it last took that in. Its own change is what the tip adds to this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fork: Option<CommitId>,
     /// The trunk's commit at a `swarmctl sync`. Each claim merges the trunk until the tip has that.
     pub(crate) wants_trunk: Option<CommitId>,
     #[serde(flatten)]
@@ -33,7 +36,17 @@ pub(crate) struct TaskBranch {
 
 impl TaskBranch {
     pub(crate) fn new(name: String, trunk: CommitId) -> Self {
-        Self { name, base: trunk.clone(), tip: trunk, wants_trunk: None, unknown: UnknownFields::new() }
+        Self { name, base: trunk.clone(), tip: trunk, fork: None, wants_trunk: None, unknown: UnknownFields::new() }
+    }
+
+    /// The branch of a subtask that begins at this one's tip.
+    pub(crate) fn forked(&self, name: String) -> Self {
+        Self { tip: self.tip.clone(), fork: Some(self.tip.clone()), ..Self::new(name, self.base.clone()) }
+    }
+
+    /// The commit to which the task's own change is added.
+    pub(crate) fn origin(&self) -> &CommitId {
+        self.fork.as_ref().unwrap_or(&self.base)
     }
 }
 
@@ -42,6 +55,9 @@ impl TaskBranch {
 pub(crate) struct ClaimStart {
     pub(crate) tip: CommitId,
     pub(crate) trunk: Option<CommitId>,
+    /// The tip of its parent, with which a subtask conflicts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) parent: Option<CommitId>,
     /// What the operator has added to the task's branch, or has synced.
     pub(crate) others: Vec<CommitId>,
 }
@@ -49,7 +65,7 @@ pub(crate) struct ClaimStart {
 impl ClaimStart {
     /// In the order in which they are merged.
     pub(crate) fn commits(&self) -> impl Iterator<Item = &CommitId> {
-        [&self.tip].into_iter().chain(&self.others).chain(&self.trunk)
+        [&self.tip].into_iter().chain(&self.others).chain(&self.parent).chain(&self.trunk)
     }
 }
 

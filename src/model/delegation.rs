@@ -21,6 +21,9 @@ pub(crate) struct Delegation {
     pub(crate) scope: Globs,
     /// What delegates changed before they passed the task on.
     pub(crate) touched: BTreeSet<String>,
+    /// A check has passed on it, or on a subtask of it, since it was delegated. Only the `evidence` rule asks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_checked: bool,
     /// The delegate's depth; the top role has 1.
     pub(crate) depth: usize,
     pub(crate) opened_at: Timestamp,
@@ -42,6 +45,7 @@ impl Delegation {
             commit: None,
             scope: Globs::default(),
             touched: BTreeSet::new(),
+            is_checked: false,
             depth,
             opened_at: Timestamp::UNIX_EPOCH,
             returned: false,

@@ -7,7 +7,9 @@ use super::ids::{CommitId, CommitRef, MessageId, TaskRef, UnknownFields};
 use super::message::{Message, Status};
 use super::rule::Rule;
 use super::team::Actor;
+use crate::model::ids::WorkerName;
 use crate::model::notice::Weight;
+use crate::model::team::Team;
 use crate::text;
 
 /// What happened. The journal spells each in snake case.
@@ -18,6 +20,8 @@ pub(crate) enum EventKind {
     // A task's life.
     Created,
     Described,
+    Started,
+    Split,
     Finished,
     FailedTask,
     Landed,
@@ -36,6 +40,7 @@ pub(crate) enum EventKind {
     Failed,
     Skipped,
     Requeued,
+    Reassigned,
     Retried,
     Withdrawn,
     // The same for a merge-only item, whose task is elsewhere by then.
@@ -148,9 +153,12 @@ pub(crate) struct Event {
     pub(crate) at: Timestamp,
     #[serde(rename = "event")]
     pub(crate) kind: EventKind,
-    /// Who acted, or whom it happened to: a role, a worker, the operator, or a message's sender.
+    /// Who acted, or whom it happened to: a role, the operator, or a message's sender.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) role: Option<String>,
+    /// Which of that role's workers, unless it is the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) worker: Option<String>,
     /// Who acted, where `role` is whom it happened to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) by: Option<String>,
@@ -181,6 +189,7 @@ impl Event {
             at: Timestamp::UNIX_EPOCH,
             kind,
             role: Some(role.to_string()),
+            worker: None,
             by: None,
             tasks: Vec::new(),
             id: None,
@@ -233,6 +242,21 @@ impl Event {
 
     pub(crate) fn detail(self, detail: impl AsRef<str>) -> Self {
         Self { detail: text::excerpt(detail.as_ref(), 2000), ..self }
+    }
+
+    /// The worker, or else the role.
+    pub(crate) fn who(&self) -> Option<&str> {
+        self.worker.as_deref().or(self.role.as_deref())
+    }
+
+    /// Puts the role where a further worker of a pool was named, and that worker beside it.
+    pub(crate) fn in_team(self, team: &Team) -> Self {
+        match self.role.as_deref().and_then(|name| team.worker(&WorkerName::as_written(name))) {
+            Some(worker) if !worker.is_first() => {
+                Self { role: Some(worker.role.name.to_string()), worker: Some(worker.name.to_string()), ..self }
+            }
+            _ => self,
+        }
     }
 
     pub(crate) fn at(self, at: Timestamp) -> Self {

@@ -11,6 +11,11 @@ use super::message::{Hold, Message, Purpose, Status};
 use super::rule::{Rule, Severity};
 use super::task::Task;
 use super::team::{Propagation, Receive, Role, Team};
+use crate::model::ids::RouteName;
+use crate::model::plan::Dispatch;
+use crate::model::plan::Home;
+use crate::model::team::Route;
+use crate::text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -64,19 +69,14 @@ pub(crate) struct Course<'a> {
     pub(crate) is_approved: bool,
 }
 
-impl Course<'_> {
-    /// The sender's depth; the top role has 1.
-    pub(crate) fn depth(&self) -> usize {
-        self.owed.map_or(1, |open| open.depth)
-    }
-}
-
 /// How a role can give a task back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum WayBack<'a> {
     /// As a failure, to any earlier role.
     Rework,
     ReturnTo(&'a RoleName),
+    /// As a failure that the operator decides on, since its route has no earlier role.
+    Operator,
     /// Nobody waits for it.
     Nowhere,
 }
@@ -87,12 +87,23 @@ pub(crate) struct Directions {
     pub(crate) next: Option<RoleName>,
     /// The other roles to which it may delegate.
     pub(crate) alternatives: Vec<RoleName>,
+    /// The roles to which it may delegate the task anew, now that a result is back.
+    pub(crate) again: Vec<RoleName>,
     /// Who gets the task if it cannot be done.
     pub(crate) back: Option<RoleName>,
     pub(crate) depth: Option<usize>,
 }
 
 impl Directions {
+    /// What holds of them for a task that is to be delegated, if its holder can delegate at all.
+    pub(crate) fn downward(mut self) -> Self {
+        if !self.again.is_empty() {
+            self.alternatives = std::mem::take(&mut self.again);
+            self.next = Some(self.alternatives.remove(0));
+        }
+        self
+    }
+
     /// What holds of them while these delegates have yet to return the task: it cannot go up before that.
     pub(crate) fn while_awaiting(mut self, delegates: &BTreeSet<RoleName>) -> Self {
         if !delegates.is_empty() {
@@ -103,17 +114,64 @@ impl Directions {
     }
 }
 
-/// A team in its flow.
+/// A team in its flow: as a whole, or as one task passes through it.
 #[derive(Clone, Copy)]
 pub(crate) struct Chain<'t> {
     pub(crate) flow: Flow,
     pub(crate) team: &'t Team,
+    /// `None` is every role.
+    pub(crate) route: Option<&'t Route>,
+    /// For a subtask of a hierarchy: the role that it ends with, and that role's depth.
+    home: Option<(&'t Role, usize)>,
 }
 
 impl<'t> Chain<'t> {
-    /// Who gets a new task.
-    pub(crate) fn first(self) -> &'t Role {
+    pub(crate) fn new(flow: Flow, team: &'t Team) -> Self {
+        Self { flow, team, route: None, home: None }
+    }
+
+    /// For a card that names this route, or none. One whose route has left the settings passes every role.
+    pub(crate) fn along(self, route: Option<&RouteName>) -> Self {
+        let routes = &self.team.routes;
+        Self { route: route.or(routes.default.as_ref()).and_then(|name| routes.named(name)), ..self }
+    }
+
+    /// As this task passes through it. A task without a card has no route.
+    pub(crate) fn of(self, task: &Task) -> Self {
+        let whole = Self::new(self.flow, self.team);
+        let home = task.ties().home.as_ref().and_then(|home| Some((self.team.role(&home.role)?, home.depth)));
+        Self { home, ..task.card().map_or(whole, |card| whole.along(card.route.as_ref())) }
+    }
+
+    pub(crate) fn route_name(self) -> Option<RouteName> {
+        self.route.map(|route| route.name.clone())
+    }
+
+    pub(crate) fn passes(self, role: &RoleName) -> bool {
+        self.route.is_none_or(|route| route.roles.contains(role))
+    }
+
+    /// The roles that a task passes, in order.
+    pub(crate) fn roles(self) -> impl Iterator<Item = &'t Role> {
+        self.team.roles().filter(move |role| self.passes(&role.name))
+    }
+
+    pub(crate) fn master(self) -> &'t Role {
         &self.team.master().role
+    }
+
+    /// Who gets a new task. In a hierarchy, that is also where the task ends.
+    pub(crate) fn first(self) -> &'t Role {
+        match (self.home, self.route) {
+            (Some((home, _)), _) => home,
+            (None, Some(_)) => self.roles().next().unwrap_or(self.master()),
+            (None, None) => self.master(),
+        }
+    }
+
+    /// The depth of a role that owes this delegation, or none. The top role has 1.
+    pub(crate) fn depth(self, owed: Option<&Delegation>) -> usize {
+        owed.map(|open| open.depth).or(self.home.map(|(_, depth)| depth)).unwrap_or(1)
     }
 
     fn is_earlier(self, role: &RoleName, than: &RoleName) -> bool {
@@ -121,20 +179,65 @@ impl<'t> Chain<'t> {
     }
 
     fn before(self, role: &RoleName) -> Vec<&'t Role> {
-        self.team.roles().take(self.team.position(role).unwrap_or(0)).collect()
+        let earlier = self.team.roles().take(self.team.position(role).unwrap_or(0));
+        earlier.filter(|other| self.passes(&other.name)).collect()
     }
 
     fn after(self, role: &RoleName) -> Option<&'t Role> {
-        self.team.roles().nth(self.team.position(role)? + 1)
+        self.team.roles().skip(self.team.position(role)? + 1).find(|other| self.passes(&other.name))
     }
 
-    /// Whom a role of a pipeline hands to: the next row, and from the last row the master or else the first.
+    /// Whom a role of a pipeline hands to: the next one, and from the last one whoever gets new tasks.
     fn successor(self, role: &'t Role) -> &'t Role {
-        match self.after(&role.name) {
-            Some(next) => next,
-            None if self.first().name != role.name => self.first(),
-            None => self.team.roles().next().unwrap_or(role),
+        let mut fallbacks = [self.first(), self.master()].into_iter().chain(self.team.roles());
+        self.after(&role.name).or_else(|| fallbacks.find(|other| other.name != role.name)).unwrap_or(role)
+    }
+
+    /// The role's place on the route, in the words of SwarmForge's `THIS_CARD`. A role off the route has none.
+    pub(crate) fn place_on_route(self, role: &RoleName) -> Option<String> {
+        if self.route.is_none() || !self.passes(role) {
+            return None;
         }
+        let upstream = Self::new(self.flow, self.team).before(role);
+        Some(match self.after(role) {
+            Some(next) => format!("next {}", next.name),
+            None if upstream.is_empty() => "last".to_owned(),
+            None => format!("last; terminal to: {}", text::join(upstream.iter().map(|role| &role.name), ",")),
+        })
+    }
+
+    /// Who would take the subtasks of a task that is with this role, if anybody is left to.
+    pub(crate) fn taker_of_subtasks(self, role: &RoleName, owed: Option<&Delegation>) -> Option<&'t Role> {
+        match self.flow {
+            Flow::Pipeline => self.after(role),
+            Flow::Hierarchy if self.depth(owed) >= self.team.max_depth => None,
+            Flow::Hierarchy => self.team.role(self.team.role(role)?.delegates_to.first()?),
+        }
+    }
+
+    /// What a handoff is that passes a task further down, and whose place the task's subtasks take.
+    pub(crate) fn downward(self) -> Purpose {
+        match self.flow {
+            Flow::Pipeline => Purpose::Forward,
+            Flow::Hierarchy => Purpose::Delegation,
+        }
+    }
+
+    /// Where a subtask ends that goes out so. `None` is where any other task does.
+    pub(crate) fn home_after(self, dispatch: &Dispatch) -> Option<Home> {
+        match self.flow {
+            Flow::Pipeline => None,
+            Flow::Hierarchy => Some(Home { role: dispatch.from.clone()?, depth: dispatch.depth?.saturating_sub(1) }),
+        }
+    }
+
+    /// Who gets a task once the subtasks that went out so are in.
+    pub(crate) fn after_subtasks(self, dispatch: &Dispatch) -> &'t Role {
+        let role = match self.flow {
+            Flow::Pipeline => self.roles().last(),
+            Flow::Hierarchy => dispatch.from.as_ref().and_then(|role| self.team.role(role)),
+        };
+        role.unwrap_or(self.first())
     }
 
     /// The roles to which this one passes a task on.
@@ -148,7 +251,7 @@ impl<'t> Chain<'t> {
     /// Whether the role's handoff, unless it is rework, finishes its tasks.
     pub(crate) fn finishes_by_sending(self, role: &RoleName) -> bool {
         match self.flow {
-            Flow::Pipeline => self.team.roles().next_back().is_some_and(|last| last.name == *role),
+            Flow::Pipeline => self.team.role(role).is_some() && self.after(role).is_none(),
             Flow::Hierarchy => false,
         }
     }
@@ -166,7 +269,7 @@ impl<'t> Chain<'t> {
         let sender = &course.sender.name;
         match self.flow {
             Flow::Pipeline => {
-                let goes_back = course.to.iter().all(|role| self.is_earlier(role, sender));
+                let goes_back = course.to.iter().all(|role| self.is_earlier(role, sender) && self.passes(role));
                 if course.status == Status::Fail && goes_back {
                     Purpose::Rework
                 } else if self.finishes_by_sending(sender) {
@@ -190,15 +293,27 @@ impl<'t> Chain<'t> {
 
     /// The recipients that keep a handoff on this course in the chain.
     pub(crate) fn allowed_recipients(self, course: Course) -> Vec<RoleName> {
+        let sender = &course.sender.name;
         match (self.purpose(course), self.flow) {
-            (Purpose::Rework | Purpose::Terminal | Purpose::Return, _) => course.to.to_vec(),
-            (_, Flow::Pipeline) => Vec::from_iter(self.after(&course.sender.name).map(|next| next.name.clone())),
+            (Purpose::Terminal, _) => {
+                let usual = self.team.role(sender).map(|sender| &self.successor(sender).name);
+                let is_fit = |role: &&RoleName| {
+                    self.is_earlier(role, sender) || **role == self.master().name || Some(*role) == usual
+                };
+                let fitting: Vec<_> = course.to.iter().filter(is_fit).cloned().collect();
+                if fitting.is_empty() { Vec::from_iter(usual.cloned()) } else { fitting }
+            }
+            (Purpose::Rework | Purpose::Return, _) => course.to.to_vec(),
+            (_, Flow::Pipeline) => Vec::from_iter(self.after(sender).map(|next| next.name.clone())),
             (_, Flow::Hierarchy) => course.sender.delegates_to.clone(),
         }
     }
 
-    pub(crate) fn way_back(self, owed: Option<&Delegation>) -> WayBack<'_> {
-        match (self.flow, owed) {
+    pub(crate) fn way_back(self, course: Course<'_>) -> WayBack<'_> {
+        match (self.flow, course.owed) {
+            (Flow::Pipeline, _) if self.route.is_some() && self.before(&course.sender.name).is_empty() => {
+                WayBack::Operator
+            }
             (Flow::Pipeline, _) => WayBack::Rework,
             (Flow::Hierarchy, Some(open)) => WayBack::ReturnTo(&open.from),
             (Flow::Hierarchy, None) => WayBack::Nowhere,
@@ -255,7 +370,7 @@ impl<'t> Chain<'t> {
             Propagation::BackAll => &earlier[..],
         };
         let mut copies: Vec<_> = behind.iter().map(|role| role.name.clone()).collect();
-        let master = &self.first().name;
+        let master = &self.master().name;
         let has_it = *master == course.sender.name || course.to.contains(master) || copies.contains(master);
         if purpose == Purpose::Terminal && !has_it {
             copies.push(master.clone());
@@ -265,9 +380,22 @@ impl<'t> Chain<'t> {
 
     /// Whether a handoff opens a delegation when it is delivered.
     pub(crate) fn delegates(self, course: Course) -> bool {
+        self.purpose(course) == self.downward() && self.delegates_downward(course.sender)
+    }
+
+    /// Whether it is a delegation when this role passes a task further down.
+    pub(crate) fn delegates_downward(self, role: &Role) -> bool {
         match self.flow {
-            Flow::Pipeline => self.purpose(course) == Purpose::Forward && course.sender.is_orchestrator,
-            Flow::Hierarchy => self.purpose(course) == Purpose::Delegation,
+            Flow::Pipeline => role.is_orchestrator,
+            Flow::Hierarchy => true,
+        }
+    }
+
+    /// Whether a role that follows these directions passes its task further down, and neither returns nor finishes it.
+    pub(crate) fn goes_down(self, role: &Role, directions: &Directions) -> bool {
+        match self.flow {
+            Flow::Pipeline => self.after(&role.name).is_some(),
+            Flow::Hierarchy => directions.next.is_some() && directions.next != directions.back,
         }
     }
 
@@ -289,7 +417,13 @@ impl<'t> Chain<'t> {
             Flow::Pipeline => {
                 let next = &self.successor(role).name;
                 let sender = message.from.role().and_then(|sender| self.team.role(sender));
-                let back = sender.filter(|sender| is_handoff && self.is_earlier(&sender.name, &role.name));
+                let back = if message.brings_result() {
+                    self.before(&role.name).pop()
+                } else {
+                    sender.filter(|sender| {
+                        is_handoff && self.is_earlier(&sender.name, &role.name) && self.passes(&sender.name)
+                    })
+                };
                 Directions {
                     next: (*next != role.name).then(|| next.clone()),
                     back: back.map(|sender| sender.name.clone()),
@@ -298,11 +432,16 @@ impl<'t> Chain<'t> {
             }
             Flow::Hierarchy => {
                 let delegator = owed.map(|open| open.from.clone());
-                let depth = owed.map_or(1, |open| open.depth);
-                let may_delegate = message.purpose() != Some(Purpose::Return) && depth < self.team.max_depth;
-                let mut delegates = role.delegates_to.iter().filter(|_| may_delegate).cloned();
-                let next = delegates.next().or(delegator.clone());
-                Directions { next, alternatives: delegates.collect(), back: delegator, depth: Some(depth) }
+                let depth = self.depth(owed);
+                let delegates = if depth < self.team.max_depth { role.delegates_to.clone() } else { Vec::new() };
+                let upward = Directions {
+                    next: delegator.clone(),
+                    alternatives: Vec::new(),
+                    again: delegates,
+                    back: delegator,
+                    depth: Some(depth),
+                };
+                if message.brings_result() { upward } else { upward.downward() }
             }
         }
     }
@@ -331,7 +470,8 @@ impl<'t> Chain<'t> {
         let mut roles = BTreeSet::from([top.clone()]);
         match self.flow {
             Flow::Pipeline => {
-                roles.extend(self.team.roles().skip(self.before(top).len()).map(|role| role.name.clone()));
+                roles
+                    .extend(self.team.roles().skip(self.team.position(top).unwrap_or(0)).map(|role| role.name.clone()));
             }
             Flow::Hierarchy => {}
         }
@@ -347,8 +487,8 @@ impl<'t> Chain<'t> {
     pub(crate) fn fixer(self, named: Option<&RoleName>) -> &'t Role {
         match self.flow {
             Flow::Pipeline => {
-                let named = named.and_then(|name| self.team.role(name));
-                named.or_else(|| self.team.roles().find(|role| !role.needs_approval)).unwrap_or(self.first())
+                let named = self.roles().find(|role| Some(&role.name) == named);
+                named.or_else(|| self.roles().find(|role| !role.needs_approval)).unwrap_or(self.first())
             }
             Flow::Hierarchy => self.first(),
         }

@@ -18,6 +18,9 @@ pub(crate) const HELPERS: [&str; 5] =
 /// The lane of finished cards.
 pub(crate) const DONE: &str = "done";
 
+/// The lane of cards that have no mail on purpose, unless a role has this name.
+pub(crate) const WAITING: &str = "waiting";
+
 /// The fields of a stored record that this release does not know. They are written back as they were read.
 pub(crate) type UnknownFields = serde_json::Map<String, serde_json::Value>;
 
@@ -77,6 +80,11 @@ macro_rules! name_type {
 name_type! {
     /// A role's name. One from the roster is safe in a file name, a ref name and a header.
     RoleName
+}
+
+name_type! {
+    /// A route's name, which SwarmForge calls a card's type.
+    RouteName
 }
 
 name_type! {

@@ -111,7 +111,10 @@ impl Mail {
     /// Whether it is in this role's inbox, or outside any inbox and from or for this role.
     pub(crate) fn concerns(&self, worker: &Worker) -> bool {
         match &self.holder {
-            Some(holder) => *holder == worker.name,
+            Some(holder) => {
+                *holder == worker.name
+                    || (self.state == MailState::Delivered && holder.as_str() == worker.role.name.as_str())
+            }
             None => self.message.to.contains(&worker.role.name) || self.message.is_from(&worker.role.name),
         }
     }

@@ -7,6 +7,9 @@ use jiff::Timestamp;
 use super::branches::ClaimStart;
 use super::globs::Globs;
 use super::ids::{CommitRef, MessageId, Priority, RoleName, TaskRef};
+use crate::model::ids::RouteName;
+use crate::model::ids::WorkerName;
+use crate::text;
 
 /// The command of the operator's that made a message. The brackets keep these apart from any role's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
@@ -19,6 +22,9 @@ pub(crate) enum Origin {
     Sync,
     #[strum(serialize = "(Landing)")]
     Landing,
+    /// A task goes on, since its subtasks are in.
+    #[strum(serialize = "(Subtasks)")]
+    Subtasks,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -112,6 +118,13 @@ pub(crate) struct Terms {
     pub(crate) scope: Globs,
 }
 
+impl Terms {
+    /// `seed` tells it from any other that is made at the same instant.
+    pub(crate) fn new(seed: &str, now: Timestamp, depth: usize, scope: Globs) -> Self {
+        Self { id: format!("d-{}", &text::digest(format!("{seed}{now}"))[..8]), depth, scope }
+    }
+}
+
 /// What a message with a commit has beyond any other.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Handoff {
@@ -161,6 +174,10 @@ pub(crate) struct Message {
     pub(crate) recipient: Option<RoleName>,
     pub(crate) priority: Priority,
     pub(crate) tasks: Vec<TaskRef>,
+    /// The route of its tasks. Only a git handoff says it.
+    pub(crate) route: Option<RouteName>,
+    /// The worker from which the operator has taken it, while it waits for another.
+    pub(crate) taken_from: Option<WorkerName>,
     pub(crate) kind: MessageKind,
     /// Its recipient merges it and hands nothing on.
     pub(crate) is_merge_only: bool,
@@ -209,6 +226,16 @@ impl Message {
 
     pub(crate) fn is_from(&self, role: &RoleName) -> bool {
         self.from.role() == Some(role)
+    }
+
+    /// Whether it brings a result to the role that had given the work out: a return, or a task whose subtasks are in.
+    pub(crate) fn brings_result(&self) -> bool {
+        self.purpose() == Some(Purpose::Return) || self.from == Sender::Operator(Origin::Subtasks)
+    }
+
+    /// Whether it returns a task as `fail` or `partial`.
+    pub(crate) fn returns_failure(&self) -> bool {
+        self.handoff().is_some_and(|handoff| handoff.purpose == Purpose::Return && handoff.status != Status::Pass)
     }
 
     pub(crate) fn carries(&self, task: &TaskRef) -> bool {

@@ -11,6 +11,7 @@ pub(crate) mod landing;
 pub(crate) mod mail;
 pub(crate) mod message;
 pub(crate) mod notice;
+pub(crate) mod plan;
 pub(crate) mod profile;
 pub(crate) mod remedy;
 pub(crate) mod request;

@@ -14,6 +14,8 @@ pub(crate) enum NoticeKind {
     Chat,
     Cancelled,
     Note,
+    /// A delegate's question. It stays until it is answered.
+    Question,
 }
 
 /// Words that `ready_for_next` prints first, task or no task.
@@ -43,6 +45,11 @@ impl Notice {
 
     pub(crate) fn about(self, id: impl ToString) -> Self {
         Self { about: Some(id.to_string()), ..self }
+    }
+
+    /// Whether it has been read, and ends with the work that it came during.
+    pub(crate) fn is_spent(&self) -> bool {
+        self.shown && self.kind != NoticeKind::Question
     }
 
     pub(crate) fn is_about(&self, id: &str) -> bool {

@@ -16,10 +16,13 @@ pub(crate) enum Remedy {
     Retry(String),
     /// A retry with a comment.
     SendBack(String),
+    /// A retry that gives the task to another worker.
+    Reassign(String),
     Skip(String),
     Answer(String),
     Show(String),
     Cancel(TaskName),
+    Start(TaskName),
     History(TaskName),
     Land(TaskName),
     LandAll,
@@ -58,6 +61,8 @@ impl fmt::Display for Remedy {
             Self::Approve(id) => write!(f, "swarmctl approve {}", id_argument(id)),
             Self::Retry(id) => write!(f, "swarmctl retry {}", id_argument(id)),
             Self::SendBack(id) => write!(f, "swarmctl retry {} --comment TEXT", id_argument(id)),
+            Self::Reassign(id) => write!(f, "swarmctl retry --reassign {}", id_argument(id)),
+            Self::Start(task) => write!(f, "swarmctl task start {}", text::quote(task.as_str())),
             Self::Skip(id) => write!(f, "swarmctl skip {}", id_argument(id)),
             Self::Answer(id) => write!(f, "swarmctl answer {} TEXT", id_argument(id)),
             Self::Show(id) => write!(f, "swarmctl show {}", id_argument(id)),

@@ -22,7 +22,7 @@ pub(crate) struct Request {
     /// The worker that wrote it. The operator's chat has none.
     #[serde(rename = "role")]
     pub(crate) worker: Option<WorkerName>,
-    /// Whom chat is for, unless that is the master.
+    /// Whom it is for: for chat unless that is the master, and for a question unless that is the operator.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) to: Option<WorkerName>,
     /// What the worker held when it asked.

@@ -41,6 +41,8 @@ pub(crate) enum Rule {
     Traceable,
     Check,
     Require,
+    Scope,
+    Evidence,
 }
 
 impl Rule {
@@ -53,6 +55,7 @@ impl Rule {
     pub(crate) fn default_severity(self) -> Severity {
         match self {
             Self::Chain | Self::ForwardRequired | Self::Uncommitted | Self::Note | Self::Traceable => Severity::Soft,
+            Self::Scope | Self::Evidence => Severity::Off,
             _ => Severity::Hard,
         }
     }

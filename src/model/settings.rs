@@ -9,6 +9,7 @@ use toml::Spanned;
 
 use super::branches::Branches;
 use super::flow::Flow;
+use super::globs;
 use super::globs::Globs;
 use super::ids::RoleName;
 use super::profile::{Permissions, Profile};
@@ -30,6 +31,8 @@ pub(crate) struct Settings {
     pub(crate) level: Level,
     pub(crate) flow: Flow,
     branches: Option<Spanned<Branches>>,
+    pub(crate) default_route: Option<Spanned<String>>,
+    pub(crate) routes: BTreeMap<Spanned<String>, Names>,
     pub(crate) land: Land,
     pub(crate) approve: Option<Names>,
     pub(crate) self_audit: bool,
@@ -118,12 +121,25 @@ pub(crate) struct RoleSettings {
     pub(crate) owns: Globs,
     pub(crate) delegates_to: Option<Names>,
     pub(crate) notes: bool,
+    pub(crate) questions: Questions,
+    /// `None` is all of them.
+    pub(crate) allow_commands: Option<Vec<String>>,
     pub(crate) deny_commands: Vec<String>,
     pub(crate) deny_tools: Vec<String>,
     pub(crate) args: Vec<String>,
     #[serde(deserialize_with = "environment")]
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) permissions: Permissions,
+}
+
+/// Who gets a role's questions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Questions {
+    #[default]
+    Operator,
+    /// Whoever delegated the task, or the operator if nobody did.
+    Delegator,
 }
 
 static DEFAULT_ROLE: LazyLock<RoleSettings> = LazyLock::new(|| RoleSettings {
@@ -134,6 +150,8 @@ static DEFAULT_ROLE: LazyLock<RoleSettings> = LazyLock::new(|| RoleSettings {
     owns: Globs::default(),
     delegates_to: None,
     notes: true,
+    questions: Questions::default(),
+    allow_commands: None,
     deny_commands: Vec::new(),
     deny_tools: Vec::new(),
     args: Vec::new(),
@@ -180,6 +198,9 @@ pub(crate) enum Before {
     Commit,
     Send,
     Done,
+    Delegate,
+    /// A return or a completion, and no delegation.
+    Finish,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -187,6 +208,8 @@ pub(crate) enum Before {
 pub(crate) struct Require {
     /// `None` binds every role.
     pub(crate) role: Option<Spanned<String>>,
+    /// An entry of `lineage`. `None` binds every task.
+    pub(crate) level: Option<Spanned<String>>,
     pub(crate) before: Before,
     #[serde(default)]
     pub(crate) exists: Globs,
@@ -194,6 +217,35 @@ pub(crate) struct Require {
     #[serde(default, deserialize_with = "some_duration")]
     pub(crate) within: Option<Duration>,
     pub(crate) severity: Option<Severity>,
+}
+
+/// What stands for the task's name in a requirement's glob.
+const TASK_NAME: &str = "{task}";
+
+impl Require {
+    /// Whether it says something different of each task.
+    pub(crate) fn is_per_task(&self) -> bool {
+        self.level.is_some() || self.exists.patterns().iter().any(|pattern| pattern.contains(TASK_NAME))
+    }
+
+    /// Whether its files must be committed. At these moments the task leaves its holder, and only commits go with it.
+    pub(crate) fn wants_commit(&self) -> bool {
+        matches!(self.before, Before::Delegate | Before::Finish)
+    }
+
+    /// Whether it holds for a task of this level.
+    pub(crate) fn binds_level(&self, level: Option<&str>) -> bool {
+        self.level.as_ref().is_none_or(|own| level.is_some_and(|level| text::same_name(own.get_ref(), level)))
+    }
+
+    /// What must exist for a task of this name: each pattern as people read it, and as a glob.
+    pub(crate) fn files(&self, task: &str) -> impl Iterator<Item = (String, Globs)> {
+        let escaped = globs::only(task).split_off(1);
+        self.exists.patterns().iter().map(move |pattern| {
+            let glob = Globs::try_from(vec![pattern.replace(TASK_NAME, &escaped)]).unwrap_or_default();
+            (pattern.replace(TASK_NAME, task), glob)
+        })
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -283,6 +335,11 @@ impl Settings {
     /// Where `branches` stands in the file.
     pub(crate) fn branches_offset(&self) -> Option<usize> {
         self.branches.as_ref().map(|branches| branches.span().start)
+    }
+
+    /// The level of a card that has this lineage. One with a full lineage is a plain task, and has none.
+    pub(crate) fn level_of(&self, lineage: &[String]) -> Option<&str> {
+        self.lineage.get(lineage.len()).map(String::as_str)
     }
 
     pub(crate) fn max_depth(&self) -> usize {

@@ -14,6 +14,7 @@ use super::landing::QueueState;
 use super::notice::{Alert, Anchor, Notice, NoticeKind};
 use super::rule::Allowance;
 use super::team::Worker;
+use crate::model::globs::Globs;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -168,6 +169,19 @@ impl State {
     /// The delegation that this role has yet to return.
     pub(crate) fn owed(&self, role: &RoleName, task: &TaskRef) -> Option<&Delegation> {
         self.delegations.iter().find(|open| open.to == *role && open.task == *task && !open.returned)
+    }
+
+    /// The delegation under which a role has a task: the one that it owes, or in a pipeline one further up.
+    pub(crate) fn above(&self, role: &RoleName, task: &TaskRef) -> Option<&Delegation> {
+        let is_senders = self.delegations_by(role).any(|open| open.task == *task);
+        let further_up = || self.delegations.iter().rfind(|open| open.task == *task && !open.returned && !is_senders);
+        self.owed(role, task).or_else(further_up)
+    }
+
+    /// The declared scopes under which a role has these tasks. None if any of them has no limit.
+    pub(crate) fn scopes(&self, role: &RoleName, tasks: &[TaskRef]) -> Vec<&Globs> {
+        let scope = |task| self.above(role, task).map(|open| &open.scope).filter(|scope| !scope.is_empty());
+        tasks.iter().map(scope).collect::<Option<_>>().unwrap_or_default()
     }
 
     /// Whether the task waits for the operator's word on a result that did not pass.

@@ -3,6 +3,8 @@
 //! Two things that people ask of a task are not stored here, since each has a home already. Whether it is queued, claimed
 //! or held is the state of its mail, and whether it has landed is git's to say.
 
+use std::sync::LazyLock;
+
 use jiff::Timestamp;
 
 use super::event::{Event, EventKind};
@@ -14,12 +16,15 @@ use super::task_record::TaskRecord;
 use super::team::Actor;
 use super::transition::{Amendment, IllegalStep, Transition};
 use crate::error::Result;
+use crate::model::ids::RouteName;
 use crate::time;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
     /// It has no card: it is only a name in mail, which may be used again and again.
     OffBoard,
+    /// It has no mail, on purpose: it is parked, or its ties hold it.
+    Waiting,
     /// Under way, in this role's lane.
     With(RoleName),
     /// The top role has ended it with a result that did not pass, and the operator decides. `commit` passed that
@@ -34,13 +39,15 @@ pub(crate) enum Stage {
 }
 
 /// What the board shows of a task, beside its name and lane.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Card {
     pub(crate) created: Option<Timestamp>,
     /// When its stage or lane last changed.
     pub(crate) updated: Option<Timestamp>,
     /// How often it was audited or sent back.
     pub(crate) audits: u32,
+    /// `None` is the default route.
+    pub(crate) route: Option<RouteName>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,13 +63,18 @@ fn hop_key(from: &RoleName, to: &RoleName) -> String {
 }
 
 impl Task {
-    /// A new task, with a card in the lane of the first role.
-    pub(crate) fn new(name: TaskName, first: &RoleName, record: TaskRecord, now: Timestamp) -> Self {
+    /// A new task, whose card waits to be started.
+    pub(crate) fn new(name: TaskName, route: Option<RouteName>, record: TaskRecord, now: Timestamp) -> Self {
         // It must fit a line of a commit message as a trailer.
         let id =
             TaskId::as_written(format!("{}-{:.68}", time::fine(now), ids::slug(name.as_str())).trim_end_matches('-'));
-        let card = Card { created: Some(now), updated: Some(now), audits: 0 };
-        Self { key: TaskRef { id, name }, stage: Stage::With(first.clone()), card: Some(card), record }
+        let card = Card { created: Some(now), updated: Some(now), audits: 0, route };
+        Self { key: TaskRef { id, name }, stage: Stage::Waiting, card: Some(card), record }
+    }
+
+    /// A new task that waits for nothing, in the lane of its first role.
+    pub(crate) fn started_with(self, first: &RoleName) -> Self {
+        Self { stage: Stage::With(first.clone()), ..self }
     }
 
     /// A task as it was stored.
@@ -82,20 +94,37 @@ impl Task {
         &self.stage
     }
 
-    pub(crate) fn card(&self) -> Option<Card> {
-        self.card
+    pub(crate) fn card(&self) -> Option<&Card> {
+        self.card.as_ref()
     }
 
     pub(crate) fn record(&self) -> &TaskRecord {
         &self.record
     }
 
-    /// The role that it is with, until it is finished or cancelled.
+    /// The role that it is with, or `waiting`, until it is finished or cancelled.
     pub(crate) fn lane(&self) -> Option<&RoleName> {
+        static WAITING_LANE: LazyLock<RoleName> = LazyLock::new(|| RoleName::as_written(ids::WAITING));
         match &self.stage {
             Stage::With(role) | Stage::Failed { role, .. } => Some(role),
+            Stage::Waiting => Some(&WAITING_LANE),
             Stage::OffBoard | Stage::Finished(_) | Stage::Cancelled => None,
         }
+    }
+
+    /// Where it is, to follow "it is".
+    pub(crate) fn whereabouts(&self) -> String {
+        match &self.stage {
+            Stage::With(role) | Stage::Failed { role, .. } => format!("with {role}"),
+            Stage::Waiting => "waiting".to_owned(),
+            Stage::OffBoard => "without a card".to_owned(),
+            Stage::Finished(_) => "finished".to_owned(),
+            Stage::Cancelled => "cancelled".to_owned(),
+        }
+    }
+
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.stage == Stage::Waiting
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -149,6 +178,7 @@ impl Task {
             Transition::Fail { .. } if self.is_finished() => Some(IllegalStep::Finished),
             Transition::Finish { by, .. } | Transition::Fail { by, .. } => with_another(by),
             Transition::Accept if !has_failed => Some(IllegalStep::NotFailed),
+            Transition::Plan(step) => self.objection_to_plan(step),
             Transition::Land { .. }
             | Transition::LandOnTrunk { .. }
             | Transition::FailToLand { .. }
@@ -158,6 +188,7 @@ impl Task {
             | Transition::Join(_) => (!self.is_finished()).then_some(IllegalStep::NotFinished),
             Transition::Accept
             | Transition::Amend { .. }
+            | Transition::Brief { .. }
             | Transition::Begin(_)
             | Transition::Advance { .. }
             | Transition::Sync(_)
@@ -189,6 +220,8 @@ impl Task {
                 self.record.commits.extend(commits);
             }
             Transition::Amend { by, amendment } => events.push(self.amend(by, amendment)),
+            Transition::Plan(step) => events.extend(self.plan(step, now)),
+            Transition::Brief { to, text } => self.record.brief(to, text),
             Transition::Begin(branch) => self.record.branch = Some(branch),
             Transition::Advance { tip, base, merged } => self.record.advance(tip, base, &merged),
             Transition::Join(tip) => self.join(tip),
@@ -256,9 +289,9 @@ impl Task {
         self.stage = stage;
     }
 
-    /// A finished task stays finished while late mail for it travels on.
+    /// Late mail travels on, and moves neither a finished task nor one that waits for its subtasks.
     fn give_to(&mut self, role: &RoleName, now: Timestamp) {
-        if !self.is_finished() {
+        if !self.is_finished() && self.record.ties.split.is_none() {
             self.enter(if self.card.is_some() { Stage::With(role.clone()) } else { Stage::OffBoard }, now);
         }
     }
@@ -390,5 +423,6 @@ impl Task {
     }
 }
 
+mod planning;
 #[cfg(test)]
 mod tests;

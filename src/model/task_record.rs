@@ -9,6 +9,7 @@ use super::branches::{ClaimStart, Comeback, TaskBranch};
 use super::globs::Globs;
 use super::ids::{CommitId, Priority, RoleName, TaskRef, UnknownFields, is_default};
 use super::landing::LandingRecord;
+use crate::model::plan::Ties;
 
 /// A commit that a role made for a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +62,11 @@ pub(crate) struct TaskRecord {
     /// Its commit when the operator last sent it back.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) reviewed: Option<CommitId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) ties: Ties,
+    /// The brief that each role was last given with it, where that brief may have further to travel.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) briefs: BTreeMap<RoleName, String>,
     /// This and the fields below are for task branches alone.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) branch: Option<TaskBranch>,
@@ -74,12 +80,24 @@ pub(crate) struct TaskRecord {
 }
 
 impl TaskRecord {
+    pub(super) fn brief(&mut self, roles: &[RoleName], text: Option<&str>) {
+        for role in roles {
+            match text {
+                Some(text) => self.briefs.insert(role.clone(), text.to_owned()),
+                None => self.briefs.remove(role),
+            };
+        }
+    }
+
     /// Makes `tip` the tip, and takes note that it holds what its claim `merged`.
     pub(super) fn advance(&mut self, tip: CommitId, base: CommitId, merged: &ClaimStart) {
         let Some(branch) = &mut self.branch else { return };
         branch.tip = tip;
         branch.base = base;
-        if merged.trunk.is_some() {
+        if merged.parent.is_some() {
+            branch.fork.clone_from(&merged.parent);
+        }
+        if merged.parent.is_some() || merged.trunk.is_some() {
             self.comeback.failure = None;
         }
         branch.wants_trunk.take_if(|wanted| merged.commits().any(|commit| commit == wanted));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::branches::Branches;
 use super::ids::{OPERATOR, RoleName, WorkerName};
+use crate::model::ids::RouteName;
 
 /// How much mail a role claims at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
@@ -42,6 +43,40 @@ pub(crate) struct Role {
     /// It keeps its hands off what it has delegated.
     pub(crate) is_orchestrator: bool,
     pub(crate) delegates_to: Vec<RoleName>,
+    /// How many workers the roster gives it.
+    pub(crate) workers: usize,
+}
+
+impl Role {
+    /// Whether several workers share its inbox.
+    pub(crate) fn is_pool(&self) -> bool {
+        self.workers > 1
+    }
+}
+
+/// The roles that some tasks pass, in chain order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Route {
+    pub(crate) name: RouteName,
+    pub(crate) roles: Vec<RoleName>,
+}
+
+/// All routes of a team.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Routes {
+    pub(crate) all: Vec<Route>,
+    /// That of a card that names none. Without one, such a card passes every role.
+    pub(crate) default: Option<RouteName>,
+}
+
+impl Routes {
+    pub(crate) fn named(&self, name: &RouteName) -> Option<&Route> {
+        self.all.iter().find(|route| route.name == *name)
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().map(|route| route.name.as_str())
+    }
 }
 
 /// The worktree and branch in which a worker works. `ops::workspace` has what can be done to one.
@@ -70,6 +105,15 @@ pub(crate) struct Worker {
     pub(crate) name: WorkerName,
     pub(crate) role: Role,
     pub(crate) workspace: Workspace,
+    /// Its pool has shrunk below it. It finishes what it holds, and claims nothing new.
+    pub(crate) is_surplus: bool,
+}
+
+impl Worker {
+    /// Whether it is the worker that has its role's name, and stands for the role where only one can.
+    pub(crate) fn is_first(&self) -> bool {
+        self.name.as_str() == self.role.name.as_str()
+    }
 }
 
 /// Who does something.
@@ -120,11 +164,18 @@ pub(crate) struct Team {
     /// How many levels a delegation may reach, the top role being the first.
     pub(crate) max_depth: usize,
     branches: Branches,
+    pub(crate) routes: Routes,
 }
 
 impl Team {
-    pub(crate) fn new(workers: Vec<Worker>, master: usize, max_depth: usize, branches: Branches) -> Self {
-        Self { workers, master, max_depth, branches }
+    pub(crate) fn new(
+        workers: Vec<Worker>,
+        master: usize,
+        max_depth: usize,
+        branches: Branches,
+        routes: Routes,
+    ) -> Self {
+        Self { workers, master, max_depth, branches, routes }
     }
 
     pub(crate) fn has_task_branches(&self) -> bool {
@@ -139,14 +190,25 @@ impl Team {
         self.workers.iter().find(|worker| worker.name == *name)
     }
 
-    /// The role's first worker, whose workspace holds the role's inbox.
+    /// The role's first worker. Mail for the role is delivered in its name.
     pub(crate) fn worker_of(&self, role: &RoleName) -> Option<&Worker> {
         self.workers.iter().find(|worker| worker.role.name == *role)
     }
 
+    /// All the role's workers, the first one first.
+    pub(crate) fn workers_of(&self, role: &RoleName) -> &[Worker] {
+        let mut pools = self.workers.chunk_by(|a, b| a.role.name == b.role.name);
+        pools.find(|pool| pool[0].role.name == *role).unwrap_or_default()
+    }
+
+    /// The workers that a worker's name stands for in a command. The first one has the role's name, and stands for all.
+    pub(crate) fn meant_by<'t>(&'t self, worker: &'t Worker) -> &'t [Worker] {
+        if worker.is_first() { self.workers_of(&worker.role.name) } else { std::slice::from_ref(worker) }
+    }
+
     /// The roles in chain order.
     pub(crate) fn roles(&self) -> impl DoubleEndedIterator<Item = &Role> {
-        self.workers.iter().map(|worker| &worker.role)
+        self.workers.iter().filter(|worker| worker.is_first()).map(|worker| &worker.role)
     }
 
     pub(crate) fn role(&self, name: &RoleName) -> Option<&Role> {

@@ -6,6 +6,9 @@ use super::ids::{CommitId, Priority, RoleName};
 use super::message::Purpose;
 use super::task_record::Contribution;
 use super::team::Actor;
+use crate::model::ids::TaskRef;
+use crate::model::plan::Dispatch;
+use crate::model::plan::Home;
 
 /// All that can happen to a task.
 #[derive(Clone, Debug)]
@@ -19,6 +22,13 @@ pub(crate) enum Transition<'a> {
     Amend {
         by: Actor<'a>,
         amendment: Amendment,
+    },
+    /// Its ties change, or its wait begins or ends.
+    Plan(PlanStep<'a>),
+    /// These roles are given this brief with it, or none.
+    Brief {
+        to: &'a [RoleName],
+        text: Option<&'a str>,
     },
     /// Its first claim gives it a branch of its own.
     Begin(TaskBranch),
@@ -99,6 +109,28 @@ pub(crate) enum Transition<'a> {
     Cancel,
 }
 
+/// The transitions that concern a task's ties.
+#[derive(Clone, Debug)]
+pub(crate) enum PlanStep<'a> {
+    /// It waits for these tasks, and no longer for any that it named before.
+    Depend {
+        by: Actor<'a>,
+        after: Vec<TaskRef>,
+    },
+    Park,
+    Unpark,
+    AddSubtask(TaskRef),
+    /// Its wait ends, and it goes to this role.
+    Start {
+        to: &'a RoleName,
+        home: Option<Home>,
+    },
+    /// Its subtasks go out in its place, and it waits for them.
+    Split(Dispatch),
+    /// A subtask is merged into it, which leaves its branch so.
+    TakeIn(TaskBranch),
+}
+
 /// A task gets what is given of these.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Amendment {
@@ -116,6 +148,8 @@ pub(crate) enum IllegalStep {
     Finished,
     #[error("is not finished")]
     NotFinished,
+    #[error("is not waiting")]
+    NotWaiting,
     #[error("has not failed")]
     NotFailed,
     #[error("has failed, and waits for the operator")]

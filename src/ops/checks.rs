@@ -1,6 +1,5 @@
 //! Running `[[check]]` commands, and remembering which have passed on which files.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -9,6 +8,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::environment;
 use super::sink::Sink;
 use super::transact;
 use crate::error::{Error, IoContext, Result};
@@ -120,20 +120,20 @@ pub(crate) struct Job<'a> {
     pub(crate) dir: &'a Path,
     /// Whose logs get its output.
     pub(crate) owner: &'a str,
-    /// The variables that it gets beside ours.
-    pub(crate) env: BTreeMap<String, String>,
+    /// Whose variables it gets.
+    pub(crate) actor: Actor<'a>,
     pub(crate) leash: Option<Leash>,
 }
 
 /// Runs one check, with its output in a new file.
 pub(crate) fn execute(project: &Project, check: &Check, job: Job, sink: Sink) -> Result<Run> {
-    let Job { dir, owner, env, leash } = job;
+    let Job { dir, owner, actor, leash } = job;
     let log_name = format!("{}-{}.log", time::fine(project.now()), ids::file_key(check.name()));
     let log = &project.store.check_logs().join(owner).join(log_name);
     let output = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log)).on("write", log)?;
     let mut shell = Program::shell(&check.run);
     shell.current_dir(dir).stderr(output.try_clone().on("write", log)?).stdout(output).timeout(check.timeout);
-    shell.envs(env);
+    shell.envs(environment::of(project, actor, dir)?);
     let started = Instant::now();
     if let Some(leash) = &leash {
         shell.stdin(leash.handle().on("run a check in", dir)?);
@@ -206,7 +206,7 @@ pub(crate) fn run(
             continue;
         }
         announce(check, sink);
-        let job = Job { dir: repo.dir(), owner: actor.name(), env: BTreeMap::new(), leash: None };
+        let job = Job { dir: repo.dir(), owner: actor.name(), actor, leash: None };
         let run = execute(project, check, job, sink)?;
         transact::change(project, |tx| {
             tx.log(Event::new(EventKind::Check, actor).tasks(&tasks).detail(run.summary()));

@@ -12,6 +12,7 @@ use crate::exec::{self, Program};
 use crate::store::disk::Store;
 use crate::text;
 use crate::views::identity::ROLE_VARIABLE;
+use crate::views::identity::WORKER_VARIABLE;
 
 /// Whether the condition came true in time.
 pub(crate) fn within(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
@@ -33,7 +34,7 @@ pub(crate) fn start(store: &Store) -> Result<()> {
     store.clear_daemon()?;
     let program = programs::path("handoffd");
     let mut command = Program::new(&program);
-    command.arg(store.root()).current_dir(store.root()).env_remove(ROLE_VARIABLE).detach();
+    command.arg(store.root()).current_dir(store.root()).env_remove(ROLE_VARIABLE).env_remove(WORKER_VARIABLE).detach();
     let mut daemon = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().on("run", &program)?;
     let is_ready = || store.daemon_is_running() && store.daemon_pid().is_some();
     within(Duration::from_secs(30), || is_ready() || daemon.has_ended());

@@ -115,6 +115,11 @@ impl Decision<'_> {
                 Remedy::Reopen(name.clone())
             )));
         }
+        if let Some(row) = tasks::find_exactly(&snapshot.board, id).filter(|row| self.project.store.is_waiting(row)) {
+            let name = &row.task.name;
+            let hint = format!("`swarmctl status` says what for. To start it now: {}", Remedy::Start(name.clone()));
+            return Some(Error::failed(format!("Unknown {noun} '{name}': that task is waiting")).hint(hint));
+        }
         if let Ok(mail) = messages::find(self.project, snapshot, id)
             && !self.states.contains(&mail.state)
         {

@@ -4,21 +4,49 @@ use std::collections::BTreeSet;
 
 use super::gate::Case;
 use crate::error::Result;
+use crate::format::payload::DelegationBrief;
 use crate::git::Repo;
 use crate::model::claim::Claim;
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitRef, RoleName, TaskRef, UnknownFields};
 use crate::model::message::Message;
+use crate::model::message::Terms;
 use crate::model::notice::AlertKind;
+use crate::model::notice::Weight;
 use crate::model::rule::Rule;
 use crate::model::state::State;
+use crate::model::task::Task;
 use crate::model::team::{Actor, Worker};
 use crate::rules::judge::{Gate, Verdict};
 use crate::store::tx::Tx;
 use crate::text;
 use crate::views::identity;
 use crate::views::project::Project;
+use crate::views::tasks;
+
+/// The terms, as the delegates read them.
+pub(crate) fn describe(
+    project: &Project,
+    state: &State,
+    task: &Task,
+    terms: &Terms,
+    from: &RoleName,
+    to: &[RoleName],
+) -> String {
+    let record = task.record();
+    let scope = if terms.scope.is_empty() { &record.scope } else { &terms.scope };
+    let critical = state.anchors.iter().filter(|anchor| anchor.priority == Weight::Critical);
+    let brief = DelegationBrief {
+        id: &terms.id,
+        return_to: project.settings.flow.has_returns().then_some(from.as_str()),
+        lineage: tasks::describe_lineage(project, &record.lineage),
+        anchors: critical.map(|anchor| anchor.text.clone()).collect(),
+        scope: if scope.is_empty() { "everything".into() } else { scope.to_string() },
+        may_write: to.iter().map(|to| format!("{to}: {}", project.settings.role(to).describe_writes())).collect(),
+    };
+    brief.render()
+}
 
 /// Opens one delegation for each task of a message that has just been delivered, if the message has terms for one.
 pub(crate) fn open(tx: &mut Tx, message: &Message, to: &RoleName) -> Result<()> {
@@ -34,6 +62,7 @@ pub(crate) fn open(tx: &mut Tx, message: &Message, to: &RoleName) -> Result<()> 
             commit: message.commit().and_then(CommitRef::id),
             scope: if terms.scope.is_empty() { &task.record().scope } else { &terms.scope }.clone(),
             touched: BTreeSet::new(),
+            is_checked: false,
             depth: terms.depth,
             opened_at: tx.now,
             returned: false,

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::delegation::{self, Audits};
+use super::plan;
+use super::pool;
+use super::subtasks::{self, OnFault};
 use super::{ending, post, task_branch, transact};
 use crate::error::{Error, Result, tolerate};
 use crate::format::{payload, swarmforge};
@@ -15,10 +18,12 @@ use crate::model::mail::Mail;
 use crate::model::message::{Hold, Message, Purpose};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::state::State;
+use crate::model::team::Actor;
 use crate::model::team::Worker;
 use crate::model::transition::Transition;
 use crate::store::mailroom::moves::Destination;
 use crate::store::tx::{Lock, Tx};
+use crate::text;
 use crate::views::project::Project;
 
 /// Who runs the pass.
@@ -30,6 +35,16 @@ pub(crate) enum Courier<'a> {
     Operator,
     /// Nobody has more rights, so what it may not write has failed.
     Daemon,
+}
+
+impl<'a> Courier<'a> {
+    /// For a command that the operator or a worker may run.
+    pub(crate) fn of(actor: Actor<'a>) -> Self {
+        match actor {
+            Actor::Operator => Self::Operator,
+            Actor::Worker(worker) => Self::Helper(worker),
+        }
+    }
 }
 
 /// What a pass did, a line for each message and recipient.
@@ -96,8 +111,28 @@ pub(crate) fn pin<'m>(project: &Project, all: impl IntoIterator<Item = &'m Mail>
     }
 }
 
-/// Commits one transaction for each recipient of each message, so that each fits that recipient's sandbox.
+/// Delivers the outbox, and moves waiting cards on. Each may give the other more to do.
 pub(crate) fn pass(project: &Project, courier: Courier) -> Result<Report> {
+    let on_fault = if matches!(courier, Courier::Helper(_)) { OnFault::Leave } else { OnFault::Report };
+    let mut report = empty_outbox(project, courier)?;
+    pool::share_mail(project);
+    // What keeps the cards from being read must not stop the mail. `status` reads the same, and says why.
+    while let Some(moved) = tolerate(plan::advance(project, on_fault), "move waiting cards on")
+        && !moved.is_empty()
+    {
+        report.extend(moved);
+        report.extend(empty_outbox(project, courier)?);
+    }
+    Ok(report)
+}
+
+/// For a command that has done its own part, and may have ended some card's wait. The next pass makes up for a failure.
+pub(crate) fn follow_up(project: &Project, courier: Courier) {
+    tolerate(pass(project, courier), "deliver at once");
+}
+
+/// Commits one transaction for each recipient of each message, so that each fits that recipient's sandbox.
+fn empty_outbox(project: &Project, courier: Courier) -> Result<Report> {
     let (outbox, held) = transact::look(project, |mailroom| Ok((mailroom.outbox()?, mailroom.held()?)))?;
     pin(project, outbox.iter().chain(&held));
     if outbox.is_empty() {
@@ -165,10 +200,11 @@ impl DeliveryPass<'_> {
             return self
                 .file_as_sent(mail, &|tx, groundwork| move_tasks(tx, groundwork, mail, &recipients[0].role.name));
         }
+        let Some(mail) = &self.without_split_tasks(mail)? else { return Ok(()) };
         let mut is_left = false;
         let mut undeliverable = None;
         for worker in &recipients {
-            let is_own = self.courier == Courier::Helper(worker);
+            let is_own = matches!(self.courier, Courier::Helper(own) if own.role == worker.role);
             match self.deliver_to(mail, worker, &recipients) {
                 Ok(()) => {}
                 Err(error) if error.is_disk_full() || (error.is_denied() && is_own) => return Err(error),
@@ -184,6 +220,20 @@ impl DeliveryPass<'_> {
             Some(reason) => Err(Error::failed(reason)),
             None => self.file_as_sent(mail, &|_, _| Ok(())),
         }
+    }
+
+    /// `None` if subtasks have taken the whole handoff's place.
+    fn without_split_tasks(&mut self, mail: &Mail) -> Result<Option<Mail>> {
+        let message = &mail.message;
+        let mut has_subtasks = false;
+        for task in &message.tasks {
+            has_subtasks |= !self.project.store.record_of(task)?.ties.subtasks.is_empty();
+        }
+        if !has_subtasks || message.purpose() != Some(self.project.chain().downward()) {
+            return Ok(Some(mail.clone()));
+        }
+        let commit = self.groundwork.commits.get(&mail.key).and_then(Option::as_ref);
+        self.lock.change(|tx| subtasks::take_over(tx, mail, commit))
     }
 
     fn hold(&mut self, mail: &Mail, hold: Hold) -> Result<()> {
@@ -218,7 +268,11 @@ impl DeliveryPass<'_> {
     /// it finishes its task.
     fn file_as_sent(&mut self, mail: &Mail, effect: &dyn Fn(&mut Tx, &Groundwork) -> Result<()>) -> Result<()> {
         let root = self.project.root();
-        let sender = mail.message.from.role().and_then(|role| self.project.team.worker_of(role));
+        // A message names its sender's role, and no worker of a pool may write in the first one's worktree.
+        let sender = match mail.message.from.role().map(|role| self.project.team.workers_of(role)) {
+            Some([only]) => Some(only),
+            _ => None,
+        };
         let mut file_in = |worktree: &Path| {
             self.lock.change(|tx| {
                 effect(tx, &self.groundwork)?;
@@ -245,7 +299,7 @@ fn move_tasks(tx: &mut Tx, groundwork: &Groundwork, mail: &Mail, first_recipient
     let commit = groundwork.commits.get(&mail.key).and_then(Option::as_ref);
     if let (Purpose::Terminal, Some(sender)) = (handoff.purpose, message.from.role()) {
         let mut tasks = message.tasks.clone();
-        if swarmforge::finishes_all_taken(message) {
+        if swarmforge::finishes_all_taken(message, tx.chain.team) {
             for task in &tasks {
                 tx.apply(task, Transition::Arrive(sender))?;
             }
@@ -285,33 +339,46 @@ fn hand_over(tx: &mut Tx, audits: &Audits, mail: &Mail, worker: &Worker) -> Resu
     copy.stamps.delivered = Some(tx.now);
     tx.log(Event::step(EventKind::Delivered, role, &copy).detail(format!("from {}", copy.from)));
 
-    // A delegator's note is about work that the role has, so it must not wait behind that work.
-    let destination = match delegated_task(tx, &copy, worker)? {
-        Some(task) => {
-            let said = copy.body.strip_prefix(payload::OPENING).unwrap_or(&copy.body).trim();
-            let text = format!("{said}\n(from {}, about {})", copy.from, task.name);
-            tx.tell(worker, Notice::new(NoticeKind::Note, text, tx.now).on(Some(&task)));
-            Destination::Completed(worker)
-        }
-        None => Destination::Inbox(worker),
-    };
+    let destination =
+        if pass_on_note(tx, &copy, worker)? { Destination::Completed(worker) } else { Destination::Inbox(worker) };
     tx.deliver(mail, destination, copy.clone())?;
     let chain = tx.chain;
     delegation::close(tx, audits, |open| chain.delivery_closes(open, &copy, role));
     delegation::open(tx, &copy, role)
 }
 
-/// For a plain note: the task that its sender has delegated to this worker, if the worker still has it.
-fn delegated_task(tx: &Tx, note: &Message, worker: &Worker) -> Result<Option<TaskRef>> {
+/// A delegator's note is about work that the role has, so it must not wait behind that work. This tells each worker
+/// that holds such work, or else puts the note with work that waits. Returns whether there was any.
+fn pass_on_note(tx: &mut Tx, note: &Message, first: &Worker) -> Result<bool> {
     if note.handoff().is_some() || !note.tasks.is_empty() {
-        return Ok(None);
+        return Ok(false);
     }
-    let owed = |open: &&Delegation| note.is_from(&open.from) && open.to == worker.role.name && !open.returned;
-    for open in tx.state.delegations.iter().filter(owed) {
-        let mailbox = tx.mailroom().mailbox(worker)?;
-        if mailbox.claim.items.iter().chain(&mailbox.inbox).any(|mail| mail.message.carries(&open.task)) {
-            return Ok(Some(open.task.clone()));
+    let is_owed = |open: &&Delegation| note.is_from(&open.from) && open.to == first.role.name && !open.returned;
+    let owed: Vec<_> = tx.state.delegations.iter().filter(is_owed).map(|open| open.task.clone()).collect();
+    if owed.is_empty() {
+        return Ok(false);
+    }
+    let said = note.body.strip_prefix(payload::OPENING).unwrap_or(&note.body).trim();
+    let mut is_told = false;
+    for worker in tx.chain.team.workers_of(&first.role.name) {
+        let mut has = tx.mailroom().claim(worker)?.items;
+        if !first.role.is_pool() {
+            has.extend(tx.mailroom().inbox(worker)?);
+        }
+        if let Some(task) = owed.iter().find(|task| has.iter().any(|mail| mail.message.carries(task))) {
+            let text = format!("{said}\n(from {}, about {})", note.from, task.name);
+            tx.tell(worker, Notice::new(NoticeKind::Note, text, tx.now).on(Some(task)));
+            is_told = true;
         }
     }
-    Ok(None)
+    if first.role.is_pool() {
+        // Nobody knows yet which worker will take these.
+        for mail in tx.mailroom().inbox(first)?.iter().filter(|mail| owed.iter().any(|task| mail.message.carries(task)))
+        {
+            let body = format!("{}\nnote from {}: {}\n", mail.message.body, note.from, text::hang(said));
+            tx.revise(mail, &Message { body, ..mail.message.clone() })?;
+            is_told = true;
+        }
+    }
+    Ok(is_told)
 }

@@ -48,7 +48,13 @@ pub(crate) fn refuse_if_landed(project: &Project, task: &Task, treated: &str) ->
     }
     let name = task.name();
     let new_task = "give the team a new task: swarmctl task new NAME --text \"...\"";
-    let way_out = if task.record().branch.is_some() {
+    let way_out = if let (Some(parent), Some(_)) = (task.parent(), &task.record().branch) {
+        format!(
+            "It is a part of {} now. To change that: swarmctl task new NAME --parent {} --text \"...\"",
+            parent.name,
+            text::quote(parent.name.as_str())
+        )
+    } else if task.record().branch.is_some() {
         format!("Undo it with `swarmctl task revert {}`, or {new_task}", text::quote(name.as_str()))
     } else {
         format!("To change or undo it, {new_task}")

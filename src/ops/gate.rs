@@ -6,7 +6,6 @@ use crate::error::{Cause, Error, Result, tolerate};
 use crate::git::Repo;
 use crate::model::claim::Claim;
 use crate::model::event::{Event, EventKind};
-use crate::model::globs::Globs;
 use crate::model::ids::CommitId;
 use crate::model::settings::Before;
 use crate::model::state::State;
@@ -17,6 +16,7 @@ use crate::views::authored::{AuthoredChanges, Pending};
 use crate::views::mailbox;
 use crate::views::progress::{self, kind_of};
 use crate::views::project::Project;
+use crate::views::required;
 
 /// One actor at one gate, in one worktree.
 pub(crate) struct Case<'a> {
@@ -47,6 +47,10 @@ impl<'a> Case<'a> {
         }
         let mut tasks = claim.tasks();
         tasks.extend(delegated.iter().map(|open| open.task.clone()));
+        let scopes = match actor {
+            Actor::Operator => Vec::new(),
+            Actor::Worker(worker) => state.scopes(&worker.role.name, &claim.tasks()),
+        };
         let worktree = repo.dir().to_string_lossy().into_owned();
         let judge = Judge {
             settings: &project.settings,
@@ -55,6 +59,7 @@ impl<'a> Case<'a> {
             actor,
             worktree,
             tasks,
+            scopes,
             force: None,
             has_draft: true,
             allowances: &state.allowances,
@@ -108,20 +113,13 @@ impl<'a> Case<'a> {
     pub(crate) fn requirements(&self, before: Before, state: &State) -> Result<Vec<Finding>> {
         let Actor::Worker(worker) = self.judge.actor else { return Ok(Vec::new()) };
         let mut findings = Vec::new();
-        for require in self.project.settings.requirements(&worker.role.name, before) {
-            let files = if require.exists.is_empty() { Vec::new() } else { self.repo.files()? };
-            for pattern in require.exists.patterns() {
-                let one = Globs::try_from(vec![pattern.clone()]).unwrap_or_default();
-                // A plan that git ignores is not listed, and can still be named outright.
-                let mut candidates = files
-                    .iter()
-                    .map(String::as_str)
-                    .filter(|file| one.matches(file))
-                    .chain([pattern.trim_start_matches('/')]);
-                if !candidates.any(|file| self.repo.file(file).exists()) {
-                    findings.push(self.judge.file_required(require, pattern));
-                }
-            }
+        // The judge's tasks may also be ones that the role has given away.
+        let tasks = if self.judge.gate == Gate::Send { self.judge.tasks.clone() } else { self.claim.tasks() };
+        for binding in required::bindings(self.project, &worker.role.name, before, &tasks)? {
+            let require = binding.require;
+            findings.extend(
+                binding.missing_files(self.repo)?.iter().map(|pattern| self.judge.file_required(require, pattern)),
+            );
             if let Some(check) = require.passed.as_ref().and_then(|name| self.project.settings.check(name))
                 && !checks::has_passed(self.repo, state.of(worker), check, require.within, self.project.now())?
             {

@@ -10,6 +10,7 @@ use crate::model::task::Task;
 use crate::model::transition::Transition;
 use crate::store::mailroom::moves::Destination;
 use crate::store::tx::Tx;
+use crate::text;
 
 /// A task's text, as the operator hands it to a role.
 pub(crate) fn assignment(from: Origin, to: &RoleName, task: &Task, text: &str) -> Message {
@@ -34,11 +35,29 @@ pub(crate) fn restart(
     if let Some(commit) = own_tip.or(commit) {
         let handoff = Handoff { commit: Some(CommitRef::full(commit)), ..Handoff::default() };
         message.kind = MessageKind::Handoff(Box::new(handoff));
+        message.route = tx.chain.of(&task).route_name();
         if own_tip.is_none() {
             message.body = format!("{}\n{text}", payload::handoff(&message.from, commit, payload::INBOUND_STRUCTURE));
         }
     }
     Ok(message)
+}
+
+/// Records why a finished task does not land, and queues it for the role that it then has, if it has one. Returns a
+/// sentence on that.
+pub(crate) fn turn_away(tx: &mut Tx, key: &TaskRef, transition: Transition) -> Result<Option<String>> {
+    let after = tx.apply(key, transition)?;
+    let name = after.name();
+    if let Some(fixer) = after.lane() {
+        tx.post(Destination::Outbox, restart(tx, Origin::Landing, fixer, key, None)?)?;
+        return Ok(after
+            .record()
+            .comeback
+            .failure
+            .as_ref()
+            .map(|reason| format!("{name} goes back to {fixer}: {}", text::hang(reason))));
+    }
+    Ok(after.record().landing.stopped.as_ref().map(|reason| format!("{name} waits for you: {}", text::hang(reason))))
 }
 
 /// A commit for a role to merge and do nothing with.
@@ -56,6 +75,7 @@ pub(crate) fn copies(tx: &mut Tx, original: &Message, commit: &CommitId, roles: 
         let mut copy = merge_only(original.from.clone(), &role.name, commit);
         copy.tasks.clone_from(&original.tasks);
         copy.base.clone_from(&original.base);
+        copy.route.clone_from(&original.route);
         if let (Some(copy), Some(original)) = (copy.handoff_mut(), original.handoff()) {
             copy.artifacts.clone_from(&original.artifacts);
         }

@@ -62,7 +62,7 @@ pub(crate) fn rebuild_state(project: &Project, say: Sink) -> Result<()> {
 
 fn replay(project: &Project, state: &mut State, event: &Event) {
     let id = event.id.clone().unwrap_or_default();
-    let role = event.role.as_deref().unwrap_or_default();
+    let role = event.who().unwrap_or_default();
     match (&event.kind, project.team.worker(&WorkerName::as_written(role))) {
         (EventKind::AnchorAdded, _) => {
             state.count_past(&id);
@@ -102,6 +102,7 @@ fn delegation_in(state: &State, event: &Event) -> Option<Delegation> {
         commit: None,
         scope: Globs::default(),
         touched: BTreeSet::new(),
+        is_checked: false,
         opened_at: event.at,
         returned: false,
         unknown: UnknownFields::new(),

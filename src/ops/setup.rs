@@ -1,16 +1,17 @@
 //! Carrying out `[worktree]`: the files that a worktree is given, and the command that makes it ready to build.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Component, Path};
 
 use super::checks::{self, Run};
+use super::environment;
 use super::sink::Sink;
 use crate::error::{Error, IoContext, Result};
 use crate::exec::Leash;
 use crate::exec::Program;
 use crate::git::{Dirty, Repo};
+use crate::model::team::Actor;
 use crate::model::team::Worker;
 use crate::model::team::Workspace;
 use crate::ops::checks::Job;
@@ -19,7 +20,6 @@ use crate::store::files;
 use crate::store::locks::WorktreeLock;
 use crate::store::worktree_notes::SetupRecord;
 use crate::text::{self};
-use crate::views::identity::ROLE_VARIABLE;
 use crate::views::progress;
 use crate::views::project::Project;
 use crate::{atomic, on_disk};
@@ -136,24 +136,20 @@ pub(crate) fn prepare(project: &Project, worker: &Worker, say: Sink) -> Result<(
 fn run_attended(project: &Project, worker: &Worker, setup: &str, say: Sink) -> Result<Option<String>> {
     let Workspace { name, path, .. } = &worker.workspace;
     say(&format!("Setting up {name}: {setup}"));
-    let status =
-        Program::shell(setup).envs(environment(project, worker)).current_dir(path).stdout(io::stderr()).status();
+    let status = Program::shell(setup)
+        .envs(environment::of(project, Actor::Worker(worker), path)?)
+        .current_dir(path)
+        .stdout(io::stderr())
+        .status();
     let status = status.on("run the set-up in", path)?;
     Ok((!status.success()).then(|| status.to_string()))
-}
-
-/// What the worker's agent gets.
-fn environment(project: &Project, worker: &Worker) -> BTreeMap<String, String> {
-    let mut env = project.settings.role(&worker.role.name).env.clone();
-    env.insert(ROLE_VARIABLE.into(), worker.role.name.to_string());
-    env
 }
 
 /// Whether the present `setup` has yet to run in the worker's worktree. The main checkout is the operator's to set up.
 pub(crate) fn is_pending(project: &Project, worker: &Worker) -> bool {
     let worktree = &worker.workspace.path;
     match &project.settings.worktree.setup {
-        Some(_) if worktree == project.root() || !worktree.is_dir() => false,
+        Some(_) if worktree == project.root() || !worktree.is_dir() || worker.is_surplus => false,
         Some(_) if project.team.has_task_branches() => is_due(project, worktree) && !is_at_work(project, worker),
         Some(setup) => !fs::read(Store::setup_mark(worktree)).is_ok_and(|done| done == setup.as_bytes()),
         None => false,
@@ -175,14 +171,14 @@ pub(crate) fn catch_up(project: &Project, worker: &Worker, say: Sink) -> Result<
 fn execute(project: &Project, worktree: &Path, site: Site, sink: Sink) -> Result<Option<Run>> {
     let Some(setup) = project.settings.worktree.command() else { return Ok(None) };
     let name = files::name_of(worktree);
-    let (place, env) = match site {
-        Site::Queue => ("the candidate", BTreeMap::new()),
-        Site::Worker(worker) => (name.as_str(), environment(project, worker)),
+    let (place, actor) = match site {
+        Site::Queue => ("the candidate", Actor::Operator),
+        Site::Worker(worker) => (name.as_str(), Actor::Worker(worker)),
     };
     sink(&format!("Setting up {place}: {}", setup.run));
     let lock = Store::leash_path(worktree);
     let leash = fs::create_dir_all(lock.with_file_name("")).and_then(|()| Leash::take(&lock));
-    let job = Job { dir: worktree, owner: &name, env, leash: Some(leash.on("run the set-up in", worktree)?) };
+    let job = Job { dir: worktree, owner: &name, actor, leash: Some(leash.on("run the set-up in", worktree)?) };
     checks::execute(project, &setup, job, sink).map(Some)
 }
 

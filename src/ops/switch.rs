@@ -36,19 +36,37 @@ impl Switch {
         let repo = project.repo();
         let task = project.store.task(key)?;
         let record = task.record().clone();
-        let branch = match &record.branch {
-            Some(branch) => branch.clone(),
-            None => TaskBranch::new(task_branch::free_name(project, key)?, project.trunk()?.commit),
+        let above = branch_above(project, &record)?;
+        let branch = match (&record.branch, &above) {
+            (Some(branch), _) => branch.clone(),
+            (None, Some(above)) => above.forked(task_branch::free_name(project, key)?),
+            (None, None) => TaskBranch::new(task_branch::free_name(project, key)?, project.trunk()?.commit),
         };
-        let is_mending = record.comeback.failure.is_some() && project.chain().mends(&worker.role);
-        let trunk = if branch.wants_trunk.is_some() || is_mending {
+        let is_mending = record.comeback.failure.is_some() && project.chain().of(&task).mends(&worker.role);
+        let parent = if is_mending { above.map(|above| above.tip) } else { None };
+        let trunk = if branch.wants_trunk.is_some() || (is_mending && parent.is_none()) {
             Some(repo.continuing(&branch.base, &project.trunk()?.commit)?)
         } else {
             None
         };
         let others = HandEdit::of(&repo, &task)?.added().into_iter().chain(record.synced.clone()).collect();
-        Ok(Self { task: key.clone(), start: ClaimStart { tip: branch.tip.clone(), trunk, others }, record, branch })
+        Ok(Self {
+            task: key.clone(),
+            start: ClaimStart { tip: branch.tip.clone(), trunk, parent, others },
+            record,
+            branch,
+        })
     }
+}
+
+/// For a subtask: the branch of its parent, or else of the nearest task above that has been claimed.
+fn branch_above(project: &Project, record: &TaskRecord) -> Result<Option<TaskBranch>> {
+    for ancestor in project.store.ancestors(record)? {
+        if let Some(branch) = project.store.record_of(&ancestor)?.branch {
+            return Ok(Some(branch));
+        }
+    }
+    Ok(None)
 }
 
 /// A worktree that is about to change tasks, under its lock.

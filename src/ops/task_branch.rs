@@ -1,6 +1,10 @@
 //! Keeping a task's refs in step. Its record says where its tip is, and they follow.
 
 use super::sink::Sink;
+use super::transact;
+use crate::format::byline;
+use crate::model::task::Task;
+use crate::model::transition::Transition;
 
 use crate::error::{Result, tolerate};
 use crate::format::landing;
@@ -66,6 +70,7 @@ pub(crate) fn show_tip(project: &Project, task: &TaskRef, sink: Sink) -> Result<
         RefMove { name: last_shown(task), from: was_shown.clone(), to: Some(tip.clone()) },
     ];
     match repo.move_refs(&[moves.clone(), showing].concat()) {
+        Ok(()) if project.store.record_of(task)?.landed_at.is_some() => remove_if_shown_late(project, task)?,
         Ok(()) if shown.is_none() && was_shown.is_some() => {
             sink(&format!("NOTICE: the branch {name} was gone, and is made again at the tip of {}.", task.name));
         }
@@ -110,4 +115,55 @@ pub(crate) fn retire(project: &Project, task: &TaskRef, sink: Sink) -> Result<Op
     moves.push(RefMove { name: last_shown(task), from: repo.reference(&last_shown(task))?, to: None });
     repo.move_refs(&moves)?;
     Ok(Some(keeper(task)))
+}
+
+/// Deletes the branch of a task that has landed, if a process that had not heard of that has just made it again.
+pub(crate) fn remove_if_shown_late(project: &Project, task: &TaskRef) -> Result<()> {
+    let record = project.store.record_of(task)?;
+    let (Some(TaskBranch { name, tip, .. }), Some(_)) = (&record.branch, record.landed_at) else { return Ok(()) };
+    let repo = project.repo();
+    if repo.reference(&last_shown(task))?.as_ref() != Some(tip) || repo.worktree_of(name)?.is_some() {
+        return Ok(());
+    }
+    repo.move_refs(&[branch_ref(name), last_shown(task)].map(|name| RefMove {
+        name,
+        from: Some(tip.clone()),
+        to: None,
+    }))
+}
+
+/// What comes of the commits that the operator has added to a finished task's branch.
+pub(crate) enum Additions {
+    /// The task as it then is. There may have been none.
+    Joined(Box<Task>),
+    /// A role must resolve what this says.
+    Conflict(String),
+    /// The operator must undo what this says.
+    Rewritten(String),
+}
+
+pub(crate) fn join_additions(project: &Project, task: &Task) -> Result<Additions> {
+    let repo = project.repo();
+    let (added, TaskBranch { name, tip, .. }) = match (HandEdit::of(&repo, task)?, &task.record().branch) {
+        (HandEdit::Added(added), Some(branch)) => (added, branch),
+        (HandEdit::Rewritten, _) => return Ok(Additions::Rewritten(HandEdit::explain_rewrite(task))),
+        _ => return Ok(Additions::Joined(Box::new(task.clone()))),
+    };
+    let joined = if repo.is_ancestor(tip, &added)? {
+        added
+    } else {
+        let merged = repo.merge_trees(tip, &added)?;
+        if let Some(conflict) = merged.conflict() {
+            let reason = format!("the commits that the operator added to {name} conflict with it in {conflict}");
+            return Ok(Additions::Conflict(reason));
+        }
+        repo.commit_tree(
+            &merged.tree,
+            &[tip.clone(), added],
+            &byline::merge_subject("the operator's commits", Some(name)),
+        )?
+    };
+    let task = transact::change(project, |tx| tx.apply(task.key(), Transition::Join(joined)))?;
+    try_to_show_tip(project, task.key(), &|_| {});
+    Ok(Additions::Joined(Box::new(task)))
 }

@@ -142,7 +142,15 @@ impl Withdrawal<'_> {
 /// something else, they wait in its inbox. No branch moves. `base` serves for a task of which it has no such mail.
 pub(crate) fn give_back(tx: &mut Tx, worker: &Worker, tasks: &[TaskRef], base: Option<&CommitRef>) -> Result<()> {
     let batch = tx.new_batch(worker);
-    let mut past = tx.mailroom().completed(worker)?;
+    let pool = tx.chain.team.workers_of(&worker.role.name);
+    let mut past = Vec::new();
+    for colleague in pool {
+        match tx.mailroom().completed(colleague) {
+            // A sandbox may hide another worker's worktree.
+            Err(error) if error.is_denied() && colleague != worker => {}
+            completed => past.extend(completed?),
+        }
+    }
     past.retain(|mail| !mail.message.is_merge_only);
     past.sort_by_key(Mail::since);
     let claim = tx.mailroom().claim(worker)?;
@@ -172,17 +180,18 @@ pub(crate) fn give_back(tx: &mut Tx, worker: &Worker, tasks: &[TaskRef], base: O
             has_room = false;
         }
     }
-    // Its last send may have been of another task, and must still be known for a repeat.
-    if tx.chain.team.has_task_branches()
-        && !tx.state.of(worker).last_send.iter().flat_map(|last| &last.tasks).any(|task| tasks.contains(task))
-    {
-        return Ok(());
+    for sender in pool {
+        // Its last send may have been of another task, and must still be known for a repeat.
+        let has_sent_it =
+            tx.state.of(sender).last_send.iter().flat_map(|last| &last.tasks).any(|task| tasks.contains(task));
+        if has_sent_it || !tx.chain.team.has_task_branches() {
+            let own = tx.state.of_mut(sender);
+            own.closed = None;
+            own.last_send = None;
+            own.last_draft = None;
+            own.audit = None;
+        }
     }
-    let own = tx.state.of_mut(worker);
-    own.closed = None;
-    own.last_send = None;
-    own.last_draft = None;
-    own.audit = None;
     Ok(())
 }
 
@@ -192,7 +201,8 @@ pub(crate) fn revive<'p>(tx: &mut Tx, project: &'p Project, snapshot: &Snapshot,
         return adopt(tx, project, orphan);
     }
     let task = tx.store().task(key)?;
-    let worker = task.lane().and_then(|lane| project.team.worker_of(lane)).unwrap_or(project.team.master());
+    let role = task.lane().and_then(|lane| project.team.role(lane)).unwrap_or(project.chain().of(&task).first());
+    let worker = project.worker(role.name.as_str())?;
     start_again(tx, worker, key, task.record().work.last())?;
     Ok(worker)
 }
@@ -208,7 +218,7 @@ pub(crate) fn start_again(tx: &mut Tx, worker: &Worker, key: &TaskRef, commit: O
 
 /// Gives the mail of a role that has left the roster to its heir, and returns the heir.
 pub(crate) fn adopt<'p>(tx: &mut Tx, project: &'p Project, orphan: &Mail) -> Result<&'p Worker> {
-    let heir = project.worker(project.chain().heir(&orphan.message).name.as_str())?;
+    let heir = project.worker(tx.mailroom().chain_of(&orphan.message)?.heir(&orphan.message).name.as_str())?;
     let role = &heir.role.name;
     let message = Message { to: vec![role.clone()], recipient: Some(role.clone()), ..orphan.message.clone() };
     tx.move_changed(orphan, Destination::Inbox(heir), &message)?;

@@ -97,7 +97,7 @@ impl<'p> OpenWorkspace<'p> {
         {
             return Ok(());
         }
-        let start = ClaimStart { tip: project.repo().require_head()?, trunk: None, others: Vec::new() };
+        let start = ClaimStart { tip: project.repo().require_head()?, trunk: None, parent: None, others: Vec::new() };
         Switching { project, worker, repo, lock, sink, goal: "role branches", start: &start }
             .carry_out(&project.store.read_state()?)?;
         Store::forget_switch(repo.dir())
@@ -139,6 +139,7 @@ impl<'p> OpenWorkspace<'p> {
         let is = |other: &CommitId| commit.id().as_ref() == Some(other);
         let (whose, inbound) = match &message.start {
             Some(start) if start.trunk.iter().any(is) => ("the trunk at".to_owned(), Inbound::MergeOnly),
+            Some(start) if start.parent.iter().any(is) => ("its parent task at".to_owned(), Inbound::MergeOnly),
             Some(start) if start.others.iter().any(is) => ("the operator's commit".to_owned(), Inbound::MergeOnly),
             Some(start) if is(&start.tip) => ("the task's tip".to_owned(), Inbound::MergeOnly),
             _ => (message.from.to_string(), Inbound::of(message)),
@@ -277,6 +278,7 @@ impl<'p> OpenWorkspace<'p> {
             mailbox::unmerged(&self.repo, claim, head)?.into_iter().map(|(_, commit)| commit).collect();
         let mut merged = start.clone();
         merged.others.retain(|commit| !lacking.contains(commit));
+        merged.parent.take_if(|commit| lacking.contains(commit));
         if let Some(trunk) = &start.trunk
             && (lacking.contains(trunk) || !self.repo.has_object(trunk)?)
         {

@@ -3,12 +3,17 @@
 use std::fs;
 use std::path::Path;
 
+use super::programs;
 use super::sink::Sink;
 use super::{dropped, transact};
 use crate::error::{Error, IoContext, Result};
+use crate::git::hooks::Mode;
 use crate::git::{Checkout, Repo};
+use crate::model::event::Event;
+use crate::model::event::EventKind;
 use crate::model::team::Worker;
 use crate::store::disk::STATE_DIR;
+use crate::store::disk::Store;
 use crate::store::files;
 use crate::text::{self};
 use crate::views::project::Project;
@@ -58,7 +63,38 @@ pub(crate) fn create(project: &Project, worker: &Worker, say: Sink) -> Result<bo
             Ok(())
         })?;
     }
+    if is_missing && !worker.is_first() {
+        join_pause(project, worker)?;
+    }
     Ok(is_missing)
+}
+
+/// A new worker of a paused role is paused too.
+fn join_pause(project: &Project, worker: &Worker) -> Result<()> {
+    transact::change(project, |tx| {
+        if project.team.worker_of(&worker.role.name).is_some_and(|first| tx.state.of(first).paused) {
+            tx.state.of_mut(worker).paused = true;
+            tx.log(Event::new(EventKind::Paused, &worker.name));
+        }
+        Ok(())
+    })
+}
+
+/// Gives a worktree what an agent needs there beside the set-up: the hooks, a queue, and a folder for drafts.
+pub(crate) fn furnish(project: &Project, worktree: &Path) -> Result<()> {
+    programs::hooks_in(project, worktree, Mode::Mend)?;
+    take_in_queue(worktree)?;
+    if project.team.workers().iter().any(|worker| worker.workspace.path == worktree) {
+        Store::create_inbox(worktree)?;
+        fs::create_dir_all(worktree.join("tmp")).on("create a folder in", worktree)?;
+    }
+    Ok(())
+}
+
+/// What `init` and `up` say of a worktree that they have made.
+pub(crate) fn created(project: &Project, worker: &Worker) -> String {
+    let path = worker.workspace.path.strip_prefix(project.root()).unwrap_or(&worker.workspace.path);
+    format!("Created the worktree {} on the branch {}", path.display(), worker.workspace.branch())
 }
 
 fn add(project: &Project, worker: &Worker, say: Sink) -> Result<()> {

@@ -36,7 +36,7 @@ impl Judge<'_> {
                 format!("Send it again with --to {to}")
             });
         }
-        Some(finding.remedy(match self.chain.way_back(course.owed) {
+        Some(finding.remedy(match self.chain.way_back(course) {
             WayBack::ReturnTo(delegator) if !self.has_draft => {
                 format!("Return the task: send it again with --to {delegator}")
             }
@@ -46,23 +46,28 @@ impl Judge<'_> {
             WayBack::Rework => {
                 "To send the work back, address only earlier roles and add --status fail --reason \"why\".".into()
             }
-            WayBack::Nowhere => {
-                "Nobody waits for a return of this task from you. Run ready_for_next.sh to see what is yours.".into()
+            WayBack::Operator => {
+                "No role before you is on this task's route. To leave it to the operator: swarm_handoff.sh --next --status fail --reason \"why\"".into()
+            }
+            WayBack::Nowhere => { "Nobody waits for a return of this task from you. Run ready_for_next.sh to see what is yours.".into()
             }
         }))
     }
 
     fn too_deep(&self, course: Course) -> Option<Finding> {
         let limit = self.chain.team.max_depth;
-        if self.chain.purpose(course) != Purpose::Delegation || course.depth() < limit {
+        let depth = self.chain.depth(course.owed);
+        if self.chain.purpose(course) != Purpose::Delegation || depth < limit {
             return None;
         }
-        let cause = format!("this delegation would reach depth {}, and max_depth is {limit}.", course.depth() + 1);
-        Some(Finding::new(Rule::Depth, cause).remedy(match self.chain.way_back(course.owed) {
+        let cause = format!("this delegation would reach depth {}, and max_depth is {limit}.", depth + 1);
+        Some(Finding::new(Rule::Depth, cause).remedy(match self.chain.way_back(course) {
             WayBack::ReturnTo(delegator) => {
                 format!("Do the work yourself, or return it: `to: {delegator}`, with --status fail --reason \"why\".")
             }
-            WayBack::Rework | WayBack::Nowhere => "Do the work yourself, then run done_with_current.sh.".into(),
+            WayBack::Rework | WayBack::Operator | WayBack::Nowhere => {
+                "Do the work yourself, then run done_with_current.sh.".into()
+            }
         }))
     }
 
@@ -78,8 +83,11 @@ impl Judge<'_> {
         if message.start.as_ref().is_some_and(|start| start.tip == *commit) {
             return self.dropped_tip(commit);
         }
-        let sender =
-            if message.start.is_some() { "the trunk or the operator".to_owned() } else { message.from.to_string() };
+        let sender = match &message.start {
+            Some(start) if start.parent.as_ref() == Some(commit) => "the parent task".to_owned(),
+            Some(_) => "the trunk or the operator".to_owned(),
+            None => message.from.to_string(),
+        };
         let commit = commit.short();
         let send_back =
             if message.is_merge_only { "" } else { "send the task back with --status fail --reason \"why\", or " };
@@ -135,19 +143,41 @@ impl Judge<'_> {
         )
     }
 
-    pub(crate) fn traceable(&self, task: &Task) -> Option<Finding> {
+    /// For a task without subtasks, on any way but a return.
+    pub(crate) fn traceable(&self, task: &Task, owed: Option<&Delegation>) -> Option<Finding> {
+        let (role, _) = self.own_settings()?;
         let wanted = &self.settings.lineage;
         if task.record().lineage.len() >= wanted.len() {
             return None;
         }
         let name = text::quote(task.name().as_str());
         let levels = wanted.join("/");
-        let finding = Finding::new(Rule::Traceable, format!("the task {name} has no card that traces to {levels}."));
+        let mut finding =
+            Finding::new(Rule::Traceable, format!("the task {name} has no card that traces to {levels}."));
+        if task.card().is_some() && self.chain.taker_of_subtasks(role, owed).is_some() {
+            let part = wanted.get(task.record().lineage.len() + 1).map_or("task", String::as_str);
+            finding = finding.remedy(format!(
+                "Split it, with this command for each {part}. Then send again.\nswarmctl task new NAME --parent {name} --text \"what is wanted\""
+            ));
+        }
         let under = text::quote(&levels.to_uppercase());
         Some(finding.remedy(match task.card() {
             Some(_) => format!("Give the card its lineage, then send again: swarmctl task set {name} --under {under}"),
             None => format!("Name an existing card in `task:` (see `swarmctl task list`), or make one, claim it and send again:\nswarmctl task new {name} --under {under}\nready_for_next.sh"),
         }))
+    }
+
+    /// For a return that says `pass`, with no change and no check behind it.
+    pub(crate) fn no_evidence(&self) -> Finding {
+        let finding =
+            Finding::new(Rule::Evidence, "this return says `pass`, and nothing was changed or checked for it.")
+                .remedy("Commit the work, then send again.");
+        let finding = if self.settings.checks.is_empty() {
+            finding
+        } else {
+            finding.remedy("If nothing needed changing, show that. Then send again.\nswarmctl verify")
+        };
+        finding.remedy("If it is not done, say so: add --status fail (or partial) --reason \"why\".")
     }
 
     pub(crate) fn check_failed(&self, name: &str, summary: &str, tail: &str) -> Finding {
@@ -161,8 +191,11 @@ impl Judge<'_> {
 
     pub(crate) fn file_required(&self, require: &Require, pattern: &str) -> Finding {
         let finding = Finding::new(Rule::Require, format!("a file matching {pattern} must exist first."));
-        Finding { severity: require.severity, ..finding }
-            .remedy("Write that file in your worktree, then run the command again.")
+        Finding { severity: require.severity, ..finding }.remedy(if require.wants_commit() {
+            "Write that file in your worktree and commit it, then run the command again."
+        } else {
+            "Write that file in your worktree, then run the command again."
+        })
     }
 
     pub(crate) fn pass_required(&self, require: &Require, check: &str) -> Finding {

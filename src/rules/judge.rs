@@ -1,6 +1,7 @@
 //! Findings in, verdicts out: how severity, level, force and allowances decide what a rule that fired comes to.
 
 use crate::model::flow::Chain;
+use crate::model::globs::Globs;
 use crate::model::ids::{RoleName, TaskRef};
 use crate::model::rule::{Allowance, Level, Rule, Severity};
 use crate::model::settings::{RoleSettings, Settings};
@@ -100,6 +101,8 @@ pub(crate) struct Judge<'a> {
     /// The worktree, as printed commands name it.
     pub(crate) worktree: String,
     pub(crate) tasks: Vec<TaskRef>,
+    /// What the delegations of those tasks cover. Empty is everything.
+    pub(crate) scopes: Vec<&'a Globs>,
     pub(crate) force: Option<&'a str>,
     /// Whether a send names its recipients in a draft, and not with a flag.
     pub(crate) has_draft: bool,
@@ -119,6 +122,11 @@ impl Judge<'_> {
             rule => rule.default_severity(),
         };
         finding.severity.or(self.settings.severity(finding.rule)).unwrap_or(default)
+    }
+
+    /// Whether a rule that is off by default has been switched on.
+    pub(crate) fn is_on(&self, rule: Rule) -> bool {
+        self.settings.severity(rule).unwrap_or(rule.default_severity()) != Severity::Off
     }
 
     pub(super) fn allowance(&self, finding: &Finding) -> Option<&Allowance> {

@@ -1,5 +1,5 @@
-//! The rules about files: `runtime-state`, `conflict-markers`, `settings`, `writes`, `owned`, `foreign-worktree`
-//! and `delegated`.
+//! The rules about files: `runtime-state`, `conflict-markers`, `settings`, `writes`, `owned`, `foreign-worktree`,
+//! `scope` and `delegated`.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -124,6 +124,14 @@ impl Judge<'_> {
             let owners = owners.join(" and ");
             let finding = Finding::new(Rule::Owned, format!("only {owners} may change this."));
             findings.push(finding.remedy(format!("Leave it to {owners}, and say what is needed with --brief FILE.")));
+        }
+        let is_outside = !self.scopes.is_empty() && !self.scopes.iter().any(|scope| scope.matches(&touch.path));
+        if is_outside && self.is_on(Rule::Scope) && !touch.hotfix && !own.orchestration_files.matches(&touch.path) {
+            let finding = Finding::new(
+                Rule::Scope,
+                format!("this task was delegated with the scope: {}.", text::join(&self.scopes, ", ")),
+            );
+            findings.push(finding.remedy("If it cannot be done inside that, send it back with --status partial (or fail) --reason \"which paths it needs\"."));
         }
         if own.orchestrator && !touch.hotfix && !touch.judged && !own.orchestration_files.matches(&touch.path) {
             findings.extend(delegated.iter().find(|open| open.covers(&touch.path)).map(|open| {

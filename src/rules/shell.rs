@@ -30,6 +30,22 @@ pub(super) fn commands(line: &str) -> Vec<Vec<String>> {
     found
 }
 
+/// Whether one of those commands does nothing but run others that are among them: a wrapper, a shell that is given its
+/// script, or a part of a loop or a condition.
+pub(super) fn only_frames_others(words: &[String]) -> bool {
+    match words[0].as_str() {
+        "for" | "done" | "fi" | "case" | "esac" | "eval" => true,
+        "sudo" => false,
+        shell if SHELLS.contains(&shell) => words.iter().any(|word| gives_script(word)),
+        other => WRAPPERS.iter().any(|(name, _)| *name == other),
+    }
+}
+
+/// Whether this option of a shell has it run the next word.
+fn gives_script(word: &str) -> bool {
+    word.starts_with('-') && !word.starts_with("--") && word.contains('c')
+}
+
 struct Reader<'a> {
     chars: Peekable<Chars<'a>>,
     found: &'a mut Vec<Vec<String>>,
@@ -183,11 +199,7 @@ impl Reader<'_> {
             self.found.push([program.to_owned()].into_iter().chain(arguments.iter().take(64).cloned()).collect());
             let script = match program {
                 "eval" => Some(rest.join(" ")),
-                _ if SHELLS.contains(&program) => {
-                    let runs_text =
-                        |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
-                    rest.iter().skip_while(|word| !runs_text(word)).nth(1).cloned()
-                }
+                _ if SHELLS.contains(&program) => rest.iter().skip_while(|word| !gives_script(word)).nth(1).cloned(),
                 _ => None,
             };
             if let Some(script) = script {

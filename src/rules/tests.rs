@@ -32,11 +32,12 @@ fn with<T>(settings: &str, name: &str, test: impl FnOnce(Judge) -> T) -> T {
     test(Judge {
         has_draft: true,
         settings: &settings,
-        chain: Chain { flow: settings.flow, team: &team },
+        chain: Chain::new(settings.flow, &team),
         gate: Gate::Send,
         actor: team.worker_of(&RoleName::as_written(name)).map_or(Actor::Operator, Actor::Worker),
         worktree: "/p/w".into(),
         tasks: vec![TaskRef::named("t")],
+        scopes: Vec::new(),
         force: None,
         allowances: &[],
     })
@@ -227,7 +228,7 @@ fn a_task_is_traceable_with_every_level_of_the_lineage() {
     for (settings, lineage, is_refused) in
         [(two_levels, &[][..], true), (two_levels, &["1"], true), (two_levels, &["1", "2"], false), ("", &[], false)]
     {
-        assert_eq!(with(settings, "a", |judge| judge.traceable(&task_under(lineage)).is_some()), is_refused);
+        assert_eq!(with(settings, "a", |judge| judge.traceable(&task_under(lineage), None).is_some()), is_refused);
     }
 }
 

@@ -12,6 +12,8 @@ pub(crate) const ROSTER: &str = "roles.tsv";
 pub(crate) const SETTINGS: &str = ".swarmforge/config.toml";
 /// What SwarmForge's launcher writes. While it is there, it wins.
 pub(crate) const SWARMFORGE_ROSTER: &str = ".swarmforge/roles.tsv";
+/// The card types that its launcher writes. They count while the settings have no routes.
+pub(crate) const SWARMFORGE_ROUTES: &str = ".swarmforge/routes.tsv";
 pub(crate) const SWARMFORGE_CONF: &str = "swarmforge/swarmforge.conf";
 pub(crate) const CONSTITUTION: &str = "swarmforge/constitution.prompt";
 
@@ -26,13 +28,15 @@ pub(crate) fn is_runtime_state(path: &str) -> bool {
     top == ".worktrees" || (top == STATE_DIR && path != SETTINGS)
 }
 
-/// The two files as they were when both were last valid.
+/// The files as they were when all were last valid.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default)]
 pub(crate) struct ConfigText {
     pub(crate) roster: String,
     pub(crate) roster_is_swarmforges: bool,
     pub(crate) settings: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) card_types: Option<String>,
     /// With task branches: the branch that ROOT was on when they began, which is the trunk unless the settings name one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) default_trunk: Option<String>,
@@ -69,6 +73,12 @@ impl Store {
         if self.root().join(&early).is_file() && !self.root().join(&usual).exists() { early } else { usual }
     }
 
+    /// The names of the folders in `.worktrees/` that have an inbox.
+    pub(crate) fn worktrees_with_inbox(&self) -> Result<Vec<String>> {
+        let folders = files::list(&self.root().join(".worktrees"))?;
+        Ok(folders.iter().filter(|(dir, _)| Self::has_inbox(dir)).map(|(dir, _)| files::name_of(dir)).collect())
+    }
+
     pub(crate) fn last_valid(&self) -> Option<ConfigText> {
         files::read_note(&self.valid_path())
     }
@@ -82,5 +92,10 @@ impl Tx<'_> {
     /// Renames SwarmForge's roster, so that the one that people edit counts.
     pub(crate) fn retire_swarmforge_roster(&mut self) {
         self.store.rename(&self.store.root().join(SWARMFORGE_ROSTER), &self.store.path("roles.tsv.retired"));
+    }
+
+    /// The same for its card types, which are in the settings by now.
+    pub(crate) fn retire_swarmforge_routes(&mut self) {
+        self.store.rename(&self.store.root().join(SWARMFORGE_ROUTES), &self.store.path("routes.tsv.retired"));
     }
 }

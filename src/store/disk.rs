@@ -9,6 +9,9 @@ use serde::de::DeserializeOwned;
 use super::files::{self, EntryKind};
 use super::unsaved::{Planned, Unsaved};
 use crate::error::Result;
+use crate::model::ids::RoleName;
+use crate::model::ids::WAITING;
+use crate::model::team::Team;
 use crate::text::{self, MIB};
 
 /// The folder that holds state, in the main checkout and in each worktree.
@@ -17,13 +20,25 @@ pub(crate) const STATE_DIR: &str = ".swarmforge";
 #[derive(Clone, Debug)]
 pub(crate) struct Store {
     root: PathBuf,
+    /// A role is named `waiting`, so that lane is a role's like any other.
+    has_waiting_role: bool,
     /// Empty, except in a transaction's own store.
     pub(super) unsaved: Unsaved,
 }
 
 impl Store {
     pub(crate) fn at(root: &Path) -> Self {
-        Self { root: root.to_owned(), unsaved: Unsaved::default() }
+        Self { root: root.to_owned(), has_waiting_role: false, unsaved: Unsaved::default() }
+    }
+
+    /// The same store, whose board has this team's lanes.
+    pub(crate) fn of_team(&self, team: &Team) -> Self {
+        Self { has_waiting_role: team.role(&RoleName::as_written(WAITING)).is_some(), ..self.clone() }
+    }
+
+    /// Whether there is a lane for cards that wait.
+    pub(crate) fn has_waiting_lane(&self) -> bool {
+        !self.has_waiting_role
     }
 
     pub(crate) fn root(&self) -> &Path {

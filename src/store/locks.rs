@@ -118,6 +118,11 @@ impl Store {
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
+    /// Held while a subtask is merged into its parent. Only the project's lock is taken under it.
+    pub(crate) fn lock_subtasks(&self) -> Result<File> {
+        lock(&self.path("landing/subtasks.lock"))
+    }
+
     /// Held while the fate of a finished task is decided: while it lands, is reopened or is cancelled. No check runs
     /// under it. Take it before a worktree's lock.
     pub(crate) fn lock_finished_tasks(&self) -> Result<File> {
@@ -190,5 +195,23 @@ impl Drop for WorktreeLock {
     /// A daemon that git started, such as `git gc`, may still have the shared handle.
     fn drop(&mut self) {
         tolerate(self.file.unlock(), "unlock a worktree");
+    }
+}
+
+/// A worker's first call on waiting mail, while it sets its worktree to that task. The others of its pool go for other
+/// mail meanwhile. It only saves them a switch in vain: the transaction decides who gets a task.
+pub(crate) struct Reservation {
+    pub(crate) path: PathBuf,
+    _file: File,
+}
+
+impl Reservation {
+    /// `None` if another worker has it.
+    pub(crate) fn try_take(path: &Path) -> Result<Option<Self>> {
+        let file = File::open(path).on("read", path)?;
+        Ok(match file.try_lock() {
+            Err(TryLockError::WouldBlock) => None,
+            Ok(()) | Err(TryLockError::Error(_)) => Some(Self { path: path.to_owned(), _file: file }),
+        })
     }
 }

@@ -14,6 +14,7 @@ pub(crate) mod mailroom;
 pub(crate) mod migrations;
 pub(crate) mod panes;
 mod plan;
+mod ports;
 mod record;
 mod requests;
 mod state;

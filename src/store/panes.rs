@@ -138,6 +138,11 @@ impl Store {
         atomic::write(&self.session_dir(worker).join("started.json"), files::to_json(started))
     }
 
+    /// For a worker whose agent is ended for good, and so is not dead.
+    pub(crate) fn forget_started(&self, worker: &Worker) -> Result<()> {
+        on_disk::remove(&self.session_dir(worker).join("started.json"))
+    }
+
     pub(crate) fn watch(&self, worker: &Worker) -> Watch {
         files::read_note(&self.session_dir(worker).join("watch.json")).unwrap_or_default()
     }

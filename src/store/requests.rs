@@ -7,6 +7,7 @@ use super::tx::Tx;
 use crate::error::Result;
 use crate::format::request;
 use crate::model::mail;
+use crate::model::notice::NoticeKind;
 use crate::model::request::{Request, Topic};
 use crate::model::team::Worker;
 use crate::text::MIB;
@@ -72,6 +73,9 @@ impl Tx<'_> {
         if request.done {
             self.store.write(&self.store.request_path(request.topic, ANSWERED, &request.id), request::render(request));
             self.store.remove(&pending);
+            for worker in self.state.workers.values_mut() {
+                worker.notices.retain(|notice| notice.kind != NoticeKind::Question || !notice.is_about(&request.id));
+            }
         } else {
             self.store.write(&pending, request::render(request));
         }

@@ -39,6 +39,12 @@ impl Store {
         self.task_text_file(name).map_or(Ok(None), |file| self.read_text(&file, MAX_STORED))
     }
 
+    /// The text that a card was given, as against a file of its name that a commit has brought.
+    pub(crate) fn stored_task_text(&self, name: &TaskName) -> Result<Option<String>> {
+        let file = self.task_text_file(name).filter(|file| file.starts_with(self.state_dir()));
+        file.map_or(Ok(None), |file| self.read_text(&file, MAX_STORED))
+    }
+
     /// What `task new` wrote to this path of a worktree, if it is such a path.
     pub(crate) fn task_document(&self, path: &str) -> Result<Option<String>> {
         let name = path.strip_prefix("tasks/").and_then(|rest| rest.strip_suffix(".md"));

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
 use crate::model::ids::{self, CommitId, RoleName, TaskId, TaskName, TaskRef, UnknownFields};
 use crate::model::mail;
+use crate::model::plan::Ties;
 use crate::model::task::{Stage, Task};
 use crate::model::task_record::TaskRecord;
 use crate::model::transition::Transition;
@@ -39,8 +40,9 @@ pub(super) struct TaskFile {
 }
 
 impl TaskFile {
-    fn into_task(self, key: &TaskRef, row: Option<&BoardRow>) -> Task {
+    fn into_task(self, store: &Store, key: &TaskRef, row: Option<&BoardRow>) -> Task {
         let stage = match (row.map(|row| row.lane.clone()), self.failed_with) {
+            _ if row.is_some_and(|row| store.is_waiting(row)) => Stage::Waiting,
             (Some(None), _) => Stage::Finished(self.commit),
             (Some(Some(role)), None) => Stage::With(role),
             (Some(Some(role)), Some(_)) | (None, Some(role)) => Stage::Failed { role, commit: self.commit },
@@ -54,7 +56,7 @@ impl TaskFile {
         let (commit, failed_with) = match task.stage() {
             Stage::Finished(commit) => (commit.clone(), None),
             Stage::Failed { role, commit } => (commit.clone(), Some(role.clone())),
-            Stage::OffBoard | Stage::With(_) | Stage::Cancelled => (None, None),
+            Stage::OffBoard | Stage::Waiting | Stage::With(_) | Stage::Cancelled => (None, None),
         };
         let cancelled_at = task.is_cancelled().then_some(now);
         Self { record: task.record().clone(), commit, failed_with, cancelled_at, ..self }
@@ -102,15 +104,42 @@ impl Store {
 
     /// The task with this id. One of which nothing is stored is off the board, and has no history.
     pub(crate) fn task(&self, key: &TaskRef) -> Result<Task> {
-        let row = match self.board()?.with_id(&key.id) {
+        self.task_on(&self.board()?, key)
+    }
+
+    /// The same for a caller that has read the board.
+    pub(crate) fn task_on(&self, board: &Board, key: &TaskRef) -> Result<Task> {
+        let row = match board.with_id(&key.id) {
             Some(row) => Some(row.clone()),
             None => self.archive_of(&key.name)?.with_id(&key.id).cloned(),
         };
-        Ok(self.task_file(&key.id)?.into_task(key, row.as_ref()))
+        Ok(self.task_file(&key.id)?.into_task(self, key, row.as_ref()))
     }
 
     pub(crate) fn tasks(&self, keys: &[TaskRef]) -> Result<Vec<Task>> {
-        keys.iter().map(|key| self.task(key)).collect()
+        let board = if keys.is_empty() { Board::default() } else { self.board()? };
+        keys.iter().map(|key| self.task_on(&board, key)).collect()
+    }
+
+    /// A task's subtasks, oldest first, the cancelled ones among them.
+    pub(crate) fn subtasks(&self, task: &Task) -> Result<Vec<Task>> {
+        self.tasks(&task.ties().subtasks)
+    }
+
+    /// Those of them that it cannot finish without.
+    pub(crate) fn outstanding_subtasks(&self, task: &Task) -> Result<Vec<Task>> {
+        Ok(self.subtasks(task)?.into_iter().filter(Task::is_outstanding).collect())
+    }
+
+    /// A task's parent, then that one's, and so on.
+    pub(crate) fn ancestors(&self, record: &TaskRecord) -> Result<Vec<TaskRef>> {
+        let mut ancestors = Vec::new();
+        let mut next = record.ties.parent.clone();
+        while let Some(parent) = next.filter(|parent| !ancestors.contains(parent)) {
+            next = self.record_of(&parent)?.ties.parent;
+            ancestors.push(parent);
+        }
+        Ok(ancestors)
     }
 
     /// A task's record alone. It does not read the board, so it suits a caller that asks of many.
@@ -124,7 +153,7 @@ impl Store {
     }
 
     pub(crate) fn task_of(&self, row: &BoardRow) -> Result<Task> {
-        Ok(self.task_file(&row.task.id)?.into_task(&row.task, Some(row)))
+        Ok(self.task_file(&row.task.id)?.into_task(self, &row.task, Some(row)))
     }
 
     /// The task whose card has this name, however long ago it finished.
@@ -149,7 +178,7 @@ impl Store {
             let stem = mail::stem_of(&path);
             let key =
                 file.task.clone().unwrap_or_else(|| TaskRef::named(stem.rsplit_once('-').map_or(&stem, |id| id.0)));
-            tasks.push(file.into_task(&key, None));
+            tasks.push(file.into_task(self, &key, None));
         }
         Ok(tasks)
     }
@@ -183,7 +212,8 @@ impl Tx<'_> {
     }
 
     fn save_task(&mut self, task: &Task) -> Result<()> {
-        if task.record().title.is_some() || task.record().is_approved {
+        let record = task.record();
+        if record.title.is_some() || record.is_approved || record.ties != Ties::default() {
             self.require_format(SECOND_FORMAT)?;
         }
         let stored = self.store.task_file(&task.key().id)?;

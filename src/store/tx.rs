@@ -102,7 +102,7 @@ impl Tx<'_> {
     }
 
     pub(crate) fn log(&mut self, event: Event) {
-        self.events.push(event.at(self.now));
+        self.events.push(event.in_team(self.chain.team).at(self.now));
     }
 
     pub(crate) fn log_all(&mut self, events: impl IntoIterator<Item = Event>) {

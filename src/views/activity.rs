@@ -12,6 +12,7 @@ use super::snapshot::{Queue, Snapshot};
 use super::{landing, mailbox};
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::model::ids::RoleName;
 use crate::model::ids::{TaskName, WorkerName};
 use crate::model::mail::Mail;
 use crate::model::remedy::Remedy;
@@ -53,13 +54,14 @@ pub(crate) struct PaneView {
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct WorkerView {
-    #[serde(rename = "role")]
+    pub(crate) role: RoleName,
+    #[serde(skip)]
     pub(crate) worker: WorkerName,
     pub(crate) state: Activity,
     /// The first of `tasks`.
     pub(crate) task: Option<TaskName>,
     pub(crate) tasks: Vec<TaskName>,
-    /// Unclaimed messages, delivered or on their way.
+    /// Its role's unclaimed messages, delivered or on their way.
     pub(crate) queued: usize,
     /// When it claimed its work, began to wait, or was last active.
     pub(crate) since: Option<Timestamp>,
@@ -76,6 +78,9 @@ pub(crate) struct WorkerView {
     pub(crate) pane: Option<PaneView>,
     #[serde(skip)]
     pub(crate) stalled_since: Option<Timestamp>,
+    /// It is surplus and holds nothing, so it is no longer shown.
+    #[serde(skip)]
+    pub(crate) is_retired: bool,
     /// Why its worktree cannot be read.
     #[serde(skip)]
     pub(crate) fault: Option<String>,
@@ -83,7 +88,7 @@ pub(crate) struct WorkerView {
 
 impl WorkerView {
     pub(crate) fn of(project: &Project, snapshot: &Snapshot, queue: &Queue) -> Self {
-        let Queue { worker, inbox, claim, .. } = queue;
+        let Queue { worker, claim, .. } = queue;
         let mailroom = project.mailroom();
         let waits_for_approval = claim.is_empty() && !project.team.has_task_branches();
         let held = if waits_for_approval {
@@ -95,12 +100,14 @@ impl WorkerView {
         let mut tasks: Vec<_> = shown.map(|task| task.name.clone()).collect();
         tasks.dedup();
         let coming = snapshot.outbox.iter().filter(|mail| mailroom.is_on_its_way(&worker.role.name, mail));
+        let pool = snapshot.queues.iter().filter(|other| other.worker.role.name == worker.role.name);
         let mut view = Self {
+            role: worker.role.name.clone(),
             worker: worker.name.clone(),
             state: if claim.is_empty() { Activity::Idle } else { Activity::Working },
             task: tasks.first().cloned(),
             tasks,
-            queued: inbox.len() + coming.count(),
+            queued: pool.map(|queue| queue.inbox.len()).sum::<usize>() + coming.count(),
             since: claim.since().or(snapshot.state.of(worker).last_active),
             progress: None,
             unsent: 0,
@@ -110,6 +117,7 @@ impl WorkerView {
             worktree: worker.workspace.path.clone(),
             pane: None,
             stalled_since: None,
+            is_retired: worker.is_surplus && claim.is_empty(),
             fault: None,
         };
         if let Err(error) = view.look_at_worktree(project, snapshot, queue) {
@@ -161,8 +169,9 @@ impl WorkerView {
             self.since = held.since();
             return self.set(Activity::Waiting, "its handoff is held for you", None);
         }
-        if snapshot.questions.iter().any(|question| question.is_from(worker)) {
-            return self.set(Activity::Waiting, "it has asked you a question", None);
+        if let Some(question) = snapshot.questions.iter().find(|question| question.is_from(worker)) {
+            let whom = question.to.as_ref().map_or("you", WorkerName::as_str);
+            return self.set(Activity::Waiting, format!("it has asked {whom} a question"), None);
         }
         if trouble.is_some_and(|trouble| trouble.kind == TroubleKind::Failed) {
             return self.set(Activity::Waiting, "its merge failed", None);
@@ -180,6 +189,8 @@ impl WorkerView {
             self.set(self.state, fault, Some(Remedy::Mend));
         } else if worker.role.receive == Receive::Invalid {
             self.set(self.state, "its receive mode in the roster is neither task nor batch", Some(Remedy::Doctor));
+        } else if worker.is_surplus {
+            self.set(self.state, "its pool has shrunk, so it stops after this task", None);
         } else if self.unsent > 0 {
             let look = format!("{} log -{}", text::git_in(&self.worktree), self.unsent);
             self.set(

@@ -6,7 +6,6 @@ use super::project::Project;
 use super::snapshot::{Queue, Snapshot};
 use super::{leftovers, mailbox, session};
 use crate::error::Result;
-use crate::format::swarmforge;
 use crate::model::ids::{self, RoleName, WorkerName};
 use crate::model::mail::Mail;
 use crate::model::message::{Hold, Message};
@@ -24,15 +23,17 @@ use crate::{text, time};
 /// `workers` has one view for each queue of the snapshot.
 pub(crate) fn items(project: &Project, snapshot: &Snapshot, workers: &[WorkerView]) -> Result<Vec<Item>> {
     let mut items = of_project(project, snapshot);
-    items.extend(snapshot.held.iter().map(|mail| held(project, mail)));
-    items.extend(snapshot.questions.iter().map(|asked| question(snapshot, asked)));
+    for mail in &snapshot.held {
+        items.push(held(project, mail)?);
+    }
+    items.extend(snapshot.questions.iter().filter_map(|asked| question(project, snapshot, asked)));
     for mail in &snapshot.failed {
         items.push(failed(mail, &project.mailroom().failure(mail)?));
     }
     for (queue, view) in snapshot.queues.iter().zip(workers) {
         items.extend(broken_queue(snapshot, queue, view));
-        items.extend(stuck_claim(snapshot, queue, view));
-        items.extend(failed_switch(snapshot, queue));
+        items.extend(stuck_claim(project, snapshot, queue, view));
+        items.extend(failed_switch(snapshot, queue, view));
     }
     items.extend(snapshot.state.alerts.iter().map(alert));
     for row in snapshot.stranded() {
@@ -78,29 +79,46 @@ fn of_project(project: &Project, snapshot: &Snapshot) -> Vec<Item> {
     items
 }
 
-fn held(project: &Project, mail: &Mail) -> Item {
+fn held(project: &Project, mail: &Mail) -> Result<Item> {
     let Message { from, to, tasks, .. } = &mail.message;
     let to = text::join(to, ", ");
     let names = ids::task_names(tasks);
     let reason = mail.message.handoff().and_then(|handoff| handoff.reason.as_deref()).unwrap_or("no reason given");
     let sender = from.role().and_then(|name| project.team.role(name));
     let untested = if sender.is_some_and(|role| project.skips_checks(role)) { "; no check ran on it" } else { "" };
+    let mut subtasks = Vec::new();
+    for task in project.store.tasks(tasks)? {
+        subtasks.extend(project.store.outstanding_subtasks(&task)?.iter().map(|subtask| subtask.key().clone()));
+    }
+    let split =
+        if subtasks.is_empty() { String::new() } else { format!(", as the subtasks {}", ids::task_names(&subtasks)) };
     let (kind, summary) = match mail.message.hold() {
-        None | Some(Hold::Approval) => (ItemKind::Approval, format!("{from} wants to hand {names} to {to}{untested}")),
+        None | Some(Hold::Approval) => {
+            (ItemKind::Approval, format!("{from} wants to hand {names} to {to}{split}{untested}"))
+        }
         Some(Hold::Loop) => (ItemKind::Loop, format!("{names} is in a loop: {from} sends it to {to} yet again")),
         Some(result) => (ItemKind::FailedTask, format!("{from} reports {names} as {result}: {reason}")),
     };
     let item = Item::new(kind, mail.stem(), summary).of(from).on(tasks.first()).since(mail.since());
     let item = item.settled_by(&[Approve, SendBack, Show]);
-    if kind == ItemKind::Loop { item.or_for_task(Remedy::History) } else { item }
+    Ok(if kind == ItemKind::Loop { item.or_for_task(Remedy::History) } else { item })
 }
 
-fn question(snapshot: &Snapshot, question: &Request) -> Item {
-    Item::new(ItemKind::Question, &question.id, text::excerpt(&question.text, 1000))
+/// `None` while a delegator still has time to answer it.
+fn question(project: &Project, snapshot: &Snapshot, question: &Request) -> Option<Item> {
+    let mut summary = text::excerpt(&question.text, 1000);
+    if let Some(delegator) = &question.to {
+        let is_fresh = |at| time::since(at, snapshot.now) <= project.settings.timing.stalled_after;
+        if question.created_at.is_some_and(is_fresh) && project.team.worker(delegator).is_some() {
+            return None;
+        }
+        summary = format!("{delegator} has not answered this: {summary}");
+    }
+    let item = Item::new(ItemKind::Question, &question.id, summary)
         .of(question.worker.as_ref().map_or("unknown", WorkerName::as_str))
         .on(snapshot.tasks_of(question).last())
-        .since(question.created_at)
-        .settled_by(&[Remedy::Answer, Show])
+        .since(question.created_at);
+    Some(item.settled_by(&[Remedy::Answer, Show]))
 }
 
 fn failed(mail: &Mail, reason: &str) -> Item {
@@ -145,7 +163,7 @@ fn broken_queue(snapshot: &Snapshot, queue: &Queue, view: &WorkerView) -> Option
 }
 
 /// A claim whose merge has failed, or on which nothing happens.
-fn stuck_claim(snapshot: &Snapshot, queue: &Queue, view: &WorkerView) -> Option<Item> {
+fn stuck_claim(project: &Project, snapshot: &Snapshot, queue: &Queue, view: &WorkerView) -> Option<Item> {
     let name = &queue.worker.name;
     let claimed = queue.claim.items.first()?;
     let item = match &snapshot.state.of(queue.worker).merge {
@@ -164,14 +182,15 @@ fn stuck_claim(snapshot: &Snapshot, queue: &Queue, view: &WorkerView) -> Option<
             Item::new(ItemKind::Stalled, claimed.label(), summary).since(Some(since)).with_pane_end(view.pane_end())
         }
     };
-    Some(item.of(name).on(claimed.message.tasks.first()).settled_by(&[Retry, Skip]))
+    let item = item.of(name).on(claimed.message.tasks.first()).settled_by(&[Retry]);
+    Some(queue.reassignment(project).into_iter().fold(item, Item::remedy).settled_by(&[Skip]))
 }
 
 /// A task that its worker could not claim, since the worktree could not be set to it.
-fn failed_switch(snapshot: &Snapshot, queue: &Queue) -> Option<Item> {
+fn failed_switch(snapshot: &Snapshot, queue: &Queue, view: &WorkerView) -> Option<Item> {
     let name = &queue.worker.name;
     let why = snapshot.state.of(queue.worker).switch_failure.as_ref()?;
-    if !queue.claim.is_empty() || queue.inbox.is_empty() {
+    if !queue.claim.is_empty() || view.queued == 0 || view.is_retired {
         return None;
     }
     let summary = format!("{name} cannot begin its next task, and tries again when it is woken: {why}");
@@ -182,7 +201,7 @@ fn failed_switch(snapshot: &Snapshot, queue: &Queue) -> Option<Item> {
 fn orphans_future(project: &Project, orphan: &Mail) -> String {
     let commit =
         orphan.message.commit().map(|commit| format!(", at the commit {}", commit.short())).unwrap_or_default();
-    let heir = &project.chain().heir(&orphan.message).name;
+    let heir = &project.mailroom().chain_of(&orphan.message).unwrap_or(project.chain()).heir(&orphan.message).name;
     format!("A retry gives it to {heir}{commit}. What the old role has committed since stays on its branch")
 }
 
@@ -197,9 +216,7 @@ fn stranded(project: &Project, snapshot: &Snapshot, task: &Task) -> Item {
             "{name} is stranded in the lane of {lane}: no message carries it. A retry goes on from the commit {}",
             commit.short()
         ),
-        (None, None) if swarmforge::is_parked(lane, &project.team) => {
-            format!("{name} waits in SwarmForge's lane `{lane}`. A retry starts it")
-        }
+
         (None, None) => format!("{name} is stranded in the lane of {lane}: no message carries it"),
     };
     Item::new(ItemKind::Stranded, &task.key().id, summary)

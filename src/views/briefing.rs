@@ -11,14 +11,25 @@ use crate::error::Result;
 use crate::format::payload;
 use crate::model::flow::Directions;
 use crate::model::ids::RoleName;
+use crate::model::ids::RouteName;
 use crate::model::mail::Mail;
 use crate::model::message::{Message, Purpose, Sender};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::state::State;
 use crate::model::task::Task;
+use crate::model::team::Role;
 use crate::model::team::Worker;
 use crate::text;
+use crate::views::outline::Outline;
 use crate::views::{mailbox, prompts};
+
+/// Whom a role may give the task of a message that it has claimed.
+pub(crate) fn directions(project: &Project, state: &State, role: &Role, message: &Message) -> Result<Directions> {
+    let Some(key) = message.tasks.first() else { return Ok(project.chain().directions(role, message, None)) };
+    let task = project.store.task(key)?;
+    let directions = project.chain().of(&task).directions(role, message, state.owed(&role.name, key));
+    Ok(if project.store.outstanding_subtasks(&task)?.is_empty() { directions } else { directions.downward() })
+}
 
 /// One item, with what the agent needs beyond its payload.
 pub(crate) struct Briefing {
@@ -34,6 +45,10 @@ pub(crate) struct Briefing {
     pub(crate) lacks_prompts: bool,
     /// Whether the role's handoff finishes the task.
     pub(crate) is_last: bool,
+    /// SwarmForge's `CARD_TYPE` and `THIS_CARD`.
+    pub(crate) card_type: Option<RouteName>,
+    pub(crate) place_on_route: Option<String>,
+    pub(crate) outline: Outline,
     /// The operator's comment, if they sent it back and it has a branch of its own.
     comment: Option<String>,
 }
@@ -43,7 +58,7 @@ impl Briefing {
         let message = &mail.message;
         let role = &worker.role;
         let task = message.tasks.first().map(|task| project.store.task(task)).transpose()?;
-        let owed = task.as_ref().and_then(|task| state.owed(&role.name, task.key()));
+        let chain = task.as_ref().map_or(project.chain(), |task| project.chain().of(task));
         let attempt = task.as_ref().map_or(1, |task| {
             let hops = message.from.role().map_or(0, |sender| task.hops(sender, &role.name));
             hops.max(task.record().setbacks + 1)
@@ -58,16 +73,26 @@ impl Briefing {
             }
             _ => BTreeSet::new(),
         };
+        let directions = directions(project, state, role, message)?.while_awaiting(&awaited);
+        let outline = match &task {
+            Some(task) if !message.is_merge_only && awaited.is_empty() => {
+                Outline::of(project, worker, state, task, &directions)?
+            }
+            _ => Outline::default(),
+        };
         Ok(Self {
             mail: mail.clone(),
-            directions: project.chain().directions(role, message, owed).while_awaiting(&awaited),
+            directions,
+            outline,
+            card_type: chain.route_name(),
+            place_on_route: if message.is_merge_only { None } else { chain.place_on_route(&role.name) },
             awaited,
             lacks_prompts: payload.starts_with(payload::OPENING) && !prompts::are_in_worktree(project, worker),
             task_files: message.tasks.iter().filter_map(|task| project.store.task_text_file(&task.name)).collect(),
             lineage: task.as_ref().and_then(|task| tasks::describe_lineage(project, &task.record().lineage)),
             attempt: (attempt > 1 && !message.is_merge_only).then_some(attempt),
             payload,
-            is_last: project.chain().finishes_by_sending(&role.name),
+            is_last: chain.finishes_by_sending(&role.name),
             comment: task.and_then(|task| task.record().comeback.comment.clone()),
         })
     }

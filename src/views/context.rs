@@ -9,11 +9,14 @@ use super::tasks;
 use crate::error::Result;
 use crate::format::board::Board;
 use crate::model::flow::Flow;
+use crate::model::ids::WAITING;
 use crate::model::ids::{DONE, RoleName, TaskName};
 use crate::model::mail::Mail;
 use crate::model::notice::{Anchor, Weight};
 use crate::model::rule::Level;
+use crate::model::task::Task;
 use crate::model::team::{Role, Worker};
+use crate::views::plan::Tally;
 use crate::{text, time};
 
 /// Clients cut injected context at about 8,000 characters. Anchors below critical make room; critical ones never do.
@@ -47,12 +50,32 @@ pub(crate) struct TaskContext {
     pub(crate) current: bool,
     pub(crate) lineage: Option<String>,
     pub(crate) scope: Vec<String>,
+    /// How far it and each task that it is a part of have come, from the top down.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) progress: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Action {
     pub(crate) at: Timestamp,
     pub(crate) action: String,
+}
+
+/// Such as `phase login: 1 of 3 subtasks in`.
+fn progress(project: &Project, task: &Task) -> Result<Vec<String>> {
+    let board = project.store.board()?;
+    let mut lines = Vec::new();
+    for key in project.store.ancestors(task.record())?.iter().rev().chain([task.key()]) {
+        let whole = project.store.task_on(&board, key)?;
+        if let Some(tally) = Tally::of(project, &board, &whole)? {
+            lines.push(format!(
+                "{} {}: {tally}",
+                project.settings.level_of(&whole.record().lineage).unwrap_or("task"),
+                key.name
+            ));
+        }
+    }
+    Ok(lines)
 }
 
 fn permissions(project: &Project, role: &Role) -> Vec<String> {
@@ -68,6 +91,12 @@ fn permissions(project: &Project, role: &Role) -> Vec<String> {
     let denied: Vec<_> = own.deny_commands.iter().chain(&own.deny_tools).collect();
     if !denied.is_empty() {
         lines.push(format!("may not use: {}", text::join(denied, ", ")));
+    }
+    if let Some(allowed) = &own.allow_commands {
+        lines.push(format!(
+            "may run only: {}",
+            text::join(allowed.iter().map(String::as_str).chain(["the helpers"]), ", ")
+        ));
     }
     if role.needs_approval {
         lines.push("its forwards wait for approval".to_owned());
@@ -85,6 +114,7 @@ impl Context {
         let is_top = project.chain().first().name == *role;
         let claim = mailroom.claim(worker)?;
 
+        let chain = claim.messages().next().map_or(Ok(project.chain()), |message| mailroom.chain_of(message))?;
         let mut shown = claim.tasks();
         let board = if is_top { project.store.board()? } else { Board::default() };
         let cards = board.rows.iter().filter(|row| row.lane.is_some()).map(|row| &row.task);
@@ -101,6 +131,11 @@ impl Context {
                 name: key.name.clone(),
                 lane: task.card().map(|_| task.lane().map_or(DONE, RoleName::as_str).to_owned()),
                 current: claim.holds(key),
+                progress: if task.ties().parent.is_some() || !task.ties().subtasks.is_empty() {
+                    progress(project, &task)?
+                } else {
+                    Vec::new()
+                },
                 lineage: tasks::describe_lineage(project, &task.record().lineage),
                 scope: state.owed(role, key).map_or(&task.record().scope, |open| &open.scope).clone().into(),
             });
@@ -124,7 +159,7 @@ impl Context {
             chain: project.team.roles().map(|role| role.name.clone()).collect(),
             flow: project.settings.flow,
             level: project.settings.level,
-            next: project.chain().next_roles(&worker.role),
+            next: chain.next_roles(&worker.role),
             now: project.now(),
             permissions: permissions(project, &worker.role),
             tasks,
@@ -178,7 +213,7 @@ fn task_line(task: &TaskContext) -> String {
     if task.current {
         parts.push("in process here".into());
     } else if let Some(lane) = &task.lane {
-        parts.push(format!("with {lane}"));
+        parts.push(if lane == WAITING { lane.clone() } else { format!("with {lane}") });
     }
     if let Some(lineage) = &task.lineage {
         parts.push(format!("lineage {lineage}"));
@@ -186,6 +221,7 @@ fn task_line(task: &TaskContext) -> String {
     if !task.scope.is_empty() {
         parts.push(format!("scope {}", task.scope.join(", ")));
     }
+    parts.extend(task.progress.iter().cloned());
     parts.join("; ")
 }
 

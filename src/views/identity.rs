@@ -11,26 +11,53 @@ use crate::text;
 
 pub(crate) const ROLE_VARIABLE: &str = "SWARMFORGE_ROLE";
 
+pub(crate) const WORKER_VARIABLE: &str = "SWARMFORGE_WORKER";
 /// Where Claude Code makes worktrees for its subagents.
 pub(crate) const SUBAGENT_WORKTREES: &str = ".claude/worktrees";
 
-fn declared() -> Option<String> {
-    let name = std::env::var_os(ROLE_VARIABLE)?.to_string_lossy().trim().to_owned();
-    (!name.is_empty()).then_some(name)
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
 }
 
-fn declared_worker<'p>(project: &'p Project, name: &str) -> Result<&'p Worker> {
-    project.worker(name).map_err(|error| {
-        error.hint(format!("The name comes from {ROLE_VARIABLE}: correct it, or `unset {ROLE_VARIABLE}`."))
-    })
+/// The variable that names who acts, and the name. An agent has both, and one who sets only the role for a command
+/// means that role. So the worker counts only if it may be one of the role's.
+fn declared() -> Option<(&'static str, String)> {
+    match (variable(ROLE_VARIABLE), variable(WORKER_VARIABLE)) {
+        (Some(role), Some(worker)) if !is_of_role(&worker, &role) => Some((ROLE_VARIABLE, role)),
+        (_, Some(worker)) => Some((WORKER_VARIABLE, worker)),
+        (role, None) => role.map(|role| (ROLE_VARIABLE, role)),
+    }
+}
+
+fn is_of_role(worker: &str, role: &str) -> bool {
+    text::same_name(worker, role) || worker.rsplit_once('_').is_some_and(|(name, _)| text::same_name(name, role))
+}
+
+/// The worker that a role's name means in a directory: the one whose worktree that is, or else the first.
+pub(crate) fn of_role_in<'p>(project: &'p Project, name: &str, dir: &Path) -> Result<&'p Worker> {
+    let named = project.worker(name)?;
+    let pool = project.team.meant_by(named);
+    if pool.len() == 1 {
+        return Ok(named);
+    }
+    Ok(residents(project, dir).into_iter().find(|resident| pool.contains(resident)).unwrap_or(named))
+}
+
+fn declared_worker<'p>(project: &'p Project, variable: &str, name: &str) -> Result<&'p Worker> {
+    let found = match variable {
+        WORKER_VARIABLE => project.worker(name),
+        _ => of_role_in(project, name, &Project::current_dir()?),
+    };
+    found.map_err(|error| error.hint(format!("The name comes from {variable}: correct it, or `unset {variable}`.")))
 }
 
 /// Whom the environment names, if anybody.
 pub(crate) fn declared_actor(project: &Project) -> Result<Option<Actor<'_>>> {
     match declared() {
         None => Ok(None),
-        Some(name) if text::same_name(&name, OPERATOR) => Ok(Some(Actor::Operator)),
-        Some(name) => Ok(Some(Actor::Worker(declared_worker(project, &name)?))),
+        Some((_, name)) if text::same_name(&name, OPERATOR) => Ok(Some(Actor::Operator)),
+        Some((variable, name)) => Ok(Some(Actor::Worker(declared_worker(project, variable, &name)?))),
     }
 }
 
@@ -56,7 +83,7 @@ pub(crate) fn home_for<'a>(project: &'a Project, actor: Actor<'a>, checkout: &'a
 /// Whose that worktree is, in words.
 pub(crate) fn describe_worktree(project: &Project, worktree: &Path) -> String {
     match project.team.workers().iter().find(|worker| worker.workspace.path == worktree) {
-        Some(worker) => format!("the worktree of {}", worker.role.name),
+        Some(worker) => format!("the worktree of {}", worker.name),
         None => "the operator's checkout".into(),
     }
 }
@@ -79,8 +106,8 @@ fn residents<'p>(project: &'p Project, dir: &Path) -> Vec<&'p Worker> {
 /// The worker on whose behalf a helper runs.
 pub(crate) fn worker(project: &Project) -> Result<&Worker> {
     let dir = Project::current_dir()?;
-    if let Some(name) = declared() {
-        return declared_worker(project, &name);
+    if let Some((variable, name)) = declared() {
+        return declared_worker(project, variable, &name);
     }
     residents(project, &dir).first().copied().ok_or_else(|| {
         let example = project.team.master();
@@ -124,10 +151,11 @@ pub(crate) fn caller(project: &Project) -> Result<Actor<'_>> {
 
 /// Keeps an agent from deciding what is the operator's to decide.
 pub(crate) fn require_operator(command: &str) -> Result<()> {
-    let Some(name) = declared().filter(|name| !text::same_name(name, OPERATOR)) else { return Ok(()) };
+    let named = [ROLE_VARIABLE, WORKER_VARIABLE].into_iter().find_map(|name| Some((name, variable(name)?)));
+    let Some((variable, name)) = named.filter(|(_, name)| !text::same_name(name, OPERATOR)) else { return Ok(()) };
     let name = text::excerpt(&name, 64);
     Err(Error::refused(format!(
-        "`swarmctl {command}` is for the operator, and {ROLE_VARIABLE} names the role '{name}'"
+        "`swarmctl {command}` is for the operator, and {variable} names the role '{name}'"
     ))
     .hint(
         "An agent asks with `pack_dashboard_request.sh clarify FILE`. The operator uses a shell without that variable.",

@@ -21,6 +21,8 @@ pub(crate) enum ItemKind {
     Stalled,
     /// A card that no mail will move, or mail for a role that has left the roster.
     Stranded,
+    /// A card that waits only for `land`, or for a task that will not land by itself.
+    Waiting,
     /// Work for a cancelled task that is still in a worktree.
     Leftover,
     /// `land` has stopped at a conflict.

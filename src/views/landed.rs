@@ -33,7 +33,9 @@ impl Presence {
 /// The presence of each of these tasks, in their order. A task that had a branch of its own is looked for on `trunk`,
 /// if there is one. Any other is looked for on the main checkout's HEAD.
 pub(crate) fn presence(repo: &Repo, trunk: Option<&CommitId>, tasks: &[Task]) -> Result<Vec<Presence>> {
-    let finished = tasks.iter().filter(|task| task.finished_commit().is_some());
+    // The delivery pass alone merges a subtask into its parent's branch, so there the record has the last word.
+    let lands_in_parent = |task: &Task| task.parent().is_some() && task.record().branch.is_some();
+    let finished = tasks.iter().filter(|task| task.finished_commit().is_some() && !lands_in_parent(task));
     let (with_branch, without): (Vec<_>, Vec<_>) = finished.partition(|task| task.record().branch.is_some());
     let is_asked = !(with_branch.is_empty() && without.is_empty()) && repo.checkout().is_ok();
     let head = if is_asked { repo.head()? } else { None };
@@ -46,6 +48,7 @@ pub(crate) fn presence(repo: &Repo, trunk: Option<&CommitId>, tasks: &[Task]) ->
         found.extend(on_trunk(repo, trunk, &with_branch)?);
     }
     let of_task = |task: &Task| match task.finished_commit() {
+        Some(_) if lands_in_parent(task) && task.is_in() => Presence::Merged,
         // The first release landed SwarmForge's cards without noting the commit, so there is none to ask about.
         None if task.is_finished() && task.record().landed_at.is_some() => Presence::Merged,
         _ => found.remove(&task.key().id).unwrap_or(Presence::Absent),

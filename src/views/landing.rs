@@ -166,7 +166,9 @@ impl<'t> Cargo<'t> {
         let range = repo.commits_between(std::slice::from_ref(commit), std::slice::from_ref(head))?;
         let arriving: HashSet<_> = range.iter().collect();
         let comes_along = |task: &&Task| {
-            !own.contains(task.key()) && task.commits().chain(task.finished_commit()).any(|id| arriving.contains(id))
+            !own.contains(task.key())
+                && (task.is_cancelled() || !task.parent().is_some_and(|parent| own.contains(parent)))
+                && task.commits().chain(task.finished_commit()).any(|id| arriving.contains(id))
         };
         let mut cargo = Self { others: Vec::new(), cancelled: Vec::new(), undo: None };
         let mut unwanted = HashSet::new();
@@ -194,6 +196,7 @@ impl<'t> Cargo<'t> {
             |task: &Task, standing: &str| format!("{name} brings along work on {}, which {standing}.", task.name());
         let other = |task: &&Task| match task.stage() {
             Stage::With(role) => sentence(task, &format!("is unfinished (with {role})")),
+            Stage::Waiting => sentence(task, "is waiting"),
             Stage::Failed { .. } => sentence(task, "has failed"),
             Stage::Finished(_) => sentence(task, "is finished"),
             Stage::OffBoard => sentence(task, "has no card"),

@@ -28,7 +28,9 @@ pub(crate) fn refine(project: &Project, snapshot: &Snapshot, views: &mut [Worker
     }
     // A sandbox may keep us from tmux. Then the daemon's last look stands in, and nobody is taken for dead on a guess.
     let panes = tolerate(Panes::look(project), "look at the panes");
-    for (queue, view) in snapshot.queues.iter().zip(views).filter(|(queue, _)| store.was_started(queue.worker)) {
+    for (queue, view) in
+        snapshot.queues.iter().zip(views).filter(|(queue, view)| store.was_started(queue.worker) && !view.is_retired)
+    {
         let agent = Agent {
             project,
             snapshot,
@@ -114,7 +116,12 @@ impl Agent<'_> {
         view.set(state, reason, Some(remedy.clone()));
         view.since = since.or(view.since);
         view.stalled_since = None;
-        self.item(kind, format!("{}: {reason}", view.worker), view).since(since).remedy(remedy)
+        let item = self.item(kind, format!("{}: {reason}", view.worker), view).since(since).remedy(remedy);
+        self.queue
+            .reassignment(self.project)
+            .into_iter()
+            .filter(|_| state != Activity::Waiting)
+            .fold(item, Item::remedy)
     }
 
     fn note_fruitless_reminders(&self, view: &mut WorkerView) {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::pool;
 use super::project::Project;
 use super::session;
+use crate::error::Error;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::model::claim::Claim;
@@ -24,11 +26,13 @@ pub(crate) enum Next {
     Claim(Vec<Mail>),
 }
 
-pub(crate) fn next(mailroom: &Mailroom, worker: &Worker, mut inbox: Vec<Mail>) -> Result<Next> {
-    if mailroom.state()?.of(worker).paused {
+pub(crate) fn next(project: &Project, mailroom: &Mailroom, worker: &Worker, mut inbox: Vec<Mail>) -> Result<Next> {
+    let state = mailroom.state()?;
+    if state.of(worker).paused || worker.is_surplus {
         return Ok(Next::Nothing);
     }
     if mailroom.team().has_task_branches() {
+        inbox.retain(|mail| !pool::is_for_another(project, state, worker, mail));
         return most_urgent(mailroom, inbox);
     }
     let mut held = mailroom.held()?;
@@ -39,24 +43,33 @@ pub(crate) fn next(mailroom: &Mailroom, worker: &Worker, mut inbox: Vec<Mail>) -
     inbox.retain(|mail| mail.defect().is_none());
     // What is handed on together must be alike: a merge-only item is not forwarded, and rework has its own reason.
     let sort = |Mail { message, .. }: &Mail| {
-        (message.priority, message.is_merge_only, message.purpose() == Some(Purpose::Rework))
+        let is_rework = message.purpose() == Some(Purpose::Rework);
+        Ok::<_, Error>((message.priority, message.is_merge_only, is_rework, mailroom.chain_of(message)?.route))
     };
-    let Some(first) = inbox.first().map(sort) else { return Ok(Next::Nothing) };
-    inbox.retain(|mail| sort(mail) == first);
+    let Some(first) = inbox.first().map(sort).transpose()? else { return Ok(Next::Nothing) };
     if worker.role.receive != Receive::Batch {
         inbox.truncate(1);
     }
-    Ok(Next::Claim(inbox))
+    let mut alike = Vec::new();
+    for mail in inbox {
+        if sort(&mail)? == first {
+            alike.push(mail);
+        }
+    }
+    Ok(Next::Claim(alike))
 }
 
-/// By the card's priority, and then the oldest task, so that work under way finishes before new work starts.
+/// By the card's priority, and then the oldest task, so that work under way finishes before new work starts. A subtask
+/// is as old as the task that it is a part of.
 fn most_urgent(mailroom: &Mailroom, inbox: Vec<Mail>) -> Result<Next> {
+    let store = mailroom.store();
     let mut ranked = Vec::new();
     for mail in inbox.into_iter().filter(|mail| mail.defect().is_none()) {
         let task = mail.message.tasks.first();
-        let of_card = task.map(|task| mailroom.store().record_of(task)).transpose()?.and_then(|record| record.priority);
+        let record = task.map(|task| store.record_of(task)).transpose()?.unwrap_or_default();
         // An id starts with the time at which its task was made.
-        ranked.push(((of_card.unwrap_or(mail.message.priority), task.map(|task| task.id.clone())), mail));
+        let ids: Vec<_> = store.ancestors(&record)?.iter().rev().chain(task).map(|task| task.id.clone()).collect();
+        ranked.push(((record.priority.unwrap_or(mail.message.priority), ids), mail));
     }
     let first = ranked.into_iter().min_by(|(a, _), (b, _)| a.cmp(b));
     Ok(first.map_or(Next::Nothing, |(_, mail)| Next::Claim(vec![mail])))
@@ -72,7 +85,7 @@ pub(crate) fn mail_waits(project: &Project, mailroom: &Mailroom, worker: &Worker
         return Ok(false);
     }
     let waiting = [mailroom.inbox(worker)?, mailroom.on_its_way(&worker.role.name)?].concat();
-    Ok(matches!(next(mailroom, worker, waiting)?, Next::Claim(_)))
+    Ok(matches!(next(project, mailroom, worker, waiting)?, Next::Claim(_)))
 }
 
 /// The commit that mail names, if it names one and the repository has it.

@@ -145,8 +145,11 @@ impl Range {
             && let Some(branch) = &project.store.task(task)?.record().branch
         {
             // All that the task has come to, and none of the trunk that it has merged.
-            let base = Preview::of(&repo, &trunk)?.fork_point(&commit, Some(&branch.base))?;
-            let has_landed = base.as_ref() == Some(&commit);
+            let base = match &branch.fork {
+                Some(fork) => repo.merge_base(fork, &commit)?,
+                None => Preview::of(&repo, &trunk)?.fork_point(&commit, Some(&branch.base))?,
+            };
+            let has_landed = base.as_ref() == Some(&commit) && branch.fork.is_none();
             return Ok(Some(Self {
                 base: if has_landed { repo.merge_base(&branch.base, &commit)? } else { base },
                 commit,

@@ -17,6 +17,7 @@ use crate::model::delegation::Delegation;
 use crate::model::flow::Flow;
 use crate::model::ids::{RoleName, TaskName};
 use crate::model::rule::{Allowance, Level};
+use crate::views::roles::RoleView;
 
 /// The overview leaves older finished cards to `task list`, so that its cost follows live work.
 const RECENTLY_DONE: usize = 30;
@@ -54,8 +55,7 @@ pub(crate) struct Overview {
     pub(crate) daemon: Daemon,
     /// With task branches, unless it is missing.
     pub(crate) trunk: Option<TrunkView>,
-    #[serde(rename = "roles")]
-    pub(crate) workers: Vec<WorkerView>,
+    pub(crate) roles: Vec<RoleView>,
     pub(crate) attention: Vec<Item>,
     /// Every unfinished card, and the most recently finished ones.
     pub(crate) tasks: Vec<TaskView>,
@@ -67,6 +67,16 @@ pub(crate) struct Overview {
 }
 
 impl Overview {
+    /// Every role's workers, in chain order.
+    pub(crate) fn workers(&self) -> impl Iterator<Item = &WorkerView> {
+        self.roles.iter().flat_map(RoleView::workers)
+    }
+
+    /// Each role as a whole.
+    pub(crate) fn summaries(&self) -> impl Iterator<Item = &WorkerView> {
+        self.roles.iter().map(|role| &role.summary)
+    }
+
     pub(crate) fn take(project: &Project) -> Result<Self> {
         Self::of(project, &Snapshot::take(project)?)
     }
@@ -77,6 +87,7 @@ impl Overview {
         let mut attention = live::refine(project, snapshot, &mut workers)?;
         attention.extend(attention::items(project, snapshot, &workers)?);
         let tasks = tasks::of_board(project, snapshot, &snapshot.board, RECENTLY_DONE)?;
+        attention.extend(tasks.iter().filter_map(|task| queue_attention::of_waiting(project, task)));
         let mut trunk = None;
         if project.team.has_task_branches() {
             let found = project.trunk();
@@ -92,7 +103,7 @@ impl Overview {
             daemon: Daemon { running: project.store.daemon_is_running() },
             trunk,
             attention,
-            workers,
+            roles: RoleView::of_all(&workers),
             tasks,
             delegations: snapshot.state.delegations.iter().map(DelegationView::from).collect(),
             allowances: snapshot.state.allowances.clone(),

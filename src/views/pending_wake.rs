@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::mailbox;
+use super::pool;
 use super::project::Project;
 use crate::agents::wake::Call;
 use crate::error::Result;
@@ -31,7 +32,7 @@ pub(crate) fn of(project: &Project, mailroom: &Mailroom, worker: &Worker) -> Res
     let own = mailroom.state()?.of(worker);
     let call = if own.has_news() {
         Call::News
-    } else if mailbox::mail_waits(project, mailroom, worker)? {
+    } else if mailbox::mail_waits(project, mailroom, worker)? && pool::is_needed(project, mailroom, worker)? {
         Call::Mail
     } else if owes_a_turn(mailroom, worker)? {
         Call::Reminder

@@ -200,13 +200,14 @@ pub(crate) fn evidence(
             (None, Some(last)) => format!("is working: {}, the last {} ago", progress.summary(), ago(last)),
             (None, None) => "has claimed it and changed nothing yet".into(),
         };
-        lines.push(format!("{} {doing}.", worker.role.name));
+        lines.push(format!("{} {doing}.", worker.name));
         lines.extend(progress.commits.iter().rev().take(5).map(|commit| format!("  commit {commit}")));
         lines.extend(progress.edits.iter().take(5).map(|path| format!("  edited {}", text::one_line(path))));
     }
     if holders.is_empty() {
         lines.push(match (delegation.returned, delegation.touched.len()) {
             (true, _) => format!("{} has returned it; ready_for_next.sh brings you the result.", delegation.to),
+            _ if project.store.task(&delegation.task)?.is_waiting() => "It waits for its subtasks.".into(),
             _ if !is_in_mail(project, &delegation.task) => {
                 "No message carries it any more. `swarmctl attention` shows the operator what to do.".into()
             }

@@ -11,13 +11,16 @@ use crate::clock::Clock;
 use crate::error::{Error, IoContext, Result};
 use crate::format::fault::Fault;
 use crate::format::roster::Roster;
+use crate::format::routes;
 use crate::format::{settings, team};
 use crate::git::{Checkout, Repo};
+use crate::model::branches::Branches;
 use crate::model::flow::Chain;
 use crate::model::ids::{CommitId, RoleName, WorkerName};
 use crate::model::settings::Settings;
 use crate::model::task::Task;
 use crate::model::team::{Actor, Role, Team, Worker};
+use crate::store::config::SWARMFORGE_ROUTES;
 use crate::store::config::{ConfigText, ROSTER, SETTINGS, SWARMFORGE_ROSTER};
 use crate::store::disk::Store;
 use crate::store::files;
@@ -77,9 +80,16 @@ impl Project {
             row.path = files::canonical(&row.path);
         }
         let settings = settings::parse(&config.settings, &roster).map_err(|fault| invalid(root, SETTINGS, &fault))?;
-        let team = team::assemble(&roster, &settings).map_err(|fault| invalid(root, file, &fault))?;
+        let routes = match &config.card_types {
+            Some(types) if settings.routes.is_empty() && !settings.flow.has_returns() => {
+                routes::parse_swarmforge(types, &roster).map_err(|fault| invalid(root, SWARMFORGE_ROUTES, &fault))?
+            }
+            _ => routes::of_settings(&settings, &roster),
+        };
+        let folders = if settings.branches() == Branches::Task { store.worktrees_with_inbox()? } else { Vec::new() };
+        let team = team::assemble(&roster, &settings, routes, &folders).map_err(|fault| invalid(root, file, &fault))?;
         Ok(Self {
-            store: store.clone(),
+            store: store.of_team(&team),
             cautions: team::cautions(&roster, &settings),
             default_trunk: config.default_trunk.clone(),
             team,
@@ -194,7 +204,8 @@ impl Project {
 
         let default_trunk = last.as_ref().and_then(|last| last.default_trunk.clone());
         let present = roster.clone().and_then(|roster| {
-            Ok(ConfigText { roster, roster_is_swarmforges, settings: settings.clone()?, default_trunk })
+            let card_types = store.source(SWARMFORGE_ROUTES)?;
+            Ok(ConfigText { roster, roster_is_swarmforges, settings: settings.clone()?, card_types, default_trunk })
         });
         let clock = Clock::system();
         let fault = match present.and_then(|config| Self::adopt(&store, config, last.as_ref(), clock)) {
@@ -283,9 +294,9 @@ impl Project {
     }
 
     /// Who gets a finished task that must be mended.
-    pub(crate) fn fixer(&self) -> &Role {
+    pub(crate) fn fixer(&self, task: &Task) -> &Role {
         let named = self.settings.land.fixer.as_ref().map(|name| RoleName::as_written(name.get_ref()));
-        self.chain().fixer(named.as_ref())
+        self.chain().of(task).fixer(named.as_ref())
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -297,7 +308,7 @@ impl Project {
     }
 
     pub(crate) fn chain(&self) -> Chain<'_> {
-        Chain { flow: self.settings.flow, team: &self.team }
+        Chain::new(self.settings.flow, &self.team)
     }
 
     /// A look at the mail as it is on disk. A transaction has its own.
@@ -308,8 +319,10 @@ impl Project {
     /// The worker that somebody means by this name.
     pub(crate) fn worker(&self, typed: &str) -> Result<&Worker> {
         self.team.worker(&WorkerName::as_written(typed)).ok_or_else(|| {
-            let nearest = text::suggest(typed, self.team.role_names());
-            let roles = text::join(self.team.role_names().take(30), ", ");
+            let names =
+                || self.team.workers().iter().filter(|worker| !worker.is_surplus).map(|worker| worker.name.as_str());
+            let nearest = text::suggest(typed, names());
+            let roles = text::join(names().take(30), ", ");
             Error::failed(format!("Unknown role '{}'{nearest}", text::excerpt(typed, 64)))
                 .hint(format!("Use one of the roster's roles ({roles}); `swarmctl status` lists them."))
         })

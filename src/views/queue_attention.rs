@@ -1,4 +1,4 @@
-//! What the trunk and the landing queue need the operator for.
+//! What the trunk, the landing queue and the cards that wait for it need the operator for.
 
 use super::item::{Item, ItemKind};
 use super::project::Project;
@@ -9,6 +9,8 @@ use crate::error::Result;
 use crate::model::landing::{MAX_FAILURES, Obstruction, QueueTrouble};
 use crate::model::remedy::Remedy;
 use crate::text;
+use crate::views::plan::Holdup;
+use crate::views::plan::Wait;
 
 pub(super) fn items(project: &Project, snapshot: &Snapshot, trunk: &Result<Trunk>, tasks: &[TaskView]) -> Vec<Item> {
     let trunk = match trunk {
@@ -34,14 +36,34 @@ pub(super) fn items(project: &Project, snapshot: &Snapshot, trunk: &Result<Trunk
             items.push(of_trouble(trouble, &names(&held_up)));
         }
     }
-    let lands_by_itself = project.settings.land.auto && project.store.daemon_is_running();
-    if !waiting.is_empty() && !lands_by_itself && !project.store.queue_is_running() {
+    if !waiting.is_empty() && waits_for_land(project) {
         let summary =
             format!("{} to land on {}: {}", text::count(waiting.len(), "finished task"), trunk.name, names(&waiting));
         let since = waiting.iter().filter_map(|task| task.updated).min();
         items.push(Item::new(ItemKind::ToLand, "to-land", summary).since(since).remedy(Remedy::LandAll));
     }
     items
+}
+
+/// Whether finished tasks stay as they are until the operator runs `land`.
+fn waits_for_land(project: &Project) -> bool {
+    let lands_by_itself = project.settings.land.auto && project.store.daemon_is_running();
+    !lands_by_itself && !project.store.queue_is_running()
+}
+
+/// A waiting card that no agent's work will start.
+pub(super) fn of_waiting(project: &Project, task: &TaskView) -> Option<Item> {
+    let wait = task.wait.as_ref()?;
+    let Wait::Tasks(awaited) = wait else { return None };
+    let name = &task.name;
+    let item =
+        Item { task: Some(name.clone()), ..Item::new(ItemKind::Waiting, &task.id, format!("{name} waits for {wait}")) };
+    let item = item.since(task.updated);
+    if awaited.iter().any(|(_, holdup)| matches!(holdup, Holdup::Cancelled | Holdup::Undone)) {
+        return Some(item.or_for_task(Remedy::Start).or_for_task(Remedy::Cancel));
+    }
+    let needs_only_land = awaited.iter().all(|(_, holdup)| *holdup == Holdup::Unlanded);
+    (needs_only_land && waits_for_land(project)).then(|| item.remedy(Remedy::LandAll))
 }
 
 fn of_task(task: &TaskView, trunk: &Trunk) -> Option<Item> {

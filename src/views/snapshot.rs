@@ -8,8 +8,10 @@ use super::project::Project;
 use crate::error::Result;
 use crate::format::board::{Board, BoardRow};
 use crate::model::claim::Claim;
+use crate::model::ids::TaskId;
 use crate::model::ids::TaskRef;
 use crate::model::mail::Mail;
+use crate::model::remedy::Remedy;
 use crate::model::request::{Request, Topic};
 use crate::model::state::State;
 use crate::model::team::Worker;
@@ -17,7 +19,7 @@ use crate::store::leftovers::Leftover;
 use crate::store::mailroom::read::Mailroom;
 use crate::store::waiting::LockHolder;
 
-/// One worker's mail.
+/// One worker's mail. What waits for a pool is with its first worker.
 pub(crate) struct Queue<'p> {
     pub(crate) worker: &'p Worker,
     pub(crate) inbox: Vec<Mail>,
@@ -29,9 +31,23 @@ pub(crate) struct Queue<'p> {
 
 impl<'p> Queue<'p> {
     pub(crate) fn read(mailroom: &Mailroom, worker: &'p Worker) -> Result<Self> {
-        let mailbox = mailroom.mailbox(worker)?;
+        let mut mailbox = mailroom.mailbox(worker)?;
+        for all in [&mut mailbox.inbox, &mut mailbox.echoes] {
+            all.retain(|mail| mail.holder.as_ref() == Some(&worker.name));
+        }
         let lost = mailroom.lost(worker, &mailbox)?;
         Ok(Self { worker, inbox: mailbox.inbox, claim: mailbox.claim, echoes: mailbox.echoes, lost })
+    }
+
+    /// The command that gives what it holds to another worker, if its role has any other.
+    pub(crate) fn reassignment(&self, project: &Project) -> Option<Remedy> {
+        let has_colleague = project
+            .team
+            .workers_of(&self.worker.role.name)
+            .iter()
+            .any(|other| other != self.worker && !other.is_surplus);
+        let claimed = self.claim.items.first()?;
+        has_colleague.then(|| Remedy::Reassign(claimed.label()))
     }
 
     pub(crate) fn has_mail(&self) -> bool {
@@ -43,6 +59,8 @@ pub(crate) struct Snapshot<'p> {
     pub(crate) now: Timestamp,
     pub(crate) state: State,
     pub(crate) board: Board,
+    /// The cards that have no mail on purpose.
+    waiting: HashSet<TaskId>,
     pub(crate) outbox: Vec<Mail>,
     pub(crate) held: Vec<Mail>,
     pub(crate) failed: Vec<Mail>,
@@ -70,10 +88,12 @@ impl<'p> Snapshot<'p> {
     /// For a caller that holds the lock. With a transaction's mailroom, it shows that transaction's changes.
     pub(crate) fn read(project: &'p Project, mailroom: &Mailroom) -> Result<Self> {
         let store = mailroom.store();
+        let board = store.board()?;
         Ok(Self {
             now: project.now(),
             state: mailroom.state()?.clone(),
-            board: store.board()?,
+            waiting: board.rows.iter().filter(|row| store.is_waiting(row)).map(|row| row.task.id.clone()).collect(),
+            board,
             outbox: mailroom.outbox()?,
             held: mailroom.held()?,
             failed: mailroom.failed()?,
@@ -101,7 +121,7 @@ impl<'p> Snapshot<'p> {
         self.live().chain(self.lost()).chain(&self.orphans).filter(|mail| mail.message.carries(task)).cloned().collect()
     }
 
-    /// Unfinished cards that no mail will move, other than those that already wait for the operator's decision.
+    /// Unfinished cards that no mail will move, other than those that wait on purpose or for the operator's decision.
     pub(crate) fn stranded(&self) -> Vec<&BoardRow> {
         if self.interrupted {
             return Vec::new();
@@ -110,7 +130,10 @@ impl<'p> Snapshot<'p> {
         let moving = self.live().chain(self.lost()).filter(|mail| mail.holder.is_none() || !mail.message.is_merge_only);
         let carried: HashSet<_> = moving.flat_map(|mail| &mail.message.tasks).map(|task| &task.id).collect();
         let is_stranded = |row: &&BoardRow| {
-            row.lane.is_some() && !carried.contains(&row.task.id) && !self.state.reports_failure_of(&row.task)
+            row.lane.is_some()
+                && !self.waiting.contains(&row.task.id)
+                && !carried.contains(&row.task.id)
+                && !self.state.reports_failure_of(&row.task)
         };
         self.board.rows.iter().filter(is_stranded).collect()
     }

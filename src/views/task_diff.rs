@@ -6,6 +6,7 @@ use super::project::Project;
 use super::task_refs::HandEdit;
 use crate::error::Result;
 use crate::git::{DiffForm, Effect, Preview};
+use crate::model::branches::TaskBranch;
 use crate::model::ids::CommitId;
 use crate::model::task::Task;
 
@@ -24,8 +25,12 @@ pub(crate) struct TaskDiff {
     pub(crate) remarks: Vec<String>,
 }
 
-/// The branch on which tasks land, by its name and its commit.
-fn target(project: &Project) -> Result<(String, CommitId)> {
+/// The branch on which the task lands, by its name and its commit.
+fn target(project: &Project, task: &Task) -> Result<(String, CommitId)> {
+    if let (Some(parent), Some(own)) = (task.parent(), &task.record().branch) {
+        let tip = project.store.record_of(parent)?.branch.map_or(own.origin().clone(), |branch| branch.tip);
+        return Ok((parent.name.to_string(), tip));
+    }
     if project.team.has_task_branches() {
         let trunk = project.trunk()?;
         return Ok((trunk.name, trunk.commit));
@@ -43,9 +48,9 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
             ..TaskDiff::default()
         });
     };
-    let (target, head) = target(project)?;
+    let (target, head) = target(project, task)?;
     let preview = Preview::of(&repo, &head)?;
-    let base = task.record().branch.as_ref().map(|branch| &branch.base);
+    let base = task.record().branch.as_ref().map(TaskBranch::origin);
     let mut remarks = Vec::new();
     let mut tip = tip.clone();
     match HandEdit::of(&repo, task)? {

@@ -21,6 +21,8 @@ pub(crate) struct TaskReport {
     pub(crate) text: Option<String>,
     /// The roles that it passes, in order.
     pub(crate) roles: Vec<RoleName>,
+    /// Its subtasks.
+    pub(crate) parts: Vec<TaskView>,
     pub(crate) commits: Vec<TaskCommit>,
     pub(crate) checks: Vec<Entry>,
     pub(crate) overrides: Vec<Entry>,
@@ -50,7 +52,7 @@ pub(crate) fn commits(project: &Project, task: &Task) -> Result<Vec<TaskCommit>>
     let record = task.record();
     let ids = match &record.branch {
         Some(branch) => {
-            let mut hidden = vec![branch.base.clone()];
+            let mut hidden = vec![branch.base.clone(), branch.origin().clone()];
             // A trunk that has the task's own commits would hide them.
             if let Some(trunk) = project.trunk_commit()?
                 && !repo.is_ancestor(&branch.tip, &trunk)?
@@ -87,12 +89,13 @@ pub(crate) fn title(project: &Project, task: &Task, commits: &[TaskCommit]) -> S
 }
 
 fn entry(event: &Event, text: String) -> Entry {
-    Entry { at: event.at, by: event.by.clone().or(event.role.clone()).unwrap_or_default(), text }
+    Entry { at: event.at, by: event.by.as_deref().or(event.who()).unwrap_or_default().to_owned(), text }
 }
 
 fn comment(event: &Event) -> Option<Entry> {
     let lead = match event.kind {
         EventKind::Retried | EventKind::Reopened => "sent it back",
+        EventKind::Reassigned => "reassigned it",
         EventKind::Asked => "asked",
         EventKind::Answered => "answered",
         EventKind::LandingFailed | EventKind::LandingStopped => {
@@ -108,7 +111,8 @@ fn comment(event: &Event) -> Option<Entry> {
 
 impl TaskReport {
     pub(crate) fn of(project: &Project, task: &Task) -> Result<Self> {
-        let view = tasks::describe(project, &Snapshot::take(project)?, std::slice::from_ref(task))?.remove(0);
+        let snapshot = Snapshot::take(project)?;
+        let view = tasks::describe(project, &snapshot, std::slice::from_ref(task))?.remove(0);
         let events = timeline::events(project, Subject::Named(task.key().id.as_str()))?;
         let commits = commits(project, task)?;
         let checks = events.iter().filter(|event| event.kind == EventKind::Check);
@@ -122,7 +126,8 @@ impl TaskReport {
             title: title(project, task, &commits),
             // A later task may have a cancelled one's name, and with it the file.
             text: if task.is_cancelled() { None } else { project.store.task_text(task.name())? },
-            roles: project.team.roles().map(|role| role.name.clone()).collect(),
+            roles: project.chain().of(task).roles().map(|role| role.name.clone()).collect(),
+            parts: tasks::describe(project, &snapshot, &project.store.subtasks(task)?)?,
             commits,
             checks: checks.map(|event| entry(event, event.detail.clone())).collect(),
             overrides: overrides.map(described).collect(),

@@ -7,10 +7,12 @@ use serde::Serialize;
 
 use super::landed::Presence;
 use super::pick;
+use super::plan::{self, Tally, Wait};
 use super::project::Project;
 use super::snapshot::Snapshot;
 use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
+use crate::model::ids::RouteName;
 use crate::model::ids::{CommitId, DONE, RoleName, TaskId, TaskName};
 use crate::model::landing::LandingRecord;
 use crate::model::mail::MailState;
@@ -22,6 +24,8 @@ use crate::text;
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum TaskState {
+    /// It has no mail, on purpose.
+    Waiting,
     Queued,
     Working,
     Held,
@@ -40,7 +44,7 @@ pub(crate) enum TaskState {
 pub(crate) struct TaskView {
     pub(crate) name: TaskName,
     pub(crate) id: TaskId,
-    /// A role, or `done`.
+    /// A role, `waiting` or `done`.
     pub(crate) lane: String,
     pub(crate) state: TaskState,
     /// The branch on which it lands has it.
@@ -49,14 +53,20 @@ pub(crate) struct TaskView {
     pub(crate) commit: Option<CommitId>,
     /// With task branches, from its first claim until it lands.
     pub(crate) branch: Option<String>,
-    /// Every task passes every role, has no parent and waits for no other, so these three are empty.
-    route: Option<String>,
-    parent: Option<TaskName>,
-    after: Vec<TaskName>,
+    /// `None` is every role.
+    pub(crate) route: Option<RouteName>,
+    pub(crate) parent: Option<TaskName>,
+    pub(crate) after: Vec<TaskName>,
+    /// What a waiting card waits for, in words.
+    pub(crate) waits_for: Option<String>,
+    pub(crate) subtasks: Option<Tally>,
+    pub(crate) level: Option<String>,
     pub(crate) priority: String,
     pub(crate) lineage: Vec<String>,
     pub(crate) created: Option<Timestamp>,
     pub(crate) updated: Option<Timestamp>,
+    #[serde(skip)]
+    pub(crate) wait: Option<Wait>,
     #[serde(skip)]
     pub(crate) is_finished: bool,
     /// `land` has seen it on a branch at some time.
@@ -67,6 +77,15 @@ pub(crate) struct TaskView {
 }
 
 impl TaskView {
+    /// Its state, with whom it is or what it waits for.
+    pub(crate) fn standing(&self) -> String {
+        match &self.waits_for {
+            Some(wait) => format!("waiting for {wait}"),
+            None if self.is_finished || self.state == TaskState::Cancelled => self.state.to_string(),
+            None => format!("{}, with {}", self.state, self.lane),
+        }
+    }
+
     pub(crate) fn can_land(&self) -> bool {
         self.commit.is_some() && !self.landed && self.state != TaskState::Reverted
     }
@@ -74,7 +93,7 @@ impl TaskView {
     /// Whether `land` takes it without being given its name. One that has left the branch may have been squashed, or
     /// taken out on purpose.
     pub(crate) fn is_due(&self) -> bool {
-        self.can_land() && !self.has_ever_landed
+        self.can_land() && !self.has_ever_landed && self.parent.is_none()
     }
 
     pub(crate) fn has_left(&self) -> bool {
@@ -125,11 +144,12 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
     let by_mail = states_by_mail(snapshot);
     let testing = &snapshot.state.landing.testing;
     let is_testing = !testing.is_empty() && project.store.queue_is_running();
-    let view = |(task, presence): (&Task, Presence)| {
+    let view = |((task, presence), wait): ((&Task, Presence), Option<Wait>)| {
         let id = &task.key().id;
         let record = task.record();
         let state = match presence {
             _ if task.is_cancelled() => TaskState::Cancelled,
+            _ if task.is_waiting() => TaskState::Waiting,
             _ if !task.is_finished() => by_mail.get(id).copied().unwrap_or(TaskState::Failed),
             Presence::Merged | Presence::Squashed(_) | Presence::Empty => TaskState::Landed,
             _ if is_testing && testing.contains(id) => TaskState::Landing,
@@ -138,7 +158,7 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             Presence::Absent => TaskState::Finished,
         };
         let has_branch = record.landed_at.is_none() && !task.is_cancelled();
-        TaskView {
+        Ok(TaskView {
             name: task.name().clone(),
             id: id.clone(),
             lane: task.lane().map_or(DONE, RoleName::as_str).to_owned(),
@@ -146,9 +166,13 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             landed: state == TaskState::Landed,
             commit: task.finished_commit().cloned(),
             branch: if has_branch { record.branch.as_ref().map(|branch| branch.name.clone()) } else { None },
-            route: None,
-            parent: None,
-            after: Vec::new(),
+            route: project.chain().of(task).route_name(),
+            parent: task.parent().map(|parent| parent.name.clone()),
+            after: task.ties().after.iter().map(|other| other.name.clone()).collect(),
+            waits_for: wait.as_ref().map(Wait::to_string),
+            wait,
+            subtasks: Tally::of(project, &snapshot.board, task)?,
+            level: project.settings.level_of(&record.lineage).map(String::from),
             priority: task.priority().to_string(),
             lineage: record.lineage.clone(),
             created: task.card().and_then(|card| card.created),
@@ -156,9 +180,9 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             is_finished: task.is_finished(),
             has_ever_landed: record.landed_at.is_some(),
             landing: record.landing.clone(),
-        }
+        })
     };
-    Ok(tasks.iter().zip(project.presence(tasks)?).map(view).collect())
+    tasks.iter().zip(project.presence(tasks)?).zip(plan::waits(project, &snapshot.board, tasks)?).map(view).collect()
 }
 
 /// The task that has this name or id: a card, or else the last one of that name to be cancelled.

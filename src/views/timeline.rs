@@ -82,18 +82,19 @@ pub(crate) fn spans(events: &[Event]) -> Vec<Span> {
         let from = match event.kind {
             EventKind::Delivered => posted.take().unwrap_or(event.at),
             EventKind::Created
+            | EventKind::Started
             | EventKind::Sent
             | EventKind::Approved
             | EventKind::Reopened
             | EventKind::LandingFailed => *posted.insert(event.at),
-            EventKind::Requeued | EventKind::Retried | EventKind::Recalled => {
+            EventKind::Requeued | EventKind::Reassigned | EventKind::Retried | EventKind::Recalled => {
                 posted = None;
                 event.at
             }
             _ => event.at,
         };
         let (ends_all, begins) = match event.kind {
-            EventKind::Delivered | EventKind::Requeued => (false, Some(Phase::Queued)),
+            EventKind::Delivered | EventKind::Requeued | EventKind::Reassigned => (false, Some(Phase::Queued)),
             EventKind::Claimed | EventKind::Retried | EventKind::Answered => (false, Some(Phase::Working)),
             EventKind::Held | EventKind::Asked | EventKind::MergeFailed | EventKind::Skipped => {
                 (false, Some(Phase::Waiting))

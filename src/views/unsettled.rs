@@ -18,7 +18,7 @@ pub(super) fn work(mailroom: &Mailroom, trunk: Option<&CommitId>) -> Result<Vec<
         let waits =
             presence == Presence::Absent && task.finished_commit().is_some() && task.record().landed_at.is_none();
         match task.lane() {
-            Some(role) => found.push(format!("{} (with {role})", task.name())),
+            Some(_) => found.push(format!("{} ({})", task.name(), task.whereabouts())),
             None if waits => found.push(format!("{} (waiting to land)", task.name())),
             None => {}
         }

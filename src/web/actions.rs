@@ -10,6 +10,8 @@ use crate::commands::confirm::{self, Consent};
 use crate::commands::doctor::examination::Health;
 use crate::commands::land::order::{self, CancelledWork};
 use crate::commands::new_task::{self, NewTask};
+use crate::commands::reassign;
+use crate::commands::start_task;
 use crate::commands::up::{self, Up};
 use crate::commands::{answer, approve, cancel, doctor, land, pause, retry, say, skip};
 use crate::error::{Cause, Error, Result};
@@ -23,6 +25,7 @@ use crate::ops::sink::Sink;
 use crate::text;
 use crate::views::item::Item;
 use crate::views::overview::Overview;
+use crate::views::plan;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
 use crate::views::{identity, messages};
@@ -133,11 +136,11 @@ fn new_task(project: &Project, fields: &Fields, say: Sink) -> Result<String> {
         under: under.as_deref(),
         scope: Globs::try_from(scope)
             .map_err(|fault| Error::refused(fault).hint("Write the scope as in .gitignore, such as src/ or *.md."))?,
-        priority: priority.ok_or_else(|| Error::refused("that is not a priority").hint("Give 00 to 99."))?,
+        priority: Some(priority.ok_or_else(|| Error::refused("that is not a priority").hint("Give 00 to 99."))?),
         ..NewTask::default()
     };
     let task = new_task::create(project, actor(project)?, task, say)?;
-    Ok(format!("Created {} for {}.", task.name(), project.chain().first().name))
+    Ok(format!("Created {}{}.", task.name(), plan::describe_place(project, &task)?))
 }
 
 /// The item as the operator saw it. A message keeps its id as it moves on, so an old page's "send back" would
@@ -176,6 +179,11 @@ fn settle(project: &Project, order: &Order, say: Sink) -> Result<Vec<String>> {
     Ok(match remedy {
         Remedy::Approve(_) => vec![approve::approve(project, &item.id)?],
         Remedy::Retry(_) | Remedy::SendBack(_) => vec![retry::retry(project, &item.id, comment.as_deref())?],
+        Remedy::Reassign(id) => reassign::reassign(project, &id, None, say)?,
+        Remedy::Start(name) => {
+            let task = start_task::start(project, name.as_str(), say)?;
+            vec![format!("Started {name}{}.", plan::describe_place(project, &task)?)]
+        }
         Remedy::Skip(_) => vec![skip::skip(project, &item.id, say)?],
         Remedy::Answer(_) => {
             let request = answer::answer(project, &item.id, &comment.unwrap_or_default())?;

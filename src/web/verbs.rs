@@ -7,6 +7,8 @@ pub(super) fn verb(remedy: &Remedy) -> Option<&'static str> {
     Some(match remedy {
         Remedy::Approve(_) => "approve",
         Remedy::Retry(_) | Remedy::SendBack(_) => "retry",
+        Remedy::Reassign(_) => "reassign",
+        Remedy::Start(_) => "start",
         Remedy::Skip(_) => "skip",
         Remedy::Answer(_) => "answer",
         Remedy::Cancel(_) => "cancel",

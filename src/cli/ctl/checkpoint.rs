@@ -43,7 +43,11 @@ impl Command {
             Self::List { role, format } => {
                 let worker = role.map(|name| project.worker(&name)).transpose()?;
                 let mut all = project.repo().checkpoints()?;
-                all.retain(|saved| worker.is_none_or(|worker| worker.name.as_str() == saved.role));
+                all.retain(|saved| {
+                    worker.is_none_or(|worker| {
+                        project.team.meant_by(worker).iter().any(|meant| meant.name.as_str() == saved.role)
+                    })
+                });
                 match (format.json, all.is_empty()) {
                     (true, _) => out::json(&all),
                     (false, true) => out::say("No checkpoints. Take one: swarmctl checkpoint create"),

@@ -3,6 +3,7 @@
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
+use crate::commands::reassign;
 use crate::commands::{answer, approve, retry, say, skip};
 use crate::error::Error;
 use crate::model::ids::WorkerName;
@@ -37,18 +38,27 @@ impl Approve {
 ///
 /// No branch moves. The role reads the comment from `ready_for_next`.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  swarmctl retry 50_20260101T120000Z_000007 --comment \"Cover the empty case\"")]
+#[command(
+    after_help = "Examples:\n  swarmctl retry 50_20260101T120000Z_000007 --comment \"Cover the empty case\"\n  swarmctl retry login --reassign"
+)]
 pub(super) struct Retry {
     /// An item's or a message's id, a unique prefix of one, or a task's name
     id: String,
     /// What the role should do differently
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     comment: Option<String>,
+    /// Take a claimed task from its worker, save that one's work, and queue the task for another. It needs task branches
+    #[arg(long)]
+    reassign: bool,
 }
 
 impl Retry {
     pub(super) fn run(self) -> Exit {
-        common::done([retry::retry(&common::operators_project("retry")?, &self.id, self.comment.as_deref())?])
+        let project = common::operators_project("retry")?;
+        if self.reassign {
+            return common::done(reassign::reassign(&project, &self.id, self.comment.as_deref(), &out::say)?);
+        }
+        common::done([retry::retry(&project, &self.id, self.comment.as_deref())?])
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) struct Log {
     /// One task's timeline, with its commits, verdicts and waiting times
     #[arg(long)]
     task: Option<String>,
-    /// Only this role's events
+    /// Only this role's or worker's events
     #[arg(long)]
     role: Option<String>,
     /// Keep printing new events until Ctrl-C
@@ -44,7 +44,7 @@ impl Log {
         let board = if self.task.is_some() { project.store.whole_board()? } else { Board::default() };
         let subject = self.task.as_deref().map(|typed| Subject::of(&board, typed));
         let admits = |event: &Event| {
-            let is_by = |role: &String| event.role.as_ref().is_some_and(|own| text::same_name(own, role));
+            let is_by = |role: &String| event.role.iter().chain(&event.worker).any(|own| text::same_name(own, role));
             subject.is_none_or(|subject| subject.is_in(event)) && self.role.as_ref().is_none_or(is_by)
         };
         let mut printer =
@@ -101,7 +101,7 @@ impl Printer {
         }
         let gap = self.timeline.as_ref().and_then(|events| events.last()).map(|last| time::since(last.at, event.at));
         let parts = [
-            event.role.as_ref().map(|role| format!("{role}:")),
+            event.who().map(|who| format!("{who}:")),
             Some(event.kind.to_string().replace('_', " ")),
             event.rule.as_ref().map(|rule| format!("[{rule}]")),
             self.timeline.is_none().then(|| text::join(event.tasks.iter().map(|task| &task.name), ", ")),

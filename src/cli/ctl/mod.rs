@@ -20,6 +20,7 @@ mod session;
 mod status;
 mod swarm;
 mod task;
+mod task_list;
 
 use clap::{CommandFactory, Parser};
 

@@ -40,8 +40,9 @@ impl Queue {
         let worker = self.role.map(|name| project.worker(&name)).transpose()?;
         let past = project.mailroom().past(if self.all { usize::MAX } else { RECENT })?;
         let snapshot = Snapshot::take(&project)?;
-        let shown =
-            snapshot.live().chain(past.iter().rev()).filter(|mail| worker.is_none_or(|worker| mail.concerns(worker)));
+        let shown = snapshot.live().chain(past.iter().rev()).filter(|mail| {
+            worker.is_none_or(|worker| project.team.meant_by(worker).iter().any(|meant| mail.concerns(meant)))
+        });
         let views: Vec<_> = shown.map(|mail| MessageView::of(&project, mail)).collect::<Result<_>>()?;
         if self.format.json {
             out::json(&views);

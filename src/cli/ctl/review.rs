@@ -10,7 +10,6 @@ use crate::text;
 use crate::views::task_diff::{self, Span};
 use crate::views::task_report::{Entry, TaskReport};
 use crate::views::tasks;
-use crate::views::tasks::TaskState;
 
 #[derive(clap::Args)]
 pub(super) struct Show {
@@ -36,17 +35,16 @@ impl Show {
 fn print(report: &TaskReport, now: Timestamp) {
     let view = &report.view;
     out::styled(out::BOLD, view.name.as_str());
-    let place = if view.is_finished || view.state == TaskState::Cancelled {
-        String::new()
-    } else {
-        format!(", with {}", view.lane)
-    };
+    let route = view.route.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
     let facts = [
-        ("state", Some(format!("{}{place}", view.state))),
+        ("state", Some(view.standing())),
         ("id", Some(view.id.to_string())),
         ("title", Some(report.title.clone())),
         ("priority", Some(view.priority.clone())),
-        ("route", Some(text::join(&report.roles, " > "))),
+        ("route", Some(text::join(&report.roles, " > ") + &route)),
+        ("parent", view.parent.as_ref().map(ToString::to_string)),
+        ("after", (!view.after.is_empty()).then(|| text::join(&view.after, ", "))),
+        ("level", view.level.clone()),
         ("branch", view.branch.clone()),
         ("lineage", (!view.lineage.is_empty()).then(|| view.lineage.join("/"))),
     ];
@@ -59,6 +57,12 @@ fn print(report: &TaskReport, now: Timestamp) {
         out::section("Text", text);
     }
 
+    if !report.parts.is_empty() {
+        out::section(
+            "Subtasks",
+            &text::join(report.parts.iter().map(|part| format!("{}: {}", part.name, part.standing())), "\n"),
+        );
+    }
     let mut commits = Vec::new();
     for by_one_role in report.commits.chunk_by(|a, b| a.role == b.role) {
         commits.push(by_one_role[0].role.clone());

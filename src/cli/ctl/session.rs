@@ -11,14 +11,14 @@ use crate::views::overview::Overview;
 use crate::{text, time};
 
 fn names(workers: &[Worker]) -> String {
-    text::join(workers.iter().map(|worker| &worker.name), ", ")
+    text::join(workers.iter().filter(|worker| !worker.is_surplus).map(|worker| &worker.name), ", ")
 }
 
 /// Stop new claims. Work in process goes on
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl pause\n  swarmctl pause coder")]
 pub(super) struct Pause {
-    /// One role [default: all]
+    /// One role, or one worker [default: all]
     role: Option<String>,
 }
 
@@ -26,7 +26,12 @@ impl Pause {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
         let paused = names(pause::pause(&project, identity::caller(&project)?, self.role.as_deref())?);
-        let whom = if self.role.is_some() { format!(" {paused}") } else { String::new() };
+        let whom = self
+            .role
+            .map(|name| project.worker(&name))
+            .transpose()?
+            .map(|worker| format!(" {}", worker.name))
+            .unwrap_or_default();
         common::done([format!("Paused {paused}."), format!("To go on: swarmctl resume{whom}")])
     }
 }
@@ -35,7 +40,7 @@ impl Pause {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl resume")]
 pub(super) struct Resume {
-    /// One role [default: all]
+    /// One role, or one worker [default: all]
     role: Option<String>,
 }
 
@@ -71,10 +76,12 @@ impl Confirm {
         let (finished, waiting): (Vec<_>, Vec<_>) = overview.tasks.iter().partition(|task| task.is_finished);
         let finished =
             finished.iter().map(|task| format!("{}{}", task.name, if task.landed { "" } else { " (not landed)" }));
-        let cards = waiting.iter().map(|task| format!("{} (with {})", task.name, task.lane));
+        let cards = waiting.iter().map(|task| match &task.waits_for {
+            Some(wait) => format!("{} (for {wait})", task.name),
+            None => format!("{} (with {})", task.name, task.lane),
+        });
         let mail = overview
-            .workers
-            .iter()
+            .summaries()
             .filter(|view| view.queued > 0)
             .map(|view| format!("{} for {}", text::count(view.queued, "message"), view.worker));
         for (title, list) in

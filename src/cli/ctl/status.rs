@@ -8,10 +8,12 @@ use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
+use crate::model::remedy::Remedy;
 use crate::text;
 use crate::views::activity::Activity;
 use crate::views::item::Item;
 use crate::views::overview::Overview;
+use crate::views::plan::Wait;
 use crate::views::project::Project;
 use crate::views::tasks;
 use crate::views::tasks::TaskState;
@@ -71,21 +73,21 @@ fn style(state: Activity) -> anstyle::Style {
 
 fn print_workers(overview: &Overview) {
     let mut table = Table::new(&["ROLE…", "STATE", "TASK…", "AGE", "QUEUED", "PROGRESS"]);
-    for view in &overview.workers {
+    for view in overview.workers() {
         let progress = view.progress.as_ref().map(|progress| progress.summary()).unwrap_or_default();
         let cells = [
             view.worker.to_string(),
             view.state.to_string(),
             text::join(&view.tasks, ", "),
             out::age(view.since, overview.now),
-            view.queued.to_string(),
+            if view.worker.as_str() == view.role.as_str() { view.queued.to_string() } else { String::new() },
             progress,
         ];
         table.add(style(view.state), cells);
     }
     table.print();
 
-    let reasons: Vec<_> = overview.workers.iter().filter_map(|view| Some((view, view.reason.as_ref()?))).collect();
+    let reasons: Vec<_> = overview.workers().filter_map(|view| Some((view, view.reason.as_ref()?))).collect();
     if !reasons.is_empty() {
         out::say("");
     }
@@ -118,6 +120,7 @@ fn print(overview: &Overview) {
             ),
         );
     }
+    print_waiting(overview);
     if !overview.allowances.is_empty() {
         out::styled(out::BOLD, "\nAllowed");
     }
@@ -134,8 +137,23 @@ fn print(overview: &Overview) {
     print_tasks(overview);
 }
 
+fn print_waiting(overview: &Overview) {
+    let waiting: Vec<_> = overview.tasks.iter().filter_map(|task| Some((&task.name, task.wait.as_ref()?))).collect();
+    if !waiting.is_empty() {
+        out::styled(out::BOLD, &format!("\nWaiting ({})", waiting.len()));
+    }
+    for (name, wait) in waiting {
+        if *wait == Wait::Start {
+            out::wrapped(out::PLAIN, 2, 4, &format!("{name} is parked, and waits for you:"));
+            print_command(Remedy::Start(name.clone()));
+        } else {
+            out::wrapped(out::PLAIN, 2, 4, &format!("{name} waits for {wait}"));
+        }
+    }
+}
+
 fn print_tasks(overview: &Overview) {
-    let open = overview.tasks.iter().filter(|task| !task.is_finished).count();
+    let open = overview.tasks.iter().filter(|task| !task.is_finished && task.wait.is_none()).count();
     let landable: Vec<_> = overview.tasks.iter().filter(|task| task.is_due()).map(|task| task.name.as_str()).collect();
     let daemon =
         if overview.daemon.running { "The daemon is running." } else { "No daemon is running, so no agent is woken." };
@@ -165,7 +183,7 @@ fn print_tasks(overview: &Overview) {
         out::wrapped(out::GOOD, 0, 2, &format!("Finished and not landed: {}", landable.join(", ")));
         print_command("swarmctl land");
     } else if overview.tasks.is_empty()
-        && overview.workers.iter().all(|view| view.state == Activity::Idle && view.queued == 0)
+        && overview.workers().all(|view| view.state == Activity::Idle && view.queued == 0)
     {
         print_command("swarmctl task new NAME --text \"what you want\"");
     }

@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::common::{self, Format};
+use super::common::{self};
 use super::review;
+use super::task_list;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::cli::table::Table;
 use crate::commands::new_task::{self, NewTask};
 use crate::commands::set_task::Changes;
+use crate::commands::start_task;
 use crate::commands::{cancel, reopen, revert, set_task};
 use crate::error::{Error, IoContext, Result};
 use crate::format::landing;
@@ -17,29 +18,33 @@ use crate::model::ids::Priority;
 use crate::store::files;
 use crate::store::task_texts::MAX_TEXT;
 use crate::text;
-use crate::views::project::Project;
-use crate::views::snapshot::Snapshot;
-use crate::views::tasks;
+use crate::views::plan;
 
 /// Make, list, review, change and drop tasks
 #[derive(clap::Subcommand)]
 #[command(after_help = "Examples:\n  swarmctl task new login --text \"Add a login page\"\n  swarmctl task list")]
 pub(super) enum Command {
-    /// Put a card on the board, and queue its text for the master
+    /// Put a card on the board. Unless it is to wait, its text is queued for its first role
     #[command(
-        after_help = "Examples:\n  swarmctl task new login --text \"Add a login page\"\n  swarmctl task new cache --file plan.md --under v2/beta/speed --scope src/cache/"
+        after_help = "Examples:\n  swarmctl task new login --text \"Add a login page\"\n  swarmctl task new cache --file plan.md --under v2/beta/speed --scope src/cache/\n  swarmctl task new typo --route quick --text \"Fix the title\"\n  swarmctl task new logout --after login\n  swarmctl task new login-form --parent login"
     )]
     New(New),
     /// List the cards
-    #[command(after_help = "Examples:\n  swarmctl task list --json")]
-    List(Format),
+    #[command(after_help = "Examples:\n  swarmctl task list --tree\n  swarmctl task list --json")]
+    List(task_list::List),
+    /// Start a waiting card now, even if a task that it comes after has not landed
+    #[command(after_help = "Examples:\n  swarmctl task start login")]
+    Start {
+        /// The card's name or id
+        name: String,
+    },
     /// Show one task: its text, state, commits by role, checks, overrides and comments
     #[command(after_help = "Examples:\n  swarmctl task show login")]
     Show(review::Show),
     /// Show what a task would change on the branch that it lands on
     #[command(after_help = "Examples:\n  swarmctl task diff login --stat\n  swarmctl task diff login --since-review")]
     Diff(review::Diff),
-    /// Change a card's priority, text, title, lineage or scope
+    /// Change a card's priority, text, title, lineage or scope, or what it comes after
     #[command(
         after_help = "Examples:\n  swarmctl task set login --priority 10\n  swarmctl task set login --under v2/beta/auth"
     )]
@@ -62,7 +67,7 @@ pub(super) enum Command {
         /// The card's name or id
         name: String,
     },
-    /// Take a card that has not landed off the board, and withdraw its mail. Work on it is saved under refs
+    /// Take a card that has not landed off the board, with its subtasks, and withdraw its mail. Work on it is saved under refs
     #[command(after_help = "Examples:\n  swarmctl task cancel login")]
     Cancel {
         /// The card's name or id
@@ -86,9 +91,21 @@ pub(super) struct New {
     /// The paths that its delegations cover (repeatable) [default: everything]
     #[arg(long, value_name = "GLOB")]
     scope: Vec<String>,
-    /// 00 to 99; lower is claimed first
-    #[arg(long, value_name = "NN", default_value = "50", value_parser = priority)]
-    priority: Priority,
+    /// 00 to 99; lower is claimed first [default: 50, or its parent's]
+    #[arg(long, value_name = "NN", value_parser = priority)]
+    priority: Option<Priority>,
+    /// Send it through only the roles of this route of the settings [default: default_route]
+    #[arg(long, value_name = "NAME")]
+    route: Option<String>,
+    /// Let it wait until `swarmctl task start`
+    #[arg(long)]
+    park: bool,
+    /// Let it wait until this task has landed, or with role branches is finished (repeatable)
+    #[arg(long, value_name = "TASK")]
+    after: Vec<String>,
+    /// Make it a subtask of this task, whose route and lineage it has
+    #[arg(long, value_name = "TASK", conflicts_with_all = ["route", "under"])]
+    parent: Option<String>,
     /// With task branches: the subject of the commit that lands it [default: that of its first commit]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = landing::title)]
     title: Option<String>,
@@ -120,6 +137,9 @@ pub(super) struct Set {
     /// The paths that its next delegations cover (repeatable)
     #[arg(long, value_name = "GLOB", group = "changes")]
     scope: Vec<String>,
+    /// The tasks that it waits for, in place of any before (repeatable). Nobody may have claimed it yet
+    #[arg(long, value_name = "TASK", group = "changes")]
+    after: Vec<String>,
 }
 
 fn priority(typed: &str) -> Result<Priority, &'static str> {
@@ -152,9 +172,18 @@ impl New {
             priority: self.priority,
             title: self.title,
             is_approved: self.approved,
+            route: self.route.as_deref(),
+            parent: self.parent.as_deref(),
+            after: &self.after,
+            is_parked: self.park,
         };
         let task = new_task::create(&project, common::actor(&project, None)?, task, &out::note)?;
-        common::done([format!("Created {} for {}.\nid: {}", task.name(), project.chain().first().name, task.key().id)])
+        common::done([format!(
+            "Created {}{}.\nid: {}",
+            task.name(),
+            plan::describe_place(&project, &task)?,
+            task.key().id
+        )])
     }
 }
 
@@ -170,9 +199,11 @@ impl Set {
             priority: self.priority,
             title: self.title,
             text: text.as_deref(),
+            after: &self.after,
         };
         let task = set_task::set(&project, common::actor(&project, None)?, &self.name, changes)?;
-        common::done([format!("Updated {}.", task.name())])
+        let place = if self.after.is_empty() { String::new() } else { plan::describe_place(&project, &task)? };
+        common::done([format!("Updated {}{place}.", task.name())])
     }
 }
 
@@ -180,7 +211,12 @@ impl Command {
     pub(super) fn run(self) -> Exit {
         match self {
             Self::New(new) => new.run(),
-            Self::List(format) => list(&common::project()?, &format),
+            Self::List(list) => list.run(),
+            Self::Start { name } => {
+                let project = common::operators_project("task start")?;
+                let task = start_task::start(&project, &name, &out::note)?;
+                common::done([format!("Started {}{}.", task.name(), plan::describe_place(&project, &task)?)])
+            }
             Self::Show(show) => show.run(),
             Self::Diff(diff) => diff.run(),
             Self::Set(set) => set.run(),
@@ -198,44 +234,4 @@ impl Command {
             }
         }
     }
-}
-
-fn list(project: &Project, format: &Format) -> Exit {
-    let views = tasks::of_board(project, &Snapshot::take(project)?, &project.store.whole_board()?, usize::MAX)?;
-    if format.json {
-        out::json(&views);
-    } else if views.is_empty() {
-        out::say("No tasks yet. Make one: swarmctl task new NAME --text \"what you want\"");
-    } else {
-        let mut table = Table::new(&["TASK…", "LANE", "AGE", "LANDED", "STATE", "LINEAGE…"]);
-        for view in &views {
-            let landed = if !view.is_finished {
-                ""
-            } else if view.landed {
-                "yes"
-            } else {
-                "no"
-            };
-            let style = if view.landed {
-                out::DIM
-            } else if view.is_finished {
-                out::GOOD
-            } else {
-                out::PLAIN
-            };
-            table.add(
-                style,
-                [
-                    view.name.as_str(),
-                    &view.lane,
-                    &out::age(view.updated, project.now()),
-                    landed,
-                    &view.state.to_string(),
-                    &view.lineage.join("/"),
-                ],
-            );
-        }
-        table.print();
-    }
-    Ok(0)
 }

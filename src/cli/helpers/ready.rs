@@ -1,5 +1,7 @@
 //! `ready_for_next`.
 
+use std::fmt::Display;
+
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
@@ -7,9 +9,11 @@ use crate::commands::ready::{self, Assignment, Found};
 use crate::error::tolerate;
 use crate::format::message;
 use crate::model::claim::Misfit;
+use crate::model::flow::Directions;
 use crate::model::notice::{Notice, NoticeKind};
 use crate::views::briefing::Briefing;
 use crate::views::identity;
+use crate::views::outline::Split;
 use crate::{text, time};
 
 /// Claim the next task or batch, or resume the current one; merge it, and print it
@@ -37,6 +41,7 @@ fn print_notice(notice: &Notice) {
         NoticeKind::Feedback => ("FEEDBACK", "\n  Act on this before you hand on."),
         NoticeKind::Note => ("NOTE", "\n  Take this into account; it needs no reply."),
         NoticeKind::Chat => ("CHAT", ""),
+        NoticeKind::Question => ("QUESTION", ""),
         NoticeKind::Cancelled => ("CANCELLED", ""),
     };
     out::say(&format!("{token}: {}{instruction}", text::hang(&notice.text)));
@@ -90,6 +95,7 @@ fn render(assignment: &Assignment) -> String {
             let token = message::tokens(first).into_iter().find(|(token, _)| *token == wanted);
             lines.extend(token.map(|(token, value)| format!("{token}: {value}")));
         }
+        lines.extend(card_type(&assignment.items[0]));
     }
     for (index, item) in assignment.items.iter().enumerate() {
         if assignment.batch.is_some() {
@@ -109,61 +115,109 @@ fn render(assignment: &Assignment) -> String {
     lines.join("\n")
 }
 
+fn token(name: &str, value: Option<impl Display>) -> Option<String> {
+    value.map(|value| format!("{name}: {value}"))
+}
+
+fn card_type(item: &Briefing) -> impl Iterator<Item = String> {
+    token("CARD_TYPE", item.card_type.as_ref()).into_iter().chain(token("THIS_CARD", item.place_on_route.as_ref()))
+}
+
 fn headers(item: &Briefing) -> Vec<String> {
     let message = &item.mail.message;
     let mut lines = vec![format!("TASK: {}", item.mail.path.display())];
-    let mut add = |token: &str, value: Option<String>| lines.extend(value.map(|value| format!("{token}: {value}")));
-    for (token, value) in message::tokens(message) {
-        add(token, Some(value));
+    lines.extend(message::tokens(message).into_iter().map(|(token, value)| format!("{token}: {value}")));
+    lines.extend(card_type(item));
+    if message.is_merge_only {
+        lines.push("MERGE_ONLY: true\n  Once it is merged, run done_with_current.sh. Do not hand it on.".into());
     }
-    add(
-        "MERGE_ONLY",
-        message.is_merge_only.then(|| "true\n  Once it is merged, run done_with_current.sh. Do not hand it on.".into()),
-    );
-    let has_own_branch = message.start.is_some();
-    let hand_on = match (has_own_branch, item.is_last) {
-        (false, _) => "",
-        (true, false) => "\n  Commit your part, then run: swarm_handoff.sh --next",
-        (true, true) => {
-            "\n  You are the last role, so your handoff finishes the task. Commit your part, then run: swarm_handoff.sh --next"
-        }
-    };
-    add("NEXT_ROLE", item.directions.next.as_ref().map(|role| format!("{role}{hand_on}")));
-    let others = text::join(&item.directions.alternatives, ", ");
-    add("ALSO_DELEGATES_TO", (!others.is_empty()).then_some(others));
-    let wait = || {
-        format!(
-            "{}\n  The task cannot go up or finish before that result is back. Run done_with_current.sh; \
-             ready_for_next.sh brings it.",
-            text::join(&item.awaited, ", ")
-        )
-    };
-    add("WAIT_FOR", (!item.awaited.is_empty()).then(wait));
-    add(
-        "FINISH",
-        (has_own_branch && item.directions.next.is_none() && item.awaited.is_empty())
-            .then(|| "nobody is next. When you are content with the task, run: done_with_current.sh".into()),
-    );
-    for task in message.tasks.iter().skip(1) {
-        add("ALSO_TASK", Some(task.name.to_string()));
+    lines.extend(outline(item));
+    lines.extend(next_step(item));
+    lines.extend(message.tasks.iter().skip(1).map(|task| format!("ALSO_TASK: {}", task.name)));
+    lines.extend(item.task_files.iter().map(|file| format!("TASK_FILE: {}", file.display())));
+    if item.lacks_prompts {
+        lines.push("PROMPTS: this worktree lacks the present ones. To read them, run: swarmctl prompt".into());
     }
-    for file in &item.task_files {
-        add("TASK_FILE", Some(file.display().to_string()));
-    }
-    add(
-        "PROMPTS",
-        item.lacks_prompts.then(|| "this worktree lacks the present ones. To read them, run: swarmctl prompt".into()),
-    );
-    add("LINEAGE", item.lineage.clone());
-    add("DEPTH", item.directions.depth.map(|depth| depth.to_string()));
-    add("ATTEMPT", item.attempt.map(|attempt| attempt.to_string()));
+    lines.extend(token("LINEAGE", item.lineage.as_ref()));
+    lines.extend(token("DEPTH", item.directions.depth));
+    lines.extend(token("ATTEMPT", item.attempt));
     let send_back = |role| {
-        if has_own_branch {
+        if message.start.is_some() {
             format!("if this cannot be done as it is, run: swarm_handoff.sh --to {role} --status fail --reason \"why\"")
         } else {
             format!("if this cannot be done as it is, write `to: {role}` and add --status fail --reason \"why\".")
         }
     };
-    add("SEND_BACK", item.directions.back.as_ref().map(send_back));
+    lines.extend(token("SEND_BACK", item.directions.back.as_ref().map(send_back)));
+    lines
+}
+
+/// The task's place in its plan, and what must be done before the next step.
+fn outline(item: &Briefing) -> Vec<String> {
+    let outline = &item.outline;
+    let mut lines = Vec::from_iter(token("PARENT", outline.parent.as_ref()));
+    lines.extend(token("LEVEL", outline.level.as_ref()));
+    lines.extend(outline.subtasks.iter().map(|(name, standing)| format!("SUBTASK: {name} ({standing})")));
+    if let Some(Split { is_required, taker, level }) = &outline.split {
+        let part = level.as_deref().unwrap_or("part");
+        let name = item.mail.message.subject();
+        let lead = if *is_required {
+            format!("required\n  {taker} takes it {part} by {part}. Before you hand on, run this for each")
+        } else {
+            format!(
+                "optional\n  Several workers of {taker} can each take a {part} at once. If it has such, run this for each"
+            )
+        };
+        lines.push(format!(
+            "SPLIT: {lead}: swarmctl task new NAME --parent {} --text \"what is wanted\"\n  \
+             NAME must be new on the board. Add --after NAME for one that needs another's work.",
+            text::quote(name)
+        ));
+    }
+    lines.extend(
+        outline
+            .missing_files
+            .iter()
+            .map(|file| format!("NEEDS_FILE: {file}\n  Write and commit it before the next step.")),
+    );
+    let verify = |check: &String| {
+        format!("NEEDS_CHECK: {check}\n  Before the next step, run: swarmctl verify {}", text::quote(check))
+    };
+    lines.extend(outline.checks.iter().map(verify));
+    lines
+}
+
+/// How to hand on, wait or finish.
+fn next_step(item: &Briefing) -> Vec<String> {
+    let message = &item.mail.message;
+    let Directions { next, alternatives, again, back, .. } = &item.directions;
+    let has_own_branch = message.start.is_some();
+    let is_return = next == back && item.directions.depth.is_some();
+    let hand_on = match (has_own_branch, item.is_last) {
+        (false, _) => "",
+        (true, false) if is_return => "\n  That returns the task. Commit your part, then run: swarm_handoff.sh --next",
+        (true, false) => "\n  Commit your part, then run: swarm_handoff.sh --next",
+        (true, true) => {
+            "\n  You are the last role, so your handoff finishes the task. Commit your part, then run: swarm_handoff.sh --next"
+        }
+    };
+    let mut lines = Vec::from_iter(next.as_ref().map(|role| format!("NEXT_ROLE: {role}{hand_on}")));
+    if !alternatives.is_empty() {
+        lines.push(format!("ALSO_DELEGATES_TO: {}", text::join(alternatives, ", ")));
+    }
+    if !item.awaited.is_empty() {
+        lines.push(format!(
+            "WAIT_FOR: {}\n  The task cannot go up or finish before that result is back. Run done_with_current.sh; \
+             ready_for_next.sh brings it.",
+            text::join(&item.awaited, ", ")
+        ));
+    } else if has_own_branch && next.is_none() && message.returns_failure() {
+        lines.push("FINISH: it did not pass. To leave it to the operator, run: done_with_current.sh".into());
+    } else if has_own_branch && next.is_none() {
+        lines.push("FINISH: nobody is next. When you are content with the task, run: done_with_current.sh".into());
+    }
+    if let (Some(role), true) = (again.first(), has_own_branch) {
+        lines.push(format!("DELEGATE_AGAIN: if more must be done, write what to a file and run: swarm_handoff.sh --to {role} --brief FILE"));
+    }
     lines
 }

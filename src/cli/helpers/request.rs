@@ -7,6 +7,7 @@ use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::commands::{ask, reply, say};
 use crate::error::Result;
+use crate::model::ids::WorkerName;
 use crate::model::request::Topic;
 use crate::ops::workspace;
 use crate::store::files;
@@ -14,7 +15,7 @@ use crate::text::{self, MIB};
 use crate::views::identity;
 use crate::views::project::Project;
 
-/// Ask the operator a question, or reply to the operator's chat
+/// Ask a question, or reply to the operator's chat or a delegate's question
 #[derive(clap::Parser)]
 #[command(
     name = "pack_dashboard_request",
@@ -39,7 +40,7 @@ enum Command {
         /// The question
         file: PathBuf,
     },
-    /// Reply to a chat message with the text in a file
+    /// Reply to a chat message or a question with the text in a file
     Answer {
         /// The message's id
         id: String,
@@ -69,10 +70,12 @@ pub(crate) fn run(args: Args) -> Exit {
     let project = args.root.map_or_else(common::project, |root| Project::around(&files::canonical(&root)))?;
     match args.command {
         Command::Clarify { file } => {
-            out::say(&ask::ask(&project, identity::worker(&project)?, &read(&project, &file, "Question")?)?);
-            out::note(
-                "NOTICE: the operator has your question. End your turn; when you are woken, ready_for_next.sh prints the answer.",
-            );
+            let question = ask::ask(&project, identity::worker(&project)?, &read(&project, &file, "Question")?)?;
+            out::say(&question.id);
+            let whom = question.to.as_ref().map_or("the operator", WorkerName::as_str);
+            out::note(&format!(
+                "NOTICE: {whom} has your question. End your turn; when you are woken, ready_for_next.sh prints the answer."
+            ));
         }
         Command::Answer { id, file } => {
             reply::reply(&project, identity::caller(&project)?, &id, &read(&project, &file, "Answer")?)?;

@@ -5,6 +5,9 @@ mod steps;
 
 use crate::error::Result;
 use crate::model::ids::TaskRef;
+use crate::model::transition::PlanStep;
+use crate::model::transition::Transition;
+use crate::ops::deliver::{self, Courier};
 use crate::ops::sink::Sink;
 use crate::ops::{ending, task_branch, transact};
 use crate::views::project::Project;
@@ -18,11 +21,42 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
     let snapshot = transact::snapshot(project)?;
     let task = find(project, &snapshot, name)?;
     ending::refuse_if_landed(project, &project.store.task(&task)?, "cancelled")?;
-    let mut lines = vec![format!("Cancelled {}.", task.name)];
+    let lines = cancel_with_subtasks(project, &task, Scope::Named, sink)?;
+    // It may have been the last subtask that its parent waited for.
+    if project.store.has_waiting_cards()? {
+        deliver::follow_up(project, Courier::Operator);
+    }
+    Ok(lines)
+}
+
+/// Why a task is cancelled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    Named,
+    /// With its parent, and so even if it is merged into that.
+    Subtask,
+}
+
+/// The subtasks go first, so that a cancel that is cut short can be repeated by name.
+fn cancel_with_subtasks(project: &Project, key: &TaskRef, scope: Scope, sink: Sink) -> Result<Vec<String>> {
+    let mut lines = vec![format!("Cancelled {}.", key.name)];
+    // A parked task does not go on when its subtasks go, and the delivery pass merges nothing into it.
+    let task = transact::change(project, |tx| {
+        let task = tx.store().task(key)?;
+        if task.ties().split.is_some() { tx.apply(key, Transition::Plan(PlanStep::Park)) } else { Ok(task) }
+    })?;
+    for subtask in project.store.subtasks(&task)?.iter().rev().filter(|subtask| !subtask.is_cancelled()) {
+        lines.extend(cancel_with_subtasks(project, subtask.key(), Scope::Subtask, sink)?);
+    }
+    let _no_merge = task.parent().map(|_| project.store.lock_subtasks()).transpose()?;
+    if scope == Scope::Named && task.parent().is_some() {
+        ending::refuse_if_landed(project, &project.store.task(key)?, "cancelled")?;
+    }
+    let snapshot = transact::snapshot(project)?;
     lines.extend(if project.team.has_task_branches() {
-        on_task_branch(project, &snapshot, &task, sink)?
+        on_task_branch(project, &snapshot, key, sink)?
     } else {
-        role_branches::cancel(project, &snapshot, &task, sink)?
+        role_branches::cancel(project, &snapshot, key, sink)?
     });
     Ok(lines)
 }

@@ -82,23 +82,26 @@ pub(super) fn state(exam: &mut Examination, say: Sink) -> Result<()> {
 
 pub(super) fn worktrees(exam: &mut Examination, say: Sink) -> Result<()> {
     let project = exam.project;
-    for worker in project.team.workspace_owners().filter(|worker| Checkout::at(&worker.workspace.path).is_none()) {
+    for worker in project
+        .team
+        .workspace_owners()
+        .filter(|worker| !worker.is_surplus && Checkout::at(&worker.workspace.path).is_none())
+    {
         let create = || worktrees::create(project, worker, say).and_then(|_| setup::prepare(project, worker, say));
         exam.found(
             "worktrees",
-            format!("{} has no worktree at {}", worker.role.name, worker.workspace.path.display()),
+            format!("{} has no worktree at {}", worker.name, worker.workspace.path.display()),
             create,
         );
     }
     for worker in
         project.team.workspace_owners().filter(|worker| project.repo().entry_of_copy(&worker.workspace.path).is_some())
     {
-        let detail =
-            format!("the worktree of {} belongs to the repository that this one was copied from", worker.role.name);
+        let detail = format!("the worktree of {} belongs to the repository that this one was copied from", worker.name);
         exam.found("worktrees", detail, || worktrees::create(project, worker, say).map(drop));
     }
     for worker in project.team.workspace_owners().filter(|worker| setup::is_pending(project, worker)) {
-        let detail = format!("`setup` has not run in the worktree of {}", worker.role.name);
+        let detail = format!("`setup` has not run in the worktree of {}", worker.name);
         exam.found("worktrees", detail, || setup::catch_up(project, worker, say));
     }
     let mut locks = BTreeSet::new();

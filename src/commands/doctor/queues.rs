@@ -79,7 +79,6 @@ fn mend_all(exam: &mut Examination) -> Result<()> {
         let now = Snapshot::read(project, &tx.mailroom())?;
         // One message may have brought several cards back.
         if let Some(lane) = lane
-            && !swarmforge::is_parked(lane.as_str(), &project.team)
             && now.stranded().iter().any(|row| row.task == *task)
         {
             withdraw::revive(&mut tx, project, &now, task)?;

@@ -5,7 +5,7 @@ mod plan;
 use std::path::{Path, PathBuf};
 
 use self::plan::{Plan, invalid, plan};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::format::fault::Fault;
 use crate::format::packs::{self, Pack};
 use crate::format::roster::{Roster, RosterRow};
@@ -13,10 +13,10 @@ use crate::format::{settings, settings_edit, team};
 use crate::git::hooks::{self, Mode};
 use crate::git::{Checkout, Repo};
 use crate::model::branches::Branches;
-use crate::model::team::Worker;
 use crate::ops::recovery;
 use crate::ops::sink::Sink;
 use crate::ops::{programs, setup, transact, worktrees};
+use crate::store::config::SWARMFORGE_ROUTES;
 use crate::store::config::{self, CONSTITUTION, ROSTER, SETTINGS, SWARMFORGE_CONF, SWARMFORGE_ROSTER};
 use crate::store::disk::Store;
 use crate::store::files;
@@ -83,9 +83,15 @@ pub(crate) fn init(dir: &Path, choices: &Choices, say: Sink) -> Result<Project> 
     }
     let found = store.source(SETTINGS)?.unwrap_or(plan.settings.clone());
     let before = settings::parse(&found, &plan.roster).map_err(invalid(SETTINGS))?;
-    let chosen = with_choices(&found, choices).map_err(invalid(SETTINGS))?;
+    let takes_routes = before.routes.is_empty() && !plan.routes.all.is_empty();
+    let found_with_routes = if takes_routes {
+        settings_edit::with_routes(&found, &plan.routes).map_err(invalid(SETTINGS))?
+    } else {
+        found.clone()
+    };
+    let chosen = with_choices(&found_with_routes, choices).map_err(invalid(SETTINGS))?;
     let settings = settings::parse(&chosen, &plan.roster).map_err(invalid(SETTINGS))?;
-    team::assemble(&plan.roster, &settings).map_err(invalid(ROSTER))?;
+    team::of_files(&plan.roster, &settings).map_err(invalid(ROSTER))?;
 
     let checkout = repo.checkout()?;
     checkout.add_excludes()?;
@@ -94,7 +100,9 @@ pub(crate) fn init(dir: &Path, choices: &Choices, say: Sink) -> Result<Project> 
         atomic::write(&files::canonical(&root.join(SETTINGS)), &chosen)?;
         let check = choices.check.map(|command| format!("the check `{command}`"));
         let setup = choices.setup.map(|command| format!("the set-up `{command}`"));
-        say(&format!("{SETTINGS} now has {}", text::join(check.into_iter().chain(setup), " and ")));
+        let routes =
+            takes_routes.then(|| format!("the card types as routes ({})", text::join(plan.routes.names(), ", ")));
+        say(&format!("{SETTINGS} now has {}", text::join(routes.into_iter().chain(check).chain(setup), " and ")));
         for old in before.commands().filter(|old| settings.commands().all(|kept| kept != *old)) {
             say(&format!("That replaces `{old}`"));
         }
@@ -143,11 +151,11 @@ fn with_choices(settings: &str, choices: &Choices) -> Result<String, Fault> {
 fn install(project: &Project, checkout: &Checkout, say: Sink) -> Result<()> {
     let root = project.root();
     let was_installed = hooks::is_installed(checkout);
-    let linked = || project.team.workspace_owners().filter(|worker| worker.workspace.path != root);
+    let linked =
+        || project.team.workspace_owners().filter(|worker| worker.workspace.path != root && !worker.is_surplus);
     for worker in linked() {
         if worktrees::create(project, worker, say)? {
-            let path = worker.workspace.path.strip_prefix(root).unwrap_or(&worker.workspace.path);
-            say(&format!("Created the worktree {} on the branch {}", path.display(), worker.workspace.branch()));
+            say(&worktrees::created(project, worker));
         }
     }
     // A set-up command often installs hooks of its own, so ours come after it. They go in even if it fails.
@@ -157,12 +165,7 @@ fn install(project: &Project, checkout: &Checkout, say: Sink) -> Result<()> {
     }
     programs::shims(project, Mode::Mend)?;
     for worktree in project.worktrees() {
-        programs::hooks_in(project, worktree, Mode::Mend)?;
-        worktrees::take_in_queue(worktree)?;
-    }
-    for Worker { workspace, .. } in project.team.workspace_owners() {
-        Store::create_inbox(&workspace.path)?;
-        std::fs::create_dir_all(workspace.path.join("tmp")).on("create a folder in", &workspace.path)?;
+        worktrees::furnish(project, worktree)?;
     }
     if !was_installed {
         say("Installed the git hooks; hooks of your own keep running");
@@ -175,7 +178,7 @@ fn write_missing(root: &Path, plan: &Plan, branches: Branches, say: Sink) -> Res
     let mut wanted = vec![(SETTINGS.to_owned(), plan.settings.clone())];
     wanted.extend(plan.new_roster.clone().map(|table| (ROSTER.to_owned(), table)));
     wanted.push((CONSTITUTION.to_owned(), packs::constitution(branches).to_owned()));
-    wanted.extend(plan.roster.names().map(|role| (store.prompt_file(role), packs::prompt(role, branches))));
+    wanted.extend(plan.roster.names().map(|role| (store.prompt_file(role), plan.prompt(role, branches))));
     for (file, contents) in wanted.into_iter().filter(|(file, _)| root.join(file).symlink_metadata().is_err()) {
         atomic::write(&root.join(&file), contents)?;
         say(&format!("Wrote {file}"));
@@ -202,6 +205,9 @@ fn retire_roster(project: &Project, roster: &Roster, say: Sink) -> Result<()> {
     }
     Lock::take(store, project.chain(), project.clock)?.change(|tx| {
         tx.retire_swarmforge_roster();
+        if !project.settings.routes.is_empty() && store.source(SWARMFORGE_ROUTES)?.is_some() {
+            tx.retire_swarmforge_routes();
+        }
         Ok(())
     })?;
     say(&format!("Converted {SWARMFORGE_CONF}; prompts, queues and cards stay as they are"));

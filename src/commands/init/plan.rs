@@ -7,6 +7,8 @@ use crate::format::fault::Fault;
 use crate::format::packs::{self, Pack};
 use crate::format::roster::{Roster, RosterRow};
 use crate::format::{conf, settings, team};
+use crate::model::branches::Branches;
+use crate::model::team::Routes;
 use crate::ops::sink::Sink;
 use crate::store::config::{ROSTER, SETTINGS, SWARMFORGE_CONF, SWARMFORGE_ROSTER};
 use crate::store::disk::Store;
@@ -21,7 +23,26 @@ pub(super) struct Plan {
     /// What to write if there are no settings.
     pub(super) settings: String,
     pub(super) converts: bool,
+    /// SwarmForge's card types, when they are converted.
+    pub(super) routes: Routes,
+    /// The pack's own prompts, by role.
+    prompts: &'static [(&'static str, &'static str)],
 }
+
+impl Plan {
+    pub(super) fn prompt(&self, role: &str, branches: Branches) -> String {
+        let own = self.prompts.iter().find(|(name, _)| text::same_name(name, role));
+        own.map_or_else(|| packs::prompt(role, branches), |(_, prompt)| prompt.replace("{role}", role))
+    }
+}
+
+/// What SwarmForge does with card types beyond routing them.
+const NOT_CARRIED_OVER: [&str; 2] = [
+    "the lieutenant is not carried over. Start waiting cards with `swarmctl task start NAME`, or let them start by \
+     themselves with `swarmctl task set NAME --after TASK`, which also takes the place of `Merge-from`.",
+    "the bans that SwarmForge ties to the names of card types are not carried over, such as no features on a `utility` \
+     card. To keep a role away from paths, set `writes` or `owns` for it.",
+];
 
 pub(super) fn invalid(file: &str) -> impl Fn(Fault) -> Error {
     move |fault| {
@@ -106,7 +127,13 @@ pub(super) fn plan(store: &Store, pack: Option<&Pack>, agents: Option<&str>, say
             {
                 say(&format!("NOTICE: {notice}"));
             }
+            if !conf.routes.all.is_empty() {
+                for notice in NOT_CARRIED_OVER {
+                    say(&format!("NOTICE: {notice}"));
+                }
+            }
         }
+        let routes = if own.is_none() { conf.routes.clone() } else { Routes::default() };
         let args = conf
             .args
             .iter()
@@ -115,19 +142,34 @@ pub(super) fn plan(store: &Store, pack: Option<&Pack>, agents: Option<&str>, say
             explained_settings("self_audit = true   # as in SwarmForge: every git handoff takes two calls\n\n")
                 + &text::join(args, "");
         let new_roster = own.is_none().then(|| conf.roster.render());
-        return Ok(Plan { roster: own.unwrap_or(conf.roster), new_roster, settings, converts: true });
+        return Ok(Plan {
+            roster: own.unwrap_or(conf.roster),
+            new_roster,
+            settings,
+            converts: true,
+            routes,
+            prompts: &[],
+        });
     }
     if let Some(roster) = old.or(own) {
         let fitting = pack.filter(|pack| {
-            settings::parse(pack.settings, &roster).is_ok_and(|settings| team::assemble(&roster, &settings).is_ok())
+            settings::parse(pack.settings, &roster).is_ok_and(|settings| team::of_files(&roster, &settings).is_ok())
         });
         let settings = fitting.map_or_else(|| explained_settings(""), |pack| pack.settings.to_owned());
-        return Ok(Plan { roster, new_roster: None, settings, converts: false });
+        let prompts = fitting.map_or(&[][..], |pack| pack.prompts);
+        return Ok(Plan { roster, new_roster: None, settings, converts: false, routes: Routes::default(), prompts });
     }
     let pack = pack.unwrap_or(&packs::DEFAULT);
     let mut roster = Roster::parse(pack.roster, root).map_err(invalid(ROSTER))?;
     if let Some(choice) = agents {
         choose_agents(&mut roster, root, choice)?;
     }
-    Ok(Plan { new_roster: Some(roster.render()), roster, settings: pack.settings.to_owned(), converts: false })
+    Ok(Plan {
+        new_roster: Some(roster.render()),
+        roster,
+        settings: pack.settings.to_owned(),
+        converts: false,
+        routes: Routes::default(),
+        prompts: pack.prompts,
+    })
 }

@@ -7,6 +7,7 @@ mod task_branches;
 use order::Order;
 
 use crate::error::{Error, Result};
+use crate::model::remedy::Remedy;
 use crate::model::task::Task;
 use crate::ops::deliver::{self, Courier};
 use crate::ops::sink::Sink;
@@ -18,11 +19,14 @@ pub(crate) fn land(project: &Project, order: &Order, say: Sink, sink: Sink) -> R
     // The last handoff finishes its card on delivery, and with no daemon that may not have happened yet.
     deliver::pass(project, Courier::Operator)?;
     let named = find(project, order.names)?;
-    if project.team.has_task_branches() {
-        task_branches::land(project, order, &named, say)
-    } else {
-        role_branches::land(project, order, &named, say, sink)
+    if !project.team.has_task_branches() {
+        return role_branches::land(project, order, &named, say, sink);
     }
+    let landed = task_branches::land(project, order, &named, say);
+    if !order.is_dry_run && project.store.has_waiting_cards()? {
+        deliver::follow_up(project, Courier::Operator);
+    }
+    landed
 }
 
 /// Each task once.
@@ -34,12 +38,21 @@ fn find(project: &Project, names: &[String]) -> Result<Vec<Task>> {
     let board = project.store.whole_board()?;
     for name in names {
         let row = tasks::find(&board, name)?;
-        if let Some(lane) = &row.lane {
-            return Err(Error::refused(format!("{} is not finished: it is with {lane}", row.task.name))
+        let task = project.store.task_of(row)?;
+        if !task.is_finished() {
+            return Err(Error::refused(format!("{} is not finished: it is {}", task.name(), task.whereabouts()))
                 .hint("`swarmctl status` shows what it waits for."));
         }
-        if found.iter().all(|task| *task.key() != row.task) {
-            found.push(project.store.task_of(row)?);
+        if let (Some(parent), true) = (task.parent(), task.is_in()) {
+            return Err(Error::refused(format!(
+                "{} is a subtask, and lands as a part of {}",
+                task.name(),
+                parent.name
+            ))
+            .hint(format!("Once that is finished: {}", Remedy::Land(parent.name.clone()))));
+        }
+        if found.iter().all(|other| other.key() != task.key()) {
+            found.push(task);
         }
     }
     Ok(found)

@@ -92,7 +92,11 @@ impl Landing<'_> {
     fn due<'t>(&self, mut waiting: Vec<(&'t Task, TaskView)>, named: &[Task]) -> Result<Vec<(&'t Task, CommitId)>> {
         waiting.retain(|(task, view)| {
             !view.landed
-                && if named.is_empty() { !view.has_left() } else { named.iter().any(|named| named.key() == task.key()) }
+                && if named.is_empty() {
+                    !view.has_left() && task.parent().is_none()
+                } else {
+                    named.iter().any(|named| named.key() == task.key())
+                }
         });
         waiting.sort_by_key(|(_, view)| view.updated);
         let needs_mail = waiting.iter().any(|(_, view)| view.commit.is_none());

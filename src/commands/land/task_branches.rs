@@ -8,6 +8,7 @@ use crate::model::task::Task;
 use crate::ops::ending;
 use crate::ops::landing::{queue, waiting};
 use crate::ops::sink::Sink;
+use crate::ops::subtasks;
 use crate::views::landed::Presence;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
@@ -22,7 +23,14 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) 
     }
     let lock = queue::take_turn(project, say)?;
     let keys: Vec<_> = asked.iter().map(|task| task.key().clone()).collect();
-    let mut due = project.store.tasks(&keys)?;
+    let (parts, mut due): (Vec<_>, Vec<_>) =
+        project.store.tasks(&keys)?.into_iter().partition(|task| task.parent().is_some());
+    // The delivery pass has given up on these.
+    for subtask in &parts {
+        if let Some(said) = subtasks::merge(project, subtask)? {
+            say(&said);
+        }
+    }
     waiting::sort(&mut due);
     let presence = project.presence(&due)?;
     let is_due = |(task, presence): &(Task, Presence)| {
@@ -91,6 +99,10 @@ fn try_out(project: &Project, mut tasks: Vec<Task>, say: Sink) -> Result<()> {
     for (task, presence) in tasks.iter().zip(project.presence(&tasks)?) {
         let Some(branch) = &task.record().branch else { continue };
         let name = task.name();
+        if let Some(parent) = task.parent() {
+            say(&format!("Would try again to merge {name} into {}.", parent.name));
+            continue;
+        }
         let effect = match HandEdit::of(&repo, task)? {
             HandEdit::None if presence.has_landed() => {
                 say(&format!("{name} has landed already."));
@@ -108,7 +120,7 @@ fn try_out(project: &Project, mut tasks: Vec<Task>, say: Sink) -> Result<()> {
             }
         };
         if let Effect::Conflicts(conflict) = &effect {
-            say(&format!("Would send {name} back to {}: it conflicts in {conflict}", project.fixer().name));
+            say(&format!("Would send {name} back to {}: it conflicts in {conflict}", project.fixer(task).name));
             kept_out.push(task.key().clone());
         } else {
             say(&would_land(task, &effect));

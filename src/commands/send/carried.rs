@@ -78,18 +78,22 @@ fn why_it_has_ended(task: &Task) -> Option<String> {
     match task.stage() {
         Stage::Finished(_) => Some(format!("the card '{}' is in lane done; new work needs a new task", task.name())),
         Stage::Cancelled => Some(format!("the task '{}' was cancelled; run ready_for_next.sh", task.name())),
-        Stage::OffBoard | Stage::With(_) | Stage::Failed { .. } => None,
+        Stage::OffBoard | Stage::Waiting | Stage::With(_) | Stage::Failed { .. } => None,
     }
 }
 
 /// Refuses a task that the worker has not claimed and may not move.
 pub(super) fn refuse_anothers(sending: &Sending, task: &Task, open: &[Delegation]) -> Result<()> {
-    let may_send = sending.project.chain().may_send_unclaimed(sending.course(std::slice::from_ref(task)), task, open);
+    let may_send =
+        sending.project.chain().of(task).may_send_unclaimed(sending.course(std::slice::from_ref(task)), task, open);
     match task.lane() {
-        Some(lane) if !may_send && !sending.claim.holds(task.key()) => {
-            Err(Error::refused(format!("{} is with {lane}, so {} cannot hand it on", task.name(), sending.role()))
-                .hint("Nothing was sent. Run ready_for_next.sh, and send what that gives you."))
-        }
+        Some(_) if !may_send && !sending.claim.holds(task.key()) => Err(Error::refused(format!(
+            "{} is {}, so {} cannot hand it on",
+            task.name(),
+            task.whereabouts(),
+            sending.role()
+        ))
+        .hint("Nothing was sent. Run ready_for_next.sh, and send what that gives you.")),
         _ => Ok(()),
     }
 }
@@ -127,7 +131,7 @@ pub(super) fn require_claim(sending: &Sending) -> Result<()> {
 
 /// A task's own branch has one tip, so only one role can work on it at a time.
 pub(super) fn too_many_recipients(sending: &Sending, tasks: &[Task]) -> Option<Fault> {
-    let finishes = sending.project.chain().purpose(sending.course(tasks)) == Purpose::Terminal;
+    let finishes = sending.chain(tasks).purpose(sending.course(tasks)) == Purpose::Terminal;
     (sending.project.team.has_task_branches() && sending.draft.to.len() > 1 && !finishes).then(|| {
         Fault::new("with task branches a git handoff has one recipient; name only the role that works on it next")
     })

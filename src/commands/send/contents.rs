@@ -1,18 +1,15 @@
 //! What a git handoff says: its headers, the terms of a delegation, and the evidence.
 
-use std::collections::BTreeSet;
-
 use super::gate::Candidate;
 use super::sending::Sending;
+use crate::commands::send::gate::Account;
 use crate::error::Result;
-use crate::format::payload::{self, DelegationBrief, Evidence};
-use crate::git::Commit;
+use crate::format::payload::{self, Evidence};
 use crate::model::ids::CommitRef;
 use crate::model::message::{Handoff, Message, MessageKind, Purpose, Sender, Status, Terms};
-use crate::model::notice::Weight;
 use crate::ops::checks::Run;
+use crate::ops::delegation;
 use crate::text;
-use crate::views::tasks;
 
 /// The header would otherwise grow with the repository.
 const MAX_ARTIFACTS: usize = 5000;
@@ -29,7 +26,7 @@ pub(super) fn message(candidate: &Candidate, runs: &[Run]) -> Result<Message> {
     } else {
         payload::handoff(&Sender::Role(sending.role().clone()), &result.head, structure)
     };
-    body.extend(sending.brief.as_deref().map(payload::brief));
+    body.extend(brief(candidate).map(payload::brief));
 
     let mut remarks = Vec::new();
     let left_out = candidate.left_out(runs)?;
@@ -41,9 +38,18 @@ pub(super) fn message(candidate: &Candidate, runs: &[Run]) -> Result<Message> {
         ));
         remarks.push(format!("in the sender's worktree, and not sent: {names}"));
     }
-    let terms = sending.project.chain().delegates(*course).then(|| terms(candidate));
+    let terms = candidate.chain.delegates(*course).then(|| terms(candidate));
     match &terms {
-        Some(terms) => body += &brief(candidate, terms),
+        Some(terms) => {
+            body += &delegation::describe(
+                sending.project,
+                &sending.state,
+                &candidate.tasks[0],
+                terms,
+                sending.role(),
+                course.to,
+            )
+        }
         None if !options.scope.is_empty() => sending.notice("--scope is dropped, since this handoff is no delegation."),
         None => {}
     }
@@ -67,7 +73,14 @@ pub(super) fn message(candidate: &Candidate, runs: &[Run]) -> Result<Message> {
         ..Handoff::default()
     };
     let message = sending.message(MessageKind::Handoff(Box::new(handoff)));
-    Ok(Message { tasks: candidate.keys(), is_merge_only, base: sending.claim.base().cloned(), body, ..message })
+    Ok(Message {
+        tasks: candidate.keys(),
+        route: candidate.chain.route_name(),
+        is_merge_only,
+        base: sending.claim.base().cloned(),
+        body,
+        ..message
+    })
 }
 
 fn terms(candidate: &Candidate) -> Terms {
@@ -77,57 +90,20 @@ fn terms(candidate: &Candidate) -> Terms {
         Some(owed) if options.scope.is_empty() => &owed.scope,
         _ => &options.scope,
     };
-    let id = format!("d-{}", &text::digest(format!("{}{}", worker.name, project.now()))[..8]);
-    Terms { id, depth: candidate.course.depth() + 1, scope: scope.clone() }
+    Terms::new(worker.name.as_str(), project.now(), candidate.chain.depth(candidate.course.owed) + 1, scope.clone())
 }
 
-/// The terms, as the delegate reads them.
-fn brief(candidate: &Candidate, terms: &Terms) -> String {
-    let Sending { project, draft, state, .. } = candidate.sending;
-    let record = candidate.tasks[0].record();
-    let scope = if terms.scope.is_empty() { &record.scope } else { &terms.scope };
-    let critical = state.anchors.iter().filter(|anchor| anchor.priority == Weight::Critical);
-    let brief = DelegationBrief {
-        id: &terms.id,
-        return_to: (candidate.purpose == Purpose::Delegation).then_some(candidate.sending.role().as_str()),
-        lineage: tasks::describe_lineage(project, &record.lineage),
-        anchors: critical.map(|anchor| anchor.text.clone()).collect(),
-        scope: if scope.is_empty() { "everything".into() } else { scope.to_string() },
-        may_write: draft.to.iter().map(|to| format!("{to}: {}", project.settings.role(to).describe_writes())).collect(),
-    };
-    brief.render()
-}
-
-/// A return accounts for all that was done below the delegator. Any other handoff accounts for the sender's own part.
-fn commits_to_account_for(candidate: &Candidate) -> Result<Vec<Commit>> {
-    let Sending { workspace, claim, project, .. } = candidate.sending;
-    let delegated = candidate.course.owed.and_then(|open| open.commit.clone());
-    let (Some(delegated), Purpose::Return) = (delegated, candidate.purpose) else {
-        return Ok(candidate.authored.commits().cloned().collect());
-    };
-    let mut hidden = project.store.baseline()?.unwrap_or_default();
-    hidden.push(delegated);
-    hidden.extend(project.trunk_commit()?);
-    let relays = claim.messages().any(|message| message.purpose() == Some(Purpose::Return));
-    if !relays && !claim.is_empty() {
-        hidden.extend(candidate.result.base.clone());
-    }
-    let since = workspace.repo.commits_between(std::slice::from_ref(&candidate.result.head), &hidden)?;
-    // Its branch may also hold commits for a task that was taken from it, and they come along.
-    let earlier = candidate.authored.commits().map(|commit| &commit.id).filter(|id| !since.contains(id));
-    earlier.chain(&since).map(|id| workspace.repo.commit(id)).collect()
+/// The sender's brief. With task branches, a delegation without one passes on the brief that its sender was given.
+pub(super) fn brief<'c>(candidate: &'c Candidate) -> Option<&'c str> {
+    let sending = candidate.sending;
+    let travels = sending.project.team.has_task_branches() && candidate.chain.delegates(candidate.course);
+    let received = if travels { candidate.tasks[0].record().briefs.get(sending.role()) } else { None };
+    sending.brief.as_ref().or(received).map(String::as_str)
 }
 
 fn evidence(candidate: &Candidate, opened: Option<&Terms>, runs: &[Run], remarks: Vec<String>) -> Result<String> {
-    let Sending { workspace, options, .. } = candidate.sending;
-    let repo = &workspace.repo;
-    let mut subjects = Vec::new();
-    let mut files = BTreeSet::new();
-    for commit in commits_to_account_for(candidate)?.iter().filter(|commit| commit.parents.len() < 2) {
-        subjects.push(commit.subject().to_owned());
-        let changes = repo.diff(repo.first_parent(&commit.id)?.as_ref(), &commit.id)?;
-        files.extend(changes.into_iter().map(|change| change.path));
-    }
+    let options = candidate.sending.options;
+    let Account { subjects, files } = candidate.account()?;
     let reason = options.reason.as_ref().map(|reason| format!("reason: {reason}"));
     let no_checks = runs.is_empty().then(|| "no check ran".to_owned());
     let evidence = Evidence {

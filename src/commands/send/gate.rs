@@ -6,18 +6,23 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::sending::Sending;
 use crate::error::{Cause, Error, Result};
+use crate::git::Commit;
 use crate::git::{Dirty, Repo};
 use crate::model::delegation::Delegation;
 use crate::model::event::Event;
+use crate::model::flow::Chain;
 use crate::model::flow::Course;
 use crate::model::ids::{CommitId, TaskRef};
+use crate::model::message::Message;
 use crate::model::message::{Hold, Purpose, Status};
 use crate::model::rule::Rule;
 use crate::model::settings::Before;
+use crate::model::settings::Check;
 use crate::model::task::Task;
 use crate::model::team::Actor;
 use crate::ops::checks::{self, EarlierPass, Run};
 use crate::ops::gate::Case;
+use crate::ops::subtasks;
 use crate::ops::workspace::Yield;
 use crate::rules::judge::{Finding, Verdict};
 use crate::text;
@@ -35,6 +40,7 @@ pub(super) struct Candidate<'a> {
     modified: Result<Vec<Dirty>>,
     /// Never empty.
     pub(super) tasks: &'a [Task],
+    pub(super) chain: Chain<'a>,
     pub(super) course: Course<'a>,
     pub(super) purpose: Purpose,
 }
@@ -52,10 +58,18 @@ pub(super) struct Passed {
     pub(super) touched: BTreeSet<String>,
 }
 
+/// The commits behind a handoff, by their subjects and the files that they change.
+#[derive(Default)]
+pub(super) struct Account {
+    pub(super) subjects: Vec<String>,
+    pub(super) files: BTreeSet<String>,
+}
+
 impl<'a> Candidate<'a> {
     pub(super) fn new(sending: &'a Sending, result: Yield, tasks: &'a [Task]) -> Result<Self> {
         let course = sending.course(tasks);
-        let purpose = sending.project.chain().purpose(course);
+        let chain = sending.chain(tasks);
+        let purpose = chain.purpose(course);
         // A delegation or a return says something even with no change, and an orchestrator seldom has one.
         if sending.claim.is_empty()
             && result.changes.is_empty()
@@ -68,6 +82,7 @@ impl<'a> Candidate<'a> {
             .hint("Commit your work and send again, or run ready_for_next.sh to claim a task."));
         }
         let mut case = sending.case()?;
+        case.judge.chain = chain;
         case.judge.tasks = tasks.iter().map(|task| task.key().clone()).collect();
         // Each of the two starts git, and neither needs the other.
         let worktree = sending.workspace.repo.dir();
@@ -80,7 +95,7 @@ impl<'a> Candidate<'a> {
             });
             (case.authored(None), status.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
-        Ok(Self { authored: authored?, modified, sending, case, result, tasks, course, purpose })
+        Ok(Self { authored: authored?, modified, sending, case, result, tasks, chain, course, purpose })
     }
 
     pub(super) fn keys(&self) -> Vec<TaskRef> {
@@ -92,7 +107,17 @@ impl<'a> Candidate<'a> {
         let judge = &self.case.judge;
         self.refuse_early_return()?;
         let mut findings = judge.course(self.course);
-        findings.extend(self.tasks.iter().filter_map(|task| judge.traceable(task)));
+        let store = &self.sending.project.store;
+        for task in self.tasks {
+            if self.purpose != Purpose::Return && store.subtasks(task)?.iter().all(Task::is_cancelled) {
+                findings.extend(judge.traceable(task, self.course.owed));
+            }
+            if self.ends_work() {
+                let taker = self.chain.taker_of_subtasks(self.sending.role(), self.course.owed);
+                let way_on = taker.map(|taker| format!("Send them out: swarm_handoff.sh --to {}", taker.name));
+                subtasks::refuse_if_outstanding(store, task, way_on)?;
+            }
+        }
         findings.extend(self.worktree_findings()?);
         self.case.refuse_if_blocked(&judge.decide(findings.clone()))?;
         Ok(findings)
@@ -102,7 +127,7 @@ impl<'a> Candidate<'a> {
     pub(super) fn judge_finally(&self, mut findings: Vec<Finding>) -> Result<Passed> {
         let Sending { project, worker, workspace, claim, sink, .. } = self.sending;
         let head = &self.result.head;
-        let due = project.settings.checks_for(&worker.role);
+        let due = self.checks_due();
         let runs = checks::run(project, Actor::Worker(worker), &due, EarlierPass::Reuse, sink)?;
         if !runs.is_empty() && workspace.repo.require_head()? != *head {
             return Err(Error::refused(format!(
@@ -112,6 +137,7 @@ impl<'a> Candidate<'a> {
             .hint("Finish committing, then run the same command again."));
         }
         findings.extend(self.proof_findings(&runs)?);
+        findings.extend(self.lack_of_evidence(&runs)?);
         findings.extend(self.loops()?);
 
         let mut verdicts = self.case.judge.decide(findings);
@@ -125,6 +151,76 @@ impl<'a> Candidate<'a> {
             new_work: self.authored.commits().next().map(|_| head.clone()),
             touched: self.touched()?,
         })
+    }
+
+    /// Whether it returns or completes its tasks, and does not give them up.
+    fn ends_work(&self) -> bool {
+        matches!(self.purpose, Purpose::Return | Purpose::Terminal) && self.course.status != Status::Fail
+    }
+
+    /// With task branches, a delegation that has changed only plans has nothing new for a check to test.
+    fn checks_due(&self) -> Vec<&Check> {
+        let Sending { project, worker, .. } = self.sending;
+        let settings = &project.settings;
+        let mut due = settings.checks_for(&worker.role);
+        let plans = &settings.role(&worker.role.name).orchestration_files;
+        if project.team.has_task_branches()
+            && self.chain.delegates(self.course)
+            && self.result.changes.iter().all(|change| plans.matches(&change.path))
+        {
+            let moments = [Before::Commit, Before::Send, Before::Done, Before::Delegate];
+            let required: Vec<_> =
+                moments.into_iter().flat_map(|before| settings.requirements(&worker.role.name, before)).collect();
+            due.retain(|check| required.iter().any(|require| require.passed.as_deref() == Some(check.name())));
+        }
+        due
+    }
+
+    /// Whether a check has passed during this claim, at this send or by `swarmctl verify`.
+    pub(super) fn is_checked(&self, runs: &[Run]) -> bool {
+        let Sending { state, worker, claim, .. } = self.sending;
+        runs.iter().any(|run| run.passed) || state.of(worker).passes.values().any(|pass| Some(pass.at) >= claim.since())
+    }
+
+    fn lack_of_evidence(&self, runs: &[Run]) -> Result<Option<Finding>> {
+        let judge = &self.case.judge;
+        if self.purpose != Purpose::Return || self.course.status != Status::Pass || !judge.is_on(Rule::Evidence) {
+            return Ok(None);
+        }
+        let is_checked = self.is_checked(runs) || self.course.owed.is_some_and(|open| open.is_checked);
+        Ok((!is_checked && self.account()?.files.is_empty()).then(|| judge.no_evidence()))
+    }
+
+    /// What it has to show. A return accounts for all that was done below the delegator, and any other handoff for the
+    /// sender's own part.
+    pub(super) fn account(&self) -> Result<Account> {
+        let repo = &self.sending.workspace.repo;
+        let mut account = Account::default();
+        for commit in self.commits_to_account_for()?.iter().filter(|commit| commit.parents.len() < 2) {
+            account.subjects.push(commit.subject().to_owned());
+            let changes = repo.diff(repo.first_parent(&commit.id)?.as_ref(), &commit.id)?;
+            account.files.extend(changes.into_iter().map(|change| change.path));
+        }
+        Ok(account)
+    }
+
+    fn commits_to_account_for(&self) -> Result<Vec<Commit>> {
+        let Sending { workspace, claim, project, .. } = self.sending;
+        let delegated = self.course.owed.and_then(|open| open.commit.clone());
+        let (Some(delegated), Purpose::Return) = (delegated, self.purpose) else {
+            return Ok(self.authored.commits().cloned().collect());
+        };
+        let mut hidden = project.store.baseline()?.unwrap_or_default();
+        hidden.push(delegated);
+        hidden.extend(project.trunk_commit()?);
+        hidden.extend(self.tasks[0].record().branch.as_ref().and_then(|branch| branch.fork.clone()));
+        if !claim.messages().any(Message::brings_result) && !claim.is_empty() {
+            hidden.extend(self.result.base.clone());
+        }
+        let since = workspace.repo.commits_between(std::slice::from_ref(&self.result.head), &hidden)?;
+        // Its branch may also hold commits for a task that was taken from it, and they come along.
+        let earlier = self.authored.commits().map(|commit| &commit.id).filter(|id| !since.contains(id));
+        earlier.chain(&since).map(|id| workspace.repo.commit(id)).collect()
     }
 
     fn refuse_early_return(&self) -> Result<()> {
@@ -226,6 +322,12 @@ impl<'a> Candidate<'a> {
             if !claim.is_empty() {
                 findings.extend(self.case.requirements(Before::Done, state)?);
             }
+            if self.chain.delegates(self.course) {
+                findings.extend(self.case.requirements(Before::Delegate, state)?);
+            }
+            if self.ends_work() {
+                findings.extend(self.case.requirements(Before::Finish, state)?);
+            }
             if self.authored.has_unjudged() {
                 findings.extend(self.case.requirements(Before::Commit, state)?);
             }
@@ -245,7 +347,7 @@ impl<'a> Candidate<'a> {
 
     /// Why the handoff waits, and that in words. A failure counts before a loop, and a loop before the rest.
     fn hold(&self, looping: Option<&Verdict>) -> Option<(Hold, String)> {
-        let hold = self.sending.project.chain().hold(self.course);
+        let hold = self.chain.hold(self.course);
         if hold != Some(Hold::Fail)
             && let Some(verdict) = looping
         {

@@ -12,6 +12,7 @@ use crate::model::ids::{self, CommitId, RoleName, TaskRef, UnknownFields};
 use crate::model::mail::Mail;
 use crate::model::message::{Hold, Message, Purpose, Status};
 use crate::model::notice::NoticeKind;
+use crate::model::rule::Rule;
 use crate::model::state::LastSend;
 use crate::model::task::Task;
 use crate::model::task_record::Contribution;
@@ -88,8 +89,9 @@ fn refuse_if_nothing_goes_on(sending: &Sending) -> Result<()> {
     Ok(())
 }
 
-/// With task branches, what a queued handoff leads to at once: the task's branch shows its tip, and the last role's
-/// handoff, for which nobody will ask, finishes the task. The next delivery pass makes up for either.
+/// With task branches, what a queued handoff leads to at once: the task's branch shows its tip, and a handoff for which
+/// nobody will ask takes effect. That is the last role's, and one whose place subtasks take. The next delivery pass makes
+/// up for either.
 pub(super) fn follow_up(project: &Project, worker: &Worker, tasks: &[TaskRef], sink: Sink) {
     if !project.team.has_task_branches() {
         return;
@@ -97,8 +99,13 @@ pub(super) fn follow_up(project: &Project, worker: &Worker, tasks: &[TaskRef], s
     for task in tasks {
         task_branch::try_to_show_tip(project, task, sink);
     }
-    if project.chain().finishes_by_sending(&worker.role.name) {
-        tolerate(deliver::pass(project, Courier::Helper(worker)), "finish a task at once");
+    let is_unawaited = |task: &Task| {
+        project.chain().of(task).finishes_by_sending(&worker.role.name) || !task.ties().subtasks.is_empty()
+    };
+    if tolerate(project.store.tasks(tasks), "read the tasks that were sent")
+        .is_some_and(|tasks| tasks.iter().any(is_unawaited))
+    {
+        deliver::follow_up(project, Courier::Helper(worker));
     }
 }
 
@@ -148,7 +155,7 @@ fn queue(sending: &Sending, candidate: &Candidate, passed: &Passed) -> Result<Se
     let Sending { project, worker, draft, sink, .. } = sending;
     let head = &candidate.result.head;
     let message = contents::message(candidate, &passed.runs)?;
-    let copies = project.chain().copies(candidate.course);
+    let copies = candidate.chain.copies(candidate.course);
     let advance = sending.workspace.advance(&sending.claim, head)?;
     if advance.is_none() {
         let pinned = sending.workspace.repo.pin(head, draft.to.iter().chain(&copies));
@@ -269,7 +276,18 @@ fn record_in_tasks(
                 )?;
             }
         }
-        tasks.push(tx.apply(key, Transition::HandOn { new_work: passed.new_work.clone() })?);
+        if candidate.purpose == candidate.chain.downward() {
+            tx.apply(key, Transition::Brief { to: candidate.course.to, text: contents::brief(candidate) })?;
+        }
+        let task = tx.apply(key, Transition::HandOn { new_work: passed.new_work.clone() })?;
+        if candidate.sending.project.settings.severity(Rule::Evidence).is_some() && candidate.is_checked(&passed.runs) {
+            let wholes = tx.store().ancestors(task.record())?;
+            for open in tx.state.delegations.iter_mut().filter(|open| open.task == *key || wholes.contains(&open.task))
+            {
+                open.is_checked = true;
+            }
+        }
+        tasks.push(task);
         for open in tx.state.delegations.iter_mut().filter(|open| open.task == *key && open.from != *role) {
             open.touched.extend(passed.touched.iter().cloned());
             open.returned |=

@@ -25,6 +25,7 @@ use crate::ops::workspace::{self, OpenWorkspace};
 use crate::ops::{claims, programs, transact};
 use crate::store::files;
 use crate::text::{self, MIB};
+use crate::views::briefing;
 use crate::views::project::Project;
 
 pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: Sink) -> Result<Sent> {
@@ -57,7 +58,7 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
             (Draft::parse(&source, &project.team, &worker.role.name), Some(file), text::digest(&bytes))
         }
         Address::Next | Address::To(_) => {
-            let draft = draft_without_file(project, worker, &state, &claim, &options.address);
+            let draft = draft_without_file(project, worker, &state, &claim, &options.address)?;
             let digest = text::digest(text::join(&draft.to, ","));
             (draft, None, digest)
         }
@@ -78,18 +79,21 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
     sent
 }
 
-fn draft_without_file(project: &Project, worker: &Worker, state: &State, claim: &Claim, address: &Address) -> Draft {
+fn draft_without_file(
+    project: &Project,
+    worker: &Worker,
+    state: &State,
+    claim: &Claim,
+    address: &Address,
+) -> Result<Draft> {
     let role = &worker.role;
     let to = match (address, claim.messages().find(|message| !message.is_merge_only && !message.tasks.is_empty())) {
         (Address::To(roles), _) => Some(roles.clone()),
-        (_, Some(message)) => {
-            let owed = state.owed(&role.name, &message.tasks[0]);
-            project.chain().directions(role, message, owed).next.map(|next| next.to_string())
-        }
+        (_, Some(message)) => briefing::directions(project, state, role, message)?.next.map(|next| next.to_string()),
         // The call may be a repeat of the send that closed the claim.
         (_, None) => state.of(worker).last_send.as_ref().map(|last| text::join(&last.to, ",")),
     };
-    Draft::of_claim(to.as_deref(), &project.team, &role.name)
+    Ok(Draft::of_claim(to.as_deref(), &project.team, &role.name))
 }
 
 /// That of the most urgent card that is claimed. A task without a card keeps the priority with which it came.

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::format::draft::Draft;
 use crate::format::fault::Fault;
 use crate::model::claim::Claim;
+use crate::model::flow::Chain;
 use crate::model::flow::Course;
 use crate::model::globs::Globs;
 use crate::model::ids::{CommitId, MessageId, RoleName, TaskRef};
@@ -100,6 +101,11 @@ impl Sending<'_> {
         case.judge.force = self.options.force.as_deref();
         case.judge.has_draft = self.file.is_some();
         Ok(case)
+    }
+
+    /// The chain as these tasks pass through it. They all have one route.
+    pub(super) fn chain(&self, tasks: &[Task]) -> Chain<'_> {
+        tasks.first().map_or(self.project.chain(), |task| self.project.chain().of(task))
     }
 
     /// Where a handoff of these tasks is going. The first one speaks for all.

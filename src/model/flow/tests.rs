@@ -31,7 +31,9 @@ fn team_of(roles: &str, propagation: Propagation) -> Team {
     let worker = |(index, own): (usize, &RoleName)| Worker {
         name: WorkerName::first_of(own),
         workspace: Workspace { name: own.to_string(), path: own.as_str().into(), shared_with: Vec::new() },
+        is_surplus: false,
         role: Role {
+            workers: 1,
             runs_checks: true,
             name: own.clone(),
             agent: "claude".into(),
@@ -42,7 +44,13 @@ fn team_of(roles: &str, propagation: Propagation) -> Team {
             delegates_to: Vec::from_iter(roles.get(index + 1).cloned()),
         },
     };
-    Team::new(roles.iter().enumerate().map(worker).collect(), 0, 3, crate::model::branches::Branches::Role)
+    Team::new(
+        roles.iter().enumerate().map(worker).collect(),
+        0,
+        3,
+        crate::model::branches::Branches::Role,
+        crate::model::team::Routes::default(),
+    )
 }
 
 fn team() -> Team {
@@ -78,8 +86,9 @@ fn new_task() -> Message {
 }
 
 fn task_with(lane: &str) -> Task {
-    let task = Task::new(TaskName::as_written("t"), &name(lane), TaskRecord::default(), Timestamp::UNIX_EPOCH);
-    Task::restore(TaskRef::named("t"), task.stage().clone(), task.card(), TaskRecord::default())
+    let task = Task::new(TaskName::as_written("t"), None, TaskRecord::default(), Timestamp::UNIX_EPOCH)
+        .started_with(&name(lane));
+    Task::restore(TaskRef::named("t"), task.stage().clone(), task.card().cloned(), TaskRecord::default())
 }
 
 #[test]
@@ -109,7 +118,7 @@ fn what_a_handoff_means() {
         (Hierarchy, "d", "c",   Pass,    Purpose::Forward,    "",    None,                 "",  false),
     ];
     for (flow, sender, to, status, purpose, allowed, hold, copies, delegates) in table {
-        let chain = Chain { flow, team: &team };
+        let chain = Chain::new(flow, &team);
         let owed = owed_by(flow, sender);
         let course =
             Course { sender: role(&team, sender), to: &names(to), status, owed: owed.as_ref(), is_approved: false };
@@ -131,7 +140,7 @@ fn copies_go_as_far_back_as_the_role_says_and_never_with_rework() {
     ] {
         let team = team_of("a b c d", propagation);
         let course = Course { sender: role(&team, "c"), to: &names(to), status, owed: None, is_approved: false };
-        assert_eq!(spelled(Chain { flow: Pipeline, team: &team }.copies(course)), expected);
+        assert_eq!(spelled(Chain::new(Pipeline, &team).copies(course)), expected);
     }
 }
 
@@ -144,7 +153,7 @@ fn who_is_next_and_who_finishes() {
         (Hierarchy, "a b c d", "b,c,d,", "", "a"),
     ] {
         let team = team_of(roles, Propagation::ForwardOnly);
-        let chain = Chain { flow, team: &team };
+        let chain = Chain::new(flow, &team);
         assert_eq!(chain.first().name, name("a"));
         assert_eq!(text::join(team.roles().map(|role| spelled(chain.next_roles(role))), ","), next);
         assert_eq!(spelled(names(roles).into_iter().filter(|role| chain.finishes_by_sending(role))), by_sending);
@@ -168,10 +177,10 @@ fn what_a_claim_is_told() {
         (Hierarchy, "a", handoff("b", Purpose::Return), None, None, Some(1)),
     ] {
         let owed = owed_by(flow, holder);
-        let found = Chain { flow, team: &team }.directions(role(&team, holder), &message, owed.as_ref());
+        let found = Chain::new(flow, &team).directions(role(&team, holder), &message, owed.as_ref());
         assert_eq!(
-            found,
-            Directions { next: next.map(name), alternatives: Vec::new(), back: back.map(name), depth },
+            (found.next, found.alternatives, found.back, found.depth),
+            (next.map(name), Vec::new(), back.map(name), depth),
             "{flow}: {holder}"
         );
     }
@@ -197,11 +206,7 @@ fn who_may_send_a_task_that_it_has_not_claimed() {
     ] {
         let course =
             Course { sender: role(&team, sender), to: &names(to), status: Pass, owed: None, is_approved: false };
-        assert_eq!(
-            Chain { flow, team: &team }.may_send_unclaimed(course, &with_b, &open),
-            may,
-            "{flow}: {sender} to {to}"
-        );
+        assert_eq!(Chain::new(flow, &team).may_send_unclaimed(course, &with_b, &open), may, "{flow}: {sender} to {to}");
     }
 }
 
@@ -234,7 +239,7 @@ fn who_waits_when_a_role_finishes_without_sending() {
     ] {
         let owed = owed_by(flow, holder);
         let standing = [Standing { task: task_with(lane), owed: owed.as_ref(), is_delegated }];
-        let awaited = Chain { flow, team: &team }.awaiting_handoff(role(&team, holder), &claim_of(message), &standing);
+        let awaited = Chain::new(flow, &team).awaiting_handoff(role(&team, holder), &claim_of(message), &standing);
         assert_eq!(awaited.map(|awaited| awaited.by), expected.map(name), "{flow}: {holder}");
     }
 }
@@ -243,10 +248,10 @@ fn who_waits_when_a_role_finishes_without_sending() {
 fn how_far_a_delegation_reaches_and_what_closes_it() {
     let team = team();
     let open = [Delegation::for_tests("b", "c", 2)];
-    let below_b = |flow| spelled(Chain { flow, team: &team }.role_and_delegates(&name("b"), &open[0].task, &open));
+    let below_b = |flow| spelled(Chain::new(flow, &team).role_and_delegates(&name("b"), &open[0].task, &open));
     assert_eq!([Pipeline, Hierarchy].map(below_b), ["b c d", "b c"]);
 
-    let chain = Chain { flow: Pipeline, team: &team };
+    let chain = Chain::new(Pipeline, &team);
     for (purpose, recipient, closes) in [
         (Purpose::Rework, "a", true),
         (Purpose::Rework, "b", true),
@@ -268,6 +273,6 @@ fn who_inherits_the_mail_of_a_role_that_has_left() {
         (Pipeline, new_task(), "a"),
         (Hierarchy, handoff("b", Purpose::Delegation), "a"),
     ] {
-        assert_eq!(Chain { flow, team: &team }.heir(&message).name, name(heir), "{flow}: from {}", message.from);
+        assert_eq!(Chain::new(flow, &team).heir(&message).name, name(heir), "{flow}: from {}", message.from);
     }
 }

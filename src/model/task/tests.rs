@@ -18,7 +18,7 @@ fn commit(digit: char) -> CommitId {
 fn task_at(stage: &Stage) -> Task {
     let card = match stage {
         Stage::OffBoard | Stage::Cancelled => None,
-        _ => Some(Card { created: Some(BORN), updated: Some(BORN), audits: 0 }),
+        _ => Some(Card { created: Some(BORN), updated: Some(BORN), audits: 0, route: None }),
     };
     Task::restore(TaskRef::named("t"), stage.clone(), card, TaskRecord::default())
 }
@@ -35,13 +35,14 @@ fn stages() -> [Stage; 5] {
 }
 
 fn start(trunk: Option<CommitId>) -> ClaimStart {
-    ClaimStart { tip: commit('1'), trunk, others: Vec::new() }
+    ClaimStart { tip: commit('1'), trunk, parent: None, others: Vec::new() }
 }
 
 fn in_short(stage: &Stage) -> String {
     let digit = |commit: &Option<CommitId>| commit.as_ref().unwrap().as_str()[..1].to_owned();
     match stage {
         Stage::OffBoard => "off".into(),
+        Stage::Waiting => "waiting".into(),
         Stage::With(role) => format!("with {role}"),
         Stage::Failed { role, commit } => format!("failed {role} {}", digit(commit)),
         Stage::Finished(commit) => format!("finished {}", digit(commit)),
@@ -152,12 +153,12 @@ fn a_card_is_stamped_only_when_it_moves() {
     task.apply(Transition::Arrive(&role("a")), LATER).unwrap();
     assert_eq!(task.card().unwrap().updated, Some(BORN));
     task.apply(Transition::SendBack(&role("b")), LATER).unwrap();
-    assert_eq!(task.card(), Some(Card { created: Some(BORN), updated: Some(LATER), audits: 1 }));
+    assert_eq!(task.card(), Some(&Card { created: Some(BORN), updated: Some(LATER), audits: 1, route: None }));
 }
 
 #[test]
 fn two_tasks_of_one_name_are_two_tasks() {
-    let named = |at| Task::new(TaskName::as_written("x"), &role("a"), TaskRecord::default(), at);
+    let named = |at| Task::new(TaskName::as_written("x"), None, TaskRecord::default(), at);
     assert_ne!(named(BORN).key(), named(LATER).key());
 }
 

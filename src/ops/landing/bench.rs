@@ -1,6 +1,5 @@
 //! The queue's own worktree, in which candidates are committed and tested. Nobody's work is ever in it.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +9,7 @@ use crate::git::hooks::Mode;
 use crate::git::{Checkout, Repo, locks};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, TaskRef};
+use crate::model::team::Actor;
 use crate::ops::checks::Job;
 use crate::ops::checks::{self, Run};
 use crate::ops::setup::Site;
@@ -125,7 +125,7 @@ impl<'p> Bench<'p> {
             }
             checks::announce(check, say);
             let leash = Leash::take(&Store::leash_path(repo.dir())).on("run a check in", repo.dir())?;
-            let job = Job { dir: repo.dir(), owner: NAME, env: BTreeMap::new(), leash: Some(leash) };
+            let job = Job { dir: repo.dir(), owner: NAME, actor: Actor::Operator, leash: Some(leash) };
             let run = checks::execute(project, check, job, say)?;
             let event = Event::new(EventKind::Check, "landing").tasks(tasks).commit(commit).detail(run.summary());
             transact::log(project, [event])?;

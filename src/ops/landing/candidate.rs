@@ -2,16 +2,11 @@
 
 use super::bench::{Bench, Committed};
 use crate::error::Result;
-use crate::format::byline;
 use crate::format::landing::{self, Squashed};
-use crate::model::branches::TaskBranch;
 use crate::model::ids::{CommitId, TaskRef};
 use crate::model::task::Task;
-use crate::model::transition::Transition;
-use crate::ops::{task_branch, transact};
 use crate::text;
 use crate::views::project::Project;
-use crate::views::task_refs::HandEdit;
 use crate::views::task_report;
 use crate::views::trunk::Trunk;
 
@@ -31,37 +26,6 @@ pub(super) enum LeftOut {
     Conflict(String),
     /// No role can mend what this says.
     Stopped(String),
-}
-
-/// Takes in what the operator has added to the task's branch. Returns the task as it then is.
-pub(super) fn join_additions(project: &Project, bench: &Bench, task: Task) -> Result<(Task, Option<LeftOut>)> {
-    let repo = &bench.repo;
-    let Some(TaskBranch { name, tip, .. }) = &task.record().branch else { return Ok((task, None)) };
-    let added = match HandEdit::of(repo, &task)? {
-        HandEdit::None => return Ok((task, None)),
-        HandEdit::Rewritten => {
-            let reason = HandEdit::explain_rewrite(&task);
-            return Ok((task, Some(LeftOut::Stopped(reason))));
-        }
-        HandEdit::Added(added) => added,
-    };
-    let joined = if repo.is_ancestor(tip, &added)? {
-        added
-    } else {
-        let merged = repo.merge_trees(tip, &added)?;
-        if let Some(conflict) = merged.conflict() {
-            let reason = format!("the commits that the operator added to {name} conflict with it in {conflict}");
-            return Ok((task, Some(LeftOut::Conflict(reason))));
-        }
-        repo.commit_tree(
-            &merged.tree,
-            &[tip.clone(), added],
-            &byline::merge_subject("the operator's commits", Some(name)),
-        )?
-    };
-    let task = transact::change(project, |tx| tx.apply(task.key(), Transition::Join(joined)))?;
-    task_branch::try_to_show_tip(project, task.key(), &|_| {});
-    Ok((task, None))
 }
 
 impl Candidate {

@@ -3,21 +3,19 @@
 use std::collections::VecDeque;
 
 use super::bench::{Bench, Failure};
-use super::candidate::{self, Candidate, LeftOut};
+use super::candidate::{Candidate, LeftOut};
 use super::trouble::{self, Halt};
 use super::trunk::{self, Advance, MAX_REBUILDS};
 use super::{bench, waiting};
 use crate::error::{Error, Result, tolerate};
 use crate::model::ids::{self, CommitId, TaskRef};
 use crate::model::landing::{Obstruction, SetAside};
-use crate::model::message::Origin;
 use crate::model::task::Task;
 use crate::model::transition::Transition;
 use crate::ops::sink::Sink;
+use crate::ops::task_branch::Additions;
 use crate::ops::{post, task_branch, transact};
 use crate::store::locks::QueueLock;
-use crate::store::mailroom::moves::Destination;
-use crate::text;
 use crate::views::landed::Presence;
 use crate::views::project::Project;
 use crate::views::task_refs::HandEdit;
@@ -208,7 +206,11 @@ impl Queue<'_> {
         let mut tasks = Vec::new();
         for task in self.project.store.tasks(batch)?.into_iter().filter(Task::is_finished) {
             task_branch::try_to_show_tip(self.project, task.key(), self.say);
-            tasks.push(candidate::join_additions(self.project, &self.bench, task)?);
+            tasks.push(match task_branch::join_additions(self.project, &task)? {
+                Additions::Joined(joined) => (*joined, None),
+                Additions::Conflict(reason) => (task, Some(LeftOut::Conflict(reason))),
+                Additions::Rewritten(reason) => (task, Some(LeftOut::Stopped(reason))),
+            });
         }
         Ok(tasks)
     }
@@ -237,7 +239,7 @@ impl Queue<'_> {
                     }
                 }
                 Some(LeftOut::Conflict(reason)) => {
-                    self.turn_away(task, Transition::FailToLand { fixer: &project.fixer().name, reason })?;
+                    self.turn_away(task, Transition::FailToLand { fixer: &project.fixer(task).name, reason })?;
                 }
                 Some(LeftOut::Stopped(reason)) => self.turn_away(task, Transition::Stop(reason))?,
             }
@@ -266,7 +268,7 @@ impl Queue<'_> {
             return Ok(());
         }
         let reason = format!("it fails on top of {}, which passes without it.\n{}", trunk.name, failure.account);
-        self.turn_away(task, Transition::FailToLand { fixer: &self.project.fixer().name, reason })
+        self.turn_away(task, Transition::FailToLand { fixer: &self.project.fixer(task).name, reason })
     }
 
     /// Records why a task does not land, and queues it for the role that it then has, if it has one.
@@ -275,21 +277,12 @@ impl Queue<'_> {
         if !self.is_unchanged(task)? {
             return Ok(());
         }
-        let after = transact::change(self.project, |tx| {
+        let said = transact::change(self.project, |tx| {
             tx.state.landing.end_test_of(task.key());
-            let after = tx.apply(task.key(), transition)?;
-            if let Some(fixer) = after.lane() {
-                tx.post(Destination::Outbox, post::restart(tx, Origin::Landing, fixer, task.key(), None)?)?;
-            }
-            Ok(after)
+            post::turn_away(tx, task.key(), transition)
         })?;
-        let name = task.name();
-        match (after.lane(), &after.record().comeback.failure, &after.record().landing.stopped) {
-            (Some(fixer), Some(reason), _) => {
-                (self.say)(&format!("{name} goes back to {fixer}: {}", text::hang(reason)));
-            }
-            (_, _, Some(reason)) => (self.say)(&format!("{name} waits for you: {}", text::hang(reason))),
-            _ => {}
+        if let Some(said) = said {
+            (self.say)(&said);
         }
         Ok(())
     }

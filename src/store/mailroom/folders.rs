@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::model::ids::RoleName;
 use crate::model::mail::MailState;
 use crate::store::disk::STATE_DIR;
 use crate::store::files;
@@ -20,6 +21,11 @@ pub(in crate::store) fn of(state: MailState, worktree: &Path) -> PathBuf {
         MailState::Withdrawn => "withdrawn",
     };
     worktree.join(STATE_DIR).join("handoffs").join(name)
+}
+
+/// The inbox that a role's workers share. It lies in ROOT, where each of their sandboxes can write.
+pub(super) fn of_pool(role: &RoleName, root: &Path) -> PathBuf {
+    root.join(STATE_DIR).join("handoffs/pools").join(role.as_str())
 }
 
 /// The states of mail that lies in a worker's own worktree.

@@ -26,10 +26,15 @@ impl Mailroom<'_> {
         self.list(&folders::of(MailState::Sent, &worker.workspace.path), MailState::Sent)
     }
 
-    /// Whether the worker's sent mail has a copy of this.
+    /// Whether the worker's sent mail, or ROOT's, has a copy of this.
     pub(crate) fn has_sent(&self, worker: &Worker, mail: &Mail) -> Result<bool> {
-        let path = folders::of(MailState::Sent, &worker.workspace.path).join(mail.name());
-        Ok(self.read(&path, MailState::Sent)?.is_some_and(|sent| sent.key == mail.key))
+        for worktree in [&worker.workspace.path, self.store.root()] {
+            let path = folders::of(MailState::Sent, worktree).join(mail.name());
+            if self.read(&path, MailState::Sent)?.is_some_and(|sent| sent.key == mail.key) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// All that is finished, oldest first: from each folder the last `most` by name.
@@ -57,8 +62,12 @@ impl Mailroom<'_> {
         for path in &paths[paths.len().saturating_sub(most)..] {
             let Some(mut mail) = self.read(path, state)? else { continue };
             if state == MailState::Completed {
-                let recipient = mail.message.recipient.as_ref().map(WorkerName::first_of);
-                mail.holder = recipient.or(resident.map(|worker| worker.name.clone()));
+                mail.holder = match (&mail.message.recipient, resident) {
+                    (Some(role), resident) if resident.is_none_or(|worker| worker.role.name != *role) => {
+                        Some(WorkerName::first_of(role))
+                    }
+                    (_, resident) => resident.map(|worker| worker.name.clone()),
+                };
             }
             last.push(mail);
         }

@@ -22,6 +22,7 @@ use crate::time;
 pub(crate) enum Destination<'a> {
     Outbox,
     Held,
+    /// The worker's own, or its role's if that is a pool.
     Inbox(&'a Worker),
     /// Alone, or in the batch that has this folder.
     Claim(&'a Worker, Option<&'a Path>),
@@ -56,6 +57,7 @@ impl<'a> Destination<'a> {
     fn folder(self, root: &Path) -> PathBuf {
         match self {
             Self::Claim(_, Some(batch)) => batch.to_owned(),
+            Self::Inbox(worker) if worker.role.is_pool() => folders::of_pool(&worker.role.name, root),
             Self::Sent(worktree) => folders::of(MailState::Sent, worktree),
             _ => folders::of(self.state(), self.holder().map_or(root, |worker| &worker.workspace.path)),
         }
@@ -182,7 +184,8 @@ impl Tx<'_> {
         let path = self.move_file(mail, to, message)?;
         if let (MailState::Delivered | MailState::Claimed, Some(holder)) = (mail.state, &mail.holder) {
             let worker = self.chain.team.worker(holder);
-            let stays_open = matches!(to, Destination::Inbox(_) | Destination::Claim(..)) && to.holder() == worker;
+            let stays_open = matches!(to, Destination::Inbox(_) | Destination::Claim(..))
+                && to.holder().map(|new| &new.role) == worker.map(|old| &old.role);
             if !stays_open {
                 let role =
                     worker.map_or_else(|| RoleName::as_written(holder.as_str()), |worker| worker.role.name.clone());

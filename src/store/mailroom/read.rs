@@ -77,11 +77,21 @@ impl<'a> Mailroom<'a> {
         self.chain.team.worktrees(self.store.root())
     }
 
+    /// The chain along the message's route: the one that it names, or else that of its first task's card.
+    pub(crate) fn chain_of(&self, message: &Message) -> Result<Chain<'a>> {
+        if self.team().routes.all.is_empty() || message.route.is_some() {
+            return Ok(self.chain.along(message.route.as_ref()));
+        }
+        let Some(task) = message.tasks.first() else { return Ok(self.chain) };
+        Ok(self.board()?.with_id(&task.id).map_or(self.chain, |row| self.chain.along(row.route.as_ref())))
+    }
+
     fn mail(&self, path: &Path, state: MailState, mut message: Message, condition: Condition) -> Result<Mail> {
-        swarmforge::normalise(&mut message, state, self.chain);
         if !message.tasks.iter().all(TaskRef::has_own_id) {
             swarmforge::identify_tasks(&mut message, self.board()?);
         }
+        let chain = self.chain_of(&message)?;
+        swarmforge::normalise(&mut message, state, chain);
         Ok(Mail {
             key: message::fingerprint(&message, &files::name_of(path)),
             message,
@@ -150,9 +160,35 @@ impl<'a> Mailroom<'a> {
                 || mail.message.recipient.as_ref().is_some_and(is_anothers))
     }
 
-    fn inbox_files(&self, worker: &Worker) -> Result<Vec<Mail>> {
+    /// The unclaimed mail in the worker's own worktree.
+    pub(crate) fn own_inbox(&self, worker: &Worker) -> Result<Vec<Mail>> {
         let dir = folders::of(MailState::Delivered, &worker.workspace.path);
         Ok(Self::own(worker, self.list(&dir, MailState::Delivered)?))
+    }
+
+    /// That, and the mail of its role's pool, which is in the first worker's name. A role that is no pool any more
+    /// may still have some.
+    fn inbox_files(&self, worker: &Worker) -> Result<Vec<Mail>> {
+        let mut inbox = self.own_inbox(worker)?;
+        if self.team().has_task_branches() {
+            let role = &worker.role.name;
+            let shared = self.list(&folders::of_pool(role, self.store.root()), MailState::Delivered)?;
+            inbox.extend(shared.into_iter().map(|mail| Mail { holder: Some(WorkerName::first_of(role)), ..mail }));
+        }
+        Ok(inbox)
+    }
+
+    /// Whether another worker of the role has claimed this mail, of which the stash may have brought a file here.
+    fn is_with_colleague(&self, worker: &Worker, mail: &Mail) -> Result<bool> {
+        let pool = self.team().workers_of(&worker.role.name);
+        if pool.len() < 2 {
+            return Ok(false);
+        }
+        let state = self.state()?;
+        let has_it = |worker: &Worker| state.of(worker).claim.iter().any(|item| mail.path.ends_with(&item.file));
+        let is_back_in_pool =
+            || self.store.exists(&folders::of_pool(&worker.role.name, self.store.root()).join(mail.name()));
+        Ok(!has_it(worker) && (pool.iter().any(has_it) || is_back_in_pool()))
     }
 
     /// The claim, and the echoes among its files.
@@ -167,7 +203,10 @@ impl<'a> Mailroom<'a> {
             }
             items.extend(Self::own(worker, all));
         }
-        let echoes = items.extract_if(.., |mail| self.is_echo(worker, mail)).collect();
+        let mut echoes: Vec<_> = items.extract_if(.., |mail| self.is_echo(worker, mail)).collect();
+        for mail in std::mem::take(&mut items) {
+            if self.is_with_colleague(worker, &mail)? { echoes.push(mail) } else { items.push(mail) }
+        }
         items.extend(self.claimed_without_file(worker, &dir)?);
         let mut batches: Vec<_> = items.iter().filter_map(|item| item.batch.clone()).chain(empty_batches).collect();
         batches.sort();
@@ -235,10 +274,19 @@ impl<'a> Mailroom<'a> {
         self.store.receipts_except(role, present)?.into_iter().map(mail).collect()
     }
 
-    /// What was delivered to the worker, is not finished, and is not in its mailbox.
+    /// What was delivered to the worker's role, is not finished, and is with none of its workers. It counts as the
+    /// first one's.
     pub(crate) fn lost(&self, worker: &Worker, mailbox: &Mailbox) -> Result<Vec<Mail>> {
-        let present = mailbox.inbox.iter().chain(&mailbox.claim.items).map(|mail| mail.key.as_str()).collect();
-        self.by_receipt(&worker.role.name, &worker.workspace.path, &present)
+        if !worker.is_first() {
+            return Ok(Vec::new());
+        }
+        let mut elsewhere = Vec::new();
+        for colleague in self.team().workers_of(&worker.role.name).iter().skip(1) {
+            elsewhere.extend(self.claim(colleague)?.items);
+            elsewhere.extend(self.own_inbox(colleague)?);
+        }
+        let present = mailbox.inbox.iter().chain(&mailbox.claim.items).chain(&elsewhere);
+        self.by_receipt(&worker.role.name, &worker.workspace.path, &present.map(|mail| mail.key.as_str()).collect())
     }
 
     /// Unfinished mail of roles that have left the roster. What a renamed role has found in its old worktree, or has

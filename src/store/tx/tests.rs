@@ -31,7 +31,7 @@ impl Sample {
         let folder = tempfile::tempdir().unwrap();
         let roster = Roster::parse("role\na\nb\n", folder.path()).unwrap();
         let settings = settings::parse("", &roster).unwrap();
-        let team = team::assemble(&roster, &settings).unwrap();
+        let team = team::of_files(&roster, &settings).unwrap();
         for worker in team.workers() {
             Store::create_inbox(&worker.workspace.path).unwrap();
         }
@@ -39,7 +39,7 @@ impl Sample {
     }
 
     fn chain(&self) -> Chain<'_> {
-        Chain { flow: self.settings.flow, team: &self.team }
+        Chain::new(self.settings.flow, &self.team)
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
@@ -53,7 +53,8 @@ impl Sample {
 
 /// Makes a task, and has the worker claim a note.
 fn start(tx: &mut Tx, worker: &Worker) -> Result<(Task, Mail)> {
-    let task = Task::new(TaskName::as_written("t"), &worker.role.name, TaskRecord::default(), tx.now);
+    let task =
+        Task::new(TaskName::as_written("t"), None, TaskRecord::default(), tx.now).started_with(&worker.role.name);
     tx.add_task(&task)?;
     let to = vec![worker.role.name.clone()];
     let note = Message::new(Sender::Unknown, to, Priority::default(), MessageKind::Note { line: Some("hi".into()) });

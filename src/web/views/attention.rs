@@ -31,6 +31,8 @@ pub(super) fn label(item: &Item, remedy: &Remedy) -> &'static str {
         (Remedy::SendBack(_), _) => "Send back",
         (Remedy::Retry(_), ItemKind::Stalled) => "Nudge",
         (Remedy::Retry(_), _) => "Retry",
+        (Remedy::Reassign(_), _) => "Reassign",
+        (Remedy::Start(_), _) => "Start anyway",
         (Remedy::Skip(_), ItemKind::Leftover) => "Dismiss",
         (Remedy::Skip(_), _) => "Skip",
         (Remedy::Answer(_), _) => "Answer",

@@ -6,6 +6,7 @@ use super::parts::key;
 use super::view::{Content, View};
 use super::{attention, chain};
 use crate::model::ids::DONE;
+use crate::model::ids::WAITING;
 use crate::text;
 use crate::views::activity::WorkerView;
 use crate::views::tasks::TaskView;
@@ -13,7 +14,7 @@ use crate::views::tasks::TaskView;
 /// What is happening to a card: a state, for its colour, and a word.
 pub(super) fn standing(view: &View, task: &TaskView) -> (String, String) {
     let holder =
-        view.overview.workers.iter().find(|role| role.worker.as_str() == task.lane && role.tasks.contains(&task.name));
+        view.overview.workers().find(|role| role.role.as_str() == task.lane && role.tasks.contains(&task.name));
     let (state, word) = match holder {
         _ if task.landed => ("landed", "landed"),
         _ if task.is_finished => ("finished", "finished"),
@@ -21,6 +22,7 @@ pub(super) fn standing(view: &View, task: &TaskView) -> (String, String) {
             ("waiting", "needs you")
         }
         Some(role) => return (role.state.to_string(), role.state.to_string()),
+        None if task.wait.is_some() => ("queued", "waiting"),
         None => ("queued", "queued"),
     };
     (state.into(), word.into())
@@ -32,8 +34,8 @@ fn card(view: &View, task: &TaskView) -> Markup {
         li.card id=(key("card", task.id.as_str())) data-state=(state) {
             h4 { (view.task_link(task.name.as_str())) }
             @if !task.lineage.is_empty() { p.lineage { (task.lineage.join(" / ")) } }
-            div.line {
-                span.state data-state=(state) { (word) }
+            @if let Some(wait) = &task.waits_for { p.lineage { "For " (wait) } }
+            div.line { span.state data-state=(state) { (word) }
                 @if !task.can_land() { (view.age(task.updated)) }
                 (view.task_action(task, "cross", "×"))
             }
@@ -74,7 +76,9 @@ fn done_lane(view: &View) -> Markup {
 pub(super) fn page(view: &View) -> Content {
     let overview = &view.overview;
     // A role can leave the roster while it has cards.
-    let has_no_lane = |task: &&TaskView| !task.is_finished && view.project.worker(&task.lane).is_err();
+    let has_no_lane =
+        |task: &&TaskView| !task.is_finished && task.wait.is_none() && view.project.worker(&task.lane).is_err();
+    let waiting: Vec<_> = overview.tasks.iter().filter(|task| task.wait.is_some()).collect();
     let strays: Vec<_> = overview.tasks.iter().filter(has_no_lane).collect();
     let open = overview.tasks.iter().filter(|task| !task.is_finished).count();
     let paused = view.project.team.workers().iter().filter(|worker| view.snapshot.state.of(worker).paused).count();
@@ -86,14 +90,17 @@ pub(super) fn page(view: &View) -> Content {
                 h2 #board-title { "Board" }
                 p.quiet { (text::count(open, "task")) " under way · " (overview.flow) " · " (overview.level) " rules" }
                 @if paused > 0 { (view.button("resume", "", "", "Resume all")) }
-                @if paused < overview.workers.len() { (view.button("pause", "", "", "Pause all")) }
+                @if paused < view.project.team.workers().len() { (view.button("pause", "", "", "Pause all")) }
             }
             div.scroller #scroller {
                 div.chain #chain {
-                    (chain::arrows(view, overview.workers.len() + 1 + usize::from(!strays.is_empty())))
+                    (chain::arrows(view, overview.roles.len() + 1 + usize::from(!waiting.is_empty()) + usize::from(!strays.is_empty())))
                     div.lanes.returning[overview.flow.has_returns()] #lanes {
-                        @for role in &overview.workers { (role_lane(view, role)) }
+                        @for role in overview.summaries() { (role_lane(view, role)) }
                         (done_lane(view))
+                        @if !waiting.is_empty() {
+                            (lane(view, WAITING, html! { header.node.end { h3 { "Waiting" } } }, &waiting))
+                        }
                         @if !strays.is_empty() {
                             (lane(view, "(no role)", html! { header.node.end { h3 { "Not in the roster" } } }, &strays))
                         }
@@ -103,7 +110,7 @@ pub(super) fn page(view: &View) -> Content {
             @if overview.tasks.is_empty() {
                 div.blank #no-tasks {
                     h3 { "No tasks yet" }
-                    p.quiet { "Say what you want. It goes to " (view.project.chain().first().name) " first, and its card moves along the chain." }
+                    p.quiet { "Say what you want. It goes to " (view.project.chain().along(None).first().name) " first, and its card moves along the chain." }
                     button.primary type="button" popovertarget="new-task" { "Create the first task" }
                 }
             }

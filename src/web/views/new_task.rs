@@ -11,7 +11,7 @@ pub(super) fn sheet(view: &View) -> Markup {
         dialog.sheet #new-task popover aria-labelledby="new-task-title" {
             form #new-task-form method="post" action=(view.links.action("new", &[], &view.page)) {
                 h2 #new-task-title { "New Task" }
-                p.quiet { "It goes to " (view.project.chain().first().name) " first." }
+                p.quiet { "It goes to " (view.project.chain().along(None).first().name) " first." }
                 label { "Name" input name="name" required autofocus autocomplete="off" maxlength=(MAX_LINE) placeholder="fix-login"; }
                 label { "What is wanted" textarea name="text" rows="7" placeholder="The outcome, and how to tell that it is reached." {} }
                 details open[!levels.is_empty()] {

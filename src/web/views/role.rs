@@ -116,7 +116,7 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
     let worker = view.project.worker(typed)?;
     let name = worker.name.as_str();
     let is_master = worker == view.project.team.master();
-    let role = view.overview.workers.iter().find(|role| role.worker == worker.name);
+    let role = view.overview.workers().find(|role| role.worker == worker.name);
     let role =
         role.ok_or_else(|| Error::failed(format!("{name} is not in the overview")).hint("Run `swarmctl doctor`."))?;
     let pane = html! {

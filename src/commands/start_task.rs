@@ -1,0 +1,42 @@
+//! `swarmctl task start`: start a waiting card now.
+
+use crate::error::{Error, Result};
+use crate::model::task::Task;
+use crate::model::transition::{PlanStep, Transition};
+use crate::ops::deliver::{self, Courier};
+use crate::ops::sink::Sink;
+use crate::ops::{plan, transact};
+use crate::views::plan::{Wait, wait_of};
+use crate::views::project::Project;
+use crate::views::tasks;
+
+/// Returns the task as it then is.
+pub(crate) fn start(project: &Project, name: &str, sink: Sink) -> Result<Task> {
+    let task = project.store.task_of(tasks::find(&project.store.whole_board()?, name)?)?;
+    let name = task.name();
+    let see_status = "`swarmctl status` shows where it stands.";
+    match wait_of(project, &task)? {
+        None => {
+            return Err(Error::refused(format!("{name} is not waiting: it is {}", task.whereabouts())).hint(see_status));
+        }
+        Some(wait @ (Wait::Parent(_) | Wait::Subtasks(_))) => {
+            return Err(Error::refused(format!("{name} waits for {wait}, and then goes on by itself")).hint(see_status));
+        }
+        // Its other ties decide from here on.
+        Some(Wait::Start) if task.parent().is_some() || !task.is_unstarted() => {
+            transact::change(project, |tx| tx.apply(task.key(), Transition::Plan(PlanStep::Unpark)))?;
+        }
+        Some(Wait::Nothing) => {}
+        Some(wait) => {
+            if !plan::start(project, &task)? {
+                return Err(Error::failed(format!("{name} could not be started, since it or its parent has changed"))
+                    .hint(see_status));
+            }
+            if wait != Wait::Start {
+                sink(&format!("NOTICE: it starts without the work of {wait}."));
+            }
+        }
+    }
+    deliver::follow_up(project, Courier::Operator);
+    project.store.task(task.key())
+}

@@ -1,0 +1,54 @@
+//! Which of a role's workers its waiting mail is for.
+
+use crate::error::Result;
+use crate::model::mail::Mail;
+use crate::model::state::State;
+use crate::model::team::Worker;
+use crate::store::disk::Store;
+use crate::store::mailroom::read::Mailroom;
+use crate::time;
+
+use super::project::Project;
+
+/// Whether the worker would take a task if it were woken. One whose agent is gone or does not react would not.
+fn is_available(project: &Project, state: &State, worker: &Worker) -> bool {
+    let own = state.of(worker);
+    if worker.is_surplus || own.paused || !own.claim.is_empty() || own.switch_failure.is_some() {
+        return false;
+    }
+    if !project.store.is_up() {
+        return Store::has_inbox(&worker.workspace.path);
+    }
+    let watch = project.store.watch(worker);
+    let is_put_off = watch
+        .tries
+        .deferred
+        .as_ref()
+        .is_some_and(|(since, _)| time::since(*since, project.now()) > project.settings.timing.rewake_after);
+    project.store.was_started(worker) && watch.hindrance.is_none() && watch.tries.misses == 0 && !is_put_off
+}
+
+fn was_taken_from(mail: &Mail, worker: &Worker) -> bool {
+    mail.message.taken_from.as_ref() == Some(&worker.name)
+}
+
+/// Whether the operator has taken this mail from the worker, and another is there to take it.
+pub(crate) fn is_for_another(project: &Project, state: &State, worker: &Worker, mail: &Mail) -> bool {
+    let mut pool = project.team.workers_of(&worker.role.name).iter();
+    was_taken_from(mail, worker) && pool.any(|other| other != worker && is_available(project, state, other))
+}
+
+/// Whether a worker for which mail waits is needed for it, or those before it are enough. One that does not react keeps
+/// being tried, so that Attention comes to show it, and does not count.
+pub(crate) fn is_needed(project: &Project, mailroom: &Mailroom, worker: &Worker) -> Result<bool> {
+    let state = mailroom.state()?;
+    if worker.is_first() || !is_available(project, state, worker) {
+        return Ok(true);
+    }
+    let waiting = [mailroom.inbox(worker)?, mailroom.on_its_way(&worker.role.name)?].concat();
+    let earlier = project.team.workers_of(&worker.role.name).iter().take_while(|other| *other != worker);
+    let takes_one = |other: &&Worker| {
+        is_available(project, state, other) && !waiting.iter().all(|mail| was_taken_from(mail, other))
+    };
+    Ok(earlier.filter(takes_one).count() < waiting.len())
+}
