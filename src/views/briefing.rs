@@ -76,7 +76,7 @@ impl Briefing {
         let directions = directions(project, state, role, message)?.while_awaiting(&awaited);
         let outline = match &task {
             Some(task) if !message.is_merge_only && awaited.is_empty() => {
-                Outline::of(project, worker, state, task, &directions)?
+                Outline::of(project, worker, state, task, message, &directions)?
             }
             _ => Outline::default(),
         };

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::model::flow::Directions;
 use crate::model::ids::{RoleName, TaskName};
+use crate::model::message::Message;
 use crate::model::rule::{Rule, Severity};
 use crate::model::settings::Before;
 use crate::model::state::State;
@@ -52,6 +53,7 @@ impl Outline {
         worker: &Worker,
         state: &State,
         task: &Task,
+        message: &Message,
         directions: &Directions,
     ) -> Result<Self> {
         let settings = &project.settings;
@@ -81,6 +83,7 @@ impl Outline {
             }
         }
         let moment = match goes_down {
+            false if message.returns_failure() && directions.next.is_none() => return Ok(outline),
             false => Before::Finish,
             true if chain.delegates_downward(role) => Before::Delegate,
             true => return Ok(outline),

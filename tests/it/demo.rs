@@ -31,3 +31,14 @@ fn the_team_demo_shows_two_tasks_that_pass_alone_and_fail_together() {
         .prints("add-shout goes back to coder");
     ran.prints("not found").prints("     Add shout\n     Rename greet to welcome\n").prints("     HELLO, ADA\n");
 }
+
+#[test]
+fn the_phases_demo_goes_down_to_two_builders_and_lands_one_commit() {
+    let ran = demo("--pack phases")
+        .prints("BLOCKED require")
+        .prints("hello: working, with builder")
+        .prints("goodbye: working");
+    ran.prints("ANSWER: Goodbye.")
+        .prints("greeter (milestone) [2/2]: landed")
+        .prints("     Hello, Ada\n     Goodbye, Ada\n");
+}

@@ -2,6 +2,7 @@
 
 pub mod fixture;
 pub mod remedies;
+mod team;
 
 // The handoff loop.
 mod demo;

@@ -6,7 +6,6 @@ use crate::cli::out;
 use crate::commands::init;
 use crate::commands::uninstall::{self, Extent};
 use crate::format::packs;
-use crate::model::team::Role;
 use crate::store::config::SETTINGS;
 use crate::text;
 use crate::views::identity;
@@ -57,7 +56,10 @@ impl Init {
                 Err(missing) => out::note(&format!("warning: {missing}")),
             }
         }
-        out::wrapped(out::GOOD, 0, 2, &format!("Ready: {}", text::join(project.team.roles().map(with_count), " > ")));
+        for role in project.team.roles().filter(|role| role.is_pool()) {
+            out::say(&format!("{} has {} workers", role.name, role.workers));
+        }
+        out::wrapped(out::GOOD, 0, 2, &format!("Ready: {}", text::join(project.team.role_names(), " > ")));
         out::say("\nNext: commit the roster, settings and prompts, give the swarm a task, start it:");
         let roster = if project.store.roster_is_swarmforges() { "" } else { "roles.tsv " };
         // SwarmForge's users often ignore the whole folder.
@@ -88,8 +90,4 @@ impl Uninstall {
         let extent = if self.purge { Extent::Purge } else { Extent::Hooks };
         uninstall::uninstall(&common::operators_project("uninstall")?, extent, &out::say).map(|()| 0)
     }
-}
-
-fn with_count(role: &Role) -> String {
-    if role.is_pool() { format!("{} ({} workers)", role.name, role.workers) } else { role.name.to_string() }
 }

@@ -67,6 +67,9 @@ impl Cast<'_> {
         }
         let is_hierarchy = self.project.settings.flow.has_returns();
         let is_worker = !is_hierarchy || index + 1 == roles.len();
+        if !is_worker && self.project.team.has_task_branches() {
+            return self.plan(role, task, &briefing);
+        }
         if is_worker
             && index > 0
             && task == TASKS[0].0
@@ -99,6 +102,19 @@ impl Cast<'_> {
                 stage.quietly(role, "swarm_handoff.sh tmp/handoff.txt").map(drop)
             }
         }
+    }
+
+    /// An orchestrator's whole turn with task branches: it does what its claim has printed.
+    fn plan(&self, role: &str, task: &str, briefing: &str) -> Result<()> {
+        let run = |line: &str| self.stage.quietly(role, line).map(drop);
+        for file in briefing.lines().filter_map(|line| line.strip_prefix("NEEDS_FILE: ")) {
+            self.stage.write(role, file, "Written by a script, where an agent would say what it has in mind.\n")?;
+            run("git add -A && git commit -qm 'Add a plan'")?;
+        }
+        if value(briefing, "SPLIT") == Some("required") {
+            run(&format!("swarmctl task new {} --parent {}", text::quote(&format!("{task}.1")), text::quote(task)))?;
+        }
+        run(if value(briefing, "FINISH").is_some() { "done_with_current.sh" } else { "swarm_handoff.sh --next" })
     }
 
     /// Each role has a file of its own for each task, so that no merge conflicts.

@@ -2,6 +2,7 @@
 
 mod dashboard;
 mod hierarchy;
+mod phases;
 mod pipeline;
 mod stage;
 mod team;
@@ -19,7 +20,7 @@ use super::out;
 )]
 pub(super) struct Demo {
     /// The team to show
-    #[arg(long, default_value = "four", value_parser = ["four", "team", "hierarchy"])]
+    #[arg(long, default_value = "four", value_parser = ["four", "team", "phases", "hierarchy"])]
     pack: String,
     /// Leave the scratch repository in place, to look around in
     #[arg(long)]
@@ -37,6 +38,7 @@ impl Demo {
         let mut stage = Stage::new(if self.keep { stage::Afterwards::Keep } else { stage::Afterwards::Remove })?;
         let (set_up, play): (stage::Script, stage::Script) = match self.pack.as_str() {
             "team" => (team::set_up, team::play),
+            "phases" => (phases::set_up, phases::play),
             "hierarchy" => (hierarchy::set_up, hierarchy::play),
             _ => (pipeline::set_up, pipeline::play),
         };

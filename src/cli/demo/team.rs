@@ -30,6 +30,10 @@ fn claim(stage: &Stage, role: &str) -> Result<()> {
 /// One role's whole turn: claim, commit, send.
 fn turn(stage: &Stage, role: &str, files: &[(&str, &str)], subject: &str) -> Result<()> {
     claim(stage, role)?;
+    work(stage, role, files, subject)
+}
+
+fn work(stage: &Stage, role: &str, files: &[(&str, &str)], subject: &str) -> Result<()> {
     for (path, contents) in files {
         stage.write(role, path, contents)?;
     }
@@ -57,14 +61,16 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
     turn(stage, "specifier", &[("specs/shout.md", "`shout Ada` prints `HELLO, ADA`.\n")], "Specify shout")?;
     stage.run(OPERATOR, &format!("swarmctl approve {RENAME} {SHOUT}"), &[])?;
 
-    stage.scene("Each passes alone", "A claim sets the coder's worktree to that task's commits, and to no other's. One task renames a function, and the other calls it by its old name.");
+    stage.scene("Each passes alone", "Two coders take one each, and a claim sets a worktree to that task's commits alone. One task renames a function, and the other calls it by its old name.");
     let renamed = [
         ("greet.sh", "welcome() { echo \"Hello, $1\"; }\n"),
         ("tests/greet.sh", ". ./greet.sh\ntest \"$(welcome Ada)\" = 'Hello, Ada'\n"),
     ];
-    turn(stage, "coder", &renamed, "Rename greet to welcome")?;
+    claim(stage, "coder")?;
+    claim(stage, "coder_2")?;
+    work(stage, "coder", &renamed, "Rename greet to welcome")?;
     let test = ". ./shout.sh\ntest \"$(shout Ada)\" = 'HELLO, ADA'\n";
-    turn(stage, "coder", &[("shout.sh", &shout_with("greet")), ("tests/shout.sh", test)], "Add shout")?;
+    work(stage, "coder_2", &[("shout.sh", &shout_with("greet")), ("tests/shout.sh", test)], "Add shout")?;
     review(stage)?;
     review(stage)?;
     stage.run(OPERATOR, &format!("swarmctl task diff {SHOUT} --stat"), &[])?;

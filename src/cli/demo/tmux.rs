@@ -30,7 +30,7 @@ use crate::views::{mailbox, panes};
 
 const AGENT: &str = "scripted";
 /// `$0` is the folder for its notes.
-const STUB: &str = r#"trap '' INT; notes="$0/${SWARMFORGE_ROLE:-operator}"; tty > "$notes.tty"
+const STUB: &str = r#"trap '' INT; notes="$0/${SWARMFORGE_WORKER:-operator}"; tty > "$notes.tty"
 [ -n "$SWARMFORGE_ROLE" ] && printf '> '
 while read -r line; do printf '\033]2;Working\007'; : > "$notes.awake"; done"#;
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use rustix::termios::{self, OptionalActions, SpecialCodeIndex};
 
 /// Its first argument is the folder for its notes.
-pub const STUB: &str = r#"notes="$1/$SWARMFORGE_ROLE"; shift
+pub const STUB: &str = r#"notes="$1/$SWARMFORGE_WORKER"; shift
 export -p > "$notes.env"; printf '%s\0' "$@" > "$notes.args"; echo "$$ $(tty)" > "$notes.new"; mv "$notes.new" "$notes.tty"
 exec sleep 900
 "#;

@@ -10,6 +10,7 @@ mod remedies;
 mod roster;
 mod stalls;
 mod survivors;
+mod teams;
 mod wakes;
 
 use std::collections::BTreeMap;

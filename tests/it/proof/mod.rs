@@ -1,5 +1,6 @@
 //! Evidence for the promises: kills, full disks, sandboxes, races, odd repositories and oversized input.
 
+mod chaos;
 pub mod dice;
 mod image;
 mod invariants;
@@ -16,6 +17,8 @@ mod soak;
 mod sweep;
 mod switches;
 mod task_scenes;
+mod team_scenes;
+mod team_soak;
 mod walks;
 
 use std::fs;

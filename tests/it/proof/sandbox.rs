@@ -192,3 +192,23 @@ fn a_checkpoint_that_would_leave_a_file_out_stops_what_would_discard_it() {
         }
     });
 }
+
+#[test]
+fn a_pool_and_subtasks_work_from_sandboxes_with_no_daemon() {
+    jail::run(|| {
+        let swarm = Swarm::team(&["a 2", "b 2", "c 2"], "");
+        swarm.sh(OP, "swarmctl task new whole && swarmctl task new next --after whole").ok();
+        confined(&swarm, "a_2", &[".git"], || {
+            swarm.claims("a_2", "whole");
+            swarm.splits("a_2", "whole", &["one", "two"]);
+            swarm.hand_on("a_2").ok();
+        });
+        for (worker, task) in [("b_2", "one"), ("b", "two"), ("c_2", "one"), ("c", "two"), ("c_2", "whole")] {
+            confined(&swarm, worker, &[".git"], || swarm.works(worker, task, &format!("{task}-{worker}")));
+        }
+        swarm.ctl("land").ok();
+        boxed(&swarm, "a_2", "ready_for_next && test -e one-b_2 -a -e two-c").ok().prints("TASK_NAME: next");
+        assert!(swarm.mail(OP, "outbox").is_empty());
+        assert_healthy(&swarm);
+    });
+}

@@ -1,74 +1,31 @@
 //! A long run of many agents at once, whose helpers and daemon are killed at random. It is too slow for CI.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Seek};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Stdio};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
-
+use super::chaos::{Chaos, PATIENCE};
 use super::dice::Dice;
 use super::{draft, header, number_from};
-use crate::fixture::{OP, Ran, Swarm};
+use crate::fixture::{OP, Swarm};
 
-/// With no command getting through for this long, the run ends and what is left counts as stuck.
-const PATIENCE: Duration = Duration::from_secs(180);
 const CARDS_AT_ONCE: usize = 6;
 
 struct Soak {
-    swarm: Swarm,
+    chaos: Chaos,
     roles: Vec<String>,
-    is_over: AtomicBool,
-    handoffs: AtomicU64,
-    helper_kills: AtomicU64,
-    daemon_kills: AtomicU64,
-    /// How long a helper took of late, so that kills fall all over its life on any machine.
-    micros: AtomicU64,
 }
 
-/// Half of the kills take the helper's git along.
-fn kill(child: &mut Child, dice: &mut Dice) {
-    if dice.one_in(2) {
-        let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+impl std::ops::Deref for Soak {
+    type Target = Chaos;
+
+    fn deref(&self) -> &Chaos {
+        &self.chaos
     }
-    child.kill().unwrap();
 }
 
 impl Soak {
-    /// Runs a helper as an agent would: again and again until it succeeds, or says `late` since a killed run did.
-    fn helper(&self, dice: &mut Dice, who: &str, line: &str, late: Option<&str>) -> Option<Ran> {
-        while !self.is_over.load(Relaxed) {
-            let (mut said, started) = (tempfile::tempfile().unwrap(), Instant::now());
-            let mut words = line.split(' ');
-            let mut command = self.swarm.command(who, words.next().unwrap());
-            command.args(words).stdout(said.try_clone().unwrap()).stderr(said.try_clone().unwrap());
-            let mut child = command.process_group(0).spawn().unwrap();
-            if dice.one_in(4) {
-                sleep(Duration::from_micros(dice.below(self.micros.load(Relaxed) as usize) as u64));
-                kill(&mut child, dice);
-            }
-            let mut ran =
-                Ran { line: line.into(), code: child.wait().unwrap().code(), out: String::new(), err: String::new() };
-            said.rewind().and_then(|()| said.read_to_string(&mut ran.out)).unwrap();
-            match ran.code {
-                None => drop(self.helper_kills.fetch_add(1, Relaxed)),
-                Some(code) if code == 0 || late.is_some_and(|late| ran.out.contains(late)) => {
-                    let took = started.elapsed().min(Duration::from_millis(500)).as_micros() as u64;
-                    self.micros.store((7 * self.micros.load(Relaxed) + took) / 8, Relaxed);
-                    return Some(ran);
-                }
-                Some(_) => {
-                    eprintln!("{who}$ {line}\n{}", ran.out);
-                    sleep(Duration::from_secs(2));
-                }
-            }
-        }
-        None
-    }
-
     fn agent(&self, index: usize) -> Option<()> {
         let (who, to) = (&self.roles[index], &self.roles[(index + 1) % self.roles.len()]);
         let dice = &mut Dice(index as u64);
@@ -92,17 +49,6 @@ impl Soak {
                     self.handoffs.fetch_add(1, Relaxed);
                 }
             }
-        }
-    }
-
-    fn daemon(&self) {
-        let dice = &mut Dice(u64::MAX);
-        while !self.is_over.load(Relaxed) {
-            let mut command = self.swarm.command(OP, "handoffd");
-            let mut child = command.stdout(Stdio::null()).process_group(0).spawn().unwrap();
-            sleep(Duration::from_millis(dice.below(2000) as u64));
-            kill(&mut child, dice);
-            self.daemon_kills.fetch_add(u64::from(child.wait().unwrap().code().is_none()), Relaxed);
         }
     }
 
@@ -182,20 +128,15 @@ fn nothing_is_lost_duplicated_or_stuck() {
     let row = |role| format!("r{role} task {}", if sends_copies(role) { "back-one" } else { "forward-only" });
     let rows: Vec<_> = (0..roles).map(row).collect();
     let soak = &Soak {
-        swarm: Swarm::with(&rows.iter().map(String::as_str).collect::<Vec<_>>(), "notify = 'true'"),
+        chaos: Chaos::new(Swarm::with(&rows.iter().map(String::as_str).collect::<Vec<_>>(), "notify = 'true'")),
         roles: (0..roles).map(|role| format!("r{role}")).collect(),
-        is_over: false.into(),
-        handoffs: 0.into(),
-        helper_kills: 0.into(),
-        daemon_kills: 0.into(),
-        micros: 20_000.into(),
     };
     let started = Instant::now();
     std::thread::scope(|scope| {
         for role in 0..roles {
             scope.spawn(move || soak.agent(role));
         }
-        scope.spawn(|| soak.daemon());
+        scope.spawn(|| soak.daemon(2000));
         let fed = scope.spawn(|| soak.operator(cards)).join();
         soak.is_over.store(true, Relaxed);
         fed.unwrap();
@@ -203,7 +144,7 @@ fn nothing_is_lost_duplicated_or_stuck() {
     soak.swarm.deliver();
     soak.swarm.ctl("land").ok();
     let ((lost, duplicated), stuck) = (soak.count(cards), soak.live_mail());
-    let Soak { handoffs, helper_kills, daemon_kills, .. } = soak;
+    let Chaos { handoffs, helper_kills, daemon_kills, .. } = &soak.chaos;
     println!(
         "{roles} roles, {handoffs:?} handoffs, {helper_kills:?} helpers and {daemon_kills:?} daemons killed, {} s\n\
          lost {lost}, duplicated {duplicated}, stuck {stuck}",

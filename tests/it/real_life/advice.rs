@@ -97,6 +97,21 @@ const CASES: &[Case] = &[
     )
     .under("role.a.notes = false\n")
     .then("swarm_handoff --next --brief tmp/unsaved"),
+    case(
+        "scope",
+        "swarm_handoff --next --scope src/ && cd ../b && ready_for_next && echo x > out && SNEAK",
+        "cd ../b && swarm_handoff --to a",
+        GIT,
+    )
+    .under("flow = 'hierarchy'\nrules.scope = 'hard'\n"),
+    case(
+        "evidence",
+        "swarm_handoff --next && cd ../b && ready_for_next",
+        "cd ../b && swarm_handoff --to a",
+        &[Told("Commit the work", "cd ../b && touch w && git add w && git commit -qm Work")],
+    )
+    .under("flow = 'hierarchy'\nrules.evidence = 'soft'\n"),
+    case("traceable", "true", SEND, &[Lines("swarmctl task new")]).under("lineage = ['epic']\n"),
     case("traceable", "true", SEND, &[Lines("swarmctl task set")]).under("lineage = ['epic']\n"),
     case(
         "check",

@@ -23,8 +23,8 @@ fn card(name: &str, lane: &str) -> String {
 
 #[test]
 fn a_line_that_we_do_not_know_is_skipped_with_a_notice() {
-    let swarm = project(&format!("card quick b\n{WINDOWS}theme dark\n"));
-    swarm.ctl("init").ok().prints("line 1: this route is skipped").prints("'theme' is unknown").prints("Ready: a > b");
+    let swarm = project(&format!("{WINDOWS}theme dark\n"));
+    swarm.ctl("init").ok().prints("'theme' is unknown").prints("Ready: a > b");
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_seventh_column_and_a_waiting_card_stay_as_they_are() {
     swarm.pass("a", "b", "t");
     swarm.ctl("doctor --fix").ok();
     assert!(swarm.read(OP, ".swarmforge/board/tasks.tsv").contains(&card("later", "waiting")));
-    swarm.sh(OP, &swarm.item("stranded").commands[0]).ok();
+    swarm.ctl("task start later").ok();
     swarm.claims("a", "later");
     assert!(swarm.read(OP, ".swarmforge/board/tasks.tsv").contains("\tutility\n"));
 }
