@@ -29,7 +29,11 @@ pub(crate) fn reassign(project: &Project, id: &str, comment: Option<&str>, sink:
     let what = decision::subject(&mail.message);
     let saved = match checkpoint::create(project, Actor::Worker(worker), &format!("before reassigning {what}")) {
         Ok(saved) => format!("What {name} had done is saved as {saved}"),
-        Err(error) => format!("The worktree of {name} could not be saved, and stays as it is: {}", error.message()),
+        // The task must not be stuck with a worker whose worktree is gone or broken.
+        Err(error) if project.repo_of(Actor::Worker(worker)).checkout().is_err() => {
+            format!("The worktree of {name} could not be saved, and stays as it is: {}", error.message())
+        }
+        Err(error) => return Err(error),
     };
     transact::change(project, |tx| {
         if tx.mailroom().claim(worker)?.items.iter().all(|item| item.key != mail.key) {

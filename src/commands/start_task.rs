@@ -29,7 +29,10 @@ pub(crate) fn start(project: &Project, name: &str, sink: Sink) -> Result<Task> {
         Some(Wait::Nothing) => {}
         Some(wait) => {
             if !plan::start(project, &task)? {
-                return Err(Error::failed(format!("{name} could not be started, since it or its parent has changed"))
+                if project.store.task(task.key())? != task {
+                    return start(project, name.as_str(), sink);
+                }
+                return Err(Error::failed(format!("{name} could not be started, since its parent has changed"))
                     .hint(see_status));
             }
             if wait != Wait::Start {

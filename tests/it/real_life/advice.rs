@@ -195,13 +195,14 @@ fn the_allowance_that_a_refusal_prints_leads_out_for_that_rule_role_and_task() {
         swarm.sh(OP, &refusal.quoted("swarmctl allow")).ok();
         let allowances = swarm.status()["allowances"].clone();
         let [allowance] = allowances.as_array().unwrap().as_slice() else { panic!("{allowances}") };
-        assert!(allowance["rule"] == case.refusal && allowance["role"] == "a", "{allowance}");
+        let role = if case.refused.starts_with("cd ../b") { "b" } else { "a" };
+        assert!(allowance["rule"] == case.refusal && allowance["role"] == role, "{allowance}");
         assert_eq!(allowance["task"]["name"], "t", "{allowance}");
         swarm.sh("a", case.refused).ok();
         bystanders.assert_untouched(&swarm, case.refusal);
         tried += 1;
     }
-    assert_eq!(tried, 12);
+    assert_eq!(tried, 15);
 }
 
 #[test]
