@@ -1,6 +1,7 @@
 //! `pack_dashboard_request clarify`: a worker asks the operator, or whoever delegated its task.
 
 use crate::error::Result;
+use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids;
 use crate::model::ids::TaskRef;
@@ -52,5 +53,9 @@ fn delegator<'p>(project: &'p Project, tx: &Tx, worker: &Worker, task: Option<&T
     let (Some(task), Questions::Delegator) = (task, project.settings.role(role).questions) else { return Ok(None) };
     let ancestors = tx.store().ancestors(&tx.store().record_of(task)?)?;
     let above = tx.state.above(role, task).or_else(|| ancestors.iter().find_map(|whole| tx.state.owed(role, whole)));
-    Ok(above.and_then(|open| project.team.worker_of(&open.from)))
+    let Some(Delegation { from, .. }) = above else { return Ok(None) };
+    // Of a pool, the worker that has seen the task knows most.
+    let seen = tx.store().tasks(&[vec![task.clone()], ancestors].concat())?;
+    let holder = seen.iter().find_map(|task| project.team.worker(task.record().holders.get(from)?));
+    Ok(holder.filter(|holder| !holder.is_surplus).or_else(|| project.team.worker_of(from)))
 }

@@ -7,7 +7,7 @@ use crate::model::globs::Globs;
 use crate::model::ids::RouteName;
 use crate::model::ids::{DONE, Priority, RoleName, TaskName};
 use crate::model::message::Origin;
-use crate::model::task::Task;
+use crate::model::task::{Stage, Task};
 use crate::model::task_record::TaskRecord;
 use crate::model::team::Actor;
 use crate::model::team::Routes;
@@ -90,20 +90,42 @@ pub(crate) fn create(project: &Project, actor: Actor, new: NewTask, sink: Sink) 
     if let Some(file) = in_the_way {
         sink(&format!("NOTICE: {} exists and is left as it is. The master gets the text by mail.", file.display()));
     }
-    if let (Some(level), None) = (project.settings.level_of(&task.record().lineage), task.parent()) {
-        let levels = text::quote(&project.settings.lineage.join("/").to_uppercase());
-        sink(&format!(
-            "NOTICE: its level is {level}, so its holder must split it. Otherwise it needs a full lineage before it is \
-             handed on: swarmctl task set {} --under {levels}",
-            text::quote(name.as_str())
-        ));
+    if new.is_parked && !new.after.is_empty() {
+        sink("NOTICE: --park adds nothing to --after. The card starts by itself once those tasks have landed.");
     }
+    say_what_follows(project, actor, &task, sink)?;
     if !waits {
         return Ok(task);
     }
     // What it waits for may be there already.
     deliver::follow_up(project, Courier::of(actor));
     project.store.task(task.key())
+}
+
+/// What its maker may not expect of a new card.
+fn say_what_follows(project: &Project, actor: Actor, task: &Task, sink: Sink) -> Result<()> {
+    let Some(parent) = task.parent().map(|parent| project.store.task(parent)).transpose()? else {
+        if let Some(level) = project.settings.level_of(&task.record().lineage) {
+            let levels = text::quote(&project.settings.lineage.join("/").to_uppercase());
+            sink(&format!(
+                "NOTICE: its level is {level}, so its holder must split it. Otherwise it needs a full lineage before it is \
+                 handed on: swarmctl task set {} --under {levels}",
+                text::quote(task.name().as_str())
+            ));
+        }
+        return Ok(());
+    };
+    if let (Actor::Operator, Stage::With(role)) = (actor, parent.stage())
+        && let Some(taker) = project.chain().of(&parent).taker_of_subtasks(role, None)
+    {
+        sink(&format!(
+            "NOTICE: {} is with {role} already, so this subtask begins with {}. Those of a task that is made with --park \
+             begin with its first role.",
+            parent.name(),
+            taker.name
+        ));
+    }
+    Ok(())
 }
 
 /// The task with all that it is given or inherits.
@@ -120,14 +142,13 @@ fn draw_up(tx: &Tx, actor: Actor, name: &TaskName, new: &NewTask) -> Result<Task
     if let Some(typed) = new.parent {
         let parent = tx.store().task_of(tasks::find(&tx.store().whole_board()?, typed)?)?;
         refuse_unless_divisible(tx, actor, &parent)?;
-        let inherited = parent.record();
         record.lineage = parent.lineage_below();
-        if record.scope.is_empty() {
-            record.scope.clone_from(&inherited.scope);
-        }
         record.priority = Some(new.priority.unwrap_or(parent.priority()));
-        record.is_approved |= inherited.is_approved;
+        record.is_approved |= parent.record().is_approved;
         record.ties.parent = Some(parent.key().clone());
+        if let Actor::Worker(worker) = actor {
+            record.ties.maker = Some(worker.role.name.clone());
+        }
         route = parent.card().and_then(|card| card.route.clone());
     }
     record.ties.after = dependencies::find(tx.store(), name, record.ties.parent.as_ref(), new.after)?;

@@ -316,6 +316,9 @@ impl Claiming<'_> {
             if switch.record.branch.is_none() {
                 tx.apply(&switch.task, Transition::Begin(switch.branch.clone()))?;
             }
+            if worker.role.is_pool() {
+                tx.apply(&switch.task, Transition::Hold(worker))?;
+            }
             let own = tx.state.of_mut(worker);
             own.switch_failure = None;
             // They were passed by another task's files.

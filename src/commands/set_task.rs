@@ -1,5 +1,7 @@
 //! `swarmctl task set`: change a card, and the mail that waits with it.
 
+use std::collections::HashSet;
+
 use crate::error::{Error, Result};
 use crate::format::lineage;
 use crate::model::globs::Globs;
@@ -19,6 +21,7 @@ use crate::ops::transact;
 use crate::store::mailroom::moves::Destination;
 use crate::store::task_texts;
 use crate::store::tx::Tx;
+use crate::text;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
 use crate::views::tasks;
@@ -47,6 +50,9 @@ pub(crate) fn set(project: &Project, by: Actor, name: &str, changes: Changes) ->
         if !after.is_empty() {
             depend(project, tx, by, &key, after)?;
         }
+        if lineage.is_some() {
+            refuse_fixed_lineage(project, by, &tx.store().task(&key)?)?;
+        }
         if lineage.is_some() || !scope.is_empty() {
             describe(tx, by, &key, lineage, scope)?;
         }
@@ -59,6 +65,21 @@ pub(crate) fn set(project: &Project, by: Actor, name: &str, changes: Changes) ->
         deliver::follow_up(project, Courier::of(by));
     }
     project.store.task(&key)
+}
+
+fn refuse_fixed_lineage(project: &Project, by: Actor, task: &Task) -> Result<()> {
+    let name = task.name();
+    if let Some(parent) = task.parent() {
+        return Err(Error::refused(format!("{name} is a subtask, and has its lineage from {}", parent.name))
+            .hint("Give --under to the task at the top of `swarmctl task list --tree`."));
+    }
+    if by != Actor::Operator && !project.settings.leaves_lineage_open(task) {
+        return Err(Error::refused(format!(
+            "the level of {name} has requirements, so only the operator may change it"
+        ))
+        .hint(format!("Split it instead: swarmctl task new NAME --parent {}", text::quote(name.as_str()))));
+    }
+    Ok(())
 }
 
 /// Makes a task wait for others. One that is only queued is taken back into the lane `waiting`.
@@ -98,7 +119,6 @@ fn describe(tx: &mut Tx, by: Actor, key: &TaskRef, lineage: Option<Vec<String>>,
     Ok(())
 }
 
-/// Subtasks that have their parent's priority follow it.
 fn amend(
     project: &Project,
     tx: &mut Tx,
@@ -108,22 +128,35 @@ fn amend(
     text: Option<&str>,
 ) -> Result<()> {
     let priority = amendment.priority;
-    let before = tx.store().task(key)?.priority();
+    let followers = if priority.is_some() { followers(tx, &tx.store().task(key)?)? } else { Vec::new() };
+    for subtask in &followers {
+        tx.apply(subtask, Transition::Amend { by, amendment: Amendment { priority, ..Amendment::default() } })?;
+    }
     let task = tx.apply(key, Transition::Amend { by, amendment })?;
     let stored = tx.store().task_text(&key.name)?;
     let new_text = text.filter(|text| Some(*text) != stored.as_deref());
     if let Some(text) = new_text {
         store_text(project, tx, &task, text)?;
     }
-    for mail in Snapshot::read(project, &tx.mailroom())?.mail_of(key) {
-        update_mail(project, tx, &task, &mail, priority, new_text)?;
-    }
-    for subtask in tx.store().outstanding_subtasks(&task)? {
-        if priority.is_some() && subtask.priority() == before {
-            amend(project, tx, by, subtask.key(), Amendment { priority, ..Amendment::default() }, None)?;
+    let snapshot = Snapshot::read(project, &tx.mailroom())?;
+    let mut seen = HashSet::new();
+    for carried in [key].into_iter().chain(&followers) {
+        for mail in snapshot.mail_of(carried).iter().filter(|mail| seen.insert(mail.path.clone())) {
+            update_mail(project, tx, &task, mail, priority, new_text.filter(|_| carried == key))?;
         }
     }
     Ok(())
+}
+
+/// The subtasks, however deep, that have their parent's priority and follow a change of it.
+fn followers(tx: &Tx, task: &Task) -> Result<Vec<TaskRef>> {
+    let mut all = Vec::new();
+    for subtask in tx.store().outstanding_subtasks(task)?.iter().filter(|subtask| subtask.priority() == task.priority())
+    {
+        all.push(subtask.key().clone());
+        all.extend(followers(tx, subtask)?);
+    }
+    Ok(all)
 }
 
 fn store_text(project: &Project, tx: &mut Tx, task: &Task, text: &str) -> Result<()> {

@@ -23,7 +23,7 @@ pub(crate) fn start(project: &Project, name: &str, sink: Sink) -> Result<Task> {
             return Err(Error::refused(format!("{name} waits for {wait}, and then goes on by itself")).hint(see_status));
         }
         // Its other ties decide from here on.
-        Some(Wait::Start) if task.parent().is_some() || !task.is_unstarted() => {
+        Some(Wait::Start(_)) if task.parent().is_some() || !task.is_unstarted() => {
             transact::change(project, |tx| tx.apply(task.key(), Transition::Plan(PlanStep::Unpark)))?;
         }
         Some(Wait::Nothing) => {}
@@ -35,7 +35,7 @@ pub(crate) fn start(project: &Project, name: &str, sink: Sink) -> Result<Task> {
                 return Err(Error::failed(format!("{name} could not be started, since its parent has changed"))
                     .hint(see_status));
             }
-            if wait != Wait::Start {
+            if let Wait::Tasks(_) = wait {
                 sink(&format!("NOTICE: it starts without the work of {wait}."));
             }
         }

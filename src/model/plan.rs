@@ -14,6 +14,9 @@ pub(crate) struct Ties {
     pub(crate) after: Vec<TaskRef>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) parent: Option<TaskRef>,
+    /// The role that split it off its parent, unless the operator did.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) maker: Option<RoleName>,
     /// Oldest first, the cancelled ones among them.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) subtasks: Vec<TaskRef>,

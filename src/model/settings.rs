@@ -16,6 +16,7 @@ use super::profile::{Permissions, Profile};
 use super::rule::{Level, Rule, Severity};
 use super::team::Role;
 use crate::error::Result;
+use crate::model::task::Task;
 use crate::{text, time};
 
 /// Role names keep their place in the file, so that an unknown one is reported with its line.
@@ -340,6 +341,14 @@ impl Settings {
     /// The level of a card that has this lineage. One with a full lineage is a plain task, and has none.
     pub(crate) fn level_of(&self, lineage: &[String]) -> Option<&str> {
         self.lineage.get(lineage.len()).map(String::as_str)
+    }
+
+    /// Whether a worker may give the task another lineage. A subtask has its parent's, and a new level would be a way
+    /// past the requirements of the present one.
+    pub(crate) fn leaves_lineage_open(&self, task: &Task) -> bool {
+        let level = self.level_of(&task.record().lineage);
+        let mut of_levels = self.require.iter().map(Spanned::get_ref).filter(|require| require.level.is_some());
+        task.parent().is_none() && !of_levels.any(|require| require.binds_level(level))
     }
 
     pub(crate) fn max_depth(&self) -> usize {

@@ -178,10 +178,13 @@ impl State {
         self.owed(role, task).or_else(further_up)
     }
 
-    /// The declared scopes under which a role has these tasks. None if any of them has no limit.
-    pub(crate) fn scopes(&self, role: &RoleName, tasks: &[TaskRef]) -> Vec<&Globs> {
-        let scope = |task| self.above(role, task).map(|open| &open.scope).filter(|scope| !scope.is_empty());
-        tasks.iter().map(scope).collect::<Option<_>>().unwrap_or_default()
+    /// The declared scopes under which a role has a task. Each one binds, so that no delegate can widen what it was given.
+    pub(crate) fn scopes(&self, role: &RoleName, task: &TaskRef, ancestors: &[TaskRef]) -> Vec<&Globs> {
+        let depth = self.above(role, task).map_or(0, |open| open.depth);
+        let encloses =
+            |open: &&Delegation| (open.task == *task && open.depth <= depth) || ancestors.contains(&open.task);
+        let enclosing = self.delegations.iter().filter(|open| !open.returned).filter(encloses);
+        enclosing.map(|open| &open.scope).filter(|scope| !scope.is_empty()).collect()
     }
 
     /// Whether the task waits for the operator's word on a result that did not pass.

@@ -190,6 +190,7 @@ impl Task {
             | Transition::Amend { .. }
             | Transition::Brief { .. }
             | Transition::Begin(_)
+            | Transition::Hold(_)
             | Transition::Advance { .. }
             | Transition::Sync(_)
             | Transition::SyncTrunk(_)
@@ -222,6 +223,7 @@ impl Task {
             Transition::Amend { by, amendment } => events.push(self.amend(by, amendment)),
             Transition::Plan(step) => events.extend(self.plan(step, now)),
             Transition::Brief { to, text } => self.record.brief(to, text),
+            Transition::Hold(worker) => drop(self.record.holders.insert(worker.role.name.clone(), worker.name.clone())),
             Transition::Begin(branch) => self.record.branch = Some(branch),
             Transition::Advance { tip, base, merged } => self.record.advance(tip, base, &merged),
             Transition::Join(tip) => self.join(tip),

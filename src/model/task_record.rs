@@ -9,6 +9,7 @@ use super::branches::{ClaimStart, Comeback, TaskBranch};
 use super::globs::Globs;
 use super::ids::{CommitId, Priority, RoleName, TaskRef, UnknownFields, is_default};
 use super::landing::LandingRecord;
+use crate::model::ids::WorkerName;
 use crate::model::plan::Ties;
 
 /// A commit that a role made for a task.
@@ -67,7 +68,9 @@ pub(crate) struct TaskRecord {
     /// The brief that each role was last given with it, where that brief may have further to travel.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) briefs: BTreeMap<RoleName, String>,
-    /// This and the fields below are for task branches alone.
+    /// For each pool, the worker that claimed it last. This and the fields below are for task branches alone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) holders: BTreeMap<RoleName, WorkerName>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) branch: Option<TaskBranch>,
     /// The commits, other than the trunk's, that `swarmctl sync` has given it to merge.

@@ -9,6 +9,7 @@ use super::team::Actor;
 use crate::model::ids::TaskRef;
 use crate::model::plan::Dispatch;
 use crate::model::plan::Home;
+use crate::model::team::Worker;
 
 /// All that can happen to a task.
 #[derive(Clone, Debug)]
@@ -25,6 +26,8 @@ pub(crate) enum Transition<'a> {
     },
     /// Its ties change, or its wait begins or ends.
     Plan(PlanStep<'a>),
+    /// A worker of a pool claims it.
+    Hold(&'a Worker),
     /// These roles are given this brief with it, or none.
     Brief {
         to: &'a [RoleName],
@@ -127,6 +130,8 @@ pub(crate) enum PlanStep<'a> {
     },
     /// Its subtasks go out in its place, and it waits for them.
     Split(Dispatch),
+    /// A subtask that goes out with no scope of its own gets its parent's.
+    Inherit(Globs),
     /// A subtask is merged into it, which leaves its branch so.
     TakeIn(TaskBranch),
 }

@@ -200,7 +200,7 @@ impl DeliveryPass<'_> {
             return self
                 .file_as_sent(mail, &|tx, groundwork| move_tasks(tx, groundwork, mail, &recipients[0].role.name));
         }
-        let Some(mail) = &self.without_split_tasks(mail)? else { return Ok(()) };
+        let Some(mail) = &self.without_split_tasks(mail, &recipients)? else { return Ok(()) };
         let mut is_left = false;
         let mut undeliverable = None;
         for worker in &recipients {
@@ -223,7 +223,7 @@ impl DeliveryPass<'_> {
     }
 
     /// `None` if subtasks have taken the whole handoff's place.
-    fn without_split_tasks(&mut self, mail: &Mail) -> Result<Option<Mail>> {
+    fn without_split_tasks(&mut self, mail: &Mail, to: &[&Worker]) -> Result<Option<Mail>> {
         let message = &mail.message;
         let mut has_subtasks = false;
         for task in &message.tasks {
@@ -233,7 +233,7 @@ impl DeliveryPass<'_> {
             return Ok(Some(mail.clone()));
         }
         let commit = self.groundwork.commits.get(&mail.key).and_then(Option::as_ref);
-        self.lock.change(|tx| subtasks::take_over(tx, mail, commit))
+        self.lock.change(|tx| subtasks::take_over(tx, mail, to, commit))
     }
 
     fn hold(&mut self, mail: &Mail, hold: Hold) -> Result<()> {

@@ -49,11 +49,7 @@ pub(crate) fn refuse_if_landed(project: &Project, task: &Task, treated: &str) ->
     let name = task.name();
     let new_task = "give the team a new task: swarmctl task new NAME --text \"...\"";
     let way_out = if let (Some(parent), Some(_)) = (task.parent(), &task.record().branch) {
-        format!(
-            "It is a part of {} now. To change that: swarmctl task new NAME --parent {} --text \"...\"",
-            parent.name,
-            text::quote(parent.name.as_str())
-        )
+        format!("It is a part of {} now. To change that: {}", parent.name, way_to_change(project, parent)?)
     } else if task.record().branch.is_some() {
         format!("Undo it with `swarmctl task revert {}`, or {new_task}", text::quote(name.as_str()))
     } else {
@@ -71,4 +67,18 @@ pub(crate) fn refuse_if_merged_and_reverted(project: &Project, task: &Task) -> R
             .hint(format!("To have its work back, undo the revert yourself: git revert {}", revert.short())));
     }
     Ok(())
+}
+
+/// The command that gives more work to a task, or to the task of which it has become a part.
+fn way_to_change(project: &Project, key: &TaskRef) -> Result<String> {
+    let task = project.store.task(key)?;
+    let name = text::quote(key.name.as_str());
+    Ok(match task.parent() {
+        Some(parent) if task.is_in() => way_to_change(project, parent)?,
+        _ if task.is_waiting() => format!("swarmctl task new NAME --parent {name} --text \"...\""),
+        None if task.record().landed_at.is_some() => "swarmctl task new NAME --text \"...\"".to_owned(),
+        _ if task.is_finished() => format!("swarmctl task reopen {name} --comment \"...\""),
+        None => format!("swarmctl task new NAME --after {name} --text \"...\""),
+        Some(parent) => way_to_change(project, parent)?,
+    })
 }

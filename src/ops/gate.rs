@@ -47,10 +47,13 @@ impl<'a> Case<'a> {
         }
         let mut tasks = claim.tasks();
         tasks.extend(delegated.iter().map(|open| open.task.clone()));
-        let scopes = match actor {
-            Actor::Operator => Vec::new(),
-            Actor::Worker(worker) => state.scopes(&worker.role.name, &claim.tasks()),
-        };
+        let mut scopes = Vec::new();
+        if let (Actor::Worker(worker), false) = (actor, state.delegations.is_empty()) {
+            for task in claim.tasks() {
+                let ancestors = project.store.ancestors(&project.store.record_of(&task)?)?;
+                scopes.push(state.scopes(&worker.role.name, &task, &ancestors));
+            }
+        }
         let worktree = repo.dir().to_string_lossy().into_owned();
         let judge = Judge {
             settings: &project.settings,

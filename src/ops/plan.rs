@@ -7,6 +7,7 @@ use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, CommitRef, OPERATOR, RoleName};
 use crate::model::message::{Handoff, Message, MessageKind, Origin, Sender, Terms};
 use crate::model::plan::Dispatch;
+use crate::model::settings::Before;
 use crate::model::task::Task;
 use crate::model::transition::{PlanStep, Transition};
 use crate::store::disk::Store;
@@ -82,7 +83,10 @@ pub(crate) fn start(project: &Project, task: &Task) -> Result<bool> {
         send_out(project, tx, task, &dispatch, &commits).map(|()| true)
     })?;
     if has_started && dispatch.from.is_none() && !project.team.has_task_branches() {
-        tolerate(give_text(project, task, &dispatch.to[0]), "write a task's text into its first role's worktree");
+        tolerate(
+            give_text(project, task, &project.chain().of(task).first().name),
+            "write a task's text into its first role's worktree",
+        );
     }
     Ok(has_started)
 }
@@ -139,20 +143,26 @@ fn post_all_but_last<'c>(tx: &mut Tx, to: &[RoleName], commits: &'c [CommitId]) 
 
 fn send_out(project: &Project, tx: &mut Tx, task: &Task, dispatch: &Dispatch, commits: &[CommitId]) -> Result<()> {
     let key = task.key();
-    let first = &dispatch.to[0];
+    let first =
+        dispatch.to.first().ok_or_else(|| Error::failed(format!("no role is on record to take {}", key.name)))?;
     let parent = task.parent().map(|parent| tx.store().task(parent)).transpose()?;
     let brief = parent.as_ref().and_then(|parent| parent.record().briefs.get(first)).map(String::as_str);
     tx.apply(key, Transition::Brief { to: &dispatch.to, text: brief })?;
-    let task = tx.apply(key, Transition::Plan(PlanStep::Start { to: first, home: tx.chain.home_after(dispatch) }))?;
+    let mut dispatch = dispatch.clone();
+    match &parent {
+        Some(parent) if task.record().scope.is_empty() => {
+            tx.apply(key, Transition::Plan(PlanStep::Inherit(parent.record().scope.clone())))?;
+        }
+        // A scope that the subtask was given itself wins over that of its parent's handoff.
+        Some(_) => dispatch.scope.clone_from(&task.record().scope),
+        None => {}
+    }
+    let task = tx.apply(key, Transition::Plan(PlanStep::Start { to: first, home: tx.chain.home_after(&dispatch) }))?;
     let by = dispatch.from.as_ref().map_or(OPERATOR, RoleName::as_str);
     tx.log(Event::new(EventKind::Started, by).tasks([key]).detail(format!("for {}", text::join(&dispatch.to, ", "))));
-    let mut dispatch = dispatch.clone();
     dispatch.commit = post_all_but_last(tx, &dispatch.to, commits)?.cloned().or(dispatch.commit);
-    // A scope that the subtask was given itself wins over that of its parent's handoff.
-    if parent.is_some_and(|parent| parent.record().scope != task.record().scope) {
-        dispatch.scope.clone_from(&task.record().scope);
-    }
-    if !tx.store().outstanding_subtasks(&task)?.is_empty() {
+    if !tx.store().outstanding_subtasks(&task)?.is_empty() && !has_a_gate_to_pass(project, &task, first, dispatch.depth)
+    {
         return tx.apply(key, Transition::Plan(PlanStep::Split(dispatch))).map(drop);
     }
     let message = match &dispatch.from {
@@ -163,6 +173,18 @@ fn send_out(project: &Project, tx: &mut Tx, task: &Task, dispatch: &Dispatch, co
     post::release(tx, &mail.message, &[]).map(drop)
 }
 
+/// Whether a task must reach this role itself, though its subtasks are made, since it needs something before it is
+/// delegated. They then go out when the role hands it on.
+fn has_a_gate_to_pass(project: &Project, task: &Task, role: &RoleName, depth: Option<usize>) -> bool {
+    let chain = project.chain().of(task);
+    let level = project.settings.level_of(&task.record().lineage);
+    let needs = project.settings.requirements(role, Before::Delegate);
+    needs.iter().any(|require| require.is_per_task() && require.binds_level(level))
+        && project.team.role(role).is_some_and(|role| chain.delegates_downward(role))
+        && chain.taker_of_subtasks(role, None).is_some()
+        && depth.is_none_or(|depth| depth < project.team.max_depth)
+}
+
 /// What a subtask gets in place of its parent's handoff.
 fn handoff(project: &Project, tx: &Tx, task: &Task, from: &RoleName, dispatch: &Dispatch) -> Result<Message> {
     let sender = Sender::Role(from.clone());
@@ -171,7 +193,7 @@ fn handoff(project: &Project, tx: &Tx, task: &Task, from: &RoleName, dispatch: &
         let text = tx.store().task_text(task.name())?.unwrap_or_else(|| task.name().to_string());
         body = format!("{}\n{}\n", payload::handoff(&sender, commit, payload::OWN_STRUCTURE), text.trim_end());
     }
-    body.extend(task.record().briefs.get(&dispatch.to[0]).map(|brief| payload::brief(brief)));
+    body.extend(dispatch.to.first().and_then(|to| task.record().briefs.get(to)).map(|brief| payload::brief(brief)));
     let terms = dispatch.depth.map(|depth| Terms::new(task.key().id.as_str(), tx.now, depth, dispatch.scope.clone()));
     body.extend(terms.as_ref().map(|terms| delegation::describe(project, &tx.state, task, terms, from, &dispatch.to)));
     let commit = dispatch.commit.as_ref().map(CommitRef::full);

@@ -10,6 +10,7 @@ use crate::model::ids::{self, CommitId};
 use crate::model::mail::Mail;
 use crate::model::plan::Dispatch;
 use crate::model::task::Task;
+use crate::model::team::Worker;
 use crate::model::transition::{PlanStep, Transition};
 use crate::store::disk::Store;
 use crate::store::mailroom::moves::Destination;
@@ -19,17 +20,18 @@ use crate::views::project::Project;
 
 /// Takes each task that has subtasks to send out of a handoff that is about to be delivered, and has it wait for them.
 /// Returns the mail as it then is, or `None` if nothing is left of it.
-pub(crate) fn take_over(tx: &mut Tx, mail: &Mail, commit: Option<&CommitId>) -> Result<Option<Mail>> {
+pub(crate) fn take_over(tx: &mut Tx, mail: &Mail, to: &[&Worker], commit: Option<&CommitId>) -> Result<Option<Mail>> {
     let message = &mail.message;
     let (Some(handoff), Some(from)) = (message.handoff(), message.from.role()) else { return Ok(Some(mail.clone())) };
+    let to: Vec<_> = to.iter().map(|worker| worker.role.name.clone()).collect();
     let mut rest = message.clone();
     for task in tx.store().tasks(&message.tasks)? {
         // Otherwise this is a follow-up, and its recipient has the task already.
         let is_senders = task.lane() == Some(from);
-        if is_senders && !tx.store().outstanding_subtasks(&task)?.is_empty() {
+        if is_senders && tx.store().has_subtasks_for(&task, &to)? {
             let dispatch = Dispatch {
                 from: Some(from.clone()),
-                to: message.to.iter().filter_map(|to| tx.chain.team.role(to)).map(|to| to.name.clone()).collect(),
+                to: to.clone(),
                 commit: commit.cloned(),
                 depth: handoff.terms.as_ref().map(|terms| terms.depth),
                 scope: handoff.terms.as_ref().map(|terms| terms.scope.clone()).unwrap_or_default(),
@@ -111,8 +113,8 @@ pub(crate) fn merge(project: &Project, subtask: &Task) -> Result<Option<String>>
         Additions::Conflict(reason) => return turn_away(project, &subtask, Transition::FailToLand { fixer, reason }),
         Additions::Rewritten(reason) => return turn_away(project, &subtask, Transition::Stop(reason)),
     };
-    let Some(own) = &subtask.record().branch else { return Ok(None) };
-    let merged = match merged_branch(project, &parent, &subtask, own)? {
+    let (Some(own), Some(parents)) = (&subtask.record().branch, &parent.record().branch) else { return Ok(None) };
+    let merged = match merged_branch(project, parents.clone(), &subtask, own)? {
         Merge::Clean(branch) => branch,
         Merge::Conflict(paths) => {
             let reason = format!("it conflicts with the other parts of {} in {paths}", parent.name());
@@ -148,14 +150,9 @@ enum Merge {
 }
 
 /// The parent's branch once it has the subtask.
-fn merged_branch(project: &Project, parent: &Task, subtask: &Task, own: &TaskBranch) -> Result<Merge> {
+fn merged_branch(project: &Project, mut branch: TaskBranch, subtask: &Task, own: &TaskBranch) -> Result<Merge> {
     let repo = project.repo();
-    // A parent that nobody has claimed has no commits but those of its first subtask.
-    let Some(mut branch) = parent.record().branch.clone() else {
-        let mut branch = own.clone();
-        branch.name = task_branch::free_name(project, parent.key())?;
-        return Ok(Merge::Clean(branch));
-    };
+
     if repo.is_ancestor(&branch.tip, &own.tip)? {
         branch.tip = own.tip.clone();
     } else if !repo.is_ancestor(&own.tip, &branch.tip)? {

@@ -6,14 +6,16 @@ use std::fs;
 use std::path::Path;
 
 use super::sink::Sink;
-use super::{checkpoint, dropped, setup, task_branch};
+use super::{checkpoint, dropped, setup, task_branch, transact};
 use crate::error::{IoContext, Result};
 use crate::git::{Dirty, Repo, locks};
 use crate::model::branches::{ClaimStart, TaskBranch};
 use crate::model::ids::{CommitId, TaskRef};
 use crate::model::state::State;
+use crate::model::task::Task;
 use crate::model::task_record::TaskRecord;
 use crate::model::team::{Actor, Worker};
+use crate::model::transition::Transition;
 use crate::store::disk::Store;
 use crate::store::locks::WorktreeLock;
 use crate::views::progress;
@@ -36,14 +38,16 @@ impl Switch {
         let repo = project.repo();
         let task = project.store.task(key)?;
         let record = task.record().clone();
-        let above = branch_above(project, &record)?;
-        let branch = match (&record.branch, &above) {
-            (Some(branch), _) => branch.clone(),
-            (None, Some(above)) => above.forked(task_branch::free_name(project, key)?),
-            (None, None) => TaskBranch::new(task_branch::free_name(project, key)?, project.trunk()?.commit),
+        let branch = match &record.branch {
+            Some(branch) => branch.clone(),
+            None => first_branch(project, key, parents_branch(project, &project.store.ancestors(&record)?)?)?,
         };
-        let is_mending = record.comeback.failure.is_some() && project.chain().of(&task).mends(&worker.role);
-        let parent = if is_mending { above.map(|above| above.tip) } else { None };
+        let failed = project.store.failed_to_land(&task)?.filter(|_| project.chain().of(&task).mends(&worker.role));
+        let is_mending = failed.is_some();
+        let parent = match failed.as_ref().and_then(Task::parent) {
+            Some(whole) => project.store.record_of(whole)?.branch.map(|branch| branch.tip),
+            None => None,
+        };
         let trunk = if branch.wants_trunk.is_some() || (is_mending && parent.is_none()) {
             Some(repo.continuing(&branch.base, &project.trunk()?.commit)?)
         } else {
@@ -59,14 +63,28 @@ impl Switch {
     }
 }
 
-/// For a subtask: the branch of its parent, or else of the nearest task above that has been claimed.
-fn branch_above(project: &Project, record: &TaskRecord) -> Result<Option<TaskBranch>> {
-    for ancestor in project.store.ancestors(record)? {
-        if let Some(branch) = project.store.record_of(&ancestor)?.branch {
-            return Ok(Some(branch));
-        }
+/// The branch of the first of a subtask's ancestors. One that nobody has claimed gets its branch now, so that all its
+/// subtasks build on one commit of the trunk.
+fn parents_branch(project: &Project, ancestors: &[TaskRef]) -> Result<Option<TaskBranch>> {
+    let Some((parent, further)) = ancestors.split_first() else { return Ok(None) };
+    if let Some(branch) = project.store.record_of(parent)?.branch {
+        return Ok(Some(branch));
     }
-    Ok(None)
+    let branch = first_branch(project, parent, parents_branch(project, further)?)?;
+    transact::change(project, |tx| {
+        if tx.store().record_of(parent)?.branch.is_none() {
+            tx.apply(parent, Transition::Begin(branch))?;
+        }
+        Ok(tx.store().record_of(parent)?.branch)
+    })
+}
+
+fn first_branch(project: &Project, task: &TaskRef, parents: Option<TaskBranch>) -> Result<TaskBranch> {
+    let name = task_branch::free_name(project, task)?;
+    Ok(match parents {
+        Some(parents) => parents.forked(name),
+        None => TaskBranch::new(name, project.trunk()?.commit),
+    })
 }
 
 /// A worktree that is about to change tasks, under its lock.

@@ -147,7 +147,7 @@ impl Judge<'_> {
     pub(crate) fn traceable(&self, task: &Task, owed: Option<&Delegation>) -> Option<Finding> {
         let (role, _) = self.own_settings()?;
         let wanted = &self.settings.lineage;
-        if task.record().lineage.len() >= wanted.len() {
+        if task.record().lineage.len() >= wanted.len() || task.is_at_home_with(role) {
             return None;
         }
         let name = text::quote(task.name().as_str());
@@ -159,6 +159,9 @@ impl Judge<'_> {
             finding = finding.remedy(format!(
                 "Split it, with this command for each {part}. Then send again.\nswarmctl task new NAME --parent {name} --text \"what is wanted\""
             ));
+        }
+        if !self.settings.leaves_lineage_open(task) {
+            return Some(finding);
         }
         let under = text::quote(&levels.to_uppercase());
         Some(finding.remedy(match task.card() {

@@ -101,8 +101,8 @@ pub(crate) struct Judge<'a> {
     /// The worktree, as printed commands name it.
     pub(crate) worktree: String,
     pub(crate) tasks: Vec<TaskRef>,
-    /// What the delegations of those tasks cover. Empty is everything.
-    pub(crate) scopes: Vec<&'a Globs>,
+    /// For each claimed task, the scopes of all the delegations that enclose it.
+    pub(crate) scopes: Vec<Vec<&'a Globs>>,
     pub(crate) force: Option<&'a str>,
     /// Whether a send names its recipients in a draft, and not with a flag.
     pub(crate) has_draft: bool,

@@ -125,12 +125,13 @@ impl Judge<'_> {
             let finding = Finding::new(Rule::Owned, format!("only {owners} may change this."));
             findings.push(finding.remedy(format!("Leave it to {owners}, and say what is needed with --brief FILE.")));
         }
-        let is_outside = !self.scopes.is_empty() && !self.scopes.iter().any(|scope| scope.matches(&touch.path));
-        if is_outside && self.is_on(Rule::Scope) && !touch.hotfix && !own.orchestration_files.matches(&touch.path) {
-            let finding = Finding::new(
-                Rule::Scope,
-                format!("this task was delegated with the scope: {}.", text::join(&self.scopes, ", ")),
-            );
+        let left =
+            |scopes: &Vec<&Globs>| scopes.iter().find(|scope| !scope.matches(&touch.path)).map(ToString::to_string);
+        let left: Vec<_> = self.scopes.iter().map(left).collect::<Option<_>>().unwrap_or_default();
+        if !left.is_empty() && self.is_on(Rule::Scope) && !touch.hotfix && !own.orchestration_files.matches(&touch.path)
+        {
+            let finding =
+                Finding::new(Rule::Scope, format!("this task was delegated with the scope: {}.", left.join(", ")));
             findings.push(finding.remedy("If it cannot be done inside that, send it back with --status partial (or fail) --reason \"which paths it needs\"."));
         }
         if own.orchestrator && !touch.hotfix && !touch.judged && !own.orchestration_files.matches(&touch.path) {

@@ -202,6 +202,10 @@ impl Reader<'_> {
                 _ if SHELLS.contains(&program) => rest.iter().skip_while(|word| !gives_script(word)).nth(1).cloned(),
                 _ => None,
             };
+            if program == "find" {
+                let actions = rest.split(|word| ["-exec", "-execdir", "-ok", "-okdir"].contains(&word.as_str()));
+                actions.skip(1).for_each(|action| self.command(action));
+            }
             if let Some(script) = script {
                 self.within(&script, |script| script.list(None));
             }

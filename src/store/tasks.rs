@@ -121,6 +121,19 @@ impl Store {
         keys.iter().map(|key| self.task_on(&board, key)).collect()
     }
 
+    /// The task itself if it has come back from a landing or a merge, or else the nearest such task of which it is a part.
+    pub(crate) fn failed_to_land(&self, task: &Task) -> Result<Option<Task>> {
+        let wholes = self.tasks(&self.ancestors(task.record())?)?;
+        Ok([task].into_iter().chain(&wholes).find(|task| task.record().comeback.failure.is_some()).cloned())
+    }
+
+    /// Whether subtasks would go out in the task's place if it were handed to these roles. A role that has made
+    /// subtasks, and then sent their parent back, gets the parent again.
+    pub(crate) fn has_subtasks_for(&self, task: &Task, to: &[RoleName]) -> Result<bool> {
+        let is_for_them = |subtask: &Task| subtask.ties().maker.as_ref().is_none_or(|maker| !to.contains(maker));
+        Ok(self.outstanding_subtasks(task)?.iter().any(is_for_them))
+    }
+
     /// A task's subtasks, oldest first, the cancelled ones among them.
     pub(crate) fn subtasks(&self, task: &Task) -> Result<Vec<Task>> {
         self.tasks(&task.ties().subtasks)

@@ -28,7 +28,7 @@ pub(crate) fn directions(project: &Project, state: &State, role: &Role, message:
     let Some(key) = message.tasks.first() else { return Ok(project.chain().directions(role, message, None)) };
     let task = project.store.task(key)?;
     let directions = project.chain().of(&task).directions(role, message, state.owed(&role.name, key));
-    Ok(if project.store.outstanding_subtasks(&task)?.is_empty() { directions } else { directions.downward() })
+    Ok(if project.store.has_subtasks_for(&task, &directions.again)? { directions.downward() } else { directions })
 }
 
 /// One item, with what the agent needs beyond its payload.
@@ -108,7 +108,10 @@ impl Briefing {
 /// It is put together at each claim, so it has the task's text as it is now.
 fn short_payload(project: &Project, task: &Task, message: &Message) -> Result<String> {
     let came_back = message.handoff().filter(|handoff| matches!(handoff.purpose, Purpose::Rework | Purpose::Return));
-    let reason = task.record().comeback.reason().or_else(|| came_back?.reason.clone());
+    let of_whole =
+        |whole: Task| Some(format!("{} has come back: {}", whole.name(), whole.record().comeback.failure.as_ref()?));
+    let above = project.store.failed_to_land(task)?.and_then(of_whole);
+    let reason = task.record().comeback.reason().or_else(|| came_back?.reason.clone()).or(above);
     let text = project.store.task_text(task.name())?.unwrap_or_else(|| task.name().to_string());
     // The operator's own mail holds nothing but the text as it was.
     let from_sender = if matches!(message.from, Sender::Operator(_)) { "" } else { &message.body };

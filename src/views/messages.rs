@@ -18,6 +18,7 @@ use crate::model::mail::{Mail, MailState};
 use crate::model::message::Message;
 use crate::model::request::{Request, Topic};
 use crate::store::files;
+use crate::text;
 use crate::text::MIB;
 
 /// The most of a diff that is shown.
@@ -55,6 +56,9 @@ pub(crate) struct Detail {
     /// With the evidence, if the helper wrote any.
     pub(crate) body: String,
     pub(crate) task_text: Option<String>,
+    /// For a held handoff: the subtasks that go out in its place, each with its text.
+    #[serde(skip)]
+    pub(crate) subtasks: Vec<String>,
     /// For a held handoff: the other tasks whose work its commit would bring to the operator's branch.
     pub(crate) brings_along: Vec<String>,
     /// From the task's base to the commit. `None` for a note, or a commit that is gone.
@@ -110,6 +114,7 @@ impl Detail {
             headers: message.as_read.iter().cloned().collect(),
             body,
             task_text: message.tasks.first().map_or(Ok(None), |task| project.store.task_text(&task.name))?,
+            subtasks: if mail.state == MailState::Held { subtasks(project, message)? } else { Vec::new() },
             brings_along: if mail.state == MailState::Held && !project.team.has_task_branches() {
                 brings_along(project, message)?
             } else {
@@ -219,4 +224,15 @@ pub(crate) fn find(project: &Project, snapshot: &Snapshot, typed: &str) -> Resul
         let live = snapshot.live().filter(is_about).min_by_key(|mail| mail.message.is_merge_only);
         live.or_else(|| all.iter().rfind(is_about)).cloned().ok_or(unknown)
     })
+}
+
+fn subtasks(project: &Project, message: &Message) -> Result<Vec<String>> {
+    let mut described = Vec::new();
+    for task in project.store.tasks(&message.tasks)? {
+        for subtask in project.store.outstanding_subtasks(&task)? {
+            let text = project.store.task_text(subtask.name())?.unwrap_or_default();
+            described.push(format!("{}: {}", subtask.name(), text::hang(text.trim())));
+        }
+    }
+    Ok(described)
 }

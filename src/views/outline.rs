@@ -11,6 +11,7 @@ use crate::model::rule::{Rule, Severity};
 use crate::model::settings::Before;
 use crate::model::state::State;
 use crate::model::task::Task;
+use crate::model::team::Role;
 use crate::model::team::Worker;
 
 #[derive(Default)]
@@ -18,7 +19,7 @@ pub(crate) struct Outline {
     pub(crate) parent: Option<TaskName>,
     pub(crate) level: Option<String>,
     /// Each with what has become of it.
-    pub(crate) subtasks: Vec<(TaskName, &'static str)>,
+    pub(crate) subtasks: Vec<(TaskName, String)>,
     pub(crate) split: Option<Split>,
     /// The files that must be committed first.
     pub(crate) missing_files: Vec<String>,
@@ -35,15 +36,14 @@ pub(crate) struct Split {
     pub(crate) level: Option<String>,
 }
 
-fn standing(subtask: &Task) -> &'static str {
-    if subtask.is_cancelled() {
-        "cancelled"
-    } else if subtask.is_outstanding() {
-        "goes out in this task's place when you hand it on"
-    } else if subtask.record().branch.is_some() {
-        "landed"
-    } else {
-        "finished"
+fn standing(subtask: &Task, taker: Option<&Role>) -> String {
+    match &subtask.ties().maker {
+        _ if subtask.is_cancelled() => "cancelled".into(),
+        _ if subtask.is_in() => if subtask.record().branch.is_some() { "landed" } else { "finished" }.into(),
+        Some(maker) if taker.is_some_and(|taker| taker.name == *maker) => {
+            format!("waits until {maker} hands this task on")
+        }
+        _ => "goes out in this task's place when you hand it on".into(),
     }
 }
 
@@ -60,9 +60,10 @@ impl Outline {
         let role = &worker.role;
         let chain = project.chain().of(task);
         let subtasks = project.store.subtasks(task)?;
+        let taker = chain.taker_of_subtasks(&role.name, state.owed(&role.name, task.key()));
         let mut outline = Self {
             parent: task.parent().map(|parent| parent.name.clone()),
-            subtasks: subtasks.iter().map(|subtask| (subtask.name().clone(), standing(subtask))).collect(),
+            subtasks: subtasks.iter().map(|subtask| (subtask.name().clone(), standing(subtask, taker))).collect(),
             ..Self::default()
         };
         let goes_down = chain.goes_down(role, directions);
@@ -71,14 +72,18 @@ impl Outline {
             let lineage = &task.record().lineage;
             outline.level = settings.level_of(lineage).map(String::from);
             let is_whole = subtasks.iter().all(Task::is_cancelled);
-            let is_required =
-                is_whole && outline.level.is_some() && settings.severity(Rule::Traceable) != Some(Severity::Off);
-            if let Some(taker) = chain.taker_of_subtasks(&role.name, state.owed(&role.name, task.key()))
-                && (is_required || taker.is_pool())
+            let is_required = is_whole
+                && outline.level.is_some()
+                && !task.is_at_home_with(&role.name)
+                && settings.severity(Rule::Traceable) != Some(Severity::Off);
+            // What has come back from a landing or a merge needs one worker to mend it.
+            let is_new_work = project.store.failed_to_land(task)?.is_none();
+            if let Some(taker) = taker
+                && (is_required || (taker.is_pool() && is_new_work))
                 && goes_down
                 && project.store.has_waiting_lane()
             {
-                let level = settings.lineage.get(lineage.len() + 1).cloned();
+                let level = settings.lineage.get(lineage.len() + 1).filter(|_| is_required).cloned();
                 outline.split = Some(Split { is_required, taker: taker.name.clone(), level });
             }
         }

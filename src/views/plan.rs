@@ -13,8 +13,8 @@ use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Wait {
-    /// For `task start`.
-    Start,
+    /// For `task start`, with the task that has got under way and stands still until then, if there is one.
+    Start(Option<TaskName>),
     /// For its parent to be started, forwarded or delegated.
     Parent(TaskName),
     /// For tasks that it comes after. Never empty.
@@ -42,7 +42,7 @@ pub(crate) enum Holdup {
 impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Start => f.write_str("`swarmctl task start`"),
+            Self::Start(_) => f.write_str("`swarmctl task start`"),
             Self::Parent(parent) => write!(f, "{parent} to be handed on"),
             Self::Tasks(tasks) => {
                 f.write_str(&text::join(tasks.iter().map(|(name, holdup)| format!("{name}{holdup}")), ", "))
@@ -105,7 +105,9 @@ impl Others<'_> {
     fn wait_of(&self, task: &Task) -> Wait {
         let ties = task.ties();
         if task.is_parked() {
-            return Wait::Start;
+            let parent = ties.parent.as_ref().map(|key| &self.read[&key.id]);
+            let stopped = [task].into_iter().chain(parent).find(|task| task.ties().split.is_some());
+            return Wait::Start(stopped.map(|task| task.name().clone()));
         }
         if ties.split.is_some() {
             let outstanding: Vec<_> =

@@ -54,11 +54,23 @@ fn waits_for_land(project: &Project) -> bool {
 /// A waiting card that no agent's work will start.
 pub(super) fn of_waiting(project: &Project, task: &TaskView) -> Option<Item> {
     let wait = task.wait.as_ref()?;
-    let Wait::Tasks(awaited) = wait else { return None };
     let name = &task.name;
-    let item =
-        Item { task: Some(name.clone()), ..Item::new(ItemKind::Waiting, &task.id, format!("{name} waits for {wait}")) };
-    let item = item.since(task.updated);
+    let item = |summary| {
+        Item { task: Some(name.clone()), ..Item::new(ItemKind::Waiting, &task.id, summary) }.since(task.updated)
+    };
+    let awaited = match wait {
+        Wait::Tasks(awaited) => awaited,
+        Wait::Start(Some(stopped)) if stopped == name => {
+            let item = item(format!("{name} stands still, since its cancel was cut short"));
+            return Some(item.or_for_task(Remedy::Cancel).or_for_task(Remedy::Start));
+        }
+        Wait::Start(Some(parent)) => {
+            let item = item(format!("{name} is parked, and {parent} cannot go on without it"));
+            return Some(item.or_for_task(Remedy::Start).or_for_task(Remedy::Cancel));
+        }
+        _ => return None,
+    };
+    let item = item(format!("{name} waits for {wait}"));
     if awaited.iter().any(|(_, holdup)| matches!(holdup, Holdup::Cancelled | Holdup::Undone)) {
         return Some(item.or_for_task(Remedy::Start).or_for_task(Remedy::Cancel));
     }

@@ -25,9 +25,10 @@ pub(crate) fn bindings<'p>(
             bindings.push(Binding { require, task: String::new() });
             continue;
         }
-        for task in tasks {
-            if require.binds_level(project.settings.level_of(&project.store.record_of(task)?.lineage)) {
-                bindings.push(Binding { require, task: task.name.to_string() });
+        for task in project.store.tasks(tasks)? {
+            let goes_again = before == Before::Delegate && task.is_at_home_with(role);
+            if require.binds_level(project.settings.level_of(&task.record().lineage)) && !goes_again {
+                bindings.push(Binding { require, task: task.name().to_string() });
             }
         }
     }

@@ -145,6 +145,9 @@ fn print_message(mail: &Mail, detail: &Detail, now: Timestamp) {
     {
         out::section("Task", text);
     }
+    if !detail.subtasks.is_empty() {
+        out::section("Subtasks", &detail.subtasks.join("\n"));
+    }
     if !detail.brings_along.is_empty() {
         out::section("Other tasks", &detail.brings_along.join("\n"));
     }

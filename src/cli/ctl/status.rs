@@ -143,7 +143,7 @@ fn print_waiting(overview: &Overview) {
         out::styled(out::BOLD, &format!("\nWaiting ({})", waiting.len()));
     }
     for (name, wait) in waiting {
-        if *wait == Wait::Start {
+        if let Wait::Start(_) = wait {
             out::wrapped(out::PLAIN, 2, 4, &format!("{name} is parked, and waits for you:"));
             print_command(Remedy::Start(name.clone()));
         } else {

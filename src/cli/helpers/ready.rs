@@ -193,9 +193,15 @@ fn next_step(item: &Briefing) -> Vec<String> {
     let Directions { next, alternatives, again, back, .. } = &item.directions;
     let has_own_branch = message.start.is_some();
     let is_return = next == back && item.directions.depth.is_some();
+    let failed = message.handoff().filter(|_| message.returns_failure()).map(|handoff| format!(
+        "\n  That returns the task, which has not passed. Unless you have mended it, run: swarm_handoff.sh --next --status {} --reason \"why\"",
+        handoff.status
+    ));
     let hand_on = match (has_own_branch, item.is_last) {
         (false, _) => "",
-        (true, false) if is_return => "\n  That returns the task. Commit your part, then run: swarm_handoff.sh --next",
+        (true, false) if is_return => failed
+            .as_deref()
+            .unwrap_or("\n  That returns the task. Commit your part, then run: swarm_handoff.sh --next"),
         (true, false) => "\n  Commit your part, then run: swarm_handoff.sh --next",
         (true, true) => {
             "\n  You are the last role, so your handoff finishes the task. Commit your part, then run: swarm_handoff.sh --next"

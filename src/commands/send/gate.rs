@@ -182,9 +182,13 @@ impl<'a> Candidate<'a> {
         runs.iter().any(|run| run.passed) || state.of(worker).passes.values().any(|pass| Some(pass.at) >= claim.since())
     }
 
+    pub(super) fn needs_evidence(&self) -> bool {
+        self.case.judge.is_on(Rule::Evidence)
+    }
+
     fn lack_of_evidence(&self, runs: &[Run]) -> Result<Option<Finding>> {
         let judge = &self.case.judge;
-        if self.purpose != Purpose::Return || self.course.status != Status::Pass || !judge.is_on(Rule::Evidence) {
+        if self.purpose != Purpose::Return || self.course.status != Status::Pass || !self.needs_evidence() {
             return Ok(None);
         }
         let is_checked = self.is_checked(runs) || self.course.owed.is_some_and(|open| open.is_checked);

@@ -12,7 +12,6 @@ use crate::model::ids::{self, CommitId, RoleName, TaskRef, UnknownFields};
 use crate::model::mail::Mail;
 use crate::model::message::{Hold, Message, Purpose, Status};
 use crate::model::notice::NoticeKind;
-use crate::model::rule::Rule;
 use crate::model::state::LastSend;
 use crate::model::task::Task;
 use crate::model::task_record::Contribution;
@@ -280,7 +279,7 @@ fn record_in_tasks(
             tx.apply(key, Transition::Brief { to: candidate.course.to, text: contents::brief(candidate) })?;
         }
         let task = tx.apply(key, Transition::HandOn { new_work: passed.new_work.clone() })?;
-        if candidate.sending.project.settings.severity(Rule::Evidence).is_some() && candidate.is_checked(&passed.runs) {
+        if candidate.needs_evidence() && candidate.is_checked(&passed.runs) {
             let wholes = tx.store().ancestors(task.record())?;
             for open in tx.state.delegations.iter_mut().filter(|open| open.task == *key || wholes.contains(&open.task))
             {

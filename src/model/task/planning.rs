@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::{Stage, Task};
 use crate::model::event::{Event, EventKind};
+use crate::model::ids::RoleName;
 use crate::model::ids::{self, OPERATOR, TaskRef};
 use crate::model::plan::Ties;
 use crate::model::transition::{IllegalStep, PlanStep};
@@ -45,6 +46,12 @@ impl Task {
         !self.is_in() && !self.is_cancelled()
     }
 
+    /// Whether it is a subtask that has come back to the role in whose handoff it first went out. If that role
+    /// delegates it again, it goes as it did then: whole, and with nothing asked of it.
+    pub(crate) fn is_at_home_with(&self, role: &RoleName) -> bool {
+        self.ties().home.as_ref().is_some_and(|home| home.role == *role)
+    }
+
     pub(super) fn objection_to_plan(&self, step: &PlanStep) -> Option<IllegalStep> {
         match step {
             _ if self.is_finished() => Some(IllegalStep::Finished),
@@ -80,7 +87,12 @@ impl Task {
                 self.enter(Stage::Waiting, now);
                 return Some(event);
             }
-            PlanStep::TakeIn(branch) => self.record.branch = Some(branch),
+            PlanStep::Inherit(scope) => self.record.scope = scope,
+            PlanStep::TakeIn(branch) => {
+                self.record.branch = Some(branch);
+                // If it has come back, the subtask was made to mend that.
+                self.record.comeback.failure = None;
+            }
         }
         None
     }

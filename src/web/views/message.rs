@@ -56,6 +56,10 @@ fn evidence(view: &View, mail: &Mail, detail: &Detail, range: Option<&Range>) ->
                 dt { "Overrides" }
                 dd { (parts::list(overrides.iter().map(|event| html! { @if let Some(rule) = &event.rule { span.tag { (rule) } " " } (event.detail) }))) }
             }
+            @if !detail.subtasks.is_empty() {
+                dt { "Subtasks" }
+                dd { (parts::list(detail.subtasks.iter().map(|subtask| html! { (subtask) }))) }
+            }
             @if !detail.brings_along.is_empty() {
                 dt { "Other tasks" }
                 dd { (parts::list(detail.brings_along.iter().map(|sentence| html! { (sentence) }))) }

@@ -164,6 +164,7 @@ fn the_upper_roles_only_read_and_plan_and_builders_start_no_agents() {
     for who in ["coordinator", "governance"] {
         for line in [
             "git add -A && git commit -m \"$(cat <<'EOF'\nPlan; make it so\nEOF\n)\"",
+            "[ -f x ] && find . -exec grep -l x {} +",
             "swarmctl task new x --parent y | tail -1; ready_for_next.sh",
             "bash -lc 'cd src && sed -n 1,5p lib.rs 2>/dev/null | grep -c x'",
             "for f in src/*; do if test -f $f; then timeout 5 wc -l $f; fi; done",
@@ -179,6 +180,7 @@ fn the_upper_roles_only_read_and_plan_and_builders_start_no_agents() {
             "bash build.sh",
             "sh -c 'npm i'",
             "ls | xargs rm",
+            "find . -name x -exec make {} \\;",
             "sudo ls",
             "git push",
         ] {
@@ -211,4 +213,92 @@ fn in_a_pipeline_only_the_last_roles_handoff_is_a_finish() {
     swarm.claims("b", "one").prints("NEEDS_FILE: docs/one.md");
     swarm.hand_on("b").blocked("require");
     swarm.works("b", "one", "docs/one.md");
+}
+
+#[test]
+fn a_scope_can_be_narrowed_until_the_subtasks_go_out_and_never_widened() {
+    let swarm = Swarm::team(&["a", "b", "c 3"], "flow = 'hierarchy'\nrules.scope = 'hard'\n");
+    swarm.start("a", "whole");
+    swarm.splits("a", "whole", &["part"]);
+    swarm.ctl("task set whole --scope src/").ok();
+    swarm.hand_on("a").ok();
+    swarm.claims("b", "part").prints("scope: src/");
+    swarm.splits("b", "part", &["narrow", "wide --scope '**'"]);
+    swarm.sh("b", "swarm_handoff --next --scope src/a/").ok();
+    swarm.claims("c", "narrow");
+    swarm.sh("c", "swarmctl check src/a/x").ok();
+    swarm.sh("c", "swarmctl check src/b/x").blocked("scope").warns("the scope: src/a/.");
+    swarm.claims("c_2", "wide");
+    swarm.sh("c_2", "swarmctl check src/b/x").ok();
+    swarm.sh("c_2", "swarmctl check docs/x").blocked("scope").warns("the scope: src/.");
+
+    swarm.ctl("task new plain --scope src/").ok();
+    swarm.passes("a", "plain");
+    swarm.claims("b", "plain");
+    swarm.sh("b", "swarm_handoff --next --scope docs/").ok();
+    swarm.claims("c_3", "plain");
+    swarm.sh("c_3", "swarmctl check docs/x").blocked("scope");
+}
+
+#[test]
+fn a_card_that_was_split_in_advance_still_needs_its_files_before_it_is_delegated() {
+    let swarm = phases();
+    swarm.ctl("task new m --park").ok();
+    for (parent, part) in [("m", "phase"), ("phase", "plan"), ("plan", "task")] {
+        swarm.splits(OP, parent, &[part]);
+    }
+    swarm.ctl("task start m").ok();
+    swarm.claims("coordinator", "m").prints("SUBTASK: phase (goes out").prints("NEEDS_FILE: PROJECT.md");
+    swarm.hand_on("coordinator").blocked("require");
+    swarm.write("coordinator", "PROJECT.md", "x");
+    swarm.works("coordinator", "m", "ROADMAP.md");
+    swarm.works("governance", "plan", "tasks/plan/PLAN.md").prints("NEEDS_FILE: tasks/plan/PLAN.md");
+    swarm.passes("validator", "task");
+    swarm.works("builder", "task", "src/new");
+}
+
+#[test]
+fn no_worker_gets_past_a_levels_requirements_with_another_lineage() {
+    let swarm = phases();
+    swarm.start("coordinator", "m");
+    swarm.hand_on("coordinator").blocked("traceable").lacks("--under");
+    swarm.refuses("coordinator", "SWARMFORGE_ROLE=coordinator swarmctl task set m --under a/b/c", "only the operator");
+    swarm.ctl("task set m --under a/b/c").ok();
+    swarm.hand_on("coordinator").ok();
+}
+
+#[test]
+fn a_plan_that_has_failed_goes_down_again_as_itself_to_the_role_that_split_it() {
+    let swarm = phases();
+    swarm.start("coordinator", "m");
+    swarm.splits("coordinator", "m", &["phase"]);
+    swarm.write("coordinator", "PROJECT.md", "x");
+    swarm.works("coordinator", "m", "ROADMAP.md");
+    swarm.claims("governance", "phase");
+    swarm.splits("governance", "phase", &["plan"]);
+    swarm.hand_on("governance").ok();
+    for parts in [&[][..], &["task"]] {
+        swarm.claims("validator", "plan").prints("SPLIT: required");
+        swarm.splits("validator", "plan", parts);
+        swarm.sh("validator", "swarm_handoff --to governance --status fail --reason no").ok();
+        let claim = swarm.claims("governance", "plan").prints("FINISH: it did not pass").lacks("NEEDS_FILE");
+        assert_eq!(claim.out.contains("SUBTASK: task (waits until validator hands this task on)"), !parts.is_empty());
+        swarm.write("governance", "tmp/more", "Try again");
+        swarm.sh("governance", &claim.command_after("DELEGATE_AGAIN").replace("FILE", "tmp/more")).ok();
+    }
+    swarm.ctl(&format!("approve {}", swarm.waiting("loop"))).ok();
+    swarm.works("validator", "plan", "tasks/plan/PLAN.md").prints("SUBTASK: task (goes out");
+    swarm.claims("builder", "task");
+}
+
+#[test]
+fn the_printed_step_carries_a_partial_result_upward() {
+    let swarm = Swarm::team(&["a", "b", "c"], "flow = 'hierarchy'\n");
+    swarm.ctl("task new one").ok();
+    swarm.passes("a", "one");
+    swarm.passes("b", "one");
+    swarm.claims("c", "one");
+    swarm.sh("c", "swarm_handoff --next --status partial --reason half").ok();
+    swarm.sh("b", &swarm.claims("b", "one").command_after("That returns the task")).ok();
+    swarm.claims("a", "one").prints("status: partial");
 }

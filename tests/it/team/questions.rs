@@ -93,3 +93,15 @@ fn a_delegators_note_reaches_whichever_worker_has_or_gets_the_task() {
     swarm.is_idle("b");
     assert!(swarm.attention().is_empty());
 }
+
+#[test]
+fn of_a_pool_the_worker_that_delegated_is_asked() {
+    let swarm = Swarm::team(&["a 2", "b"], ASKING);
+    swarm.start("a_2", "whole");
+    swarm.splits("a_2", "whole", &["part"]);
+    swarm.hand_on("a_2").ok();
+    swarm.claims("b", "part");
+    let id = ask(&swarm, "b");
+    swarm.is_idle("a");
+    swarm.next("a_2").ok().prints(&format!("QUESTION: {id}"));
+}

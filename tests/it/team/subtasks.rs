@@ -101,6 +101,7 @@ fn a_parked_parent_sends_them_to_its_first_role_and_they_inherit_from_it() {
         [&swarm.card("one")["priority"], &swarm.card("two")["priority"], &swarm.card("inner")["lineage"][0]],
         ["10", "30", "v3"]
     );
+    swarm.refuses(OP, "swarmctl task set one --under v4", "has its lineage from whole");
     swarm.refuses(OP, "swarmctl task start one", "waits for whole to be handed on");
     swarm.ctl("task start whole").ok().prints("which waits for its subtasks: one, two");
     swarm.works("b", "one", "one");
@@ -321,4 +322,108 @@ fn in_a_hierarchy_with_role_branches_each_has_a_delegation_of_its_own() {
     }
     swarm.ctl("land").ok();
     assert!(swarm.has(OP, "src/one") && swarm.has(OP, "docs/two"));
+}
+
+#[test]
+fn those_of_an_unclaimed_parent_bring_back_nothing_that_the_trunk_has_dropped() {
+    let swarm = Swarm::team(&["a 2", "b"], "");
+    swarm.commit(OP, "secret", "x").ok();
+    swarm.ctl("task new whole --park").ok();
+    swarm.splits(OP, "whole", &["one", "two"]);
+    swarm.ctl("task start whole").ok();
+    swarm.claims("a", "one");
+    swarm.git(OP, "reset --hard HEAD~");
+    swarm.commit(OP, "other", "x").ok();
+    swarm.works("a_2", "two", "two");
+    swarm.passes("b", "two");
+    swarm.works("a", "one", "one");
+    swarm.passes("b", "one");
+    swarm.passes("b", "whole");
+    swarm.ctl("land").ok();
+    assert_eq!(swarm.git(OP, "show --name-only --format="), "one\ntwo");
+}
+
+#[test]
+fn a_subtask_can_mend_what_kept_its_parent_from_landing() {
+    let swarm = Swarm::team(&["a", "b"], HIERARCHY);
+    swarm.ctl("task new whole").ok();
+    swarm.passes("a", "whole");
+    swarm.works("b", "whole", "same");
+    swarm.sh("a", "ready_for_next && done_with_current").ok();
+    swarm.commit(OP, "same", "the operator's").ok();
+    swarm.ctl("land").exits(1);
+    swarm.claims("a", "whole");
+    swarm.splits("a", "whole", &["mend"]);
+    swarm.hand_on("a").ok();
+    swarm.next("b").exits(1).prints("REASON: whole has come back: it conflicts").warns("MERGE_CONFLICT");
+    swarm.commit("b", "same", "both").ok();
+    swarm.hand_on("b").ok();
+    swarm.sh("a", "ready_for_next && done_with_current").ok();
+    swarm.claims("a", "whole").lacks("REASON");
+    swarm.done("a").ok();
+    swarm.ctl("land").ok();
+    assert_eq!(swarm.read(OP, "same"), "both");
+}
+
+#[test]
+fn a_parent_whose_mail_names_a_worker_is_split_for_that_workers_role() {
+    let swarm = Swarm::team(&["a", "b 2"], "approve = ['a']\n");
+    swarm.start("a", "whole");
+    swarm.splits("a", "whole", &["part"]);
+    swarm.hand_on("a").ok();
+    swarm
+        .sh(OP, "sed -i 's/^to: b$/to: b_2/' .swarmforge/handoffs/pending_approval/*.handoff && swarmctl show whole")
+        .ok()
+        .prints("to: b_2");
+    swarm.ctl("approve whole").ok();
+    swarm.claims("b", "part");
+}
+
+#[test]
+fn a_parent_that_stands_still_behind_a_parked_card_is_in_attention() {
+    let swarm = Swarm::team(&["a", "b"], "");
+    swarm.start("a", "whole");
+    swarm.splits("a", "whole", &["part --park"]);
+    assert!(swarm.attention().is_empty());
+    swarm.hand_on("a").ok();
+    swarm.deliver();
+    let item = swarm.item("waiting");
+    assert_eq!(item.summary, "part is parked, and whole cannot go on without it");
+    swarm.sh(OP, &item.commands[0]).ok();
+    swarm.claims("b", "part");
+
+    assert_eq!(swarm.sh(OP, "SWARMFORGE_TEST_CRASH_AT=4 exec swarmctl task cancel whole").code, None);
+    swarm.deliver();
+    let item = swarm.item("waiting");
+    assert_eq!(item.summary, "whole stands still, since its cancel was cut short");
+    swarm.sh(OP, &item.commands[0]).ok().prints("Cancelled part.");
+}
+
+#[test]
+fn the_operator_is_told_where_a_subtask_begins_and_reads_its_text_before_approving() {
+    let swarm = Swarm::team(&["a", "b"], "approve = ['a']\n");
+    swarm.start("a", "whole");
+    swarm.ctl("task new part --parent whole --text 'Paint it'").ok().warns("so this subtask begins with b");
+    swarm.hand_on("a").ok();
+    swarm.ctl("show whole").ok().prints("Subtasks").prints("part: Paint it");
+}
+
+#[test]
+fn the_way_to_change_a_merged_subtask_works_wherever_its_parent_is() {
+    let swarm = Swarm::team(&["a", "b"], "");
+    swarm.start("a", "whole");
+    swarm.splits("a", "whole", &["one", "two"]);
+    swarm.hand_on("a").ok();
+    let obey = |name: &str, words: &str| {
+        swarm.deliver();
+        let refusal = swarm.refuses(OP, "swarmctl task reopen one --comment x", words);
+        swarm.sh(OP, &refusal.command_after("To change that").replace("NAME", name)).ok();
+    };
+    swarm.works("b", "one", "one");
+    obey("three", "--parent whole");
+    swarm.passes("b", "two");
+    swarm.passes("b", "three");
+    obey("later", "--after whole");
+    swarm.passes("b", "whole");
+    obey("", "task reopen whole");
 }

@@ -114,9 +114,9 @@ fn a_cycle_or_an_unknown_name_is_refused_and_changes_nothing() {
     swarm
         .sh(
             OP,
-            "swarmctl task new one --park && swarmctl task new two --after one && swarmctl task new three --after two",
-        )
-        .ok();
+            "swarmctl task new one --park && swarmctl task new two --after one && swarmctl task new three --park --after two",
+ )
+ .ok().warns("--park adds nothing");
     swarm.refuses(OP, "swarmctl task set one --after three --priority 10", "one after three after two after one");
     swarm.refuses(OP, "swarmctl task set one --after one", "a cycle");
     swarm.refuses(OP, "swarmctl task new self --after self", "a cycle");
