@@ -118,7 +118,7 @@ impl Store {
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    /// Held while a subtask is merged into its parent, or cancelled. Take it after the lock on finished tasks.
+    /// Held while a subtask is merged into its parent, or cancelled. Only the project's lock is taken under it.
     pub(crate) fn lock_subtasks(&self) -> Result<File> {
         lock(&self.path("landing/subtasks.lock"))
     }

@@ -13,6 +13,7 @@ use super::snapshot::Snapshot;
 use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
 use crate::model::ids::RouteName;
+use crate::model::ids::WorkerName;
 use crate::model::ids::{CommitId, DONE, RoleName, TaskId, TaskName};
 use crate::model::landing::LandingRecord;
 use crate::model::mail::MailState;
@@ -67,6 +68,9 @@ pub(crate) struct TaskView {
     pub(crate) updated: Option<Timestamp>,
     #[serde(skip)]
     pub(crate) wait: Option<Wait>,
+    /// The worker of a pool that is at work on it.
+    #[serde(skip)]
+    holder: Option<WorkerName>,
     #[serde(skip)]
     pub(crate) is_finished: bool,
     /// `land` has seen it on a branch at some time.
@@ -82,7 +86,7 @@ impl TaskView {
         match &self.waits_for {
             Some(wait) => format!("waiting for {wait}"),
             None if self.is_finished || self.state == TaskState::Cancelled => self.state.to_string(),
-            None => format!("{}, with {}", self.state, self.lane),
+            None => format!("{}, with {}", self.state, self.holder.as_ref().map_or(&*self.lane, WorkerName::as_str)),
         }
     }
 
@@ -171,6 +175,11 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             after: task.ties().after.iter().map(|other| other.name.clone()).collect(),
             waits_for: wait.as_ref().map(Wait::to_string),
             wait,
+            holder: task
+                .lane()
+                .filter(|_| state == TaskState::Working)
+                .and_then(|role| record.holders.get(role))
+                .cloned(),
             subtasks: Tally::of(project, &snapshot.board, task)?,
             level: project.settings.level_of(&record.lineage).map(String::from),
             priority: task.priority().to_string(),

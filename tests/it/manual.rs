@@ -122,3 +122,18 @@ fn every_source_file_that_the_architecture_page_names_exists() {
         assert!(Path::new(env!("CARGO_MANIFEST_DIR")).join(path).exists(), "{path}");
     }
 }
+
+#[test]
+fn the_page_on_teams_shows_a_real_tree() {
+    let swarm = Swarm::repo();
+    swarm.sh(OP, "swarmctl init --pack team && git add -A && git commit -qm Swarm").ok();
+    swarm.ctl("task new login --park").ok();
+    swarm.splits(OP, "login", &["form", "session --after form"]);
+    for line in ["new logout --after login", "new typo --route quick", "start login"] {
+        swarm.ctl(&format!("task {line}")).ok();
+    }
+    swarm.claims("specifier", "form");
+    swarm.claims("coder_2", "typo");
+    let real = swarm.ctl("task list --tree").ok().out;
+    assert!(doc("docs/team.md").contains(&format!("--tree\n{real}```")), "the page should show:\n{real}");
+}

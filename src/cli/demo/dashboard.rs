@@ -7,6 +7,8 @@ use super::stage::Stage;
 use crate::cli::out;
 use crate::error::{Error, Result};
 use crate::model::ids::{OPERATOR, TaskName, slug};
+use crate::model::request::Topic;
+use crate::model::settings::Questions;
 use crate::text;
 use crate::views::messages;
 use crate::views::project::Project;
@@ -67,17 +69,16 @@ impl Cast<'_> {
         }
         let is_hierarchy = self.project.settings.flow.has_returns();
         let is_worker = !is_hierarchy || index + 1 == roles.len();
+        if task == TASKS[0].0 && self.is_the_one_to_ask(role) {
+            if !std::mem::replace(&mut self.has_asked, true) {
+                return self.request(role, "clarify", QUESTION);
+            }
+            if !self.project.store.pending_requests(Topic::Question)?.is_empty() {
+                return Ok(());
+            }
+        }
         if !is_worker && self.project.team.has_task_branches() {
             return self.plan(role, task, &briefing);
-        }
-        if is_worker
-            && index > 0
-            && task == TASKS[0].0
-            && value(&briefing, "ANSWER").is_none()
-            && ["coder", "builder"].contains(&role)
-        {
-            let asks = !std::mem::replace(&mut self.has_asked, true);
-            return if asks { self.request(role, "clarify", QUESTION) } else { Ok(()) };
         }
         let (own, steps) = self.steps.entry(role.into()).or_default();
         *steps = if own == message { *steps + 1 } else { 0 };
@@ -101,6 +102,15 @@ impl Cast<'_> {
                 )?;
                 stage.quietly(role, "swarm_handoff.sh tmp/handoff.txt").map(drop)
             }
+        }
+    }
+
+    /// The question is for the user. Where questions go to the delegator, only the top role's get that far.
+    fn is_the_one_to_ask(&self, role: &str) -> bool {
+        let top = &self.project.team.master().role.name;
+        match self.project.settings.role(top).questions {
+            Questions::Operator => ["coder", "builder"].contains(&role),
+            Questions::Delegator => role == top.as_str(),
         }
     }
 

@@ -48,7 +48,11 @@ fn cancel_with_subtasks(project: &Project, key: &TaskRef, scope: Scope, sink: Si
     for subtask in project.store.subtasks(&task)?.iter().rev().filter(|subtask| !subtask.is_cancelled()) {
         lines.extend(cancel_with_subtasks(project, subtask.key(), Scope::Subtask, sink)?);
     }
-    let _no_merge = task.parent().map(|_| project.store.lock_subtasks()).transpose()?;
+    let _no_merge = task
+        .parent()
+        .filter(|_| project.team.has_task_branches())
+        .map(|_| project.store.lock_subtasks())
+        .transpose()?;
     if scope == Scope::Named && task.parent().is_some() {
         ending::refuse_if_landed(project, &project.store.task(key)?, "cancelled")?;
     }

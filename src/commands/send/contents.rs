@@ -48,7 +48,7 @@ pub(super) fn message(candidate: &Candidate, runs: &[Run]) -> Result<Message> {
                 terms,
                 sending.role(),
                 course.to,
-            )
+            );
         }
         None if !options.scope.is_empty() => sending.notice("--scope is dropped, since this handoff is no delegation."),
         None => {}

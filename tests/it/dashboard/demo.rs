@@ -18,7 +18,7 @@ fn play_demo(pack: &str) {
         });
         dashboard.press(verb, &[("text", text)]).is(200).says(outcome);
     }
-    let master = if pack == "four" { "specifier" } else { "coordinator" };
+    let master = if ["four", "team"].contains(&pack) { "specifier" } else { "coordinator" };
     dashboard.submit(&dashboard.page("/role", master).address("/do/say"), &[("text", "Hello")]).is(200);
     eventually("the master replies", || dashboard.page("/role", master).text().contains("Noted."));
     assert!(dashboard.interrupt().success());
@@ -33,4 +33,14 @@ fn the_pipeline_demo_runs_behind_the_dashboard() {
 #[test]
 fn the_hierarchy_demo_runs_behind_the_dashboard() {
     play_demo("hierarchy");
+}
+
+#[test]
+fn the_team_demo_runs_behind_the_dashboard() {
+    play_demo("team");
+}
+
+#[test]
+fn the_phases_demo_runs_behind_the_dashboard() {
+    play_demo("phases");
 }

@@ -243,8 +243,12 @@ fn every_demo_plays_in_panes() {
     if !available("tmux") {
         return;
     }
-    let endings =
-        [("four", "Landed greet-by-name"), ("hierarchy", "Landed fix-greeting"), ("team", "Landed add-shout")];
+    let endings = [
+        ("four", "Landed greet-by-name"),
+        ("hierarchy", "Landed fix-greeting"),
+        ("team", "Landed add-shout"),
+        ("phases", "Landed "),
+    ];
     for (pack, ending) in endings {
         let (place, sockets) = (Swarm::folder("anywhere"), tempfile::tempdir_in("/tmp").unwrap());
         let line = format!("TMPDIR=$PWD TMUX_TMPDIR={} swarmctl demo --tmux --pack {pack}", sockets.path().display());

@@ -93,7 +93,7 @@ const CASES: &[Case] = &[
         .with(TASKS)
         .after("index", "rm .git/worktrees/b/index.lock && cd .worktrees/b && ready_for_next"),
     case("waiting", "", |swarm| {
-        run(swarm, OP, "swarmctl task new u --park && swarmctl task new v --after u && swarmctl task cancel u")
+        run(swarm, OP, "swarmctl task new u --park && swarmctl task new v --after u && swarmctl task cancel u");
     }),
     case("stalled", "", |swarm| swarm.let_hours_pass(1)),
     case("stranded", "", |swarm| {
