@@ -175,6 +175,7 @@ fn chain_and_depth() {
         (pipeline, "d", "b", Fail, None, ""),
         (hierarchy, "a", "b", Pass, None, ""),
         (hierarchy, "a", "d", Pass, None, "chain"),
+        (hierarchy, "b", "d", Pass, Some(("a", 2)), "chain"),
         (hierarchy, "c", "b", Fail, Some(("b", 3)), ""),
         (hierarchy, "c", "a", Pass, Some(("b", 3)), "chain"),
         (hierarchy, "c", "b", Pass, None, "chain"),

@@ -84,7 +84,7 @@ fn the_idle_tiers() {
 
     swarm.let_hours_pass(200);
     swarm.next("b").exits(2).prints("swarmctl confirm --acknowledge");
-    swarm.ctl("confirm").exits(2).warns("--acknowledge");
+    swarm.ctl("confirm").exits(2).warns("--acknowledge").warns("swarmctl anchor list");
     let archive = swarm
         .ctl("confirm --acknowledge")
         .ok()
@@ -183,4 +183,16 @@ fn a_restore_first_saves_the_ignored_files_that_it_replaces() {
     let saved = said.split_whitespace().rfind(|word| word.starts_with("refs/")).unwrap();
     assert_eq!(swarm.git("a", &format!("show {saved}:config {saved}:out")), "2\n2");
     assert_eq!(swarm.sh("a", "cat config out/x other").out, "1\n1\n2\n");
+}
+
+#[test]
+fn the_context_has_the_last_five_actions() {
+    let swarm = Swarm::abc("");
+    for task in ["one", "two", "three"] {
+        swarm.start("a", task);
+        swarm.send("a", "b", task).ok();
+    }
+    let recent = swarm.ctl("context a --json").ok().json()["recent"].clone();
+    assert_eq!(recent.as_array().unwrap().len(), 5, "{recent}");
+    assert!(!recent.to_string().contains("claimed one") && recent.to_string().contains("claimed two"), "{recent}");
 }

@@ -298,3 +298,50 @@ fn a_block_calls_no_delegate_stalled_that_waits_and_no_task_queued_that_is_stran
     swarm.sh("hand", "done_with_current --force enough").ok();
     block().warns("No message carries it");
 }
+
+#[test]
+fn the_default_depth_is_four() {
+    let roles = ["a", "b", "c", "d", "e"];
+    let swarm = Swarm::with(&roles, "flow = 'hierarchy'\n");
+    swarm.start("a", "t");
+    for pair in roles[..4].windows(2) {
+        swarm.send(pair[0], pair[1], "t").ok();
+        swarm.next(pair[1]).ok();
+    }
+    swarm.send("d", "e", "t").blocked("depth");
+}
+
+#[test]
+fn a_resumed_delegate_is_told_the_chain_above_it_and_what_it_may_not_use() {
+    let swarm = all_the_way_down();
+    swarm.let_hours_pass(2);
+    swarm.next("builder").ok().prints("t from coordinator to governance").prints("git push");
+}
+
+#[test]
+fn a_delegation_that_nobody_has_claimed_is_called_not_started_and_is_recalled_without_force() {
+    let swarm = Swarm::with(&["boss", "hand"], "flow = 'hierarchy'\nrole.boss.orchestrator = true\n");
+    swarm.start("boss", "t");
+    swarm.send("boss", "hand", "t").ok();
+    swarm.deliver();
+    swarm.sh("boss", "swarmctl check src/lib.rs").blocked("delegated").warns("It is not started");
+    swarm.sh("boss", "swarmctl recall t").ok();
+    assert!(may_edit(&swarm, "boss", "src/lib.rs"));
+}
+
+#[test]
+fn an_orchestrator_may_keep_what_it_has_learnt_wherever_the_settings_say() {
+    let swarm = delegated("role.boss.orchestration_files = ['lessons/']\n", "");
+    swarm.commit("boss", "lessons/git.md", "x").ok();
+    assert!(!may_edit(&swarm, "boss", "src/lib.rs"));
+}
+
+#[test]
+fn a_commit_can_be_made_to_ask_for_a_recent_check() {
+    let check = "[[check]]\nname = 'tests'\nrun = 'true'\n";
+    let require = "[[require]]\nbefore = 'commit'\npassed = 'tests'\nwithin = '10m'\nseverity = 'warn'\n";
+    let swarm = Swarm::abc(&format!("{check}{require}"));
+    swarm.commit("a", "one", "x").ok().warns("WARNING require:");
+    swarm.sh("a", "swarmctl verify").ok();
+    swarm.commit("a", "two", "x").ok().lacks("WARNING");
+}

@@ -145,7 +145,7 @@ fn the_context_and_a_resumed_session_name_the_phase_and_its_progress() {
     down_to_a_builder(&swarm);
     let progress = "milestone m: 0 of 1 subtask in; phase phase: 0 of 1 subtask in; plan plan: 0 of 1 subtask in";
     swarm.ctl("context builder").ok().prints(progress);
-    swarm.ctl("context governance").ok().prints("phase phase: 0 of 1");
+    swarm.ctl("context governance").ok().prints("phase phase: 0 of 1").prints("git, swarmctl, cat");
     swarm.let_hours_pass(2);
     swarm.claims("builder", "task").prints("SESSION: resumed").prints(progress);
 }
@@ -192,7 +192,7 @@ fn the_upper_roles_only_read_and_plan_and_builders_start_no_agents() {
         swarm.sh(who, "swarmctl check PROJECT.md ROADMAP.md tasks/x/PLAN.md tasks/x/VERIFICATION.md").ok();
         swarm.sh(who, "swarmctl check src/lib.rs").blocked("writes");
     }
-    for line in ["claude -p hello", "git stash", "tmux send-keys x"] {
+    for line in ["claude -p hello", "git stash", "git merge main", "tmux send-keys x"] {
         shell("builder_2", line).exits(2).blocked("denied");
     }
     tool(&swarm, "builder_2", "Agent", &json!({})).exits(2).blocked("denied");
@@ -301,4 +301,27 @@ fn the_printed_step_carries_a_partial_result_upward() {
     swarm.sh("c", "swarm_handoff --next --status partial --reason half").ok();
     swarm.sh("b", &swarm.claims("b", "one").command_after("That returns the task")).ok();
     swarm.claims("a", "one").prints("status: partial");
+}
+
+#[test]
+fn a_phase_is_tested_before_it_returns_and_what_it_leaves_is_saved_when_the_next_begins() {
+    let swarm = phases();
+    swarm.start("coordinator", "m");
+    swarm.splits("coordinator", "m", &["first", "second"]);
+    swarm.write("coordinator", "PROJECT.md", "x");
+    swarm.works("coordinator", "m", "ROADMAP.md");
+    swarm.claims("governance", "first");
+    swarm.commit("governance", "tasks/first/VERIFICATION.md", "x").ok();
+    swarm.sh("governance", "swarm_handoff --to coordinator").ok();
+    assert_eq!(swarm.check_runs(), ["governance"]);
+    swarm.write("governance", "tasks/thoughts.md", "x");
+    swarm.claims("governance", "second").warns("refs/swarmforge/checkpoints/governance/");
+}
+
+#[test]
+fn git_can_be_left_to_one_role() {
+    let swarm = Swarm::team(&["a", "b"], "role.a.deny_commands = ['git']\n");
+    let rebase = |who| tool(&swarm, who, "Bash", &json!({ "command": "git rebase main" }));
+    rebase("a").exits(2).blocked("denied");
+    rebase("b").ok();
 }
