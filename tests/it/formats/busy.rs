@@ -3,7 +3,6 @@
 use super::ROLES;
 use crate::fixture::{OP, Swarm};
 
-/// The limits are a century, so that the fixture reads the same at any age.
 const SETTINGS: &str = "branches = 'task'
 approve = ['a']
 [worktree]
@@ -14,7 +13,10 @@ deny_commands = ['git push']
 name = 'tests'
 roles = []
 run = 'test ! -e bad'
-[timing]
+";
+
+/// The limits are a century, so that a fixture reads the same at any age.
+pub const NO_TIME_LIMITS: &str = "[timing]
 stalled_after = '876000h'
 resumed_after = '876000h'
 stale_after = '876000h'
@@ -37,7 +39,7 @@ fn pass(swarm: &Swarm, task: &str, roles: usize, extra: Option<&str>) {
 
 /// A project with task branches, and tasks in every state.
 pub fn project() -> Swarm {
-    let swarm = Swarm::with(&ROLES, SETTINGS);
+    let swarm = Swarm::with(&ROLES, &format!("{SETTINGS}{NO_TIME_LIMITS}"));
     swarm.sh(OP, "git add -A && git commit -qm Prompts").ok();
     for task in ["landed", "reverted", "cancelled", "finished", "reopened", "blocked"] {
         pass(&swarm, task, 4, None);

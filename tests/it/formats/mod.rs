@@ -4,6 +4,7 @@
 //! written once and never changed.
 
 mod busy;
+mod plans;
 mod version_1;
 mod version_2;
 
@@ -49,8 +50,9 @@ fn open(version: &str) -> (Swarm, Stored) {
         serde_json::from_str(&places(&swarm).iter().fold(text, |text, (name, path)| text.replace(name, path))).unwrap();
     fs::write(swarm.home().join("history"), &stored.history).unwrap();
     swarm.sh(OP, "git init -q && git fast-import --quiet < ~/history && git reset -q --hard").ok();
-    for role in ROLES {
-        swarm.git(OP, &format!("worktree add -q .worktrees/{role} swarmforge-{role}"));
+    let branches = swarm.git(OP, "branch --list 'swarmforge-*' --format='%(refname:short)'");
+    for worker in branches.lines().filter_map(|branch| branch.strip_prefix("swarmforge-")) {
+        swarm.git(OP, &format!("worktree add -q .worktrees/{worker} swarmforge-{worker}"));
     }
     if stored.files.keys().any(|path| path.starts_with(".worktrees/.landing/")) {
         swarm.git(OP, "worktree add -q --detach .worktrees/.landing");
@@ -93,7 +95,7 @@ fn assert_still_says(now: &Value, then: &Value, place: &str) {
 
 #[test]
 fn every_version_reads_as_it_did() {
-    for version in ["1", "2"] {
+    for version in ["1", "2", "2-plans"] {
         let (swarm, stored) = open(version);
         for (command, then) in stored.readings {
             assert_still_says(&reading(&swarm, &command), &then.parse().unwrap(), &format!("{version}: {command}"));
@@ -104,9 +106,18 @@ fn every_version_reads_as_it_did() {
 #[test]
 #[ignore = "writes the fixture of a new format version"]
 fn store_the_present_version() {
-    let swarm = busy::project();
-    let file = fixture(swarm.read(OP, ".swarmforge/format").trim());
-    assert!(!file.exists(), "{} is what a release stored, and must stay as it is", file.display());
+    let mut is_new = false;
+    for (swarm, suffix) in [(busy::project(), ""), (plans::project(), "-plans")] {
+        let file = fixture(&format!("{}{suffix}", swarm.read(OP, ".swarmforge/format").trim()));
+        if !file.exists() {
+            store(&swarm, &file);
+            is_new = true;
+        }
+    }
+    assert!(is_new, "this version has its fixtures, and they must stay as they are");
+}
+
+fn store(swarm: &Swarm, file: &Path) {
     let list = "find . -name .git -prune -o -type f -print
         find .git/swarmforge .git/hooks .git/config .git/info/exclude .git/worktrees/*/config.worktree -type f";
     let paths = swarm.sh(OP, list).ok().out;
@@ -114,8 +125,8 @@ fn store_the_present_version() {
     let stored = Stored {
         history: swarm.sh(OP, "git fast-export --all").ok().out,
         files: paths.map(|path| (path.to_owned(), swarm.read(OP, path))).collect(),
-        readings: READINGS.map(|command| (command.to_owned(), reading(&swarm, command).to_string())).into(),
+        readings: READINGS.map(|command| (command.to_owned(), reading(swarm, command).to_string())).into(),
     };
     let text = serde_json::to_string_pretty(&stored).unwrap() + "\n";
-    fs::write(file, places(&swarm).iter().fold(text, |text, (name, path)| text.replace(path, name))).unwrap();
+    fs::write(file, places(swarm).iter().fold(text, |text, (name, path)| text.replace(path, name))).unwrap();
 }
