@@ -36,7 +36,8 @@ pub(super) fn propagation(cell: &str) -> Option<Propagation> {
 }
 
 fn worker_count(cell: &str) -> Result<usize, String> {
-    match cell.parse() {
+    // A table program may write a whole number so, when other cells of the column are empty.
+    match cell.strip_suffix(".0").unwrap_or(cell).parse() {
         _ if cell.is_empty() => Ok(1),
         Ok(count @ 1..=MAX_ROLES) => Ok(count),
         _ => Err(format!("`workers` is '{}'; give a whole number from 1 to 1,000", text::excerpt(cell, 40))),

@@ -159,7 +159,7 @@ impl Landing<'_> {
         }
         let branch = repo.branch()?.ok_or_else(|| {
             Error::refused("the main checkout is on no branch")
-                .hint(format!("Run `git -C {} switch BRANCH`, then `swarmctl land`.", repo.dir().display()))
+                .hint(format!("Run `{} switch BRANCH`, then `swarmctl land`.", text::git_in(repo.dir())))
         })?;
         attempt::merge(&self.merger, commit.as_str(), &format!("task {name}"))
             .map_err(|trouble| trouble.explain(repo, &format!("{name} ({})", commit.short()), Inbound::Landing))?;

@@ -2,6 +2,8 @@
 
 use super::*;
 use crate::model::branches::{ClaimStart, TaskBranch};
+use crate::model::plan::Dispatch;
+use crate::model::transition::PlanStep;
 
 const BORN: Timestamp = Timestamp::UNIX_EPOCH;
 const LATER: Timestamp = Timestamp::constant(60, 0);
@@ -105,6 +107,31 @@ fn every_transition_from_every_stage() {
             };
             assert_eq!(found.split(',').next(), Some(expected), "{transition:?} from {stage:?}");
         }
+    }
+}
+
+#[test]
+fn the_ways_into_and_out_of_waiting() {
+    let a = &role("a");
+    let split = || Transition::Plan(PlanStep::Split(Dispatch::start(a)));
+    let start = || Transition::Plan(PlanStep::Start { to: a, home: None });
+    let depend = Transition::Plan(PlanStep::Depend { by: Actor::Operator, after: vec![TaskRef::named("u")] });
+    let [_, with_a, _, finished, cancelled] = stages();
+    for (stage, steps, expected) in [
+        (&with_a, vec![depend], "waiting"),
+        (&with_a, vec![split(), Transition::Arrive(a), Transition::SendBack(a), Transition::Reopen(a)], "waiting"),
+        (&with_a, vec![split(), start()], "with a"),
+        (&with_a, vec![start()], "!is not waiting"),
+        (&Stage::Waiting, vec![start()], "with a"),
+        (&Stage::Waiting, vec![Transition::Cancel], "cancelled"),
+        (&Stage::Waiting, vec![Transition::Finish { by: a, commit: None }], "!is with waiting"),
+        (&finished, vec![split()], "!is finished"),
+        (&cancelled, vec![start()], "!was cancelled"),
+    ] {
+        let mut task = task_at(stage);
+        let outcome = steps.iter().try_for_each(|step| task.apply(step.clone(), LATER).map(drop));
+        let found = outcome.map_or_else(|objection| format!("!{objection}"), |()| in_short(task.stage()));
+        assert_eq!(found.split(',').next(), Some(expected), "{steps:?} from {stage:?}");
     }
 }
 

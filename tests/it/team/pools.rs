@@ -274,3 +274,9 @@ fn a_pool_that_cannot_be_gets_a_clear_error_and_changes_nothing() {
     assert!(swarm.item("settings").summary.contains("several workers need task branches"));
     swarm.start("a", "one");
 }
+
+#[test]
+fn the_number_of_workers_may_be_empty_or_have_a_point() {
+    let swarm = Swarm::team(&["a ", "b 2.0"], "");
+    assert_eq!(["a", "b"].map(|role| swarm.role(role)["workers"].as_array().unwrap().len()), [1, 2]);
+}
