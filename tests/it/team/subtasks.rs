@@ -29,7 +29,7 @@ fn they_go_out_after_the_approval_run_in_parallel_and_land_as_one_commit() {
     assert!(swarm.has("b", "spec") && swarm.has("b_2", "spec"));
     assert_eq!(
         swarm.ctl("task list --tree").ok().out,
-        "whole [0/3]: waiting for its subtasks: left, right, last\n  left: working, with b\n  right: working, with b\n  last: waiting for left\n"
+        "whole [0/3]: waiting for its subtasks: left, right, last\n  left: working, with b\n  right: working, with b_2\n  last: waiting for left\n"
     );
     swarm.works("b", "left", "left");
     swarm.works("b_2", "right", "right");
