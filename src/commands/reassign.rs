@@ -40,7 +40,9 @@ pub(crate) fn reassign(project: &Project, id: &str, comment: Option<&str>, sink:
             return Err(Error::failed(format!("{name} no longer holds {what}, so nothing was changed"))
                 .hint("`swarmctl status` shows where it is now."));
         }
-        let mut words = vec![format!("it was taken from {name}, and starts again from its last handoff.\n{saved}")];
+        let mut words = vec![format!(
+            "it was taken from {name}. Do it again from its last handoff, which your worktree has.\n{saved}"
+        )];
         words.extend(comment.map(String::from));
         pass_on_words(project, tx, worker, &mail, words)?;
         let mut message = mail.message.clone();
