@@ -95,8 +95,8 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
         task_branch::try_to_show_tip(project, &tasks[0], sink);
     }
     // A parent, or a task that comes after this one, may go on now.
-    if !ending.is_empty() && project.store.has_waiting_cards()? {
-        deliver::follow_up(project, Courier::Helper(worker));
+    if !ending.is_empty() {
+        deliver::move_waiting_cards(project, Courier::Helper(worker))?;
     }
     Ok(Completion::Closed(closed))
 }

@@ -89,8 +89,12 @@ mod tests {
             };
             for row in &roster.rows {
                 let role = settings.role(&row.role);
+                let clients: &[&str] = match (pack.name, row.role.as_str()) {
+                    ("phases", "builder") => &["claude", "codex", "gemini", "copilot", "grok", "opencode"],
+                    _ => &[],
+                };
                 assert!(
-                    row.path != root && !role.notes && role.deny_commands[..denied.len()] == *denied,
+                    row.path != root && !role.notes && role.deny_commands == [denied, clients].concat(),
                     "{}",
                     row.role
                 );

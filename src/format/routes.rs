@@ -8,7 +8,7 @@ use crate::model::team::{Route, Routes};
 use crate::text;
 
 /// Checks one route. `earlier` are those that were read before it.
-pub(super) fn route<'n>(
+fn route<'n>(
     name: &str,
     roles: impl IntoIterator<Item = &'n str>,
     roster: &Roster,

@@ -167,6 +167,11 @@ impl Default for RoleSettings {
 }
 
 impl RoleSettings {
+    /// All that it may run, if that is limited.
+    pub(crate) fn describe_commands(&self) -> Option<String> {
+        Some(text::join(self.allow_commands.as_ref()?.iter().map(String::as_str).chain(["the helpers"]), ", "))
+    }
+
     /// What the role may write, in words.
     pub(crate) fn describe_writes(&self) -> String {
         match &self.writes {
@@ -349,6 +354,10 @@ impl Settings {
         let level = self.level_of(&task.record().lineage);
         let mut of_levels = self.require.iter().map(Spanned::get_ref).filter(|require| require.level.is_some());
         task.parent().is_none() && !of_levels.any(|require| require.binds_level(level))
+    }
+
+    pub(crate) fn is_on(&self, rule: Rule) -> bool {
+        self.severity(rule).unwrap_or(rule.default_severity()) != Severity::Off
     }
 
     pub(crate) fn max_depth(&self) -> usize {

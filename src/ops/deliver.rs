@@ -131,6 +131,14 @@ pub(crate) fn follow_up(project: &Project, courier: Courier) {
     tolerate(pass(project, courier), "deliver at once");
 }
 
+/// The same for a command that has queued no mail, so that a pass could only move a waiting card.
+pub(crate) fn move_waiting_cards(project: &Project, courier: Courier) -> Result<()> {
+    if project.store.has_waiting_cards()? {
+        follow_up(project, courier);
+    }
+    Ok(())
+}
+
 /// Commits one transaction for each recipient of each message, so that each fits that recipient's sandbox.
 fn empty_outbox(project: &Project, courier: Courier) -> Result<Report> {
     let (outbox, held) = transact::look(project, |mailroom| Ok((mailroom.outbox()?, mailroom.held()?)))?;

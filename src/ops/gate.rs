@@ -7,6 +7,7 @@ use crate::git::Repo;
 use crate::model::claim::Claim;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::CommitId;
+use crate::model::rule::Rule;
 use crate::model::settings::Before;
 use crate::model::state::State;
 use crate::model::team::Actor;
@@ -48,7 +49,9 @@ impl<'a> Case<'a> {
         let mut tasks = claim.tasks();
         tasks.extend(delegated.iter().map(|open| open.task.clone()));
         let mut scopes = Vec::new();
-        if let (Actor::Worker(worker), false) = (actor, state.delegations.is_empty()) {
+        if let Actor::Worker(worker) = actor
+            && project.settings.is_on(Rule::Scope)
+        {
             for task in claim.tasks() {
                 let ancestors = project.store.ancestors(&project.store.record_of(&task)?)?;
                 scopes.push(state.scopes(&worker.role.name, &task, &ancestors));

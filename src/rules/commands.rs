@@ -59,7 +59,7 @@ impl Judge<'_> {
                     || allowed.iter().any(|entry| starts_with(command, entry))
             };
             if let Some(other) = commands.iter().find(|command| !is_allowed(command)) {
-                let list = text::join(allowed.iter().map(String::as_str).chain(["the helpers"]), ", ");
+                let list = own.describe_commands().unwrap_or_default();
                 let cause = format!("{role} may not run `{}`. It may run only: {list}.", text::excerpt(&other[0], 60));
                 findings.push(Finding::new(Rule::Denied, cause).remedy(
                     "Write files with your edit tool. Leave other commands to a role that may run them, and say what is needed with --brief FILE.",

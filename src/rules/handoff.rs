@@ -49,7 +49,8 @@ impl Judge<'_> {
             WayBack::Operator => {
                 "No role before you is on this task's route. To leave it to the operator: swarm_handoff.sh --next --status fail --reason \"why\"".into()
             }
-            WayBack::Nowhere => { "Nobody waits for a return of this task from you. Run ready_for_next.sh to see what is yours.".into()
+            WayBack::Nowhere => {
+                "Nobody waits for a return of this task from you. Run ready_for_next.sh to see what is yours.".into()
             }
         }))
     }

@@ -101,7 +101,7 @@ pub(crate) struct Judge<'a> {
     /// The worktree, as printed commands name it.
     pub(crate) worktree: String,
     pub(crate) tasks: Vec<TaskRef>,
-    /// For each claimed task, the scopes of all the delegations that enclose it.
+    /// For each claimed task, the scopes of all the delegations that enclose it. Empty while `scope` is off.
     pub(crate) scopes: Vec<Vec<&'a Globs>>,
     pub(crate) force: Option<&'a str>,
     /// Whether a send names its recipients in a draft, and not with a flag.
@@ -122,11 +122,6 @@ impl Judge<'_> {
             rule => rule.default_severity(),
         };
         finding.severity.or(self.settings.severity(finding.rule)).unwrap_or(default)
-    }
-
-    /// Whether a rule that is off by default has been switched on.
-    pub(crate) fn is_on(&self, rule: Rule) -> bool {
-        self.settings.severity(rule).unwrap_or(rule.default_severity()) != Severity::Off
     }
 
     pub(super) fn allowance(&self, finding: &Finding) -> Option<&Allowance> {

@@ -128,8 +128,7 @@ impl Judge<'_> {
         let left =
             |scopes: &Vec<&Globs>| scopes.iter().find(|scope| !scope.matches(&touch.path)).map(ToString::to_string);
         let left: Vec<_> = self.scopes.iter().map(left).collect::<Option<_>>().unwrap_or_default();
-        if !left.is_empty() && self.is_on(Rule::Scope) && !touch.hotfix && !own.orchestration_files.matches(&touch.path)
-        {
+        if !left.is_empty() && !touch.hotfix && !own.orchestration_files.matches(&touch.path) {
             let finding =
                 Finding::new(Rule::Scope, format!("this task was delegated with the scope: {}.", left.join(", ")));
             findings.push(finding.remedy("If it cannot be done inside that, send it back with --status partial (or fail) --reason \"which paths it needs\"."));

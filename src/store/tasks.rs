@@ -144,6 +144,15 @@ impl Store {
         Ok(self.subtasks(task)?.into_iter().filter(Task::is_outstanding).collect())
     }
 
+    /// The same for all the tasks of a message.
+    pub(crate) fn outstanding_subtasks_of_all(&self, keys: &[TaskRef]) -> Result<Vec<Task>> {
+        let mut all = Vec::new();
+        for task in self.tasks(keys)? {
+            all.extend(self.outstanding_subtasks(&task)?);
+        }
+        Ok(all)
+    }
+
     /// A task's parent, then that one's, and so on.
     pub(crate) fn ancestors(&self, record: &TaskRecord) -> Result<Vec<TaskRef>> {
         let mut ancestors = Vec::new();

@@ -86,10 +86,8 @@ fn held(project: &Project, mail: &Mail) -> Result<Item> {
     let reason = mail.message.handoff().and_then(|handoff| handoff.reason.as_deref()).unwrap_or("no reason given");
     let sender = from.role().and_then(|name| project.team.role(name));
     let untested = if sender.is_some_and(|role| project.skips_checks(role)) { "; no check ran on it" } else { "" };
-    let mut subtasks = Vec::new();
-    for task in project.store.tasks(tasks)? {
-        subtasks.extend(project.store.outstanding_subtasks(&task)?.iter().map(|subtask| subtask.key().clone()));
-    }
+    let subtasks: Vec<_> =
+        project.store.outstanding_subtasks_of_all(tasks)?.iter().map(|subtask| subtask.key().clone()).collect();
     let split =
         if subtasks.is_empty() { String::new() } else { format!(", as the subtasks {}", ids::task_names(&subtasks)) };
     let (kind, summary) = match mail.message.hold() {

@@ -92,12 +92,7 @@ fn permissions(project: &Project, role: &Role) -> Vec<String> {
     if !denied.is_empty() {
         lines.push(format!("may not use: {}", text::join(denied, ", ")));
     }
-    if let Some(allowed) = &own.allow_commands {
-        lines.push(format!(
-            "may run only: {}",
-            text::join(allowed.iter().map(String::as_str).chain(["the helpers"]), ", ")
-        ));
-    }
+    lines.extend(own.describe_commands().map(|allowed| format!("may run only: {allowed}")));
     if role.needs_approval {
         lines.push("its forwards wait for approval".to_owned());
     }

@@ -17,6 +17,7 @@ use crate::model::ids::{CommitId, CommitRef, MessageId, RoleName, TaskName, Work
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::Message;
 use crate::model::request::{Request, Topic};
+use crate::model::task::Task;
 use crate::store::files;
 use crate::text;
 use crate::text::MIB;
@@ -227,12 +228,9 @@ pub(crate) fn find(project: &Project, snapshot: &Snapshot, typed: &str) -> Resul
 }
 
 fn subtasks(project: &Project, message: &Message) -> Result<Vec<String>> {
-    let mut described = Vec::new();
-    for task in project.store.tasks(&message.tasks)? {
-        for subtask in project.store.outstanding_subtasks(&task)? {
-            let text = project.store.task_text(subtask.name())?.unwrap_or_default();
-            described.push(format!("{}: {}", subtask.name(), text::hang(text.trim())));
-        }
-    }
-    Ok(described)
+    let describe = |subtask: &Task| {
+        let text = project.store.task_text(subtask.name())?.unwrap_or_default();
+        Ok(format!("{}: {}", subtask.name(), text::hang(text.trim())))
+    };
+    project.store.outstanding_subtasks_of_all(&message.tasks)?.iter().map(describe).collect()
 }

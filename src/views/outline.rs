@@ -7,7 +7,7 @@ use crate::git::Repo;
 use crate::model::flow::Directions;
 use crate::model::ids::{RoleName, TaskName};
 use crate::model::message::Message;
-use crate::model::rule::{Rule, Severity};
+use crate::model::rule::Rule;
 use crate::model::settings::Before;
 use crate::model::state::State;
 use crate::model::task::Task;
@@ -75,7 +75,7 @@ impl Outline {
             let is_required = is_whole
                 && outline.level.is_some()
                 && !task.is_at_home_with(&role.name)
-                && settings.severity(Rule::Traceable) != Some(Severity::Off);
+                && settings.is_on(Rule::Traceable);
             // What has come back from a landing or a merge needs one worker to mend it.
             let is_new_work = project.store.failed_to_land(task)?.is_none();
             if let Some(taker) = taker

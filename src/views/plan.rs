@@ -53,6 +53,13 @@ impl fmt::Display for Wait {
     }
 }
 
+/// In the same words.
+impl serde::Serialize for Wait {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
 /// The tasks that waiting cards are tied to, each read once.
 struct Others<'a> {
     project: &'a Project,

@@ -58,16 +58,15 @@ pub(crate) struct TaskView {
     pub(crate) route: Option<RouteName>,
     pub(crate) parent: Option<TaskName>,
     pub(crate) after: Vec<TaskName>,
-    /// What a waiting card waits for, in words.
-    pub(crate) waits_for: Option<String>,
+    #[serde(rename = "waits_for")]
+    pub(crate) wait: Option<Wait>,
     pub(crate) subtasks: Option<Tally>,
     pub(crate) level: Option<String>,
     pub(crate) priority: String,
     pub(crate) lineage: Vec<String>,
     pub(crate) created: Option<Timestamp>,
     pub(crate) updated: Option<Timestamp>,
-    #[serde(skip)]
-    pub(crate) wait: Option<Wait>,
+
     /// The worker of a pool that is at work on it.
     #[serde(skip)]
     holder: Option<WorkerName>,
@@ -83,7 +82,7 @@ pub(crate) struct TaskView {
 impl TaskView {
     /// Its state, with whom it is or what it waits for.
     pub(crate) fn standing(&self) -> String {
-        match &self.waits_for {
+        match &self.wait {
             Some(wait) => format!("waiting for {wait}"),
             None if self.is_finished || self.state == TaskState::Cancelled => self.state.to_string(),
             None => format!("{}, with {}", self.state, self.holder.as_ref().map_or(&*self.lane, WorkerName::as_str)),
@@ -173,7 +172,7 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             route: project.chain().of(task).route_name(),
             parent: task.parent().map(|parent| parent.name.clone()),
             after: task.ties().after.iter().map(|other| other.name.clone()).collect(),
-            waits_for: wait.as_ref().map(Wait::to_string),
+
             wait,
             holder: task
                 .lane()

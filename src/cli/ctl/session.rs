@@ -76,7 +76,7 @@ impl Confirm {
         let (finished, waiting): (Vec<_>, Vec<_>) = overview.tasks.iter().partition(|task| task.is_finished);
         let finished =
             finished.iter().map(|task| format!("{}{}", task.name, if task.landed { "" } else { " (not landed)" }));
-        let cards = waiting.iter().map(|task| match &task.waits_for {
+        let cards = waiting.iter().map(|task| match &task.wait {
             Some(wait) => format!("{} (for {wait})", task.name),
             None => format!("{} (with {})", task.name, task.lane),
         });

@@ -21,24 +21,22 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
     let snapshot = transact::snapshot(project)?;
     let task = find(project, &snapshot, name)?;
     ending::refuse_if_landed(project, &project.store.task(&task)?, "cancelled")?;
-    let lines = cancel_with_subtasks(project, &task, Scope::Named, sink)?;
+    let lines = cancel_with_subtasks(project, &task, Cancelled::ByName, sink)?;
     // It may have been the last subtask that its parent waited for.
-    if project.store.has_waiting_cards()? {
-        deliver::follow_up(project, Courier::Operator);
-    }
+    deliver::move_waiting_cards(project, Courier::Operator)?;
     Ok(lines)
 }
 
 /// Why a task is cancelled.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Scope {
-    Named,
-    /// With its parent, and so even if it is merged into that.
-    Subtask,
+enum Cancelled {
+    ByName,
+    /// Even if it is merged into that.
+    WithParent,
 }
 
 /// The subtasks go first, so that a cancel that is cut short can be repeated by name.
-fn cancel_with_subtasks(project: &Project, key: &TaskRef, scope: Scope, sink: Sink) -> Result<Vec<String>> {
+fn cancel_with_subtasks(project: &Project, key: &TaskRef, why: Cancelled, sink: Sink) -> Result<Vec<String>> {
     let mut lines = vec![format!("Cancelled {}.", key.name)];
     // A parked task does not go on when its subtasks go, and the delivery pass merges nothing into it.
     let task = transact::change(project, |tx| {
@@ -46,14 +44,14 @@ fn cancel_with_subtasks(project: &Project, key: &TaskRef, scope: Scope, sink: Si
         if task.ties().split.is_some() { tx.apply(key, Transition::Plan(PlanStep::Park)) } else { Ok(task) }
     })?;
     for subtask in project.store.subtasks(&task)?.iter().rev().filter(|subtask| !subtask.is_cancelled()) {
-        lines.extend(cancel_with_subtasks(project, subtask.key(), Scope::Subtask, sink)?);
+        lines.extend(cancel_with_subtasks(project, subtask.key(), Cancelled::WithParent, sink)?);
     }
     let _no_merge = task
         .parent()
         .filter(|_| project.team.has_task_branches())
         .map(|_| project.store.lock_subtasks())
         .transpose()?;
-    if scope == Scope::Named && task.parent().is_some() {
+    if why == Cancelled::ByName && task.parent().is_some() {
         ending::refuse_if_landed(project, &project.store.task(key)?, "cancelled")?;
     }
     let snapshot = transact::snapshot(project)?;

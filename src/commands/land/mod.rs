@@ -23,8 +23,8 @@ pub(crate) fn land(project: &Project, order: &Order, say: Sink, sink: Sink) -> R
         return role_branches::land(project, order, &named, say, sink);
     }
     let landed = task_branches::land(project, order, &named, say);
-    if !order.is_dry_run && project.store.has_waiting_cards()? {
-        deliver::follow_up(project, Courier::Operator);
+    if !order.is_dry_run {
+        deliver::move_waiting_cards(project, Courier::Operator)?;
     }
     landed
 }

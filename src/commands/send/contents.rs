@@ -1,8 +1,8 @@
 //! What a git handoff says: its headers, the terms of a delegation, and the evidence.
 
+use super::account::Account;
 use super::gate::Candidate;
 use super::sending::Sending;
-use crate::commands::send::gate::Account;
 use crate::error::Result;
 use crate::format::payload::{self, Evidence};
 use crate::model::ids::CommitRef;

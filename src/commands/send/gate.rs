@@ -6,14 +6,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::sending::Sending;
 use crate::error::{Cause, Error, Result};
-use crate::git::Commit;
 use crate::git::{Dirty, Repo};
 use crate::model::delegation::Delegation;
 use crate::model::event::Event;
 use crate::model::flow::Chain;
 use crate::model::flow::Course;
 use crate::model::ids::{CommitId, TaskRef};
-use crate::model::message::Message;
 use crate::model::message::{Hold, Purpose, Status};
 use crate::model::rule::Rule;
 use crate::model::settings::Before;
@@ -56,13 +54,6 @@ pub(super) struct Passed {
     pub(super) new_work: Option<CommitId>,
     /// The sender's own paths, where a delegation or a hotfix needs to know them.
     pub(super) touched: BTreeSet<String>,
-}
-
-/// The commits behind a handoff, by their subjects and the files that they change.
-#[derive(Default)]
-pub(super) struct Account {
-    pub(super) subjects: Vec<String>,
-    pub(super) files: BTreeSet<String>,
 }
 
 impl<'a> Candidate<'a> {
@@ -183,7 +174,7 @@ impl<'a> Candidate<'a> {
     }
 
     pub(super) fn needs_evidence(&self) -> bool {
-        self.case.judge.is_on(Rule::Evidence)
+        self.sending.project.settings.is_on(Rule::Evidence)
     }
 
     fn lack_of_evidence(&self, runs: &[Run]) -> Result<Option<Finding>> {
@@ -193,38 +184,6 @@ impl<'a> Candidate<'a> {
         }
         let is_checked = self.is_checked(runs) || self.course.owed.is_some_and(|open| open.is_checked);
         Ok((!is_checked && self.account()?.files.is_empty()).then(|| judge.no_evidence()))
-    }
-
-    /// What it has to show. A return accounts for all that was done below the delegator, and any other handoff for the
-    /// sender's own part.
-    pub(super) fn account(&self) -> Result<Account> {
-        let repo = &self.sending.workspace.repo;
-        let mut account = Account::default();
-        for commit in self.commits_to_account_for()?.iter().filter(|commit| commit.parents.len() < 2) {
-            account.subjects.push(commit.subject().to_owned());
-            let changes = repo.diff(repo.first_parent(&commit.id)?.as_ref(), &commit.id)?;
-            account.files.extend(changes.into_iter().map(|change| change.path));
-        }
-        Ok(account)
-    }
-
-    fn commits_to_account_for(&self) -> Result<Vec<Commit>> {
-        let Sending { workspace, claim, project, .. } = self.sending;
-        let delegated = self.course.owed.and_then(|open| open.commit.clone());
-        let (Some(delegated), Purpose::Return) = (delegated, self.purpose) else {
-            return Ok(self.authored.commits().cloned().collect());
-        };
-        let mut hidden = project.store.baseline()?.unwrap_or_default();
-        hidden.push(delegated);
-        hidden.extend(project.trunk_commit()?);
-        hidden.extend(self.tasks[0].record().branch.as_ref().and_then(|branch| branch.fork.clone()));
-        if !claim.messages().any(Message::brings_result) && !claim.is_empty() {
-            hidden.extend(self.result.base.clone());
-        }
-        let since = workspace.repo.commits_between(std::slice::from_ref(&self.result.head), &hidden)?;
-        // Its branch may also hold commits for a task that was taken from it, and they come along.
-        let earlier = self.authored.commits().map(|commit| &commit.id).filter(|id| !since.contains(id));
-        earlier.chain(&since).map(|id| workspace.repo.commit(id)).collect()
     }
 
     fn refuse_early_return(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! `swarm_handoff`: validate a draft, and queue it in one step with all that goes with it.
 
+mod account;
 mod carried;
 mod contents;
 mod gate;

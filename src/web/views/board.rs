@@ -34,8 +34,9 @@ fn card(view: &View, task: &TaskView) -> Markup {
         li.card id=(key("card", task.id.as_str())) data-state=(state) {
             h4 { (view.task_link(task.name.as_str())) }
             @if !task.lineage.is_empty() { p.lineage { (task.lineage.join(" / ")) } }
-            @if let Some(wait) = &task.waits_for { p.lineage { "For " (wait) } }
-            div.line { span.state data-state=(state) { (word) }
+            @if let Some(wait) = &task.wait { p.lineage { "For " (wait) } }
+            div.line {
+                span.state data-state=(state) { (word) }
                 @if !task.can_land() { (view.age(task.updated)) }
                 (view.task_action(task, "cross", "×"))
             }
