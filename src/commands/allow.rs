@@ -8,6 +8,7 @@ use crate::model::globs::Globs;
 use crate::model::ids::{TaskRef, UnknownFields};
 use crate::model::rule::{Allowance, Level, Rule};
 use crate::ops::transact;
+use crate::store::migrations::SECOND_FORMAT;
 use crate::store::tx::Tx;
 use crate::text;
 use crate::views::project::Project;
@@ -59,6 +60,10 @@ pub(crate) fn allow(
             .tasks(&allowance.task)
             .detail(format!("reason: {reason} {}", allowance.paths));
         tx.log(event);
+        // The first release does not know these rules, and could not read the live state.
+        if matches!(rule, Rule::Scope | Rule::Evidence) {
+            tx.require_format(SECOND_FORMAT)?;
+        }
         tx.state.allowances.push(allowance.clone());
         Ok(allowance)
     })

@@ -325,3 +325,12 @@ fn git_can_be_left_to_one_role() {
     rebase("a").exits(2).blocked("denied");
     rebase("b").ok();
 }
+
+#[test]
+fn an_allowance_for_a_rule_that_the_first_release_lacks_raises_the_format() {
+    for (rule, format) in [("writes", "1\n"), ("scope", "2\n"), ("evidence", "2\n")] {
+        let swarm = Swarm::abc("");
+        swarm.ctl(&format!("allow a {rule} --reason needed")).ok();
+        assert_eq!(swarm.read(OP, ".swarmforge/format"), format, "{rule}");
+    }
+}
