@@ -42,6 +42,16 @@ pub(crate) fn age(duration: Duration) -> String {
     }
 }
 
+/// A duration in its two largest units: `45s`, `12m5s`, `1h57m`, `9d3h`.
+pub(crate) fn length(duration: Duration) -> String {
+    match duration.as_secs() {
+        s @ 0..60 => format!("{s}s"),
+        s @ 60..3600 => format!("{}m{}s", s / 60, s % 60),
+        s @ 3600..86_400 => format!("{}h{}m", s / 3600, s % 3600 / 60),
+        s => format!("{}d{}h", s / 86_400, s % 86_400 / 3600),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,6 +63,7 @@ mod tests {
         assert_eq!(stamp(at), "20260826T224536Z");
         assert_eq!(fine(at), "20260826T224536178441Z");
         assert_eq!(parse_duration("1h30m"), Some(Duration::from_secs(5400)));
+        assert_eq!([59, 61, 7020, 90_000].map(Duration::from_secs).map(length), ["59s", "1m1s", "1h57m", "1d1h"]);
         assert_eq!(parse_duration("168h").map(age).unwrap(), "7d");
         assert_eq!([parse_duration("10"), parse_duration("-1s"), parse_duration("soon")], [None; 3]);
     }

@@ -5,6 +5,7 @@ use crate::model::event::{Event, EventKind};
 use crate::model::remedy::Remedy;
 use crate::model::team::{Actor, Worker};
 use crate::ops::transact;
+use crate::text;
 use crate::views::project::Project;
 
 /// The named role's workers, or the named worker, or else all of them.
@@ -17,6 +18,7 @@ pub(crate) fn pause<'p>(project: &'p Project, actor: Actor, name: Option<&str>) 
     let workers = chosen(project, name)?;
     transact::change(project, |tx| {
         for worker in workers {
+            tx.state.of_mut(worker).is_paused_by_name |= name.is_some();
             if !tx.state.of(worker).paused {
                 tx.state.of_mut(worker).paused = true;
                 tx.log(Event::new(EventKind::Paused, &worker.name).by(actor));
@@ -26,11 +28,22 @@ pub(crate) fn pause<'p>(project: &'p Project, actor: Actor, name: Option<&str>) 
     })
 }
 
-/// Returns the workers that it concerns. No worker ends its own pause.
-pub(crate) fn resume<'p>(project: &'p Project, actor: Actor, name: Option<&str>) -> Result<&'p [Worker]> {
-    let workers = chosen(project, name)?;
+/// Whose pause ends.
+#[derive(Clone, Copy)]
+pub(crate) enum Whom<'a> {
+    Named(&'a str),
+    All,
+    /// Those that were paused by name stay so.
+    AllButNamed,
+}
+
+/// Returns a sentence on whom it has resumed, and one on whom it has not. No worker ends its own pause.
+pub(crate) fn resume(project: &Project, actor: Actor, whom: Whom) -> Result<Vec<String>> {
+    let workers = chosen(project, if let Whom::Named(name) = whom { Some(name) } else { None })?;
     transact::change(project, |tx| {
-        for worker in workers {
+        let stays = |worker: &&Worker| matches!(whom, Whom::AllButNamed) && tx.state.of(worker).is_paused_by_name;
+        let (kept, resumed): (Vec<_>, Vec<_>) = workers.iter().partition(stays);
+        for &worker in &resumed {
             if !tx.state.of(worker).paused {
                 continue;
             }
@@ -41,8 +54,13 @@ pub(crate) fn resume<'p>(project: &'p Project, actor: Actor, name: Option<&str>)
                 )));
             }
             tx.state.of_mut(worker).paused = false;
+            tx.state.of_mut(worker).is_paused_by_name = false;
             tx.log(Event::new(EventKind::Resumed, &worker.name).by(actor));
         }
-        Ok(workers)
+        let sentence = |(lead, workers): &(&str, Vec<&Worker>)| {
+            format!("{lead} {}.", text::join(workers.iter().map(|worker| &worker.name), ", "))
+        };
+        let outcomes = [("Resumed", resumed), ("Still paused by name:", kept)];
+        Ok(outcomes.iter().filter(|(_, workers)| !workers.is_empty()).map(sentence).collect())
     })
 }

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::model::event::{Event, EventKind};
+use crate::model::ids::WorkerName;
 use crate::model::request::Topic;
 use crate::model::team::Actor;
 use crate::ops::questions;
@@ -29,12 +30,15 @@ pub(crate) fn reply(project: &Project, actor: Actor, id: &str, reply: &str) -> R
                 ));
             }
         };
-        chat.answer(reply, tx.now);
-        tx.put_request(&chat);
         let addressee = chat.to.as_ref().and_then(|name| project.team.worker(name)).unwrap_or(project.team.master());
         tx.state.of_mut(addressee).notices.retain(|notice| !notice.is_about(id));
         // A worker in the main checkout cannot be told from the operator, who has no chat to reply to.
         let author = if actor == Actor::Operator { Actor::Worker(addressee) } else { actor };
+        chat.answer(reply, tx.now);
+        if author != Actor::Worker(addressee) {
+            chat.replied_by = Some(WorkerName::as_written(author.name()));
+        }
+        tx.put_request(&chat);
         tx.log(Event::new(EventKind::Replied, author).id(id).detail(reply));
         Ok(())
     })

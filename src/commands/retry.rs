@@ -5,8 +5,10 @@ use crate::model::event::{Event, EventKind};
 use crate::model::ids::{self, CommitRef, TaskRef, WorkerName};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::{Hold, Message};
+use crate::model::notice::Alert;
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::state::TroubleKind;
+use crate::model::task::Stage;
 use crate::model::team::{Actor, Worker};
 use crate::model::transition::Transition;
 use crate::ops::decision::{self, Decision, Target};
@@ -41,13 +43,10 @@ pub(crate) fn retry(project: &Project, id: &str, comment: Option<&str>) -> Resul
             let worker = withdraw::revive(tx, project, snapshot, &task)?;
             retry.queued_again(tx, &[worker], &[task])
         }
-        Target::Alert(alert) => {
-            let dismissed = decision::dismiss(tx, &alert)?;
-            let Some(task) = alert.failed_task() else { return Ok(dismissed) };
-            let worker = project.worker(alert.role.as_str())?;
-            withdraw::start_again(tx, worker, task, None)?;
-            retry.queued_again(tx, &[worker], std::slice::from_ref(task))
-        }
+        Target::Alert(alert) => match alert.failed_task() {
+            Some(task) => retry.after_failure(tx, &alert, task),
+            None => decision::dismiss(tx, &alert),
+        },
         Target::Leftover(task) => {
             Err(Error::failed(format!("{} was cancelled, so there is nothing to retry", task.name))
                 .hint("`swarmctl attention` shows how to undo its work, and `swarmctl task new` starts it afresh."))
@@ -77,8 +76,32 @@ struct Retry<'a> {
 }
 
 impl Retry<'_> {
-    /// Gives the workers the comment, and says that they will get the tasks.
+    /// Gives a failed task to the role that has reported it.
+    fn after_failure(&self, tx: &mut Tx, report: &Alert, key: &TaskRef) -> Result<String> {
+        let worker = self.project.worker(report.role.as_str())?;
+        tx.state.alerts.retain(|other| other.id != report.id);
+        if let Stage::Failed { commit, .. } = tx.store().task(key)?.stage().clone() {
+            tx.apply(key, Transition::Review { commit, comment: None })?;
+        }
+        tx.log(self.event(worker).id(&report.id).tasks([key]));
+        withdraw::start_again(tx, worker, key, None)?;
+        self.pass_comment_on(tx, &[worker], std::slice::from_ref(key))
+    }
+
+    fn event(&self, worker: &Worker) -> Event {
+        Event::new(EventKind::Retried, &worker.name).by(Actor::Operator).comment(self.comment.unwrap_or_default())
+    }
+
+    /// Journals the comment and passes it on, for work that is in the workers' queues again.
     fn queued_again(&self, tx: &mut Tx, workers: &[&Worker], tasks: &[TaskRef]) -> Result<String> {
+        if let (Some(_), Some(worker)) = (self.comment, workers.first()) {
+            tx.log(self.event(worker).tasks(tasks));
+        }
+        self.pass_comment_on(tx, workers, tasks)
+    }
+
+    /// Gives the workers the comment, and says that they will get the tasks.
+    fn pass_comment_on(&self, tx: &mut Tx, workers: &[&Worker], tasks: &[TaskRef]) -> Result<String> {
         match (self.comment, tasks.first()) {
             (None, _) => {}
             (comment, Some(task)) if self.project.team.has_task_branches() => {
@@ -104,7 +127,10 @@ impl Retry<'_> {
             lines.push(format!("The handoff could not be delivered: {}.", error.message()));
         }
         tx.log(
-            Event::new(EventKind::Retried, &worker.name).by(Actor::Operator).message(message).detail(lines.join("\n")),
+            Event::new(EventKind::Retried, &worker.name)
+                .by(Actor::Operator)
+                .message(message)
+                .comment(&lines.join("\n")),
         );
         lines.extend(tx.mailroom().reviews(mail)?.into_iter().map(|(path, comment)| format!("{path}: {comment}")));
         let has_own_branch = self.project.team.has_task_branches();
@@ -183,7 +209,7 @@ impl Retry<'_> {
         if !tx.state.of(worker).notices.iter().any(|notice| !notice.shown && notice.text == said) {
             tx.tell(worker, Notice::new(NoticeKind::Feedback, said, tx.now).on(mail.message.tasks.first()));
             tx.log(
-                Event::new(EventKind::Retried, &worker.name).by(Actor::Operator).message(&mail.message).detail(said),
+                Event::new(EventKind::Retried, &worker.name).by(Actor::Operator).message(&mail.message).comment(said),
             );
         }
         tx.state.of_mut(worker).merge.take_if(|trouble| trouble.kind == TroubleKind::Failed);

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::model::landing::Obstruction;
 use crate::ops::landing::{queue, waiting};
 use crate::views::project::Project;
+use crate::views::revision::Reviewed;
 
 /// How long after a run that git or the disk has stopped the next one waits.
 const AFTER_A_FAULT: Duration = Duration::from_secs(60);
@@ -24,7 +25,7 @@ impl Lander {
         }
         let say = |line: &str| project.log_daemon(line);
         let ran = queue::take_turn(project, &say)
-            .and_then(|lock| queue::run(project, &lock, &waiting::worth_trying(project)?, &say));
+            .and_then(|lock| queue::run(project, &lock, &waiting::worth_trying(project)?, &Reviewed::new(), &say));
         // What the queue has put down to the trunk or its checkout is not tried again until that changes.
         let would_repeat = ran.is_err() && !waiting::worth_trying(project)?.is_empty();
         let is_fault =

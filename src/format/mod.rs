@@ -14,6 +14,7 @@ pub(crate) mod payload;
 #[cfg(test)]
 mod properties;
 pub(crate) mod request;
+pub(crate) mod review;
 pub(crate) mod roster;
 pub(crate) mod routes;
 pub(crate) mod settings;

@@ -7,6 +7,9 @@ use crate::model::message::{Purpose, Sender, Status};
 use crate::text;
 
 pub(crate) const OPENING: &str = "Re-read your role and constitution.";
+/// The finding of a send at which no check ran.
+pub(crate) const NO_CHECK: &str = "no check ran";
+
 /// Evidence is for reading; git has the full lists.
 const MAX_LISTED: usize = 200;
 
@@ -50,6 +53,12 @@ pub(crate) fn cut(payload: &str, file: &Path) -> String {
 pub(crate) fn findings_in(body: &str) -> Vec<&str> {
     let listed = body.rsplit_once("\nevidence:\n").map_or("", |(_, listed)| listed);
     listed.lines().map_while(|line| line.strip_prefix("  - ")).collect()
+}
+
+/// The sender's own instructions, as [`brief`] has put them into a body.
+pub(crate) fn brief_in(body: &str) -> Option<String> {
+    let (_, rest) = body.split_once("\nbrief:\n").or(body.strip_prefix("brief:\n").map(|rest| ("", rest)))?;
+    Some(text::join(rest.lines().map_while(|line| line.strip_prefix("  ")), "\n"))
 }
 
 fn list(name: &str, items: &[String]) -> String {

@@ -5,8 +5,20 @@ use crate::model::ids::WorkerName;
 use crate::model::request::{Request, Topic};
 use crate::time;
 
-const KNOWN: [&str; 11] =
-    ["id", "status", "role", "to", "created_at", "updated_at", "response", "task_id", "task", "task_ids", "task_names"];
+const KNOWN: [&str; 12] = [
+    "id",
+    "status",
+    "role",
+    "to",
+    "created_at",
+    "updated_at",
+    "response",
+    "replied_by",
+    "task_id",
+    "task",
+    "task_ids",
+    "task_names",
+];
 
 /// A request that is not answered; its folder tells the caller whether it is. A file without headers is still
 /// somebody's question, so all of it becomes the text.
@@ -22,6 +34,7 @@ pub(crate) fn parse(topic: Topic, id: &str, source: &str) -> Request {
         updated_at: headers.typed("updated_at"),
         text: body.trim().to_owned(),
         response: headers.get("response").map(unescape),
+        replied_by: headers.get("replied_by").map(WorkerName::as_written),
         done: false,
         unknown: headers.0.into_iter().filter(|(name, _)| !KNOWN.contains(&name.as_str())).collect(),
     }
@@ -37,6 +50,7 @@ pub(crate) fn render(request: &Request) -> String {
     headers.set_some("updated_at", request.updated_at.map(time::iso));
     let response = request.response.as_ref().filter(|text| !text.is_empty());
     headers.set_some("response", response.map(|text| text.replace('\\', r"\\")));
+    headers.set_some("replied_by", request.replied_by.as_ref());
     headers.set_first_task(&request.tasks);
     headers.set_task_lists(&request.tasks);
     headers.0.extend(request.unknown.clone());

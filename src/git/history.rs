@@ -1,12 +1,9 @@
 //! Questions about ranges of commits, which always go to git.
 
 use std::collections::HashSet;
-use std::io::Read;
-use std::process::Stdio;
 
 use super::objects::Commit;
 use super::repo::{Repo, oid};
-use super::run::cannot_run;
 use crate::error::Result;
 use crate::model::ids::CommitId;
 
@@ -159,26 +156,5 @@ impl Repo {
             tips = self.git(["merge-base", "--independent"]).args(tips.iter().map(CommitId::as_str)).commits()?;
         }
         Ok(tips)
-    }
-
-    /// A unified diff for people to read, of at most `limit` bytes, and whether it was cut short.
-    pub(crate) fn patch(&self, old: Option<&CommitId>, new: &CommitId, limit: usize) -> Result<(String, bool)> {
-        let options = ["-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-color"];
-        let mut git = self.git(options).args([&self.tree_name(old)?, new.as_str()]);
-        git.command.stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut running = git.command.spawn().map_err(|cause| cannot_run(&cause))?;
-        let mut patch = Vec::new();
-        if let Some(stdout) = running.take_stdout() {
-            stdout.take(limit as u64 + 1).read_to_end(&mut patch).map_err(|cause| cannot_run(&cause))?;
-        }
-        let cut = patch.len() > limit;
-        let status = running.wait().map_err(|cause| cannot_run(&cause))?;
-        // Closing the pipe has told git to stop, so only a whole diff has an exit status that matters.
-        if !cut && !status.success() {
-            // A second run has git's reason.
-            git.run()?;
-        }
-        patch.truncate(limit);
-        Ok((String::from_utf8_lossy(&patch).into_owned(), cut))
     }
 }

@@ -15,6 +15,7 @@ mod objects;
 mod operation;
 #[cfg(test)]
 mod parity;
+mod patch;
 mod paths;
 mod pins;
 mod preview;
@@ -42,8 +43,9 @@ pub(crate) use locate::Checkout;
 pub(crate) use merge::{AutoMerge, MERGE_VARIABLE};
 pub(crate) use objects::Commit;
 pub(crate) use operation::Operation;
+pub(crate) use patch::{ChangedFile, DiffForm, Patch};
 pub(crate) use pins::PINS;
-pub(crate) use preview::{DiffForm, Effect, Preview};
+pub(crate) use preview::{Effect, Preview};
 pub(crate) use repo::Repo;
 pub(crate) use revert::Remains;
 pub(crate) use status::Dirty;

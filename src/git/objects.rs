@@ -164,7 +164,7 @@ impl Repo {
     }
 
     /// A name for a commit's tree, or for the empty one.
-    pub(super) fn tree_name(&self, commit: Option<&CommitId>) -> Result<String> {
+    pub(crate) fn tree_name(&self, commit: Option<&CommitId>) -> Result<String> {
         match commit {
             Some(id) => Ok(id.to_string()),
             None => self.git(["hash-object", "-t", "tree", "--stdin"]).text(),

@@ -1,5 +1,6 @@
 //! What landing would do, worked out in a trial, so that it changes nothing in the repository.
 
+use super::patch::{DiffForm, Patch};
 use super::repo::Repo;
 use super::trial::Trial;
 use crate::error::Result;
@@ -19,13 +20,6 @@ pub(crate) enum Effect {
     Changes(Vec<String>),
     /// With the place, in words.
     Conflicts(String),
-}
-
-/// How much of a diff is shown.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum DiffForm {
-    Patch,
-    Stat,
 }
 
 impl<'r> Preview<'r> {
@@ -87,10 +81,8 @@ impl<'r> Preview<'r> {
         Ok((commit, merged.conflict()))
     }
 
-    /// How two commits or trees differ, for people to read.
-    pub(crate) fn diff(&self, old: &str, new: &str, form: DiffForm) -> Result<String> {
-        let form = if form == DiffForm::Stat { "--stat" } else { "--patch" };
-        let options = ["-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--no-ext-diff", "--no-color", form];
-        Ok(String::from_utf8_lossy(&self.trial.git(&options).args([old, new]).bytes()?).into_owned())
+    /// How two commits or trees differ. Either may be one that only this preview knows.
+    pub(crate) fn diff(&self, old: &str, new: &str, form: DiffForm) -> Result<Patch> {
+        self.trial.patch(old, new, form)
     }
 }

@@ -1,5 +1,7 @@
 //! An event: one line of the journal.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -179,8 +181,26 @@ pub(crate) struct Event {
     pub(crate) priority: Option<Weight>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) detail: String,
+    /// Of a check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) run: Option<CheckRun>,
+    /// The operator's comment as it was written, where `detail` has lost some of it or its line breaks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    comment: Option<String>,
     #[serde(flatten)]
     unknown: UnknownFields,
+}
+
+/// How one run of a check went.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CheckRun {
+    pub(crate) name: String,
+    pub(crate) passed: bool,
+    /// `pass`, or `fail` with the cause.
+    pub(crate) result: String,
+    pub(crate) millis: u64,
+    /// Its output's file, below the folder of check logs.
+    pub(crate) log: Option<PathBuf>,
 }
 
 impl Event {
@@ -198,6 +218,8 @@ impl Event {
             status: None,
             priority: None,
             detail: String::new(),
+            run: None,
+            comment: None,
             unknown: UnknownFields::new(),
         }
     }
@@ -242,6 +264,22 @@ impl Event {
 
     pub(crate) fn detail(self, detail: impl AsRef<str>) -> Self {
         Self { detail: text::excerpt(detail.as_ref(), 2000), ..self }
+    }
+
+    pub(crate) fn run(self, run: CheckRun) -> Self {
+        Self { run: Some(run), ..self }
+    }
+
+    /// A detail that the next review shows again, line by line.
+    pub(crate) fn comment(self, comment: &str) -> Self {
+        let event = self.detail(comment);
+        let kept = &comment[..comment.floor_char_boundary(100_000)];
+        Self { comment: (event.detail != kept).then(|| kept.to_owned()), ..event }
+    }
+
+    /// The comment, or else the detail.
+    pub(crate) fn words(&self) -> &str {
+        self.comment.as_ref().unwrap_or(&self.detail)
     }
 
     /// The worker, or else the role.

@@ -32,6 +32,9 @@ pub(crate) struct Request {
     pub(crate) updated_at: Option<Timestamp>,
     pub(crate) text: String,
     pub(crate) response: Option<String>,
+    /// Who wrote the response to chat, unless that is whom it was for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) replied_by: Option<WorkerName>,
     pub(crate) done: bool,
     /// Headers that this release does not know.
     #[serde(skip)]
@@ -57,6 +60,7 @@ impl Request {
             updated_at: None,
             text: text.trim().into(),
             response: None,
+            replied_by: None,
             done: false,
             unknown: Vec::new(),
         }

@@ -43,6 +43,9 @@ pub(crate) struct State {
 #[serde(default)]
 pub(crate) struct WorkerState {
     pub(crate) paused: bool,
+    /// It was paused by its own or its role's name, and not only with all the others.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) is_paused_by_name: bool,
     pub(crate) last_active: Option<Timestamp>,
     /// What it has claimed. The files in its worktree say the same, unless git has cleaned them away.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -378,7 +378,7 @@ impl Task {
 
     fn rework(&mut self, to: &RoleName, comment: &str, now: Timestamp) -> Event {
         let commit = self.finished_commit().cloned();
-        let event = Event::new(EventKind::Reopened, to).by(Actor::Operator).commit(commit.as_ref()).detail(comment);
+        let event = Event::new(EventKind::Reopened, to).by(Actor::Operator).commit(commit.as_ref()).comment(comment);
         self.review(commit, self.record.branch.as_ref().map(|_| comment.to_owned()));
         if self.record.landing.failures >= MAX_FAILURES {
             self.record.comeback.failure = self.record.landing.stopped.take();

@@ -1,7 +1,7 @@
 //! Running `[[check]]` commands, and remembering which have passed on which files.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -14,11 +14,12 @@ use super::transact;
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Leash, Program};
 use crate::git::{Dirty, Repo};
-use crate::model::event::{Event, EventKind};
+use crate::model::event::{CheckRun, Event, EventKind};
 use crate::model::ids::{self, UnknownFields};
 use crate::model::settings::Check;
 use crate::model::state::{Files, Pass, WorkerState};
 use crate::model::team::{Actor, Worker};
+use crate::store::check_logs::Output;
 use crate::store::tx::Tx;
 use crate::views::project::Project;
 use crate::{text, time};
@@ -51,6 +52,13 @@ impl Run {
         format!("{}: {} ({:.1}s{source})", self.name, self.result, self.millis as f64 / 1000.0)
     }
 
+    /// Its line of the journal.
+    pub(crate) fn event(&self, project: &Project, by: impl ToString) -> Event {
+        let Self { name, passed, result, millis, log, .. } = self.clone();
+        let log = log.map(|log| project.store.check_log_name(&log).to_owned());
+        Event::new(EventKind::Check, by).run(CheckRun { name, passed, result, millis, log }).detail(self.summary())
+    }
+
     /// The result, and the end of the output.
     pub(crate) fn account(&self) -> Result<String> {
         Ok(format!("{}\n{}", self.summary(), self.tail()?).trim_end().to_owned())
@@ -58,16 +66,8 @@ impl Run {
 
     /// The end of the output.
     pub(crate) fn tail(&self) -> Result<String> {
-        const BYTES: u64 = 4000;
         let Some(path) = &self.log else { return Ok(String::new()) };
-        let mut log = File::open(path).on("read", path)?;
-        let length = log.metadata().on("read", path)?.len();
-        log.seek(SeekFrom::Start(length.saturating_sub(BYTES))).on("read", path)?;
-        let mut end = Vec::new();
-        log.take(BYTES).read_to_end(&mut end).on("read", path)?;
-        let end = text::plain(&end);
-        let lines: Vec<_> = end.lines().map(|line| format!("| {line}")).collect();
-        Ok(lines[lines.len().saturating_sub(20)..].join("\n"))
+        Ok(Output::of(path, 4000)?.map(|output| output.quoted()).unwrap_or_default())
     }
 }
 
@@ -209,7 +209,7 @@ pub(crate) fn run(
         let job = Job { dir: repo.dir(), owner: actor.name(), actor, leash: None };
         let run = execute(project, check, job, sink)?;
         transact::change(project, |tx| {
-            tx.log(Event::new(EventKind::Check, actor).tasks(&tasks).detail(run.summary()));
+            tx.log(run.event(project, actor).tasks(&tasks));
             if let Actor::Worker(worker) = actor {
                 remember(tx, worker, check, &run, &files);
             }

@@ -24,7 +24,7 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
 }
 
 /// Opens a file without waiting, as a pipe that nobody writes to would have it.
-fn open(path: &Path) -> Result<Option<File>> {
+pub(super) fn open(path: &Path) -> Result<Option<File>> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     match rustix::fs::open(path, flags, Mode::empty()).map_err(std::io::Error::from) {
         Err(error) if is_absent(&error) => Ok(None),

@@ -2,6 +2,7 @@
 //! that may be lost without harm, such as the record of a commit or of a pane.
 
 mod board;
+pub(crate) mod check_logs;
 pub(crate) mod commits;
 pub(crate) mod config;
 pub(crate) mod daemon;

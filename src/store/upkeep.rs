@@ -40,11 +40,6 @@ impl Store {
         self.path("bin")
     }
 
-    /// Where the full output of checks is kept.
-    pub(crate) fn check_logs(&self) -> PathBuf {
-        self.path("checks")
-    }
-
     /// Holds the set-up command that has run to its end in a worktree.
     pub(crate) fn setup_mark(worktree: &Path) -> PathBuf {
         worktree.join(STATE_DIR).join("setup-done")

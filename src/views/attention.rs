@@ -97,7 +97,7 @@ fn held(project: &Project, mail: &Mail) -> Result<Item> {
         Some(Hold::Loop) => (ItemKind::Loop, format!("{names} is in a loop: {from} sends it to {to} yet again")),
         Some(result) => (ItemKind::FailedTask, format!("{from} reports {names} as {result}: {reason}")),
     };
-    let item = Item::new(kind, mail.stem(), summary).of(from).on(tasks.first()).since(mail.since());
+    let item = Item::new(kind, mail.stem(), summary).of(from).on(tasks).since(mail.since());
     let item = item.settled_by(&[Approve, SendBack, Show]);
     Ok(if kind == ItemKind::Loop { item.or_for_task(Remedy::History) } else { item })
 }
@@ -125,7 +125,7 @@ fn failed(mail: &Mail, reason: &str) -> Item {
     let item =
         Item::new(ItemKind::FailedMail, mail.stem(), format!("mail{about} failed: {}", text::excerpt(reason, 400)))
             .of(recipient.as_ref().map_or_else(|| from.to_string(), RoleName::to_string))
-            .on(tasks.first())
+            .on(tasks)
             .since(mail.since());
     if mail.defect().is_some() { item.settled_by(&[Skip, Show]) } else { item.settled_by(&[Retry, Skip, Show]) }
 }
@@ -180,7 +180,7 @@ fn stuck_claim(project: &Project, snapshot: &Snapshot, queue: &Queue, view: &Wor
             Item::new(ItemKind::Stalled, claimed.label(), summary).since(Some(since)).with_pane_end(view.pane_end())
         }
     };
-    let item = item.of(name).on(claimed.message.tasks.first()).settled_by(&[Retry]);
+    let item = item.of(name).on(&claimed.message.tasks).settled_by(&[Retry]);
     Some(queue.reassignment(project).into_iter().fold(item, Item::remedy).settled_by(&[Skip]))
 }
 
@@ -235,7 +235,7 @@ fn stranded_mail(project: &Project, orphan: &Mail) -> Item {
     );
     Item::new(ItemKind::Stranded, orphan.label(), summary)
         .of(holder)
-        .on(orphan.message.tasks.first())
+        .on(&orphan.message.tasks)
         .since(orphan.since())
         .settled_by(&[Retry, Skip])
 }

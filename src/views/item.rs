@@ -63,7 +63,10 @@ pub(crate) struct Item {
     pub(crate) role: Option<String>,
     /// What is the matter, then how the worker's pane ends.
     pub(crate) summary: String,
+    /// The first of `tasks`.
     pub(crate) task: Option<TaskName>,
+    #[serde(skip)]
+    pub(crate) tasks: Vec<TaskName>,
     pub(crate) since: Option<Timestamp>,
     /// The usual one first.
     #[serde(rename = "commands")]
@@ -84,6 +87,7 @@ impl Item {
             role: None,
             summary: matter.clone(),
             task: None,
+            tasks: Vec::new(),
             since: None,
             remedies: Vec::new(),
             matter,
@@ -95,8 +99,14 @@ impl Item {
         Self { role: Some(role.to_string()), ..self }
     }
 
-    pub(crate) fn on(self, task: Option<&TaskRef>) -> Self {
-        Self { task: task.map(|task| task.name.clone()), ..self }
+    pub(crate) fn on<'t>(self, tasks: impl IntoIterator<Item = &'t TaskRef>) -> Self {
+        tasks.into_iter().fold(self, |item, task| item.about(&task.name))
+    }
+
+    pub(crate) fn about(mut self, task: &TaskName) -> Self {
+        self.task.get_or_insert_with(|| task.clone());
+        self.tasks.push(task.clone());
+        self
     }
 
     pub(crate) fn since(self, since: Option<Timestamp>) -> Self {

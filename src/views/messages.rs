@@ -9,21 +9,17 @@ use serde::Serialize;
 use super::landing::Cargo;
 use super::project::Project;
 use super::snapshot::Snapshot;
-use super::{mailbox, pick};
+use super::{handoff_diff, mailbox, pick};
 use crate::error::{Result, tolerate};
 use crate::format::message;
-use crate::git::Preview;
-use crate::model::ids::{CommitId, CommitRef, MessageId, RoleName, TaskName, WorkerName};
+use crate::git::DiffForm;
+use crate::model::ids::{CommitRef, MessageId, RoleName, TaskName, TaskRef, WorkerName};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::Message;
-use crate::model::request::{Request, Topic};
 use crate::model::task::Task;
 use crate::store::files;
 use crate::text;
 use crate::text::MIB;
-
-/// The most of a diff that is shown.
-const MAX_DIFF: usize = 2 * MIB as usize;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct MessageView {
@@ -56,15 +52,25 @@ pub(crate) struct Detail {
     pub(crate) headers: BTreeMap<String, String>,
     /// With the evidence, if the helper wrote any.
     pub(crate) body: String,
-    pub(crate) task_text: Option<String>,
+    /// Of its first task.
+    task_text: Option<String>,
+    /// Each of its tasks, with its text.
+    #[serde(skip)]
+    pub(crate) tasks: Vec<(TaskName, Option<String>)>,
     /// For a held handoff: the subtasks that go out in its place, each with its text.
     #[serde(skip)]
     pub(crate) subtasks: Vec<String>,
     /// For a held handoff: the other tasks whose work its commit would bring to the operator's branch.
     pub(crate) brings_along: Vec<String>,
-    /// From the task's base to the commit. `None` for a note, or a commit that is gone.
+    /// All that its recipient gets. `None` for a note, or a commit that is gone.
     pub(crate) diff: Option<String>,
     pub(crate) diff_is_cut: bool,
+    /// Prints the whole diff.
+    #[serde(skip)]
+    pub(crate) diff_command: String,
+    /// What a reader of the diff must know.
+    #[serde(skip)]
+    pub(crate) remarks: Vec<String>,
 }
 
 impl MessageView {
@@ -92,10 +98,11 @@ impl MessageView {
 impl Detail {
     pub(crate) fn of(project: &Project, mail: &Mail) -> Result<Self> {
         let mut detail = Self::without_diff(project, mail)?;
-        if let Some(range) = Range::of(project, &mail.message)? {
-            let (diff, is_cut) = range.patch(project)?;
-            detail.diff = Some(diff);
-            detail.diff_is_cut = is_cut;
+        if let Some(diff) = handoff_diff::of(project, mail, DiffForm::Excerpt)? {
+            detail.diff = Some(diff.patch.text);
+            detail.diff_is_cut = diff.patch.is_cut;
+            detail.diff_command = diff.command;
+            detail.remarks = diff.remarks;
         }
         Ok(detail)
     }
@@ -110,11 +117,14 @@ impl Detail {
                 .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
                 .unwrap_or_default(),
         };
+        let with_text = |task: &TaskRef| Ok((task.name.clone(), project.store.task_text(&task.name)?));
+        let tasks: Vec<_> = message.tasks.iter().map(with_text).collect::<Result<_>>()?;
         Ok(Self {
             view: MessageView::of(project, mail)?,
             headers: message.as_read.iter().cloned().collect(),
             body,
-            task_text: message.tasks.first().map_or(Ok(None), |task| project.store.task_text(&task.name))?,
+            task_text: tasks.first().and_then(|(_, text)| text.clone()),
+            tasks,
             subtasks: if mail.state == MailState::Held { subtasks(project, message)? } else { Vec::new() },
             brings_along: if mail.state == MailState::Held && !project.team.has_task_branches() {
                 brings_along(project, message)?
@@ -123,6 +133,8 @@ impl Detail {
             },
             diff: None,
             diff_is_cut: false,
+            diff_command: String::new(),
+            remarks: Vec::new(),
         })
     }
 }
@@ -136,77 +148,11 @@ fn brings_along(project: &Project, message: &Message) -> Result<Vec<String>> {
     Ok(Cargo::of(&repo, &commit, &head, &message.tasks, &all)?.sentences(message.subject()))
 }
 
-/// The work that a handoff offers: from its task's base to its commit.
-pub(crate) struct Range {
-    pub(crate) base: Option<CommitId>,
-    pub(crate) commit: CommitId,
-}
-
-impl Range {
-    /// `None` for a note, or a commit that is gone.
-    pub(crate) fn of(project: &Project, message: &Message) -> Result<Option<Self>> {
-        let repo = project.repo();
-        let Some(commit) = mailbox::resolve(&repo, message.commit())? else { return Ok(None) };
-        if let (Some(trunk), Some(task)) = (project.trunk_commit()?, message.tasks.first())
-            && let Some(branch) = &project.store.task(task)?.record().branch
-        {
-            // All that the task has come to, and none of the trunk that it has merged.
-            let base = match &branch.fork {
-                Some(fork) => repo.merge_base(fork, &commit)?,
-                None => Preview::of(&repo, &trunk)?.fork_point(&commit, Some(&branch.base))?,
-            };
-            let has_landed = base.as_ref() == Some(&commit) && branch.fork.is_none();
-            return Ok(Some(Self {
-                base: if has_landed { repo.merge_base(&branch.base, &commit)? } else { base },
-                commit,
-            }));
-        }
-        // A claim replaces the sender's base with the receiver's HEAD, which may have gone another way.
-        let base = match mailbox::resolve(&repo, message.base.as_ref())? {
-            Some(base) => repo.merge_base(&base, &commit)?,
-            None => repo.first_parent(&commit)?,
-        };
-        Ok(Some(Self { base, commit }))
-    }
-
-    /// The unified diff, and whether it is cut.
-    pub(crate) fn patch(&self, project: &Project) -> Result<(String, bool)> {
-        project.repo().patch(self.base.as_ref(), &self.commit, MAX_DIFF)
-    }
-
-    /// Every changed path, whether or not a cut diff reaches it.
-    pub(crate) fn paths(&self, project: &Project) -> Result<Vec<String>> {
-        Ok(project.repo().diff(self.base.as_ref(), &self.commit)?.into_iter().map(|change| change.path).collect())
-    }
-
-    /// Newest first.
-    pub(crate) fn commits(&self, project: &Project) -> Result<Vec<CommitId>> {
-        let oldest_first = project.repo().commits_between(std::slice::from_ref(&self.commit), self.base.as_slice())?;
-        Ok(oldest_first.into_iter().rev().collect())
-    }
-
-    /// Prints the whole diff.
-    pub(crate) fn command(&self) -> String {
-        match &self.base {
-            Some(base) => format!("git diff {} {}", base.short(), self.commit.short()),
-            None => format!("git show {}", self.commit.short()),
-        }
-    }
-}
-
 /// The first line of a commit's message, unless the commit is gone.
 pub(crate) fn subject(project: &Project, commit: &str) -> Result<Option<String>> {
     let repo = project.repo();
     let Some(commit) = repo.resolve(commit)? else { return Ok(None) };
     Ok(Some(repo.commit(&commit)?.subject().to_owned()))
-}
-
-/// The last `most` chat messages to the master, each with its reply, oldest first.
-pub(crate) fn chat(project: &Project, most: usize) -> Result<Vec<Request>> {
-    let mut all = project.store.all_requests(Topic::Chat)?;
-    all.retain(|request| request.to.is_none());
-    all.sort_by_key(|request| request.created_at);
-    Ok(all.split_off(all.len().saturating_sub(most)))
 }
 
 /// One message by its file name or `id`. Of a message's copies, the one that is furthest from finished stands for all.

@@ -19,9 +19,6 @@ use crate::model::ids::{RoleName, TaskName};
 use crate::model::rule::{Allowance, Level};
 use crate::views::roles::RoleView;
 
-/// The overview leaves older finished cards to `task list`, so that its cost follows live work.
-const RECENTLY_DONE: usize = 30;
-
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct DelegationView {
     pub(crate) id: String,
@@ -57,7 +54,7 @@ pub(crate) struct Overview {
     pub(crate) trunk: Option<TrunkView>,
     pub(crate) roles: Vec<RoleView>,
     pub(crate) attention: Vec<Item>,
-    /// Every unfinished card, and the most recently finished ones.
+    /// Every card that is unfinished or has yet to land, and the most recently finished ones.
     pub(crate) tasks: Vec<TaskView>,
     pub(crate) delegations: Vec<DelegationView>,
     pub(crate) allowances: Vec<Allowance>,
@@ -86,7 +83,7 @@ impl Overview {
             snapshot.queues.iter().map(|queue| WorkerView::of(project, snapshot, queue)).collect();
         let mut attention = live::refine(project, snapshot, &mut workers)?;
         attention.extend(attention::items(project, snapshot, &workers)?);
-        let tasks = tasks::of_board(project, snapshot, &snapshot.board, RECENTLY_DONE)?;
+        let tasks = tasks::current(project, snapshot)?;
         attention.extend(tasks.iter().filter_map(|task| queue_attention::of_waiting(project, task)));
         let mut trunk = None;
         if project.team.has_task_branches() {

@@ -288,6 +288,11 @@ impl Project {
         }
     }
 
+    /// The branch on which tasks land: the trunk, or with role branches the one that ROOT is on.
+    pub(crate) fn landing_branch(&self) -> Result<Option<String>> {
+        if self.team.has_task_branches() { Ok(self.trunk_name().map(String::from)) } else { self.repo().branch() }
+    }
+
     /// Git's word on each of these tasks, in their order.
     pub(crate) fn presence(&self, tasks: &[Task]) -> Result<Vec<Presence>> {
         landed::presence(&self.repo(), self.trunk_commit()?.as_ref(), tasks)

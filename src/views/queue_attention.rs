@@ -55,9 +55,7 @@ fn waits_for_land(project: &Project) -> bool {
 pub(super) fn of_waiting(project: &Project, task: &TaskView) -> Option<Item> {
     let wait = task.wait.as_ref()?;
     let name = &task.name;
-    let item = |summary| {
-        Item { task: Some(name.clone()), ..Item::new(ItemKind::Waiting, &task.id, summary) }.since(task.updated)
-    };
+    let item = |summary| Item::new(ItemKind::Waiting, &task.id, summary).about(name).since(task.updated);
     let awaited = match wait {
         Wait::Tasks(awaited) => awaited,
         Wait::Start(Some(stopped)) if stopped == name => {
@@ -89,7 +87,7 @@ fn of_task(task: &TaskView, trunk: &Trunk) -> Option<Item> {
         }
         _ => return None,
     };
-    let item = Item { task: Some(name.clone()), ..Item::new(kind, &task.id, summary) }.since(task.updated);
+    let item = Item::new(kind, &task.id, summary).about(name).since(task.updated);
     // What has failed three times as it is would fail again.
     let remedies = if task.landing.failures >= MAX_FAILURES {
         [Remedy::Reopen, Remedy::Land]

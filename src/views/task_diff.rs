@@ -5,10 +5,11 @@ use super::landing::Cargo;
 use super::project::Project;
 use super::task_refs::HandEdit;
 use crate::error::Result;
-use crate::git::{DiffForm, Effect, Preview};
+use crate::git::{DiffForm, Effect, Patch, Preview, Repo};
 use crate::model::branches::TaskBranch;
 use crate::model::ids::CommitId;
 use crate::model::task::Task;
+use crate::text;
 
 /// How much of a task's work is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,9 +21,15 @@ pub(crate) enum Span {
 
 #[derive(Default)]
 pub(crate) struct TaskDiff {
-    pub(crate) diff: String,
+    pub(crate) patch: Patch,
+    /// The branch or the roles that would get the change. It is empty for a change that has arrived.
+    pub(crate) receiver: String,
+    /// The last commit of the change's history that is no part of it.
+    pub(crate) base: Option<CommitId>,
     /// What the reader must know beside it, a sentence each.
     pub(crate) remarks: Vec<String>,
+    /// Prints all of it.
+    pub(crate) command: String,
 }
 
 /// The branch on which the task lands, by its name and its commit.
@@ -40,20 +47,29 @@ fn target(project: &Project, task: &Task) -> Result<(String, CommitId)> {
 }
 
 pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> Result<TaskDiff> {
-    let repo = project.repo();
-    let name = task.name();
-    let Some(tip) = task.tip() else {
-        return Ok(TaskDiff {
-            remarks: vec![format!("No commit has been handed on for {name} yet.")],
-            ..TaskDiff::default()
-        });
-    };
-    let (target, head) = target(project, task)?;
-    let preview = Preview::of(&repo, &head)?;
-    let base = task.record().branch.as_ref().map(TaskBranch::origin);
-    let mut remarks = Vec::new();
+    match task.tip() {
+        Some(tip) if project.repo().has_object(tip)? => at(project, task, tip, span, form),
+        tip => {
+            let name = task.name();
+            let remark = match tip {
+                Some(tip) => format!("The commit of {name}, {}, is no longer in this repository.", tip.short()),
+                None => format!("No commit has been handed on for {name} yet."),
+            };
+            Ok(TaskDiff { remarks: vec![remark], ..TaskDiff::default() })
+        }
+    }
+}
+
+/// The commit together with what the operator has added to the task's branch.
+fn with_additions(
+    repo: &Repo,
+    preview: &Preview,
+    task: &Task,
+    tip: &CommitId,
+    remarks: &mut Vec<String>,
+) -> Result<CommitId> {
     let mut tip = tip.clone();
-    match HandEdit::of(&repo, task)? {
+    match HandEdit::of(repo, task)? {
         HandEdit::None => {}
         HandEdit::Rewritten => remarks.push(HandEdit::explain_rewrite(task)),
         HandEdit::Added(added) => match preview.merged(&tip, &added)? {
@@ -67,6 +83,18 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
             )),
         },
     }
+    Ok(tip)
+}
+
+/// A task's diff, with `tip` as the commit that the task has come to.
+pub(super) fn at(project: &Project, task: &Task, tip: &CommitId, span: Span, form: DiffForm) -> Result<TaskDiff> {
+    let repo = project.repo();
+    let name = task.name();
+    let (target, head) = target(project, task)?;
+    let preview = Preview::of(&repo, &head)?;
+    let base = task.record().branch.as_ref().map(TaskBranch::origin);
+    let mut remarks = Vec::new();
+    let tip = with_additions(&repo, &preview, task, tip, &mut remarks)?;
     let fork_point = preview.fork_point(&tip, base)?.unwrap_or(head.clone());
 
     let reviewed = if span == Span::SinceReview { task.record().reviewed.as_ref() } else { None };
@@ -74,6 +102,7 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
         remarks.push(format!("{name} has not been sent back, so this is all of it."));
     }
     let presence = project.presence(std::slice::from_ref(task))?.remove(0);
+    let receiver = if presence.has_landed() { String::new() } else { target.clone() };
     let (old, new) = match (reviewed, presence, base) {
         (Some(reviewed), presence, _) => {
             // What it has since merged of the target is none of its doing.
@@ -104,5 +133,7 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
         let all = project.store.all_tasks()?;
         remarks.extend(Cargo::of(&repo, &tip, &head, std::slice::from_ref(task.key()), &all)?.sentences(name.as_str()));
     }
-    Ok(TaskDiff { diff: preview.diff(&old, &new, form)?, remarks })
+    let flag = if reviewed.is_some() { " --since-review" } else { "" };
+    let command = format!("swarmctl task diff {}{flag}", text::quote(name.as_str()));
+    Ok(TaskDiff { patch: preview.diff(&old, &new, form)?, receiver, base: Some(fork_point), remarks, command })
 }

@@ -1,15 +1,15 @@
 //! All that there is to know of one task before it is approved or landed.
 
-use jiff::Timestamp;
 use serde::Serialize;
 
+use super::evidence::Evidence;
 use super::project::Project;
 use super::snapshot::Snapshot;
 use super::task_refs::HandEdit;
 use super::tasks::{self, TaskView};
 use super::timeline::{self, Subject};
 use crate::error::Result;
-use crate::model::event::{Event, EventKind};
+use crate::model::event::Event;
 use crate::model::ids::{CommitId, OPERATOR, RoleName};
 use crate::model::task::Task;
 
@@ -24,10 +24,12 @@ pub(crate) struct TaskReport {
     /// Its subtasks.
     pub(crate) parts: Vec<TaskView>,
     pub(crate) commits: Vec<TaskCommit>,
-    pub(crate) checks: Vec<Entry>,
-    pub(crate) overrides: Vec<Entry>,
-    /// Why it went back or was stopped, and the questions that were asked and answered about it.
-    pub(crate) comments: Vec<Entry>,
+    /// Its subtasks' too.
+    #[serde(flatten)]
+    pub(crate) evidence: Evidence,
+    /// Its own history.
+    #[serde(skip)]
+    pub(crate) events: Vec<Event>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -36,14 +38,6 @@ pub(crate) struct TaskCommit {
     /// Or the operator.
     pub(crate) role: String,
     pub(crate) subject: String,
-}
-
-/// One thing that the journal says of the task.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Entry {
-    pub(crate) at: Timestamp,
-    pub(crate) by: String,
-    pub(crate) text: String,
 }
 
 /// The task's own commits, oldest first and without merges.
@@ -88,50 +82,22 @@ pub(crate) fn title(project: &Project, task: &Task, commits: &[TaskCommit]) -> S
     title.cloned().unwrap_or_else(|| task.name().to_string())
 }
 
-fn entry(event: &Event, text: String) -> Entry {
-    Entry { at: event.at, by: event.by.as_deref().or(event.who()).unwrap_or_default().to_owned(), text }
-}
-
-fn comment(event: &Event) -> Option<Entry> {
-    let lead = match event.kind {
-        EventKind::Retried | EventKind::Reopened => "sent it back",
-        EventKind::Reassigned => "reassigned it",
-        EventKind::Asked => "asked",
-        EventKind::Answered => "answered",
-        EventKind::LandingFailed | EventKind::LandingStopped => {
-            return Some(Entry { by: "the landing queue".to_owned(), ..entry(event, event.detail.clone()) });
-        }
-        EventKind::Sent if event.status.is_some() => {
-            return Some(entry(event, event.detail.clone()));
-        }
-        _ => return None,
-    };
-    Some(entry(event, if event.detail.is_empty() { lead.to_owned() } else { format!("{lead}: {}", event.detail) }))
-}
-
 impl TaskReport {
-    pub(crate) fn of(project: &Project, task: &Task) -> Result<Self> {
-        let snapshot = Snapshot::take(project)?;
-        let view = tasks::describe(project, &snapshot, std::slice::from_ref(task))?.remove(0);
-        let events = timeline::events(project, Subject::Named(task.key().id.as_str()))?;
+    pub(crate) fn of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
+        let mut events = timeline::events_with_subtasks(project, std::slice::from_ref(task))?;
+        let evidence = Evidence::of(project, std::slice::from_ref(task.key()), &events, &Vec::from_iter(&events))?;
+        events.retain(|event| Subject::of_task(task).is_in(event));
         let commits = commits(project, task)?;
-        let checks = events.iter().filter(|event| event.kind == EventKind::Check);
-        let overrides = events.iter().filter(|event| event.kind.is_override());
-        let described = |event: &Event| {
-            let rule = event.rule.as_ref().map(|rule| format!(" {rule}")).unwrap_or_default();
-            entry(event, format!("{}{rule}: {}", event.kind, event.detail))
-        };
         Ok(Self {
-            view,
+            view: tasks::describe(project, snapshot, std::slice::from_ref(task))?.remove(0),
             title: title(project, task, &commits),
             // A later task may have a cancelled one's name, and with it the file.
             text: if task.is_cancelled() { None } else { project.store.task_text(task.name())? },
             roles: project.chain().of(task).roles().map(|role| role.name.clone()).collect(),
-            parts: tasks::describe(project, &snapshot, &project.store.subtasks(task)?)?,
+            parts: tasks::describe(project, snapshot, &project.store.subtasks(task)?)?,
             commits,
-            checks: checks.map(|event| entry(event, event.detail.clone())).collect(),
-            overrides: overrides.map(described).collect(),
-            comments: events.iter().filter_map(comment).collect(),
+            evidence,
+            events,
         })
     }
 }

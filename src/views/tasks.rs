@@ -17,11 +17,12 @@ use crate::model::ids::WorkerName;
 use crate::model::ids::{CommitId, DONE, RoleName, TaskId, TaskName};
 use crate::model::landing::LandingRecord;
 use crate::model::mail::MailState;
+use crate::model::message::Purpose;
 use crate::model::task::Task;
 use crate::text;
 
 /// Where a task stands, from its stage, its mail and git together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum TaskState {
@@ -39,6 +40,13 @@ pub(crate) enum TaskState {
     Reverted,
     /// Such a task has no card, so only `task show` says this.
     Cancelled,
+}
+
+impl TaskState {
+    /// All that a card can be in.
+    pub(crate) fn of_cards() -> impl Iterator<Item = Self> {
+        <Self as strum::VariantArray>::VARIANTS.iter().copied().filter(|state| *state != Self::Cancelled)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -67,9 +75,15 @@ pub(crate) struct TaskView {
     pub(crate) created: Option<Timestamp>,
     pub(crate) updated: Option<Timestamp>,
 
+    /// The lane to which its handoff is on its way, until the next delivery pass.
+    #[serde(skip)]
+    pub(crate) bound_for: Option<String>,
+    /// Why it has come back from a landing, until its fixer has handed it on.
+    #[serde(skip)]
+    pub(crate) failure: Option<String>,
     /// The worker of a pool that is at work on it.
     #[serde(skip)]
-    holder: Option<WorkerName>,
+    pub(crate) holder: Option<WorkerName>,
     #[serde(skip)]
     pub(crate) is_finished: bool,
     /// `land` has seen it on a branch at some time.
@@ -84,6 +98,7 @@ impl TaskView {
     pub(crate) fn standing(&self) -> String {
         match &self.wait {
             Some(wait) => format!("waiting for {wait}"),
+            None if let Some(lane) = &self.bound_for => format!("on its way to {lane}"),
             None if self.is_finished || self.state == TaskState::Cancelled => self.state.to_string(),
             None => format!("{}, with {}", self.state, self.holder.as_ref().map_or(&*self.lane, WorkerName::as_str)),
         }
@@ -105,7 +120,7 @@ impl TaskView {
 }
 
 /// The cards in board order. Of the finished ones it has the last `most_finished`, any that finished at the same instant
-/// as the first of those, and with task branches all that are not on the trunk.
+/// as the first of those, and all that have yet to land.
 pub(crate) fn of_board(
     project: &Project,
     snapshot: &Snapshot,
@@ -116,11 +131,27 @@ pub(crate) fn of_board(
         board.rows.iter().filter(|row| row.lane.is_none()).map(|row| row.card().updated).collect();
     finishes.sort_unstable();
     let earliest = finishes.get(finishes.len().saturating_sub(most_finished)).copied().flatten();
-    let has_queue = project.team.has_task_branches();
-    let rows = board.rows.iter().filter(|row| has_queue || row.lane.is_some() || row.card().updated >= earliest);
-    let mut views =
-        describe(project, snapshot, &rows.map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?)?;
+    let is_recent = |task: &Task| !task.is_finished() || task.card().and_then(|card| card.updated) >= earliest;
+    let may_be_unlanded = |task: &Task| {
+        project.team.has_task_branches() || (task.finished_commit().is_some() && task.record().landed_at.is_none())
+    };
+    let mut tasks = board.rows.iter().map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?;
+    tasks.retain(|task| is_recent(task) || may_be_unlanded(task));
+    let mut views = describe(project, snapshot, &tasks)?;
     views.retain(|view| !view.is_finished || view.updated >= earliest || view.can_land());
+    Ok(views)
+}
+
+/// Every unfinished card, every one that has yet to land, and the last others to finish. Its cost follows live work.
+pub(crate) fn current(project: &Project, snapshot: &Snapshot) -> Result<Vec<TaskView>> {
+    const RECENTLY_DONE: usize = 30;
+    let views = of_board(project, snapshot, &snapshot.board, RECENTLY_DONE)?;
+    // With role branches a card goes to the archive whether or not it has landed. A landing brings the earlier ones
+    // along, so they are looked for only while more than the last few wait.
+    let has_backlog = views.iter().filter(|view| view.is_finished).count() > RECENTLY_DONE;
+    if has_backlog && !project.team.has_task_branches() && views.iter().any(TaskView::is_due) {
+        return of_board(project, snapshot, &project.store.whole_board()?, RECENTLY_DONE);
+    }
     Ok(views)
 }
 
@@ -142,9 +173,24 @@ fn states_by_mail<'s>(snapshot: &'s Snapshot) -> HashMap<&'s TaskId, TaskState> 
     states
 }
 
+/// For each task that a role has handed on and that is not yet delivered, the lane that its card will move to.
+fn destinations<'s>(snapshot: &'s Snapshot) -> HashMap<&'s TaskId, String> {
+    let mut lanes = HashMap::new();
+    for message in snapshot.outbox.iter().map(|mail| &mail.message).filter(|message| message.from.role().is_some()) {
+        let lane = match (message.purpose(), message.to.first()) {
+            (Some(Purpose::Terminal), _) => DONE,
+            (Some(_), Some(to)) if !message.is_merge_only => to.as_str(),
+            _ => continue,
+        };
+        lanes.extend(message.tasks.iter().map(|task| (&task.id, lane.to_owned())));
+    }
+    lanes
+}
+
 /// Asks git, once for all of them, which have landed.
 pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -> Result<Vec<TaskView>> {
     let by_mail = states_by_mail(snapshot);
+    let under_way = destinations(snapshot);
     let testing = &snapshot.state.landing.testing;
     let is_testing = !testing.is_empty() && project.store.queue_is_running();
     let view = |((task, presence), wait): ((&Task, Presence), Option<Wait>)| {
@@ -174,6 +220,8 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             after: task.ties().after.iter().map(|other| other.name.clone()).collect(),
 
             wait,
+            bound_for: under_way.get(id).filter(|_| state == TaskState::Queued).cloned(),
+            failure: record.comeback.failure.clone(),
             holder: task
                 .lane()
                 .filter(|_| state == TaskState::Working)

@@ -3,9 +3,12 @@
 mod actions;
 mod address;
 mod app;
+mod card;
+mod form;
 mod guard;
 mod patch;
 mod routes;
+mod runs;
 mod verbs;
 mod views;
 
@@ -24,6 +27,7 @@ use crate::exec::{self, Program};
 use crate::text;
 use address::{Links, Page};
 use app::App;
+use runs::Runs;
 
 pub(crate) struct Server {
     app: Arc<App>,
@@ -54,6 +58,8 @@ impl Server {
             port: listener.local_addr().map_err(cannot_start)?.port(),
             links: Links { token: text::join(secret.map(|byte| format!("{byte:02x}")), "") },
             reports: Mutex::default(),
+            runs: Runs::default(),
+            chat_seen: Mutex::default(),
         };
         Ok(Self { app: Arc::new(app), listener, stops, runtime })
     }
@@ -76,14 +82,25 @@ impl Server {
     }
 
     /// Until SIGINT or SIGTERM. An action that is under way finishes first, since a runtime waits for its blocking tasks.
-    pub(crate) fn serve(self) -> Result<()> {
+    /// A landing in the background ends as a killed `land` does, and `say` gets a sentence on that.
+    pub(crate) fn serve(self, say: fn(&str)) -> Result<()> {
         let Self { app, listener, stops: [mut interrupt, mut terminate], runtime } = self;
-        runtime.block_on(async {
+        let runs = app.runs.clone();
+        let served = runtime.block_on(async {
             tokio::select! {
                 served = axum::serve(listener, routes::router(app)).into_future() => served.map_err(cannot_start),
                 _ = interrupt.recv() => Ok(()),
                 _ = terminate.recv() => Ok(()),
             }
-        })
+        });
+        drop(runtime);
+        let unfinished = text::join(runs.all().iter().filter(|run| run.ended.is_none()).map(|run| &run.title), "; ");
+        if !unfinished.is_empty() {
+            exec::end_children();
+            say(&format!(
+                "Stopped half-way: {unfinished}. Nothing is lost, and `swarmctl status` shows what waits to land."
+            ));
+        }
+        served
     }
 }

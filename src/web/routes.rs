@@ -9,47 +9,38 @@ use axum::http::{StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use maud::Markup;
-use serde::Deserialize;
 
-use super::actions::{self, Fields};
-use super::address::Page;
+use super::actions::{self, order::Order};
+use super::address::{self, Page};
 use super::app::App;
+use super::form::Fields;
 use super::views::view::View;
 use super::{guard, views};
 use crate::error::{Error, Result};
 use crate::store::disk::Store;
 use crate::text;
-use crate::views::overview::Overview;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Parameters {
-    id: String,
-    /// The kind of Attention item that the operator saw.
-    kind: String,
-    then: String,
-    then_id: String,
-    /// The number of the report to show.
-    said: Option<u64>,
-    /// The script is refreshing a page that it has, so what never changes may be left out.
-    live: bool,
-}
 
 pub(super) fn router(app: Arc<App>) -> Router {
     let asset =
         |kind: &'static str, body: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], body) });
+    let script = |body| asset("text/javascript; charset=utf-8", body);
     Router::new()
         .route("/", get(page))
+        .route("/attention", get(page))
+        .route("/landing", get(page))
+        .route("/sheet", get(page))
         .route("/task", get(page))
         .route("/role", get(page))
         .route("/message", get(page))
         .route("/pulse", get(pulse))
         .route("/do/{verb}", post(act))
         .route("/app.css", asset("text/css; charset=utf-8", STYLES))
-        .route("/app.js", asset("text/javascript; charset=utf-8", SCRIPT))
-        .route("/morph.js", asset("text/javascript; charset=utf-8", include_str!("assets/morph.js")))
+        .route("/app.js", script(include_str!("assets/app.js")))
+        .route("/morph.js", script(include_str!("assets/morph.js")))
+        .route("/review.js", script(include_str!("assets/review.js")))
+        .route("/sheets.js", script(include_str!("assets/sheets.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .fallback(missing)
         .layer(DefaultBodyLimit::max(guard::MAX_BODY as usize))
@@ -57,13 +48,14 @@ pub(super) fn router(app: Arc<App>) -> Router {
         .with_state(app)
 }
 
-const SCRIPT: &str = include_str!("assets/app.js");
 const STYLES: &str = concat!(
     include_str!("assets/base.css"),
     include_str!("assets/parts.css"),
     include_str!("assets/frame.css"),
+    include_str!("assets/attention.css"),
     include_str!("assets/board.css"),
     include_str!("assets/pages.css"),
+    include_str!("assets/review.css"),
     include_str!("assets/diff.css")
 );
 
@@ -92,27 +84,31 @@ async fn missing(State(app): State<Arc<App>>) -> Response {
 
 /// Changes whenever the swarm's state does, and costs one `stat`.
 async fn pulse(State(app): State<Arc<App>>) -> String {
-    Store::at(&app.root).journal_len().to_string()
+    (Store::at(&app.root).journal_len() + app.runs.changes()).to_string()
 }
 
-fn render(app: &App, page: Page, parameters: &Parameters) -> Result<Response> {
+fn render(app: &App, path: &str, query: &address::Query) -> Result<Response> {
     let project = Project::open(&app.root)?;
     let snapshot = Snapshot::take(&project)?;
-    let overview = Overview::of(&project, &snapshot)?;
-    let view =
-        View { project: &project, snapshot: &snapshot, overview, links: &app.links, page, is_live: parameters.live };
-    let report = parameters.said.and_then(|number| app.report(number));
-    Ok(match views::content(&view) {
-        Ok(content) => html(StatusCode::OK, views::frame(&view, content, report.as_deref())),
-        Err(error) => {
-            html(StatusCode::NOT_FOUND, views::frame(&view, views::not_found(&view, &error), report.as_deref()))
-        }
-    })
+    let is_sheet = path == "/sheet";
+    let page = if is_sheet { Page::at(&query.then, &query.then_id) } else { Page::at(path, &query.id) };
+    if let (Page::Role(name), false) = (&page, is_sheet || query.hidden)
+        && let Ok(worker) = project.worker(name)
+    {
+        app.chat_seen().insert(worker.name.clone(), snapshot.now);
+    }
+    let view = View::new(app, &project, &snapshot, page, query)?;
+    let (status, content) = match if is_sheet { views::sheet(&view) } else { views::content(&view) } {
+        Ok(content) => (StatusCode::OK, content),
+        Err(error) => (StatusCode::NOT_FOUND, views::not_found(&view, &error)),
+    };
+    let report = query.said.and_then(|number| app.report(number));
+    Ok(html(status, views::frame(&view, content, report.as_deref())))
 }
 
-async fn page(State(app): State<Arc<App>>, uri: Uri, Query(parameters): Query<Parameters>) -> Response {
+async fn page(State(app): State<Arc<App>>, uri: Uri, Query(query): Query<address::Query>) -> Response {
     off_thread(app, move |app| {
-        render(app, Page::at(uri.path(), &parameters.id), &parameters)
+        render(app, uri.path(), &query)
             .unwrap_or_else(|error| trouble(app, StatusCode::INTERNAL_SERVER_ERROR, &error, &Fields::default()))
     })
     .await
@@ -121,7 +117,7 @@ async fn page(State(app): State<Arc<App>>, uri: Uri, Query(parameters): Query<Pa
 async fn act(
     State(app): State<Arc<App>>,
     Path(verb): Path<String>,
-    Query(parameters): Query<Parameters>,
+    Query(query): Query<address::Query>,
     form: Result<Form<Fields>, FormRejection>,
 ) -> Response {
     let fields = match form {
@@ -132,10 +128,19 @@ async fn act(
         Err(fault) => return fault.into_response(),
     };
     off_thread(app, move |app| {
-        let order = actions::Order { verb: &verb, id: &parameters.id, kind: &parameters.kind, fields: &fields };
-        match Project::open(&app.root).and_then(|project| actions::perform(&project, &order)) {
+        let perform = |project| {
+            actions::perform(&Order {
+                project: &project,
+                runs: &app.runs,
+                verb: &verb,
+                id: &query.id,
+                kind: &query.kind,
+                fields: &fields,
+            })
+        };
+        match Project::open(&app.root).and_then(perform) {
             Ok(lines) => {
-                let then = app.links.to(&Page::at(&parameters.then, &parameters.then_id));
+                let then = app.links.to(&Page::at(&query.then, &query.then_id));
                 Redirect::to(&format!("{then}&said={}", app.keep_report(lines))).into_response()
             }
             Err(error) => trouble(app, StatusCode::CONFLICT, &error, &fields),

@@ -28,6 +28,6 @@ impl Dashboard {
         if self.open {
             server.open_in_browser(out::note);
         }
-        server.serve().map(|()| 0)
+        server.serve(out::note).map(|()| 0)
     }
 }

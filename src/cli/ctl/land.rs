@@ -5,6 +5,7 @@ use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::commands::land::order::{CancelledWork, Order};
 use crate::commands::{land, sync};
+use crate::views::revision::Reviewed;
 
 /// Land finished tasks. Nothing is pushed
 ///
@@ -28,7 +29,7 @@ pub(super) struct Land {
 impl Land {
     pub(super) fn run(self) -> Exit {
         let cancelled = if self.force { CancelledWork::Land } else { CancelledWork::Refuse };
-        let order = Order { names: &self.tasks, cancelled, is_dry_run: self.dry_run };
+        let order = Order { names: &self.tasks, reviewed: &Reviewed::new(), cancelled, is_dry_run: self.dry_run };
         land::land(&common::operators_project("land")?, &order, &out::say, &out::note).map(|()| 0)
     }
 }

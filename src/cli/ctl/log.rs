@@ -71,7 +71,7 @@ impl Log {
         }
         // A cancelled task, or one that never had a card, is known by its events alone.
         if let Some(subject @ Subject::Named(typed)) = subject
-            && timeline::events(&project, subject)?.is_empty()
+            && timeline::events(&project, &[subject])?.is_empty()
         {
             tasks::find(&board, typed)?;
         }
@@ -108,8 +108,12 @@ impl Printer {
             event.commit.as_ref().map(|commit| commit.short().to_owned()),
             (!event.detail.is_empty()).then(|| format!("({})", event.detail)),
             event.id.clone().filter(|id| id.starts_with("refs/") || id.starts_with("req-") || id.starts_with("clar-")),
-            event.by.as_ref().filter(|by| *by != OPERATOR).map(|by| format!("by {by}")),
-            gap.filter(|gap| gap.as_secs() > 0).map(|gap| format!("+{}", time::age(gap))),
+            event
+                .by
+                .as_ref()
+                .filter(|by| event.kind != EventKind::Approved && event.who() != Some(by))
+                .map(|by| format!("by {by}")),
+            gap.filter(|gap| gap.as_secs() > 0).map(|gap| format!("+{}", time::length(gap))),
         ];
 
         out::wrapped(
@@ -155,7 +159,7 @@ fn print_totals(events: &[Event], now: Timestamp) {
             out::PLAIN,
             [role.to_owned()]
                 .into_iter()
-                .chain(lengths.map(|length| if length.is_zero() { "-".into() } else { time::age(length) })),
+                .chain(lengths.map(|length| if length.is_zero() { "-".into() } else { time::length(length) })),
         );
     }
     table.print();

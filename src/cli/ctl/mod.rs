@@ -10,6 +10,7 @@ mod dashboard;
 mod decide;
 mod delegation;
 mod doctor;
+mod evidence;
 mod init;
 mod land;
 mod log;

@@ -8,11 +8,12 @@ use crate::cli::out;
 use crate::cli::table::Table;
 use crate::error::{Error, Result};
 use crate::format::message;
-use crate::model::ids::{CommitRef, TaskName, WorkerName};
+use crate::model::ids::{TaskName, WorkerName};
 use crate::model::mail::{Mail, MailState};
 use crate::model::remedy::short_id;
 use crate::model::request::{Request, Topic};
 use crate::text;
+use crate::views::evidence::Evidence;
 use crate::views::messages::{self, Detail, MessageView};
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
@@ -115,7 +116,7 @@ impl Show {
         if self.format.json {
             out::json(&detail);
         } else {
-            print_message(&mail, &detail, project.now());
+            print_message(&mail, &detail, &Evidence::of_handoff(&project, &mail)?, project.now());
         }
         Ok(0)
     }
@@ -126,11 +127,14 @@ fn print_request(request: &Request, now: Timestamp) {
     out::styled(out::BOLD, &format!("{} from {from}, {} ago", request.id, out::age(request.created_at, now)));
     out::say(&request.text);
     if let Some(response) = &request.response {
-        out::section("Response", response);
+        out::section(
+            &request.replied_by.as_ref().map_or("Response".to_owned(), |by| format!("Response from {by}")),
+            response,
+        );
     }
 }
 
-fn print_message(mail: &Mail, detail: &Detail, now: Timestamp) {
+fn print_message(mail: &Mail, detail: &Detail, evidence: &Evidence, now: Timestamp) {
     out::styled(out::BOLD, &detail.view.id);
     let place = detail.view.role.as_ref().map(|role| format!(" ({role})")).unwrap_or_default();
     out::say(&format!("state: {}{place}, for {}", detail.view.state, out::age(detail.view.since, now)));
@@ -140,10 +144,10 @@ fn print_message(mail: &Mail, detail: &Detail, now: Timestamp) {
     for (name, value) in message::headers_of(&mail.message).0 {
         out::wrapped(out::PLAIN, 0, 2, &format!("{name}: {value}"));
     }
-    if let Some(text) = &detail.task_text
-        && text.trim() != detail.body.trim()
-    {
-        out::section("Task", text);
+    for (name, text) in &detail.tasks {
+        if let Some(text) = text.as_ref().filter(|text| text.trim() != detail.body.trim()) {
+            out::section(&if detail.tasks.len() > 1 { format!("Task {name}") } else { "Task".to_owned() }, text);
+        }
     }
     if !detail.subtasks.is_empty() {
         out::section("Subtasks", &detail.subtasks.join("\n"));
@@ -152,16 +156,14 @@ fn print_message(mail: &Mail, detail: &Detail, now: Timestamp) {
         out::section("Other tasks", &detail.brings_along.join("\n"));
     }
     out::section("Payload", &detail.body);
+    super::evidence::print(evidence, now);
     let Some(diff) = &detail.diff else { return };
     out::styled(out::BOLD, "\nDiff");
+    for remark in &detail.remarks {
+        out::wrapped(out::WARN, 0, 2, remark);
+    }
     out::diff(if diff.is_empty() { "(no changes)" } else { diff });
     if detail.diff_is_cut {
-        out::styled(
-            out::WARN,
-            &format!(
-                "The diff is cut here. See the rest with: git show {}",
-                detail.view.commit.as_ref().map_or("", CommitRef::as_str)
-            ),
-        );
+        out::styled(out::WARN, &format!("The diff is cut here. See all of it with: {}", detail.diff_command));
     }
 }

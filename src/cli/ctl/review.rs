@@ -3,12 +3,14 @@
 use jiff::Timestamp;
 
 use super::common::{self, Format};
+use super::evidence;
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::git::DiffForm;
 use crate::text;
+use crate::views::snapshot::Snapshot;
 use crate::views::task_diff::{self, Span};
-use crate::views::task_report::{Entry, TaskReport};
+use crate::views::task_report::TaskReport;
 use crate::views::tasks;
 
 #[derive(clap::Args)]
@@ -22,7 +24,11 @@ pub(super) struct Show {
 impl Show {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let report = TaskReport::of(&project, &tasks::find_even_if_cancelled(&project, &self.name)?)?;
+        let report = TaskReport::of(
+            &project,
+            &Snapshot::take(&project)?,
+            &tasks::find_even_if_cancelled(&project, &self.name)?,
+        )?;
         if self.format.json {
             out::json(&report);
         } else {
@@ -71,14 +77,7 @@ fn print(report: &TaskReport, now: Timestamp) {
     if !commits.is_empty() {
         out::section("Commits", &commits.join("\n"));
     }
-    let line = |entry: &Entry| format!("{} ago, {}: {}", out::age(Some(entry.at), now), entry.by, entry.text);
-    for (title, entries) in
-        [("Checks", &report.checks), ("Overrides", &report.overrides), ("Comments", &report.comments)]
-    {
-        if !entries.is_empty() {
-            out::section(title, &text::join(entries.iter().map(line), "\n"));
-        }
-    }
+    evidence::print(&report.evidence, now);
 }
 
 #[derive(clap::Args)]
@@ -103,10 +102,10 @@ impl Diff {
         for remark in &found.remarks {
             out::note(remark);
         }
-        if found.diff.is_empty() && found.remarks.is_empty() {
+        if found.patch.text.is_empty() && found.remarks.is_empty() {
             out::note("No changes.");
         }
-        out::diff(&found.diff);
+        out::diff(&found.patch.text);
         Ok(0)
     }
 }

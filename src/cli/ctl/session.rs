@@ -5,6 +5,7 @@ use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::commands::confirm::{self, Consent};
 use crate::commands::pause;
+use crate::commands::pause::Whom;
 use crate::model::team::Worker;
 use crate::views::identity;
 use crate::views::overview::Overview;
@@ -42,13 +43,20 @@ impl Pause {
 pub(super) struct Resume {
     /// One role, or one worker [default: all]
     role: Option<String>,
+    /// Undo only a pause of all: whoever was paused by name stays paused
+    #[arg(long, conflicts_with = "role")]
+    except_named: bool,
 }
 
 impl Resume {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let resumed = pause::resume(&project, identity::caller(&project)?, self.role.as_deref())?;
-        common::done([format!("Resumed {}.", names(resumed))])
+        let whom = match &self.role {
+            Some(name) => Whom::Named(name),
+            None if self.except_named => Whom::AllButNamed,
+            None => Whom::All,
+        };
+        common::done(pause::resume(&project, identity::caller(&project)?, whom)?)
     }
 }
 

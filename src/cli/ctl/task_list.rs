@@ -4,24 +4,46 @@ use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
+use crate::text;
 use crate::views::snapshot::Snapshot;
-use crate::views::tasks::{self, TaskView};
+use crate::views::task_filter::TaskFilter;
+use crate::views::tasks::{TaskState, TaskView};
 
 #[derive(clap::Args)]
 pub(super) struct List {
     /// Show subtasks under their parents, with counts, and what each waiting card waits for
     #[arg(long)]
     tree: bool,
+    /// Only the cards whose name holds this
+    #[arg(long, value_name = "TEXT")]
+    name: Option<String>,
+    /// Only the cards in this state, such as waiting, held or finished
+    #[arg(long, value_parser = state)]
+    state: Option<TaskState>,
+    /// Only the cards with these steps in their lineage, and the card of that name
+    #[arg(long, value_name = "A/B")]
+    under: Option<String>,
     #[command(flatten)]
     format: Format,
+}
+
+fn state(typed: &str) -> Result<TaskState, String> {
+    typed.to_lowercase().parse().map_err(|_| format!("give one of: {}", text::join(TaskState::of_cards(), ", ")))
 }
 
 impl List {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
-        let views = tasks::of_board(&project, &Snapshot::take(&project)?, &project.store.whole_board()?, usize::MAX)?;
+        let filter = TaskFilter {
+            name: self.name.unwrap_or_default(),
+            state: self.state,
+            under: self.under.unwrap_or_default(),
+        };
+        let views = filter.cards(&project, &Snapshot::take(&project)?)?;
         if self.format.json {
             out::json(&views);
+        } else if views.is_empty() && !filter.is_empty() {
+            out::say("No card matches. `swarmctl task list` shows them all.");
         } else if views.is_empty() {
             out::say("No tasks yet. Make one: swarmctl task new NAME --text \"what you want\"");
         } else if self.tree {

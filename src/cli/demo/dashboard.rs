@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::stage::Stage;
+use super::{backlog, team};
 use crate::cli::out;
 use crate::error::{Error, Result};
 use crate::model::ids::{OPERATOR, TaskName, slug};
 use crate::model::request::Topic;
 use crate::model::settings::Questions;
+use crate::model::team::Worker;
 use crate::text;
-use crate::views::messages;
 use crate::views::project::Project;
 use crate::web::Server;
 
@@ -23,10 +24,19 @@ const TASKS: [(&str, &str); 3] = [
 ];
 const QUESTION: &str = "What should the greeter say when it is given no name?";
 
+/// What is on the board when the user arrives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Board {
+    ThreeTasks,
+    Backlog,
+}
+
 struct Cast<'s> {
     stage: &'s Stage,
     project: Project,
-    /// For each role, the message that it works on and the steps that it has taken.
+    /// The task about which an agent asks the user, and the question.
+    question: (&'static str, &'static str),
+    /// For each worker, the message that it works on and the steps that it has taken.
     steps: HashMap<String, (String, usize)>,
     has_asked: bool,
 }
@@ -40,12 +50,13 @@ impl Cast<'_> {
     fn round(&mut self) -> Result<()> {
         let roles: Vec<_> = self.project.team.role_names().map(String::from).collect();
         // From the end of the chain, so that a card rests in each lane.
-        for index in (0..roles.len()).rev() {
-            self.step(&roles, index)?;
+        for worker in self.project.team.workers().to_vec().iter().rev() {
+            self.step(worker, &roles)?;
         }
-        for request in messages::chat(&self.project, usize::MAX)?.iter().filter(|request| !request.done) {
+        for request in self.project.store.pending_requests(Topic::Chat)? {
             let reply = "Noted. I am only a script, but a real agent would act on it.";
-            self.request(self.project.team.master().role.name.as_str(), &format!("answer {}", request.id), reply)?;
+            let addressee = request.to.as_ref().unwrap_or(&self.project.team.master().name);
+            self.request(addressee.as_str(), &format!("answer {}", request.id), reply)?;
         }
         Ok(())
     }
@@ -55,52 +66,53 @@ impl Cast<'_> {
         self.stage.quietly(role, &format!("pack_dashboard_request.sh {words} tmp/request.txt")).map(drop)
     }
 
-    fn step(&mut self, roles: &[String], index: usize) -> Result<()> {
+    fn step(&mut self, worker: &Worker, roles: &[String]) -> Result<()> {
         let stage = self.stage;
-        let role = roles[index].as_str();
+        let who = worker.name.as_str();
+        let index = self.project.team.position(&worker.role.name).unwrap_or_default();
         // A role whose handoff is held is refused, and simply waits.
-        let briefing = stage.quietly(role, "ready_for_next.sh || test $? = 2")?;
+        let briefing = stage.quietly(who, "ready_for_next.sh || test $? = 2")?;
         let (Some(message), Some(task)) = (value(&briefing, "TASK"), value(&briefing, "TASK_NAME")) else {
             return Ok(());
         };
-        let done = || stage.quietly(role, "done_with_current.sh").map(drop);
+        let done = || stage.quietly(who, "done_with_current.sh").map(drop);
         if value(&briefing, "MERGE_ONLY").is_some() {
             return done();
         }
         let is_hierarchy = self.project.settings.flow.has_returns();
         let is_worker = !is_hierarchy || index + 1 == roles.len();
-        if task == TASKS[0].0 && self.is_the_one_to_ask(role) {
+        if task == self.question.0 && self.is_the_one_to_ask(&roles[index]) {
             if !std::mem::replace(&mut self.has_asked, true) {
-                return self.request(role, "clarify", QUESTION);
+                return self.request(who, "clarify", self.question.1);
             }
             if !self.project.store.pending_requests(Topic::Question)?.is_empty() {
                 return Ok(());
             }
         }
         if !is_worker && self.project.team.has_task_branches() {
-            return self.plan(role, task, &briefing);
+            return self.plan(who, task, &briefing);
         }
-        let (own, steps) = self.steps.entry(role.into()).or_default();
+        let (own, steps) = self.steps.entry(who.into()).or_default();
         *steps = if own == message { *steps + 1 } else { 0 };
         *own = message.into();
         match *steps {
-            1 if is_worker => self.write(role, task, &briefing),
+            1 if is_worker => self.write(worker, task, &briefing),
             2 if is_worker => {
-                let subject = text::quote(&format!("Do the {role}'s part of {task}"));
-                stage.quietly(role, &format!("git add -A && git commit --allow-empty -qm {subject}")).map(drop)
+                let subject = text::quote(&format!("Do the {}'s part of {task}", roles[index]));
+                stage.quietly(who, &format!("git add -A && git commit --allow-empty -qm {subject}")).map(drop)
             }
             0..=2 => Ok(()),
             _ => {
                 let goes_up = is_worker || value(&briefing, "FROM") == roles.get(index + 1).map(String::as_str);
                 let to = if is_hierarchy && goes_up { index.checked_sub(1) } else { Some((index + 1) % roles.len()) };
                 let Some(to) = to else { return done() };
-                self.steps.remove(role);
+                self.steps.remove(who);
                 stage.write(
-                    role,
+                    who,
                     "tmp/handoff.txt",
                     &format!("type: git_handoff\nto: {}\npriority: 50\ntask: {task}\n", roles[to]),
                 )?;
-                stage.quietly(role, "swarm_handoff.sh tmp/handoff.txt").map(drop)
+                stage.quietly(who, "swarm_handoff.sh tmp/handoff.txt").map(drop)
             }
         }
     }
@@ -128,7 +140,8 @@ impl Cast<'_> {
     }
 
     /// Each role has a file of its own for each task, so that no merge conflicts.
-    fn write(&self, role: &str, task: &str, briefing: &str) -> Result<()> {
+    fn write(&self, worker: &Worker, task: &str, briefing: &str) -> Result<()> {
+        let role = worker.role.name.as_str();
         let name = slug(task);
         let wanted = self.project.store.task_text(&TaskName::as_written(task))?.unwrap_or_default();
         let script = format!("# {task}\nprintf '%s, %s\\n' {name} \"${{1:-stranger}}\"\n");
@@ -140,21 +153,22 @@ impl Cast<'_> {
                     wanted.trim()
                 ),
             ),
+            "coder" if task == team::SHOUT => ("shout.sh".to_owned(), team::shout_with("welcome")),
             "coder" => (format!("src/{name}.sh"), script),
             "builder" => {
-                self.stage.write(role, "src/greet.sh", "echo \"Hello, $1\"\n")?;
+                self.stage.write(worker.name.as_str(), "src/greet.sh", "echo \"Hello, $1\"\n")?;
                 (format!("src/{name}.sh"), script)
             }
             _ => (format!("docs/{name}-{role}.md"), format!("The {role} has been through {task}.\n")),
         };
-        for said in ["FEEDBACK", "ANSWER"].into_iter().filter_map(|token| value(briefing, token)) {
-            contents += &format!("\n# The operator says: {said}\n");
+        for said in ["FEEDBACK", "REASON", "ANSWER"].into_iter().filter_map(|token| value(briefing, token)) {
+            contents += &format!("\n# I was told: {said}\n");
         }
-        self.stage.write(role, &path, &contents)
+        self.stage.write(worker.name.as_str(), &path, &contents)
     }
 }
 
-pub(super) fn play(stage: &mut Stage) -> Result<()> {
+pub(super) fn play(stage: &mut Stage, board: Board) -> Result<()> {
     stage.scene(
         "Your turn",
         "Scripted agents work on the board's tasks, and on any that you add. Review what they hand in, answer their question, and land the result. Ctrl-C ends the demo.",
@@ -163,15 +177,24 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
     let server = Server::bind(stage.root(), 0)?;
     // `land` runs in this process, with the user's git settings.
     stage.quietly(OPERATOR, "git config commit.gpgSign false")?;
-    for (name, wanted) in TASKS {
-        stage.quietly(OPERATOR, &format!("swarmctl task new {name} --text {}", text::quote(wanted)))?;
-    }
-    let mut cast = Cast { stage, project: Project::open(stage.root())?, steps: HashMap::new(), has_asked: false };
+    let question = if board == Board::Backlog {
+        backlog::prepare(stage)?;
+        (team::SHOUT, backlog::QUESTION)
+    } else {
+        for (name, wanted) in TASKS {
+            stage.quietly(OPERATOR, &format!("swarmctl task new {name} --text {}", text::quote(wanted)))?;
+        }
+        (TASKS[0].0, QUESTION)
+    };
+    let mut cast =
+        Cast { stage, project: Project::open(stage.root())?, question, steps: HashMap::new(), has_asked: false };
     // A head start, so that the first page has work in more than one lane.
     for _ in 0..4 {
         cast.round()?;
     }
-    if let Ok(approve) = Stage::printed_command(&stage.quietly(OPERATOR, "swarmctl attention")?, "swarmctl approve") {
+    if board == Board::ThreeTasks
+        && let Ok(approve) = Stage::printed_command(&stage.quietly(OPERATOR, "swarmctl attention")?, "swarmctl approve")
+    {
         stage.quietly(OPERATOR, approve)?;
     }
 
@@ -179,7 +202,7 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
     if out::is_terminal() {
         server.open_in_browser(out::note);
     }
-    let serving = std::thread::spawn(|| server.serve());
+    let serving = std::thread::spawn(|| server.serve(out::note));
     let mut complained = String::new();
     while !serving.is_finished() {
         let round = cast.round();

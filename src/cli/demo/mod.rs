@@ -1,5 +1,6 @@
 //! `swarmctl demo`: scripted agents drive the real helpers and hooks in a scratch repository.
 
+mod backlog;
 mod dashboard;
 mod hierarchy;
 mod phases;
@@ -8,6 +9,7 @@ mod stage;
 mod team;
 mod tmux;
 
+use dashboard::Board;
 use stage::Stage;
 
 use super::exit::Exit;
@@ -47,7 +49,7 @@ impl Demo {
             stage.go_live()?;
         }
         if self.dashboard {
-            dashboard::play(&mut stage)?;
+            dashboard::play(&mut stage, if self.pack == "team" { Board::Backlog } else { Board::ThreeTasks })?;
         } else {
             play(&mut stage)?;
         }

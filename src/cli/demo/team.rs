@@ -4,8 +4,16 @@ use super::stage::Stage;
 use crate::error::Result;
 use crate::model::ids::OPERATOR;
 
-const RENAME: &str = "rename-greet";
-const SHOUT: &str = "add-shout";
+pub(super) const RENAME: &str = "rename-greet";
+pub(super) const SHOUT: &str = "add-shout";
+const TEST_RUNNER: &str =
+    "for test in tests/*.sh; do\n  sh \"$test\" || { echo \"FAILED $test\"; exit 1; }\n  echo \"ok $test\"\ndone\n";
+/// What the two tasks change.
+pub(super) const RENAMED: [(&str, &str); 2] = [
+    ("greet.sh", "welcome() { echo \"Hello, $1\"; }\n"),
+    ("tests/greet.sh", ". ./greet.sh\ntest \"$(welcome Ada)\" = 'Hello, Ada'\n"),
+];
+pub(super) const SHOUT_TEST: (&str, &str) = ("tests/shout.sh", ". ./shout.sh\ntest \"$(shout Ada)\" = 'HELLO, ADA'\n");
 const SENT: [&str; 5] = ["Running", "HANDOFF", "HELD", "MAIL_WAITING", "NO_TASK"];
 
 pub(super) fn set_up(stage: &mut Stage) -> Result<()> {
@@ -13,7 +21,7 @@ pub(super) fn set_up(stage: &mut Stage) -> Result<()> {
         .scene("Set up", "A tiny project with a test gets the team pack, in which every task has a branch of its own.");
     stage.write(OPERATOR, "greet.sh", "greet() { echo \"Hello, $1\"; }\n")?;
     stage.write(OPERATOR, "tests/greet.sh", ". ./greet.sh\ntest \"$(greet Ada)\" = 'Hello, Ada'\n")?;
-    stage.write(OPERATOR, "test.sh", "for test in tests/*.sh; do sh \"$test\" || exit 1; done\n")?;
+    stage.write(OPERATOR, "test.sh", TEST_RUNNER)?;
     stage.quietly(OPERATOR, "git add -A && git commit -qm 'Add the greeter'")?;
     stage.run(
         OPERATOR,
@@ -46,7 +54,7 @@ fn review(stage: &Stage) -> Result<()> {
     stage.run("reviewer", "swarm_handoff.sh --next", &SENT).map(drop)
 }
 
-fn shout_with(function: &str) -> String {
+pub(super) fn shout_with(function: &str) -> String {
     format!(". ./greet.sh\nshout() {{ {function} \"$1\" | tr a-z A-Z; }}\n")
 }
 
@@ -62,15 +70,10 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
     stage.run(OPERATOR, &format!("swarmctl approve {RENAME} {SHOUT}"), &[])?;
 
     stage.scene("Each passes alone", "Two coders take one each, and a claim sets a worktree to that task's commits alone. One task renames a function, and the other calls it by its old name.");
-    let renamed = [
-        ("greet.sh", "welcome() { echo \"Hello, $1\"; }\n"),
-        ("tests/greet.sh", ". ./greet.sh\ntest \"$(welcome Ada)\" = 'Hello, Ada'\n"),
-    ];
     claim(stage, "coder")?;
     claim(stage, "coder_2")?;
-    work(stage, "coder", &renamed, "Rename greet to welcome")?;
-    let test = ". ./shout.sh\ntest \"$(shout Ada)\" = 'HELLO, ADA'\n";
-    work(stage, "coder_2", &[("shout.sh", &shout_with("greet")), ("tests/shout.sh", test)], "Add shout")?;
+    work(stage, "coder", &RENAMED, "Rename greet to welcome")?;
+    work(stage, "coder_2", &[("shout.sh", &shout_with("greet")), SHOUT_TEST], "Add shout")?;
     review(stage)?;
     review(stage)?;
     stage.run(OPERATOR, &format!("swarmctl task diff {SHOUT} --stat"), &[])?;

@@ -12,13 +12,12 @@ use crate::model::task::Task;
 use crate::ops::deliver::{self, Courier};
 use crate::ops::sink::Sink;
 use crate::views::project::Project;
+use crate::views::revision;
 use crate::views::tasks;
 
 /// Lands the named tasks, or all finished ones, and reports each through `say`.
 pub(crate) fn land(project: &Project, order: &Order, say: Sink, sink: Sink) -> Result<()> {
-    // The last handoff finishes its card on delivery, and with no daemon that may not have happened yet.
-    deliver::pass(project, Courier::Operator)?;
-    let named = find(project, order.names)?;
+    let named = admit(project, order)?;
     if !project.team.has_task_branches() {
         return role_branches::land(project, order, &named, say, sink);
     }
@@ -27,6 +26,15 @@ pub(crate) fn land(project: &Project, order: &Order, say: Sink, sink: Sink) -> R
         deliver::move_waiting_cards(project, Courier::Operator)?;
     }
     landed
+}
+
+/// The named tasks, unless one of them cannot be asked for. It waits for no other landing.
+pub(crate) fn admit(project: &Project, order: &Order) -> Result<Vec<Task>> {
+    // The last handoff finishes its card on delivery, and with no daemon that may not have happened yet.
+    deliver::pass(project, Courier::Operator)?;
+    let named = find(project, order.names)?;
+    revision::require_reviewed(project, order.reviewed, &named)?;
+    Ok(named)
 }
 
 /// Each task once.

@@ -3,6 +3,7 @@
 use crate::git::Effect;
 use crate::model::task::Task;
 use crate::text;
+use crate::views::revision::Reviewed;
 
 /// With role branches: what to do with a commit that would bring a cancelled task's changes along.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,6 +15,8 @@ pub(crate) enum CancelledWork {
 pub(crate) struct Order<'a> {
     /// As the operator typed them. None is every finished task.
     pub(crate) names: &'a [String],
+    /// What the operator has seen of them. A task that has changed since does not land.
+    pub(crate) reviewed: &'a Reviewed,
     pub(crate) cancelled: CancelledWork,
     /// Only say what would happen, as far as that can be told without the checks.
     pub(crate) is_dry_run: bool,

@@ -19,6 +19,7 @@ use crate::store::locks::WorktreeLock;
 use crate::text;
 use crate::views::landing::{Cargo, Undo};
 use crate::views::project::Project;
+use crate::views::revision;
 use crate::views::snapshot::Snapshot;
 use crate::views::tasks::{self, TaskView};
 use crate::views::{leftovers, mailbox};
@@ -34,6 +35,7 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink, 
     }
 
     let landing = Landing { project, merger, all: project.store.all_tasks()?, say };
+    revision::require_reviewed(project, order.reviewed, &landing.all)?;
     let finished = landing.finished()?;
     let left = if named.is_empty() { tasks::name_those_that_left(finished.iter().map(|(_, view)| view)) } else { None };
     let due = landing.due(finished, named)?;

@@ -37,7 +37,7 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) 
         task.is_finished() && (!presence.has_landed() || task.record().landed_at.is_none())
     };
     let due: Vec<_> = due.into_iter().zip(presence).filter(is_due).map(|(task, _)| task).collect();
-    queue::run(project, &lock, &due, say)?;
+    queue::run(project, &lock, &due, order.reviewed, say)?;
 
     if named.is_empty() {
         let views = tasks::of_board(project, &Snapshot::take(project)?, &project.store.board()?, 0)?;

@@ -105,7 +105,7 @@ fn evidence(candidate: &Candidate, opened: Option<&Terms>, runs: &[Run], remarks
     let options = candidate.sending.options;
     let Account { subjects, files } = candidate.account()?;
     let reason = options.reason.as_ref().map(|reason| format!("reason: {reason}"));
-    let no_checks = runs.is_empty().then(|| "no check ran".to_owned());
+    let no_checks = runs.is_empty().then(|| payload::NO_CHECK.to_owned());
     let evidence = Evidence {
         purpose: candidate.purpose,
         status: options.status,

@@ -7,7 +7,6 @@ use crate::error::{Error, IoContext, Result, tolerate};
 use crate::exec::Leash;
 use crate::git::hooks::Mode;
 use crate::git::{Checkout, Repo, locks};
-use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, TaskRef};
 use crate::model::team::Actor;
 use crate::ops::checks::Job;
@@ -127,7 +126,7 @@ impl<'p> Bench<'p> {
             let leash = Leash::take(&Store::leash_path(repo.dir())).on("run a check in", repo.dir())?;
             let job = Job { dir: repo.dir(), owner: NAME, actor: Actor::Operator, leash: Some(leash) };
             let run = checks::execute(project, check, job, say)?;
-            let event = Event::new(EventKind::Check, "landing").tasks(tasks).commit(commit).detail(run.summary());
+            let event = run.event(project, "landing").tasks(tasks).commit(commit);
             transact::log(project, [event])?;
             if !run.passed {
                 failed = Some(run);

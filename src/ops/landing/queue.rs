@@ -18,6 +18,7 @@ use crate::ops::{post, task_branch, transact};
 use crate::store::locks::QueueLock;
 use crate::views::landed::Presence;
 use crate::views::project::Project;
+use crate::views::revision::Reviewed;
 use crate::views::task_refs::HandEdit;
 use crate::views::trunk::Trunk;
 
@@ -55,14 +56,15 @@ fn show_testing(project: &Project, tasks: &[TaskRef]) -> Result<()> {
 
 /// Lands what it can of these tasks, in their order. It fails if something that is no task's fault keeps one waiting,
 /// and Attention then shows the same.
-pub(crate) fn run(project: &Project, lock: &QueueLock, tasks: &[Task], say: Sink) -> Result<()> {
+pub(crate) fn run(project: &Project, lock: &QueueLock, tasks: &[Task], reviewed: &Reviewed, say: Sink) -> Result<()> {
     if tasks.is_empty() {
         return Ok(());
     }
     let trunk = project.trunk()?;
     let drained = Bench::open(project, lock, &trunk.commit, say).map_err(Halt::from).and_then(|bench| {
         let waiting = tasks.iter().map(|task| task.key().clone()).collect();
-        Queue { project, bench, say, waiting, set_aside: Vec::new(), obstruction: None, trunk_result: None }.drain()
+        Queue { project, bench, say, reviewed, waiting, set_aside: Vec::new(), obstruction: None, trunk_result: None }
+            .drain()
     });
     drained.map_err(|halted| halt(project, halted))?;
     trouble::record(project, None)
@@ -81,6 +83,7 @@ struct Queue<'p> {
     project: &'p Project,
     bench: Bench<'p>,
     say: Sink<'p>,
+    reviewed: &'p Reviewed,
     waiting: VecDeque<TaskRef>,
     /// Tasks that a red trunk, or something in its checkout, holds up. They are tried again once another has landed.
     set_aside: Vec<(TaskRef, SetAside)>,
@@ -200,17 +203,28 @@ impl Queue<'_> {
         Ok(Attempt::Landed)
     }
 
-    /// The tasks of a batch as they are now, without any that the operator has meanwhile dealt with.
+    /// The tasks of a batch as they are now, without any that the operator has meanwhile dealt with, or has not seen so.
     fn still_waiting(&self, batch: &[TaskRef]) -> Result<Vec<(Task, Option<LeftOut>)>> {
         let _lock = self.project.store.lock_finished_tasks()?;
         let mut tasks = Vec::new();
         for task in self.project.store.tasks(batch)?.into_iter().filter(Task::is_finished) {
             task_branch::try_to_show_tip(self.project, task.key(), self.say);
-            tasks.push(match task_branch::join_additions(self.project, &task)? {
+            let (task, obstacle) = match task_branch::join_additions(self.project, &task)? {
                 Additions::Joined(joined) => (*joined, None),
                 Additions::Conflict(reason) => (task, Some(LeftOut::Conflict(reason))),
                 Additions::Rewritten(reason) => (task, Some(LeftOut::Stopped(reason))),
-            });
+            };
+            if let Some(seen) = self.reviewed.get(&task.key().id)
+                && let Some(change) = seen.change_in(self.project, &task)?
+            {
+                (self.say)(&format!("{change} It is left out. Review it again."));
+                transact::change(self.project, |tx| {
+                    tx.state.landing.end_test_of(task.key());
+                    Ok(())
+                })?;
+                continue;
+            }
+            tasks.push((task, obstacle));
         }
         Ok(tasks)
     }

@@ -1,13 +1,18 @@
 // Keeps the page up to date, posts forms without leaving it, and adds shortcuts. Every page works without this.
 
 const token = new URL(import.meta.url).search;
-/** @type {typeof import("./morph.js")} */
-const { drafts, morph } = await import(`./morph.js${token}`);
+/** @type {[typeof import("./morph.js"), typeof import("./review.js"), typeof import("./sheets.js")]} */
+const [{ drafts, morph }, { replaceChanges }, { openSheet }] = await Promise.all([
+  import(`./morph.js${token}`),
+  import(`./review.js${token}`),
+  import(`./sheets.js${token}`),
+]);
 
 const PULSE_MS = 700;
 /** Ages, worktrees and panes change without a pulse. */
 const REFRESH_MS = { visible: 3000, hidden: 20000 };
 const NOTICE_MS = 6000;
+const FILTER_MS = 200;
 const NO_ANSWER = "The dashboard did not answer, so this may not have happened. Your text is kept.";
 
 const notices = /** @type {HTMLElement} */ (document.getElementById("notices"));
@@ -34,7 +39,10 @@ function show(page) {
 
 async function refresh() {
   const url = new URL(location.href);
+  const seen = document.getElementById("seen");
   url.searchParams.set("live", "true");
+  url.searchParams.set("hidden", String(document.hidden));
+  if (seen instanceof HTMLInputElement) url.searchParams.set("shown", seen.value);
   const mine = ++asked;
   const { text, page } = await read(await fetch(url));
   if (!page?.getElementById("main")) throw new Error(page?.querySelector(".said")?.textContent ?? text);
@@ -94,7 +102,18 @@ function complaint(text) {
  * @param {HTMLFormElement} form
  */
 function placeFor(form) {
-  return form.closest(":popover-open")?.querySelector(".fault") ?? notices;
+  return form.closest("dialog[open]")?.querySelector(".fault") ?? notices;
+}
+
+/** @param {HTMLFormElement} form */
+function fieldsOf(form) {
+  return new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+}
+
+/** @param {string} address */
+function isThisPage(address) {
+  const [other, own] = [new URL(address), new URL(location.href)];
+  return other.pathname === own.pathname && other.searchParams.get("id") === own.searchParams.get("id");
 }
 
 /**
@@ -102,32 +121,55 @@ function placeFor(form) {
  * @param {string} address
  */
 async function post(form, address) {
-  const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+  const body = fieldsOf(form);
   const response = await fetch(address, { method: "POST", body });
   const { text, page } = await read(response);
-  if (response.redirected) {
-    // Whatever was typed while the form was on its way is a new draft.
-    for (const field of drafts(form)) {
-      if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) {
-        const sent = body.get(field.name) ?? "";
-        if (field.value.startsWith(sent)) field.value = field.value.slice(sent.length);
-      }
-    }
-    const sheet = form.closest(":popover-open");
-    if (sheet instanceof HTMLElement) sheet.hidePopover();
-    if (new URL(response.url).pathname !== location.pathname) return location.assign(response.url);
+  const notice = page?.querySelector(".notice");
+  if (!response.redirected) return announce(notice ?? complaint(text), placeFor(form));
+  if (form.closest(".sheet")) form.reset();
+  form.closest("dialog")?.close();
+  // Whatever was typed while the form was on its way is a new draft.
+  for (const field of drafts(form)) {
+    const sent = body.get(field.name) ?? "";
+    if (field.value.startsWith(sent)) field.value = field.value.slice(sent.length);
   }
-  announce(page?.querySelector(".notice") ?? complaint(text), placeFor(form));
-  if (response.redirected && page?.getElementById("main")) {
-    asked++;
-    show(page);
+  if (!isThisPage(response.url) && (form.id === "decision" || form.closest(".flat"))) {
+    return location.assign(response.url);
   }
+  if (notice) announce(notice);
+  await refreshAtOnce();
 }
+
+/** If it fails, the next update says so. */
+function refreshAtOnce() {
+  return refresh().catch(() => {});
+}
+
+/**
+ * The filter lives in the address, so every update keeps to it.
+ * @param {HTMLFormElement} form
+ */
+function applyFilter(form) {
+  const query = new URLSearchParams([...fieldsOf(form)].filter(([, value]) => value));
+  const lane = new URL(location.href).searchParams.get("lane");
+  if (lane) query.set("lane", lane);
+  history.replaceState(null, "", `/?${query}`);
+  refreshAtOnce();
+}
+
+let filterTimer = 0;
+document.addEventListener("input", ({ target }) => {
+  const form = target instanceof Element ? target.closest("#filter") : null;
+  if (!(form instanceof HTMLFormElement)) return;
+  clearTimeout(filterTimer);
+  filterTimer = setTimeout(() => applyFilter(form), FILTER_MS);
+});
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement)) return;
   event.preventDefault();
+  if (form.method === "get") return applyFilter(form);
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   form.querySelector(".fault")?.replaceChildren();
@@ -137,23 +179,32 @@ document.addEventListener("submit", (event) => {
 });
 
 /**
- * Starts a line about a line of the diff in its file's comment.
- * @param {Element} number
+ * Follows a link to a sheet or to another diff without leaving the page. Returns the page that says why it could not.
+ * @param {HTMLAnchorElement} link
  */
-function commentOn(number) {
-  const field = number.closest(".file")?.querySelector("textarea");
-  const [before, after] = [...(number.parentElement?.children ?? [])].map((cell) => cell.textContent);
-  if (!field || !(before || after)) return;
-  field.value += `${field.value && "\n"}${after ? `line ${after}` : `removed line ${before}`}: `;
-  field.focus();
+async function followInPlace(link) {
+  if (link.matches("[data-sheet]")) return openSheet(link);
+  const { page } = await read(await fetch(link.href));
+  const changes = page?.getElementById("changes");
+  if (!changes) return page;
+  history.replaceState(null, "", link.href);
+  replaceChanges(changes);
+  await refreshAtOnce();
 }
 
 document.addEventListener("click", async (event) => {
   const { target } = event;
   if (!(target instanceof HTMLElement)) return;
   // The second half of a double click would land on whatever has moved up, such as the next approval.
-  if (event.detail > 1 && target.closest("form button")) event.preventDefault();
-  if (event.detail < 2 && target.matches("td.number")) commentOn(target);
+  if (event.detail > 1 && target.closest("form button, .button")) return event.preventDefault();
+  const link = target.closest("a[data-sheet], a[data-changes]");
+  if (link instanceof HTMLAnchorElement && !(event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    followInPlace(link).then(
+      (page) => page && announce(complaint(page.querySelector(".said")?.textContent ?? page.body.textContent)),
+      () => announce(complaint(NO_ANSWER)),
+    );
+  }
   if (target.dataset.copy) {
     await navigator.clipboard.writeText(target.dataset.copy);
     target.textContent = "Copied";
@@ -169,11 +220,14 @@ document.addEventListener("keydown", (event) => {
     }
   } else if (key === "Escape") {
     notices.replaceChildren();
-  } else if (!(event.ctrlKey || event.metaKey || event.altKey || document.querySelector(":popover-open"))) {
+  } else if (
+    !(event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open], select:focus"))
+  ) {
     const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
     if (!(control instanceof HTMLElement)) return;
     event.preventDefault();
-    control.click();
+    if (control instanceof HTMLAnchorElement) control.click();
+    else control.focus();
   }
 });
 

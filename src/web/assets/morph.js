@@ -9,9 +9,9 @@ const OURS = new Set(["open", "aria-busy"]);
  */
 export function drafts(element) {
   const fields = element instanceof HTMLFormElement ? element.elements : element.querySelectorAll("input, textarea");
-  return [...fields].filter(
-    (field) => (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) && field.value !== "",
-  );
+  return [...fields]
+    .filter((field) => field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement)
+    .filter((field) => ["text", "textarea"].includes(field.type) && field.value !== field.defaultValue);
 }
 
 /**

@@ -1,13 +1,20 @@
 //! Attention: each item with a control for each of its commands.
 
+use std::collections::HashMap;
+
 use maud::{Markup, html};
 
+use super::needs;
 use super::parts::{self, key};
-use super::view::View;
+use super::view::{Content, View};
 use crate::model::remedy::Remedy;
 use crate::views::item::{Item, ItemKind};
 use crate::web::address::Page;
 use crate::web::verbs;
+
+/// How many items the board has, and how many one page of all of them.
+const ON_BOARD: usize = 5;
+const ON_A_PAGE: usize = 50;
 
 /// Whether it is a held handoff, which is decided beside its diff.
 pub(super) fn is_review(item: &Item) -> bool {
@@ -44,8 +51,47 @@ pub(super) fn label(item: &Item, remedy: &Remedy) -> &'static str {
         (Remedy::Mend, _) => "Mend",
         (Remedy::Restart(_), _) => "Restart",
         (Remedy::Up | Remedy::StartDaemon, _) => "Start the daemon",
+        (Remedy::LandAll, ItemKind::ToLand | ItemKind::Waiting) => "Land all",
+        (Remedy::LandAll | Remedy::Land(_), _) => "Land again",
+        (Remedy::Reopen(_), _) => "Review",
+        (Remedy::History(_), _) => "History",
         // The others are shown as commands.
         _ => "",
+    }
+}
+
+/// What follows from a remedy that is hard to undo. A sheet says that, and asks first.
+pub(super) fn consequence(item: &Item, remedy: &Remedy) -> Option<&'static str> {
+    match remedy {
+        Remedy::Cancel(_) => Some(CANCELLING),
+        Remedy::Restart(_) if item.kind != ItemKind::Dead => {
+            Some("Its conversation ends. It keeps its worktree and its task.")
+        }
+        Remedy::Skip(_) if item.kind == ItemKind::Leftover => Some("What is left stays in the worktrees."),
+        Remedy::Skip(_) => {
+            Some("The message is set aside, and a role that had claimed it moves on. Its work is saved under a ref.")
+        }
+        _ => None,
+    }
+}
+
+pub(super) const CANCELLING: &str =
+    "Its card and its mail are withdrawn, and so are its subtasks. The work done on it so far is saved under a ref.";
+
+fn control(view: &View, item: &Item, remedy: &Remedy, class: &str) -> Markup {
+    let label = label(item, remedy);
+    let link = |page| html! { a class={ "button " (class) } href=(view.links.to(&page)) { (label) } };
+    match (remedy, verbs::verb(remedy)) {
+        (Remedy::Show(_), _) => link(Page::Message(item.id.clone())),
+        (Remedy::Reopen(task) | Remedy::History(task), _) => link(Page::Task(task.to_string())),
+        (Remedy::Land(task), _) => view.sheet_link("land", task.as_str(), class, label),
+        (Remedy::LandAll, _) => view.sheet_link("land", "", class, label),
+        (_, None) => parts::command(&remedy.to_string()),
+        (_, Some(verb)) if consequence(item, remedy).is_some() => {
+            let sheet = view.links.sheet(verb, &[("id", &item.id), ("kind", &item.kind.to_string())], &view.page);
+            html! { a.button href=(sheet) data-sheet { (label) } }
+        }
+        (_, Some(verb)) => html! { button class=(class) formaction=(action(view, item, verb, &view.page)) { (label) } },
     }
 }
 
@@ -57,44 +103,22 @@ fn controls(view: &View, item: &Item, id: &str) -> Markup {
     } else if takes_answer || view.page == Page::Message(item.id.clone()) {
         remedies.retain(|remedy| !matches!(remedy, Remedy::Show(_)));
     }
+    if matches!(view.page, Page::Task(_)) {
+        remedies.retain(|remedy| !matches!(remedy, Remedy::Reopen(_) | Remedy::Land(_)));
+    }
     let prompt = remedies.iter().find_map(|remedy| match remedy {
         Remedy::Answer(_) => Some("Your answer"),
         Remedy::SendBack(_) => Some("What should change?"),
         _ => None,
     });
-    let address = |remedy: &Remedy| verbs::verb(remedy).map(|verb| action(view, item, verb, &view.page));
-    let consequence = |remedy: &Remedy| match remedy {
-        Remedy::Cancel(_) => Some(parts::CANCELLING),
-        Remedy::Restart(_) if item.kind != ItemKind::Dead => {
-            Some("Its conversation ends. It keeps its worktree and its task.")
-        }
-        Remedy::Skip(_) if item.kind == ItemKind::Leftover => Some("What is left stays in the worktrees."),
-        Remedy::Skip(_) => {
-            Some("The message is set aside, and a role that had claimed it moves on. Its work is saved under a ref.")
-        }
-        _ => None,
-    };
-    let sheet = |remedy: &Remedy| format!("{id}-{}", verbs::verb(remedy).unwrap_or_default());
+    let first_action = remedies.iter().filter(|remedy| consequence(item, remedy).is_none()).find_map(verbs::verb);
     html! {
-        form.controls id={ (id) "-form" } method="post" action=[remedies.iter().find_map(address)] {
+        form.controls id={ (id) "-form" } method="post" action=[first_action.map(|verb| action(view, item, verb, &view.page))] {
             @if let Some(prompt) = prompt {
                 textarea name="text" rows="1" required[takes_answer] aria-label=(prompt) placeholder=(prompt) {}
             }
-            @for (index, remedy) in remedies.iter().enumerate() {
-                @let label = label(item, remedy);
-                @match remedy {
-                    Remedy::Show(_) => a.button.primary[index == 0] href=(view.links.to(&Page::Message(item.id.clone()))) { (label) },
-                    _ if address(remedy).is_none() => (parts::command(&remedy.to_string())),
-                    _ if consequence(remedy).is_some() => button type="button" popovertarget=(sheet(remedy)) { (label) },
-                    _ => button.primary[index == 0] formaction=[address(remedy)] { (label) },
-                }
-            }
-        }
-        @for remedy in &remedies {
-            @if let (Some(consequence), Some(address)) = (consequence(remedy), address(remedy)) {
-                @let label = label(item, remedy);
-                (parts::confirmation(&sheet(remedy), &format!("{label}?"), consequence, &address, label))
-            }
+            @if item.kind == ItemKind::ToLand { a.button href=(view.links.to(&Page::Landing)) { "Review" } }
+            @for (index, remedy) in remedies.iter().enumerate() { (control(view, item, remedy, if index == 0 { "primary" } else { "" })) }
         }
     }
 }
@@ -106,11 +130,12 @@ fn row(view: &View, item: &Item) -> Markup {
         li.item id=(id) data-kind=(item.kind) {
             (badge(item))
             div.what {
-                (parts::prose(question.map_or(&item.matter, |question| &question.text)))
+                @let most = if view.page == Page::Board { 4000 } else { parts::MAX_TEXT };
+                (parts::prose_within(question.map_or(&item.matter, |question| &question.text), most))
                 @if !item.pane_end.is_empty() { pre.tail { (item.pane_end.join("\n")) } }
                 p.meta {
                     @if let Some(role) = &item.role { (view.role_link(role)) }
-                    @if let Some(task) = &item.task { (view.task_link(task.as_str())) }
+                    @for task in item.tasks.iter().take(20) { (view.task_link(task.as_str())) }
                     (view.age(item.since))
                 }
             }
@@ -124,13 +149,49 @@ pub(super) fn list(view: &View, concerns: impl Fn(&Item) -> bool) -> Markup {
     html! { ul.items #items { @for item in view.overview.attention.iter().filter(|item| concerns(item)) { (row(view, item)) } } }
 }
 
+fn heading(view: &View, title: Markup) -> Markup {
+    let chips = needs::chips(view);
+    html! {
+        div.heading.needs #needs { (title) @for chip in &chips { (chip) } }
+        @if chips.is_empty() && view.overview.attention.is_empty() { p.calm { "Nothing needs you." } }
+    }
+}
+
+/// The top of the board. Of many items it has the first of each kind, then the second, and so on.
 pub(super) fn section(view: &View) -> Markup {
-    let count = view.overview.attention.len();
+    let all = &view.overview.attention;
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    let mut chosen: Vec<_> = all.iter().enumerate().collect();
+    chosen.sort_by_cached_key(|(_, item)| {
+        *counts.entry(item.kind.to_string()).and_modify(|count| *count += 1).or_default()
+    });
+    chosen.truncate(ON_BOARD);
+    chosen.sort_by_key(|(place, _)| *place);
+    let rows = parts::within(ON_BOARD, 30_000, chosen.iter().map(|(_, item)| row(view, item)));
     html! {
         section #attention tabindex="-1" aria-labelledby="attention-title" {
-            div.heading { h2 #attention-title { "Attention" } @if count > 0 { span.count.hot { (count) } } }
-            (list(view, |_| true))
-            @if count == 0 { p.calm { "Nothing needs you." } }
+            (heading(view, html! { h2 #attention-title { "Attention" } }))
+            ul.items #items { @for row in &rows { (row) } }
+            @if rows.len() < all.len() { a.more #all-items href=(view.links.to(&Page::Attention)) { "Show all " (all.len()) } }
         }
     }
+}
+
+/// All items, or those of one kind.
+pub(super) fn page(view: &View) -> Content {
+    let kind = &view.query.kind;
+    let items: Vec<_> =
+        view.overview.attention.iter().filter(|item| kind.is_empty() || item.kind.to_string() == *kind).collect();
+    let rows = parts::within(ON_A_PAGE, 150_000, items.iter().skip(view.query.from).map(|item| row(view, item)));
+    let main = html! {
+        section #attention tabindex="-1" {
+            (heading(view, html! { h1 { "Attention" } }))
+            ul.items #items { @for row in &rows { (row) } }
+            (view.pager(&[("kind", kind)], rows.len(), ON_A_PAGE, items.len()))
+            @if items.len() < view.overview.attention.len() {
+                a.more #all-items href=(view.links.to(&Page::Attention)) { "Show all " (view.overview.attention.len()) }
+            }
+        }
+    };
+    Content { title: "Attention".into(), main }
 }

@@ -1,121 +1,163 @@
 //! The first page: Attention, then a lane of cards under each role of the chain.
 
+use std::cmp::Reverse;
+
 use maud::{Markup, html};
 
-use super::parts::key;
+use super::cards::Cards;
+use super::parts::{self, key};
 use super::view::{Content, View};
-use super::{attention, chain};
-use crate::model::ids::DONE;
-use crate::model::ids::WAITING;
+use super::{attention, chain, filter};
+use crate::error::Result;
+use crate::model::ids::{DONE, WAITING};
 use crate::text;
-use crate::views::activity::WorkerView;
-use crate::views::tasks::TaskView;
+use crate::views::tasks::{TaskState, TaskView};
+use crate::web::address::Page;
 
-/// What is happening to a card: a state, for its colour, and a word.
-pub(super) fn standing(view: &View, task: &TaskView) -> (String, String) {
-    let holder =
-        view.overview.workers().find(|role| role.role.as_str() == task.lane && role.tasks.contains(&task.name));
-    let (state, word) = match holder {
-        _ if task.landed => ("landed", "landed"),
-        _ if task.is_finished => ("finished", "finished"),
-        _ if view.overview.attention.iter().any(|item| item.task.as_ref() == Some(&task.name)) => {
-            ("waiting", "needs you")
-        }
-        Some(role) => return (role.state.to_string(), role.state.to_string()),
-        None if task.wait.is_some() => ("queued", "waiting"),
-        None => ("queued", "queued"),
-    };
-    (state.into(), word.into())
+/// The bytes that all cards of a page may take. With the other budgets, this keeps the board under 200 kB.
+const CARD_BYTES: usize = 100_000;
+/// Up to so many lanes stand side by side. More go on in further rows, and each is shorter.
+const LANES_IN_A_ROW: usize = 8;
+const CARDS_IN_A_LANE: usize = 12;
+const CARDS_IN_A_SHORT_LANE: usize = 4;
+const CARDS_ON_A_PAGE: usize = 60;
+/// The lane of cards whose role has left the roster.
+const NO_ROLE: &str = "(no role)";
+
+struct Lane<'v> {
+    name: &'v str,
+    head: Markup,
+    cards: Vec<&'v TaskView>,
 }
 
-fn card(view: &View, task: &TaskView) -> Markup {
-    let (state, word) = standing(view, task);
+fn lane_of<'t>(view: &View, task: &'t TaskView) -> &'t str {
+    let lane = task.bound_for.as_ref().unwrap_or(&task.lane);
+    if lane == DONE || task.wait.is_some() || view.project.worker(lane).is_ok() { lane } else { NO_ROLE }
+}
+
+fn plain_head(title: &str, body: Markup) -> Markup {
+    html! { header.node.end { div.line { h3 { (title) } } (body) } }
+}
+
+fn done_head(view: &View) -> Markup {
+    let due = view.to_land().len();
+    let testing = view.landing_queue().testing.len();
+    let body = html! {
+        p.progress { @if due == 0 { "Nothing to land" } @else { (text::count(due, "task")) " to land" } }
+        @if testing > 0 { p.progress { (testing) " being tested" } }
+        @if due > 1 { (view.sheet_link("land", "", "good", "Land all")) }
+    };
+    plain_head("Done", body)
+}
+
+/// Waiting, the roles, and Done. Each has what needs the operator first, then what moves, then what is next.
+fn lanes<'v>(view: &'v View, cards: &Cards, tasks: &[&'v TaskView]) -> Vec<Lane<'v>> {
+    let lane = |name, head| {
+        let mut own: Vec<_> = tasks.iter().copied().filter(|task| text::same_name(lane_of(view, task), name)).collect();
+        own.sort_by_cached_key(|task| {
+            let moves = matches!(task.state, TaskState::Working | TaskState::Landing) || task.subtasks.is_some();
+            let has_ended = matches!(task.state, TaskState::Landed | TaskState::Reverted);
+            let place = if has_ended { Err(Reverse(task.updated)) } else { Ok((!moves, &task.priority, &task.id)) };
+            (!cards.needs_operator(task), place)
+        });
+        Lane { name, head, cards: own }
+    };
+    let mut lanes = Vec::new();
+    let waiting = view.overview.tasks.iter().filter(|task| task.wait.is_some()).count();
+    if waiting > 0 {
+        lanes.push(lane(WAITING, plain_head("Waiting", html! { p.progress { (text::count(waiting, "card")) } })));
+    }
+    lanes.extend(view.overview.roles.iter().map(|role| lane(role.summary.role.as_str(), chain::node(view, role))));
+    lanes.push(lane(DONE, done_head(view)));
+    lanes.extend(Some(lane(NO_ROLE, plain_head("Not in the roster", html! {}))).filter(|lane| !lane.cards.is_empty()));
+    lanes
+}
+
+fn section(lane: &Lane, shown: &[Markup], end: Markup) -> Markup {
     html! {
-        li.card id=(key("card", task.id.as_str())) data-state=(state) {
-            h4 { (view.task_link(task.name.as_str())) }
-            @if !task.lineage.is_empty() { p.lineage { (task.lineage.join(" / ")) } }
-            @if let Some(wait) = &task.wait { p.lineage { "For " (wait) } }
-            div.line {
-                span.state data-state=(state) { (word) }
-                @if !task.can_land() { (view.age(task.updated)) }
-                (view.task_action(task, "cross", "×"))
+        section.lane id=(key("lane", lane.name)) data-lane=(lane.name) aria-label=(lane.name) {
+            (lane.head)
+            div.pile { ul.cards { @for card in shown { (card) } } (end) }
+        }
+    }
+}
+
+fn side_by_side(view: &View, cards: &Cards, lanes: &[Lane]) -> Markup {
+    let most = if lanes.len() > LANES_IN_A_ROW { CARDS_IN_A_SHORT_LANE } else { CARDS_IN_A_LANE };
+    let bytes = CARD_BYTES / lanes.iter().filter(|lane| !lane.cards.is_empty()).count().max(1);
+    let flow = view.overview.flow;
+    let has_arrows = lanes.len() <= LANES_IN_A_ROW && (flow.has_returns() || !view.overview.delegations.is_empty());
+    html! {
+        div.scroller #scroller {
+            div.chain.row[has_arrows] #chain {
+                @if has_arrows { (chain::arrows(view, &lanes.iter().map(|lane| lane.name).collect::<Vec<_>>())) }
+                div.lanes.returning[flow.has_returns()] #lanes {
+                    @for lane in lanes {
+                        @let shown = parts::within(most, bytes, lane.cards.iter().map(|task| cards.card(task)));
+                        @let all = view.links.with(&Page::Board, &[&filter::pairs(view.query)[..], &[("lane", lane.name)]].concat());
+                        @let rest = lane.cards.len() - shown.len();
+                        (section(lane, &shown, html! { @if rest > 0 { a.more href=(all) { (rest) " more" } } }))
+                    }
+                }
             }
         }
     }
 }
 
-fn lane(view: &View, name: &str, head: Markup, cards: &[&TaskView]) -> Markup {
+fn alone(view: &View, cards: &Cards, lane: &Lane) -> Markup {
+    let shown = parts::within(
+        CARDS_ON_A_PAGE,
+        CARD_BYTES,
+        lane.cards.iter().skip(view.query.from).map(|task| cards.card(task)),
+    );
+    let query = [&filter::pairs(view.query)[..], &[("lane", lane.name)]].concat();
+    html! { div.alone #alone { (section(lane, &shown, view.pager(&query, shown.len(), CARDS_ON_A_PAGE, lane.cards.len()))) } }
+}
+
+fn pausing(view: &View) -> Markup {
+    let states = || view.project.team.workers().iter().map(|worker| view.snapshot.state.of(worker));
     html! {
-        section.lane id=(key("lane", name)) data-lane=(name) aria-label=(name) {
-            (head)
-            ul.cards { @for task in cards { (card(view, task)) } }
-        }
+        @if states().any(|own| own.paused && !own.is_paused_by_name) { (view.button("resume", "", "", "Resume all")) }
+        @if states().any(|own| !own.paused) { (view.button("pause", "", "", "Pause all")) }
     }
 }
 
-fn role_lane(view: &View, role: &WorkerView) -> Markup {
-    let mut cards: Vec<_> =
-        view.overview.tasks.iter().filter(|task| text::same_name(&task.lane, role.worker.as_str())).collect();
-    cards.sort_by_key(|task| !role.tasks.contains(&task.name));
-    lane(view, role.worker.as_str(), chain::node(view, role), &cards)
-}
-
-fn done_lane(view: &View) -> Markup {
-    let mut cards: Vec<_> = view.overview.tasks.iter().filter(|task| task.is_finished).collect();
-    cards.sort_by_key(|task| (task.landed, std::cmp::Reverse(task.updated)));
-    let due = cards.iter().filter(|task| task.is_due()).count();
-    let head = html! {
-        header.node.end {
-            div.line { h3 { "Done" } }
-            p.progress { @if due == 0 { "Nothing to land" } @else { (text::count(due, "task")) " to land" } }
-            @if due > 1 { (view.button("land", "", "good", "Land all")) }
-        }
-    };
-    lane(view, DONE, head, &cards)
-}
-
-pub(super) fn page(view: &View) -> Content {
+pub(super) fn page(view: &View) -> Result<Content> {
     let overview = &view.overview;
-    // A role can leave the roster while it has cards.
-    let has_no_lane =
-        |task: &&TaskView| !task.is_finished && task.wait.is_none() && view.project.worker(&task.lane).is_err();
-    let waiting: Vec<_> = overview.tasks.iter().filter(|task| task.wait.is_some()).collect();
-    let strays: Vec<_> = overview.tasks.iter().filter(has_no_lane).collect();
-    let open = overview.tasks.iter().filter(|task| !task.is_finished).count();
-    let paused = view.project.team.workers().iter().filter(|worker| view.snapshot.state.of(worker).paused).count();
+    let filter = filter::of(view.query);
+    let is_whole = filter.is_empty() && view.query.lane.is_empty();
+    let found = if is_whole { Vec::new() } else { filter.cards(view.project, view.snapshot)? };
+    let cards = Cards::of(view);
+    let has_own_card = |task: &&TaskView| !Cards::is_only_under_parent(task) || cards.needs_operator(task);
+    let tasks: Vec<_> =
+        if is_whole { overview.tasks.iter().filter(has_own_card).collect() } else { found.iter().collect() };
+    let lanes = lanes(view, &cards, &tasks);
+    let open = overview.tasks.iter().filter(|task| !task.is_finished && task.wait.is_none()).count();
     let main = html! {
         h1.unseen { "Board" }
         (attention::section(view))
         section #board aria-labelledby="board-title" {
             div.heading #board-heading {
                 h2 #board-title { "Board" }
-                p.quiet { (text::count(open, "task")) " under way · " (overview.flow) " · " (overview.level) " rules" }
-                @if paused > 0 { (view.button("resume", "", "", "Resume all")) }
-                @if paused < view.project.team.workers().len() { (view.button("pause", "", "", "Pause all")) }
-            }
-            div.scroller #scroller {
-                div.chain #chain {
-                    (chain::arrows(view, overview.roles.len() + 1 + usize::from(!waiting.is_empty()) + usize::from(!strays.is_empty())))
-                    div.lanes.returning[overview.flow.has_returns()] #lanes {
-                        @for role in overview.summaries() { (role_lane(view, role)) }
-                        (done_lane(view))
-                        @if !waiting.is_empty() {
-                            (lane(view, WAITING, html! { header.node.end { h3 { "Waiting" } } }, &waiting))
-                        }
-                        @if !strays.is_empty() {
-                            (lane(view, "(no role)", html! { header.node.end { h3 { "Not in the roster" } } }, &strays))
-                        }
-                    }
+                p.quiet #matches role="status" {
+                    @if filter.is_empty() { (text::count(open, "task")) " under way · " (overview.flow) " · " (overview.level) " rules" }
+                    @else { (text::count(tasks.len(), "card")) " found" }
                 }
+                (filter::form(view))
+                (pausing(view))
+            }
+            @match lanes.iter().find(|lane| lane.name == view.query.lane) {
+                Some(lane) => (alone(view, &cards, lane)),
+                None => (side_by_side(view, &cards, &lanes)),
             }
             @if overview.tasks.is_empty() {
                 div.blank #no-tasks {
                     h3 { "No tasks yet" }
                     p.quiet { "Say what you want. It goes to " (view.project.chain().along(None).first().name) " first, and its card moves along the chain." }
-                    button.primary type="button" popovertarget="new-task" { "Create the first task" }
+                    a.button.primary href=(view.links.sheet("new", &[], &view.page)) data-sheet="new-task" { "Create the first task" }
                 }
             }
         }
     };
-    Content { title: "Board".into(), main }
+    Ok(Content { title: "Board".into(), main })
 }

@@ -4,32 +4,58 @@ use maud::{Markup, html};
 
 use super::parts;
 use super::view::View;
+use crate::model::ids::RoleName;
 use crate::text;
 use crate::views::activity::WorkerView;
 use crate::views::overview::DelegationView;
-use crate::web::address::Page;
+use crate::views::roles::RoleView;
 
 /// The height of one row of arrows, in pixels.
 const ROW: usize = 26;
 
-pub(super) fn node(view: &View, role: &WorkerView) -> Markup {
-    let progress = role.progress.as_ref().map(|progress| progress.summary());
+/// What a worker holds, how far it has come, why it stands still, and how its pane ends.
+fn doing(view: &View, worker: &WorkerView) -> Markup {
+    let progress = worker.progress.as_ref().map(|progress| progress.summary());
+    let is_paused_by_name =
+        view.project.worker(worker.worker.as_str()).is_ok_and(|own| view.snapshot.state.of(own).is_paused_by_name);
     html! {
-        header.node data-state=(role.state) {
+        p.doing {
+            @if let Some(task) = &worker.task { (view.task_link(task.as_str())) } @else { span.quiet { "No task" } }
+            @if worker.tasks.len() > 1 { span.quiet { " +" (worker.tasks.len() - 1) } }
+        }
+        @if let Some(progress) = progress {
+            p.progress { @if progress.is_empty() { "No changes yet" } @else { (progress) } }
+        }
+        @if let Some(reason) = &worker.reason { p.reason { (parts::sentence(&text::excerpt(reason, 200))) } }
+        @if let Some(row) = worker.pane_end().last() { p.pane-end title="The last line of its pane" { (text::excerpt(row, 80)) } }
+        @if is_paused_by_name { (view.button("resume", worker.worker.as_str(), "", "Resume")) }
+    }
+}
+
+pub(super) fn node(view: &View, role: &RoleView) -> Markup {
+    let whole = &role.summary;
+    let workers: Vec<_> = role.workers().collect();
+    let delegations = view.overview.delegations.iter().filter(|open| open.from == whole.role);
+    html! {
+        header.node data-state=(whole.state) {
             div.line {
-                h3 { a href=(view.links.to(&Page::Role(role.worker.to_string()))) { (role.worker) } }
-                span.queued.some[role.queued > 0] { (role.queued) " queued" }
+                h3 { (view.role_link(whole.role.as_str())) }
+                span.queued.some[whole.queued > 0] { (whole.queued) " queued" }
             }
-            div.line { (parts::state(role)) (view.age(role.since)) }
-            p.doing title=[role.task.as_ref().map(|_| text::join(&role.tasks, ", "))] {
-                @if let Some(task) = &role.task { (task) } @else { span.quiet { "No task" } }
-                @if role.tasks.len() > 1 { span.quiet { " +" (role.tasks.len() - 1) } }
+            @if let [only] = workers[..] {
+                div.line { (parts::state(only)) (view.age(only.since)) }
+                (doing(view, only))
+            } @else {
+                ul.workers {
+                    @for worker in workers {
+                        li id=(parts::key("worker", worker.worker.as_str())) data-worker=(worker.worker) {
+                            div.line { (view.role_link(worker.worker.as_str())) (parts::state(worker)) }
+                            (doing(view, worker))
+                        }
+                    }
+                }
             }
-            @if let Some(progress) = progress {
-                p.progress { @if progress.is_empty() { "No changes yet" } @else { (progress) } }
-            }
-            @if let Some(reason) = &role.reason { p.reason title=(reason) { (parts::sentence(reason)) } }
-            @for open in view.overview.delegations.iter().filter(|open| open.from.as_str() == role.worker.as_str()) {
+            @for open in delegations.take(5) {
                 p.delegates { "→ " (open.to) ": " (open.task) @if open.returned { " (returned)" } }
             }
         }
@@ -59,15 +85,15 @@ fn arrange<'a>(open: impl Iterator<Item = (usize, usize, &'a DelegationView)>) -
     arrows
 }
 
-/// Drawn above `columns` equal columns, of which the roles' come first.
-pub(super) fn arrows(view: &View, columns: usize) -> Markup {
-    let column = |role| view.project.team.position(role);
+/// Drawn above equal columns, one for each of these lanes.
+pub(super) fn arrows(view: &View, lanes: &[&str]) -> Markup {
+    let column = |role: &RoleName| lanes.iter().position(|lane| text::same_name(lane, role.as_str()));
     let arrows = arrange(
         view.overview.delegations.iter().filter_map(|open| Some((column(&open.from)?, column(&open.to)?, open))),
     );
     let Some(rows) = arrows.iter().map(|arrow| arrow.row + 1).max() else { return html! {} };
     let height = rows * ROW + 14;
-    let x = |column: f64| format!("{:.3}%", 100.0 * (column + 0.5) / columns as f64);
+    let x = |column: f64| format!("{:.3}%", 100.0 * (column + 0.5) / lanes.len() as f64);
     html! {
         svg.arrows #arrows height=(height) role="img" aria-label="Open delegations" {
             defs { marker #tip viewBox="0 0 8 8" refX="7" refY="4" markerWidth="6" markerHeight="6" orient="auto" { path d="M0 0 8 4 0 8z" {} } }
@@ -77,7 +103,7 @@ pub(super) fn arrows(view: &View, columns: usize) -> Markup {
                 @let start = arrow.from as f64 + aside;
                 @let end = arrow.to as f64 - aside;
                 @let y = height - 20 - arrow.row * ROW;
-                @let tasks = text::join(arrow.delegations.iter().map(|open| &open.task), ", ");
+                @let tasks = text::excerpt(&text::join(arrow.delegations.iter().map(|open| &open.task), ", "), 200);
                 g.arrow.returned[arrow.delegations.iter().all(|open| open.returned)] {
                     title { (arrow.delegations[0].from) " delegated to " (arrow.delegations[0].to) ": " (tasks) }
                     line x1=(x(start)) y1=(height) x2=(x(start)) y2=(y) {}

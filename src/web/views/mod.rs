@@ -5,17 +5,29 @@
 
 mod attention;
 mod board;
+mod card_forms;
+mod cards;
 mod chain;
+mod chat;
+mod decision;
 mod diff;
+mod evidence;
+mod filter;
 mod frame;
+mod history;
+mod landing;
 mod message;
-mod new_task;
+mod needs;
 mod parts;
+mod plan;
 mod role;
+mod runs;
+mod sheets;
 mod task;
 pub(super) mod view;
 
 pub(super) use frame::{frame, not_found, trouble};
+pub(super) use sheets::sheet;
 
 use super::address::Page;
 use crate::error::Result;
@@ -23,7 +35,9 @@ use view::{Content, View};
 
 pub(super) fn content(view: &View) -> Result<Content> {
     match &view.page {
-        Page::Board => Ok(board::page(view)),
+        Page::Board => board::page(view),
+        Page::Attention => Ok(attention::page(view)),
+        Page::Landing => landing::page(view),
         Page::Task(name) => task::page(view, name),
         Page::Role(name) => role::page(view, name),
         Page::Message(id) => message::page(view, id),

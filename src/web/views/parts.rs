@@ -4,13 +4,14 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::view::View;
+use crate::error::Error;
 use crate::views::activity::WorkerView;
-use crate::views::tasks::TaskView;
 use crate::web::address::Page;
+use crate::web::form::SEEN;
 use crate::{text, time};
 
 /// The most bytes of one text that a page shows.
-const MAX_TEXT: usize = 100_000;
+pub(super) const MAX_TEXT: usize = 100_000;
 
 /// An element's id, from any name.
 pub(super) fn key(prefix: &str, name: &str) -> String {
@@ -33,18 +34,36 @@ pub(super) fn local(at: Timestamp, format: &str) -> String {
 
 /// Somebody's text, with its line breaks.
 pub(super) fn prose(said: &str) -> Markup {
-    let shown = &said[..said.floor_char_boundary(MAX_TEXT)];
+    prose_within(said, MAX_TEXT)
+}
+
+pub(super) fn prose_within(said: &str, bytes: usize) -> Markup {
+    let shown = &said[..said.floor_char_boundary(bytes)];
     html! {
         div.prose { (shown.trim()) }
         @if shown.len() < said.len() {
-            p.cut { "The text is cut here, after " (MAX_TEXT / 1000) " of its " (said.len() / 1000) " kB." }
+            p.cut { "The text is cut here, after " (bytes / 1000) " of its " (said.len().div_ceil(1000)) " kB." }
         }
     }
+}
+
+/// The same, where a program has printed some of it.
+pub(super) fn output(said: &str) -> Markup {
+    html! { div.output tabindex="0" { pre { (said.trim_end()) } } }
 }
 
 /// Our own words, in which backticks mark a command.
 pub(super) fn with_code(said: &str) -> Markup {
     html! { @for (index, part) in said.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
+pub(super) fn explanation(error: &Error) -> Markup {
+    html! {
+        div.said {
+            p { (error.message()) }
+            @for hint in &error.hints { p.quiet { (with_code(hint)) } }
+        }
+    }
 }
 
 pub(super) fn command(line: &str) -> Markup {
@@ -75,32 +94,38 @@ pub(super) fn commit(id: &str, subject: Option<&str>) -> Markup {
     html! { span.commit { code { (id.get(..10).unwrap_or(id)) } " " (text::excerpt(subject.unwrap_or_default(), 200)) } }
 }
 
-/// Asks before an action that is hard to undo. A button opens it with `popovertarget`, which needs no script.
-pub(super) fn confirmation(id: &str, question: &str, consequence: &str, action: &str, label: &str) -> Markup {
-    html! {
-        dialog.sheet.small id=(id) popover aria-label=(question) {
-            form id={ (id) "-form" } method="post" action=(action) {
-                h2 { (question) }
-                p.quiet { (consequence) }
-                div.fault data-keep {}
-                div.buttons {
-                    button type="button" popovertarget=(id) popovertargetaction="hide" autofocus { "Go back" }
-                    button.danger { (label) }
-                }
-            }
-        }
-    }
+/// The first of these pieces, up to `most` of them and `bytes` together. Names and texts can be of any length, so only a
+/// budget in bytes keeps a page small.
+pub(super) fn within(most: usize, bytes: usize, pieces: impl Iterator<Item = Markup>) -> Vec<Markup> {
+    let mut spent = 0;
+    let fits = |piece: &Markup| {
+        let is_first = spent == 0;
+        spent += piece.0.len();
+        is_first || spent <= bytes
+    };
+    pieces.take(most).take_while(fits).collect()
 }
 
-pub(super) const CANCELLING: &str =
-    "Its card and its mail are withdrawn. The work done on it so far is saved under a ref.";
+/// Tells a form's action what the operator was shown.
+pub(super) fn seen(mark: impl ToString) -> Markup {
+    html! { input type="hidden" name=(SEEN) value=(mark.to_string()); }
+}
+
+/// The buttons that end a sheet's form, under the place for what goes wrong with it.
+pub(super) fn sheet_end(view: &View, way_out: &str, submit: Markup) -> Markup {
+    html! {
+        div.fault data-keep {}
+        div.buttons { a.button href=(view.links.to(&view.page)) data-close { (way_out) } (submit) }
+    }
+}
 
 impl View<'_> {
     pub(super) fn age(&self, since: Option<Timestamp>) -> Markup {
         html! {
             @if let Some(since) = since {
                 time.age datetime=(format!("{since:.0}")) title=(local(since, "%Y-%m-%d %H:%M:%S %Z")) {
-                    (time::age(time::since(since, self.overview.now)))
+                    @let length = time::since(since, self.overview.now);
+                    @if length.as_secs() < 3600 { (time::age(length)) } @else { (time::length(length)) }
                 }
             }
         }
@@ -119,26 +144,31 @@ impl View<'_> {
         }
     }
 
+    /// Opens the sheet that asks about an action on the task with this id.
+    pub(super) fn sheet_link(&self, verb: &str, id: &str, class: &str, label: &str) -> Markup {
+        html! { a class={ "button " (class) } href=(self.links.sheet(verb, &[("id", id)], &self.page)) data-sheet { (label) } }
+    }
+
+    /// Leads through a list of `total`, of which the page has `shown` and would have `step` at most.
+    pub(super) fn pager(&self, query: &[(&str, &str)], shown: usize, step: usize, total: usize) -> Markup {
+        let from = self.query.from.min(total);
+        let link = |from: usize| self.links.with(&self.page, &[query, &[("from", &from.to_string())]].concat());
+        html! {
+            @if shown < total {
+                nav.pager aria-label="More" {
+                    @if shown > 0 { span.quiet { (from + 1) " to " (from + shown) " of " (total) } }
+                    @if from > 0 { a.button href=(link(from.saturating_sub(step))) { "Previous" } }
+                    @if from + shown < total { a.button href=(link(from + shown)) { "Next" } }
+                }
+            }
+        }
+    }
+
     /// A form of one button, which comes back to this page.
     pub(super) fn button(&self, verb: &str, id: &str, class: &str, label: &str) -> Markup {
         html! {
             form.inline id=(key(verb, id)) method="post" action=(self.links.action(verb, &[("id", id)], &self.page)) {
                 button class=(class) { (label) }
-            }
-        }
-    }
-
-    /// Land or cancel, whichever applies. `label` is what the cancel button shows.
-    pub(super) fn task_action(&self, task: &TaskView, class: &str, label: &str) -> Markup {
-        let id = key("cancel", task.id.as_str());
-        let name = &task.name;
-        html! {
-            @if task.can_land() {
-                (self.button("land", task.id.as_str(), "good", "Land"))
-            } @else if !task.is_finished {
-                button class=(class) type="button" popovertarget=(id) aria-label={ "Cancel " (name) } title="Cancel this task" { (label) }
-                @let action = self.links.action("cancel", &[("id", task.id.as_str())], &self.page);
-                (confirmation(&id, &format!("Cancel {name}?"), CANCELLING, &action, "Cancel task"))
             }
         }
     }

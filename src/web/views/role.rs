@@ -1,22 +1,22 @@
-//! A role's page: its work, its queue and its pane; and for the master, the chat.
+//! A worker's page: its work, its queue, its chat and its pane.
 
 use maud::{Markup, html};
 
-use super::attention;
-use super::parts::{self, key, panel};
+use super::parts::{self, panel};
 use super::view::{Content, View};
+use super::{attention, chat};
 use crate::error::{Error, Result};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::MessageKind;
 use crate::model::team::Worker;
 use crate::text;
 use crate::views::activity::WorkerView;
-use crate::views::messages::{self, MessageView};
+use crate::views::messages::MessageView;
 use crate::views::panes;
 use crate::web::address::Page;
 
 const PANE_LINES: usize = 40;
-const CHAT_MESSAGES: usize = 50;
+const MAX_QUEUED: usize = 100;
 
 fn queue(view: &View, worker: &Worker) -> Result<Markup> {
     let live: Vec<_> = view.snapshot.live().filter(|mail| mail.concerns(worker)).collect();
@@ -48,14 +48,16 @@ fn queue(view: &View, worker: &Worker) -> Result<Markup> {
         @if live.is_empty() { p.quiet { "No mail." } } @else {
             div.scroller { table.queue {
                 thead { tr { th { "Message" } th { "State" } th { "Route" } th.figure { "Priority" } th.figure { "Age" } } }
-                tbody { @for mail in &live { (row(mail)?) } }
+                tbody { @for mail in live.iter().take(MAX_QUEUED) { (row(mail)?) } }
             } }
+            @if live.len() > MAX_QUEUED { p.cut { (live.len() - MAX_QUEUED) " more are left out. " code { "swarmctl queue" } " prints them all." } }
         }
     })
 }
 
 fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
     let progress = role.progress.clone().unwrap_or_default();
+    let pool: Vec<_> = view.overview.workers().filter(|other| other.role == role.role).collect();
     let delegations: Vec<_> = view
         .overview
         .delegations
@@ -66,6 +68,12 @@ fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
         |line: &String| line.split_once(' ').map_or(html! { (line) }, |(id, subject)| parts::commit(id, Some(subject)));
     html! {
         dl {
+            @if pool.len() > 1 {
+                dt { "Pool" }
+                dd { (parts::list(pool.iter().map(|other| html! {
+                    (view.role_link(other.worker.as_str())) " " (parts::state(other)) " " span.quiet { (text::join(&other.tasks, ", ")) }
+                }))) }
+            }
             dt { "Task" }
             dd { @if role.tasks.is_empty() { span.quiet { "None" } } @else { (parts::list(role.tasks.iter().map(|task| view.task_link(task.as_str())))) } }
             @if let Some(reason) = &role.reason {
@@ -89,29 +97,6 @@ fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
     }
 }
 
-fn chat(view: &View, master: &str) -> Result<Markup> {
-    Ok(html! {
-        section.panel #chat tabindex="-1" {
-            h2 { "Chat with " (master) }
-            // The stylesheet reverses the order, which keeps the newest in view without a script.
-            ol.talk #talk tabindex="0" aria-label="Messages, newest first" {
-                @for request in messages::chat(view.project, CHAT_MESSAGES)?.iter().rev() {
-                    li id=(key("chat", &request.id)) {
-                        div.bubble.mine { (parts::prose(&request.text)) p.meta { span { "you" } (view.age(request.created_at)) } }
-                        @if let Some(reply) = &request.response {
-                            div.bubble { (parts::prose(reply)) p.meta { span { (master) } (view.age(request.updated_at)) } }
-                        } @else { p.quiet { "No reply yet." } }
-                    }
-                }
-            }
-            form.controls #say method="post" action=(view.links.action("say", &[], &view.page)) {
-                textarea name="text" rows="2" required aria-label={ "Message to " (master) } placeholder={ "Write to " (master) } {}
-                button.primary { "Send" }
-            }
-        }
-    })
-}
-
 pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
     let worker = view.project.worker(typed)?;
     let name = worker.name.as_str();
@@ -133,7 +118,9 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
             div.buttons #role-actions {
                 @let (verb, class, label) = if view.snapshot.state.of(worker).paused { ("resume", "primary", "Resume") } else { ("pause", "", "Pause") };
                 // One form for both, so that the keyboard's focus stays on it.
-                form.inline #pausing method="post" action=(view.links.action(verb, &[("id", name)], &view.page)) { button class=(class) { (label) } }
+                form.inline #pausing method="post" action=(view.links.action(verb, &[("id", name)], &view.page)) {
+                    button class=(class) { (label) @if view.project.team.meant_by(worker).len() > 1 { " the pool" } }
+                }
             }
         }
         (attention::list(view, |item| item.role.as_deref() == Some(name)))
@@ -142,7 +129,7 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
                 (panel("work", "Work", work(view, worker, role)))
                 (panel("queue", "Queue", queue(view, worker)?))
             }
-            div.stack #side { @if is_master { (chat(view, name)?) } (panel("pane", "Pane", pane)) }
+            div.stack #side { (chat::panel(view, &worker.name)) (panel("pane", "Pane", pane)) }
         }
     };
     Ok(Content { title: name.into(), main })

@@ -1,165 +1,186 @@
-//! A task's page: where its time went, and all that happened to it.
-
-use std::time::Duration;
+//! A task's page: what was wanted, what it would land, what speaks for it, and the decision on it.
 
 use maud::{Markup, html};
 
+use super::cards::{self, Cards};
+use super::diff::Changes;
 use super::parts::{self, panel};
 use super::view::{Content, View};
-use super::{attention, board};
+use super::{attention, decision, evidence, history, landing, plan};
 use crate::error::Result;
-use crate::model::event::{Event, EventKind};
-use crate::model::ids::{CommitRef, TaskName};
-use crate::time;
-use crate::views::timeline::{self, Span, Subject};
-use crate::views::{messages, tasks};
+use crate::git::DiffForm;
+use crate::model::remedy::Remedy;
+use crate::model::task::Task;
+use crate::text;
+use crate::views::item::Item;
+use crate::views::plan::Wait;
+use crate::views::plan_graph::PlanGraph;
+use crate::views::revision::Revision;
+use crate::views::task_diff::{self, Span};
+use crate::views::task_report::TaskReport;
+use crate::views::tasks::{self, TaskState, TaskView};
+use crate::views::timeline::{self, Subject};
 use crate::web::address::Page;
 
-/// In the order of `timeline::Phase`.
-const PHASES: [&str; 3] = ["queued", "working", "waiting"];
-const MAX_EVENTS: usize = 500;
-
-fn length(length: Duration) -> String {
-    match length.as_secs() {
-        _ if length.is_zero() => "–".into(),
-        0 => "<1s".into(),
-        _ => time::age(length),
-    }
-}
-
-fn chart(view: &View, spans: &[Span]) -> Markup {
-    let now = view.overview.now;
-    let start = spans.iter().map(|span| span.from).min().unwrap_or(now);
-    let whole = time::since(start, spans.iter().map(|span| span.until.unwrap_or(now)).max().unwrap_or(now));
-    let share = |part: Duration| 100.0 * part.as_secs_f64() / whole.as_secs_f64().max(0.001);
+fn header(view: &View, cards: &Cards, report: &TaskReport) -> Markup {
+    let card = &report.view;
     html! {
-        table.timeline {
-            thead { tr {
-                th scope="col" { "Role" }
-                th scope="col" { span.axis { span { (parts::local(start, "%b %-d, %H:%M")) } span { (length(whole)) " in all" } } }
-                @for phase in PHASES { th.figure scope="col" { span.state data-state=(phase) { (parts::sentence(phase)) } } }
-            } }
-            tbody { @for (role, lengths) in timeline::totals(spans, now) {
-                tr {
-                    th scope="row" { (view.role_link(role)) }
-                    td { svg.track height="18" aria-hidden="true" {
-                        @for span in spans.iter().filter(|span| span.role == role) {
-                            // Even a moment stays visible.
-                            @let width = share(span.length(now)).clamp(0.4, 100.0);
-                            @let x = share(time::since(start, span.from)).min(100.0 - width);
-                            rect data-state=(PHASES[span.phase as usize]) x=(format!("{x:.2}%")) width=(format!("{width:.2}%")) height="18" rx="2" {
-                                title { (PHASES[span.phase as usize]) " for " (length(span.length(now))) }
-                            }
-                        }
-                    } }
-                    @for total in lengths { td.figure { (length(total)) } }
+        header.title #title {
+            h1 { (card.name) }
+            (cards.state(card))
+            @if view.project.team.has_task_branches() && report.title != card.name.as_str() { p.subject title="The subject of its commit" { (report.title) } }
+            p.meta {
+                @match (&card.wait, &card.bound_for) {
+                    (Some(Wait::Start(_)), _) => span { "until you start it" },
+                    (Some(wait), _) => span { "for " (text::excerpt(&wait.to_string(), 300)) },
+                    (_, Some(lane)) => span { "to " (view.role_link(lane)) },
+                    _ if card.is_finished || card.state == TaskState::Cancelled => {},
+                    _ => span { "with " (view.role_link(card.holder.as_ref().map_or(&card.lane, |worker| worker.as_str()))) },
                 }
-            } }
-        }
-    }
-}
-
-/// The state whose colour an event has.
-fn colour(kind: &EventKind) -> &'static str {
-    use EventKind::*;
-    match kind {
-        Blocked | Failed | Breach | MergeFailed | Cancelled => "failed",
-        _ if kind.is_override() => "waiting",
-        Warned | Held | Asked | Retried | MergeConflict | MergeBlocked => "waiting",
-        Approved | Finished | Landed => "finished",
-        Claimed | Sent => "working",
-        _ => "idle",
-    }
-}
-
-/// An event in words, after the role under which the journal files it.
-fn phrase(kind: &EventKind) -> String {
-    use EventKind::*;
-    match kind {
-        Approved => "had its handoff approved".into(),
-        Retried => "was asked to try again".into(),
-        Answered => "got an answer".into(),
-        Delivered => "received it".into(),
-        Created | Claimed | Finished | Landed | Cancelled => format!("{kind} it"),
-        Completed => "closed its part".into(),
-        Sent => "handed on".into(),
-        Check => "ran a check".into(),
-        Held | Blocked | Warned | Allowed => format!("was {kind}"),
-        _ => kind.to_string().replace('_', " "),
-    }
-}
-
-/// A handoff's commit is on each of its events, and is worth showing once.
-fn repeats_commit(kind: &EventKind) -> bool {
-    use EventKind::*;
-    matches!(kind, Delivered | Claimed | Completed | Held | Approved | Retried)
-}
-
-fn event(view: &View, event: &Event) -> Result<Markup> {
-    let kind = &event.kind;
-    let commit = if repeats_commit(kind) { None } else { event.commit.as_ref().map(CommitRef::as_str) };
-    Ok(html! {
-        li.event data-state=(colour(kind)) data-event=(kind) {
-            time datetime=(format!("{:.0}", event.at)) title=(parts::local(event.at, "%Y-%m-%d %Z")) { (parts::local(event.at, "%b %-d %H:%M:%S")) }
-            div {
-                p {
-                    @if let Some(role) = &event.role { strong { (role) } " " }
-                    (phrase(kind))
-                    @if let Some(rule) = &event.rule { " " span.tag { (rule) } }
-                    @if !event.detail.is_empty() && *kind != EventKind::Claimed { span.quiet { " · " (event.detail) } }
-                    @if let (EventKind::Sent, Some(id)) = (kind, &event.id) {
-                        " · " a href=(view.links.to(&Page::Message(id.clone()))) { "Open" }
-                    }
+                @if let Some(parent) = &card.parent { span { "a part of " (view.task_link(parent.as_str())) } }
+                @if let Some(lineage) = tasks::describe_lineage(view.project, &card.lineage) {
+                    a href=(view.links.with(&Page::Board, &[("under", &card.lineage.join("/"))])) { (lineage) }
                 }
-                @if let Some(commit) = commit { p { (parts::commit(commit, messages::subject(view.project, commit)?.as_deref())) } }
-                @if let Some(saved) = event.id.as_ref().filter(|id| id.starts_with("refs/")) { p { code { (saved) } } }
+                @if let Some(route) = &card.route { span title=(text::join(&report.roles, " → ")) { "route " (route) } }
+                span { "priority " (card.priority) }
+                @if let Some(branch) = &card.branch { span { code { (branch) } } }
+                @if card.created.is_some() { span { "created " (view.age(card.created)) " ago" } }
             }
         }
-    })
+    }
+}
+
+/// Whether `land` takes it. A subtask lands with its parent, unless its merge into that has been stopped.
+fn can_land(card: &TaskView) -> bool {
+    card.commit.is_some() && !card.landed && (card.parent.is_none() || card.landing.stopped.is_some())
+}
+
+fn on_finished(view: &View, task: &Task, report: &TaskReport) -> Markup {
+    let card = &report.view;
+    let action = |verb, then| view.links.action(verb, &[("id", card.id.as_str())], then);
+    let fixer = &view.project.fixer(task).name;
+    let recipient = html! {
+        @if view.overview.flow.has_returns() {
+            p.quiet { "Sending it back gives " (fixer) " this comment and those in the diff." }
+        } @else {
+            label.beside { "Comments go back to" select name="to" { @for role in &report.roles { option selected[role == fixer] { (role) } } } }
+        }
+    };
+    let land = html! {
+        @if card.state != TaskState::Landing && !view.is_in_a_run(card) {
+            button.good formaction=(action("land", &view.page)) { @if card.state == TaskState::Reverted { "Land again" } @else { "Land" } }
+        }
+    };
+    decision::form(&action("reopen", &Page::Board), recipient, land)
+}
+
+/// With role branches, a handoff's recipient gets other files than the operator's branch would. So that is approved
+/// beside its own diff.
+fn on_item(view: &View, item: &Item) -> Markup {
+    let button = if attention::is_review(item) && !view.project.team.has_task_branches() {
+        html! { a.button.primary href=(view.links.to(&Page::Message(item.id.clone()))) { "Review the handoff" } }
+    } else {
+        decision::approve_button(view, item)
+    };
+    decision::on_item(view, item, button)
+}
+
+/// All that can be done to it beside a review's decision.
+fn other_actions(view: &View, task: &Task, card: &TaskView) -> Markup {
+    let id = card.id.as_str();
+    let can_revert = card.landed && task.record().branch.is_some() && card.parent.is_none() && !card.landing.is_empty;
+    html! {
+        div.buttons #task-actions {
+            @match &card.wait {
+                Some(wait @ Wait::Start(_)) => (cards::start(view, card, wait, "Start")),
+                Some(wait @ Wait::Tasks(_)) => (cards::start(view, card, wait, "Start without them")),
+                _ => {},
+            }
+            @if task.card().is_some() && !card.landed {
+                (view.sheet_link("edit", id, "", "Edit"))
+                @if !card.is_finished && view.project.store.has_waiting_lane() { (view.sheet_link("new", id, "", "Add subtask")) }
+                (view.sheet_link("cancel", id, "", "Cancel task"))
+            }
+            @if can_revert && view.project.team.has_task_branches() && !view.is_in_a_run(card) { (view.sheet_link("revert", id, "", "Revert")) }
+        }
+    }
+}
+
+fn commits(view: &View, report: &TaskReport) -> Markup {
+    let body = html! {
+        dl {
+            @for by_one_role in report.commits.chunk_by(|a, b| a.role == b.role) {
+                dt { (view.role_link(&by_one_role[0].role)) }
+                dd { (parts::list(by_one_role.iter().map(|made| parts::commit(made.commit.as_str(), Some(&made.subject))))) }
+            }
+        }
+    };
+    html! { @if !report.commits.is_empty() { (panel("commits", &text::count(report.commits.len(), "commit"), body)) } }
+}
+
+fn changes(view: &View, task: &Task, report: &TaskReport) -> Result<Markup> {
+    // Before the diff, so that a commit that comes in between has a decision refused.
+    let revision = Revision::of(view.project, task)?;
+    let is_later_attempt =
+        task.record().reviewed.as_ref().is_some_and(|reviewed| Some(reviewed) != task.tip()) && !report.view.landed;
+    let diff = |span| task_diff::of(view.project, task, span, DiffForm::Excerpt);
+    let changes = Changes {
+        whole: diff(Span::Whole)?,
+        since_review: is_later_attempt.then(|| diff(Span::SinceReview)).transpose()?,
+        review: report.evidence.last_review.as_ref().map_or("", |review| &review.text),
+        remarks: &[],
+    };
+    Ok(html! { (decision::revision(&revision)) (changes.render(view)) })
+}
+
+/// A task that never had a card is known by its events alone.
+fn without_card(view: &View, typed: &str) -> Result<Option<Content>> {
+    let events = timeline::events(view.project, &[Subject::Named(typed)])?;
+    let main = html! {
+        header.title #title { h1 { (typed) } p.meta { "Not on the board" } }
+        (attention::list(view, |item| item.tasks.iter().any(|task| text::same_name(task.as_str(), typed))))
+        (history::panels(view, &events)?)
+    };
+    Ok((!events.is_empty()).then(|| Content { title: typed.to_owned(), main }))
 }
 
 pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
-    let board = view.project.store.whole_board()?;
-    let subject = Subject::of(&board, typed);
-    let mut events = timeline::events(view.project, subject)?;
-    // A cancelled task, or one that never had a card, is known by its events alone.
-    if events.is_empty() {
-        tasks::find(&board, typed)?;
-    }
-    let task = match subject {
-        Subject::Card(row) => tasks::describe(view.project, view.snapshot, &[view.project.store.task_of(row)?])?.pop(),
-        Subject::Named(_) => None,
+    let task = match tasks::find_even_if_cancelled(view.project, typed) {
+        Ok(task) => task,
+        Err(unknown) => return without_card(view, typed)?.ok_or(unknown),
     };
-    let name = task.as_ref().map_or_else(|| TaskName::as_written(typed), |task| task.name.clone());
-    let spans = timeline::spans(&events);
-    events.retain(|event| !event.kind.is_of_copy());
-    let earlier = events.len().saturating_sub(MAX_EVENTS);
-    let history = html! {
-        @if earlier > 0 { p.cut { (earlier) " earlier events are left out. " code { "swarmctl log --task" } " prints them all." } }
-        ol.events { @for happened in &events[earlier..] { (event(view, happened)?) } }
-    };
+    let report = TaskReport::of(view.project, view.snapshot, &task)?;
+    let card = &report.view;
+    let cards = Cards::of(view);
+    let concerns = |item: &Item| item.tasks.contains(&card.name);
+    let takes_review = |item: &Item| item.remedies.contains(&Remedy::SendBack(item.id.clone()));
+    let to_decide = view.overview.attention.iter().find(|item| concerns(item) && takes_review(item));
+    let graph = PlanGraph::of(view.project, view.snapshot, &task)?;
     let main = html! {
-        header.title #title {
-            h1 { (name) }
-            @if let Some(task) = &task {
-                @let (state, word) = board::standing(view, task);
-                span.state data-state=(state) { (word) }
-                p.meta {
-                    @if view.project.worker(&task.lane).is_ok() { span { "with " (view.role_link(&task.lane)) } }
-                    span { "created " (view.age(task.created)) " ago" }
-                    @if let Some(lineage) = tasks::describe_lineage(view.project, &task.lineage) { span { (lineage) } }
+        (header(view, &cards, &report))
+        (decision::outdated(view, &task)?)
+        (attention::list(view, |item| concerns(item) && Some(item) != to_decide))
+        div.split.review #split {
+            aside.stack.sticky #side {
+                @if let Some(item) = to_decide { (on_item(view, item)) } @else if can_land(card) { (on_finished(view, &task, &report)) }
+                (other_actions(view, &task, card))
+            }
+            div.stack #content {
+                @if let Some(item) = to_decide { (panel("why", "Why it waits for you", parts::prose(&parts::sentence(&item.summary)))) }
+                @if let Some(why) = card.landing.stopped.as_ref().or(card.failure.as_ref()) { (panel("failure", "Why it did not land", landing::reason(why))) }
+                @if let Some(text) = &report.text { (panel("task-text", "Task", parts::prose(text))) }
+                @if let Some(graph) = &graph {
+                    @let title = card.subtasks.map_or("Its plan".to_owned(), |tally| tally.to_string());
+                    (panel("plan", &title, plan::picture(view, &cards, graph, &card.id)))
                 }
-                div.buttons #task-actions { (view.task_action(task, "", "Cancel task")) }
-            } @else { p.meta { "Not on the board" } }
-        }
-        (attention::list(view, |item| item.task.as_ref() == Some(&name)))
-        (panel("timeline", "Where the time went", html! {
-            @if spans.is_empty() { p.quiet { "No role has received it yet." } } @else { div.scroller { (chart(view, &spans)) } }
-        }))
-        div.split #split {
-            (panel("history", "History", history))
-            @if let Some(text) = view.project.store.task_text(&name)? { (panel("task-text", "Task", parts::prose(&text))) }
+                (commits(view, &report))
+                @if task.tip().is_some() || !report.evidence.checks.is_empty() { (evidence::checks(view, &report.evidence, &[])) }
+                (evidence::overrides(view, &report.evidence))
+                (evidence::comments(view, &report.evidence))
+                div.stack #changes tabindex="-1" data-keep { @if !view.query.live { (changes(view, &task, &report)?) } }
+                (history::panels(view, &report.events)?)
+            }
         }
     };
-    Ok(Content { title: name.to_string(), main })
+    Ok(Content { title: card.name.to_string(), main })
 }

@@ -1,0 +1,75 @@
+//! Checks with their output, overrides and comments.
+
+use maud::{Markup, html};
+
+use super::parts::{self, key, panel};
+use super::view::View;
+use crate::text;
+use crate::views::evidence::{Check, Entry, Evidence};
+
+/// The most of the last entries that a list shows.
+const MOST: usize = 100;
+
+fn last<T>(all: &[T], entry: impl Fn(&T) -> Markup) -> Markup {
+    let earlier = all.len().saturating_sub(MOST);
+    html! {
+        @if earlier > 0 { p.cut { (earlier) " earlier ones are left out. " code { "swarmctl task show" } " prints them all." } }
+        ol.rows { @for one in &all[earlier..] { (entry(one)) } }
+    }
+}
+
+fn byline(view: &View, entry: &Entry) -> Markup {
+    html! { p.meta { span { (entry.by) } (view.age(Some(entry.at))) } }
+}
+
+fn check(view: &View, check: &Check, is_open: bool) -> Markup {
+    let head = html! {
+        @match &check.run {
+            Some(run) => {
+                span.state data-state=(if run.passed { "finished" } else { "failed" }) { (run.name) ": " (run.result) }
+                span.quiet { (format!("{:.1}s", run.millis as f64 / 1000.0)) }
+            }
+            None => span { (check.entry.text) },
+        }
+        (byline(view, &check.entry))
+    };
+    html! {
+        li.check id=(key("check", &format!("{} {}", check.entry.at, check.entry.text))) {
+            @match &check.output {
+                Some(output) => details open[is_open] {
+                    summary { (head) }
+                    @if output.end.trim().is_empty() { p.quiet { "It printed nothing." } } @else { (parts::output(&output.end)) }
+                    @if output.is_cut { p.quiet { "This is the end of it. All of it is in " code { (output.path.display()) } } }
+                },
+                None => div.summary { (head) },
+            }
+        }
+    }
+}
+
+/// A failure that no later run of the same check has made good is open.
+pub(super) fn checks(view: &View, evidence: &Evidence, remarks: &[&str]) -> Markup {
+    let all = &evidence.checks;
+    let name = |check: &Check| check.run.as_ref().map(|run| run.name.clone());
+    let is_last =
+        |own: &Check| all.iter().rfind(|other| name(other) == name(own)).is_some_and(|last| std::ptr::eq(last, own));
+    let body = html! {
+        @if all.is_empty() && remarks.is_empty() { p.quiet { "No check has run." } }
+        @if !all.is_empty() { (last(all, |own| check(view, own, own.has_failed() && is_last(own)))) }
+        @if !remarks.is_empty() { (parts::list(remarks.iter().map(|remark| html! { (parts::sentence(remark)) }))) }
+    };
+    panel("checks", "Checks", body)
+}
+
+fn entries(view: &View, id: &str, title: &str, all: &[Entry]) -> Markup {
+    let entry = |entry: &Entry| html! { li { (byline(view, entry)) (parts::prose(&parts::sentence(&entry.text))) } };
+    html! { @if !all.is_empty() { (panel(id, title, last(all, entry))) } }
+}
+
+pub(super) fn overrides(view: &View, evidence: &Evidence) -> Markup {
+    entries(view, "overrides", &text::count(evidence.overrides.len(), "override"), &evidence.overrides)
+}
+
+pub(super) fn comments(view: &View, evidence: &Evidence) -> Markup {
+    entries(view, "comments", "Comments", &evidence.comments)
+}

@@ -1,0 +1,152 @@
+//! Sheets: forms that cover the page until they are sent or closed. Each is made when it is opened, names what it acts
+//! on, and acts on nothing else. Without the script it is a page of its own.
+
+use maud::{Markup, html};
+
+use super::view::{Content, View};
+use super::{attention, card_forms, diff, parts};
+use crate::error::{Error, Result};
+use crate::git::DiffForm;
+use crate::model::ids::TaskRef;
+use crate::model::task::Task;
+use crate::text;
+use crate::views::landing::Cargo;
+use crate::views::revision::Revision;
+use crate::views::task_diff::{self, Span};
+use crate::views::tasks;
+use crate::web::form::SEEN_OF;
+use crate::web::verbs;
+
+/// The id by which the script finds the form.
+const FORM: &str = "sheet-form";
+
+fn question(view: &View, title: &str, action: &str, body: Markup, submit: Markup) -> Markup {
+    html! {
+        form id=(FORM) method="post" action=(action) {
+            h2 id={ (FORM) "-title" } { (title) }
+            (body)
+            (parts::sheet_end(view, "Go back", submit))
+        }
+    }
+}
+
+fn about_task(view: &View, task: &Task, title: &str, body: Markup, submit: Markup) -> Result<Markup> {
+    let action = view.links.action(&view.query.verb, &[("id", task.key().id.as_str())], &view.page);
+    let body = html! { (parts::seen(Revision::of(view.project, task)?)) (body) };
+    Ok(question(view, title, &action, body, submit))
+}
+
+fn about_item(view: &View) -> Result<Markup> {
+    let query = view.query;
+    let found = view
+        .overview
+        .attention
+        .iter()
+        .filter(|item| item.id == query.id && item.kind.to_string() == query.kind)
+        .find_map(|item| {
+            let remedy = item.remedies.iter().find(|remedy| verbs::verb(remedy) == Some(&query.verb))?;
+            Some((item, attention::label(item, remedy), attention::consequence(item, remedy)?))
+        });
+    let (item, label, consequence) = found.ok_or_else(|| Error::failed("That item is already settled."))?;
+    let subject = item.task.as_ref().map(ToString::to_string).or(item.role.clone()).unwrap_or_default();
+    let body = html! { (parts::prose(&item.matter)) p.quiet { (consequence) } };
+    let action = attention::action(view, item, &query.verb, &view.page);
+    Ok(question(view, &format!("{label}: {subject}?"), &action, body, html! { button.danger { (label) } }))
+}
+
+fn cancel(view: &View, task: &Task) -> Result<Markup> {
+    let card = tasks::describe(view.project, view.snapshot, std::slice::from_ref(task))?.remove(0);
+    let body = html! {
+        p { (parts::with_code(&format!("It is {}.", card.standing()))) @if let Some(tally) = card.subtasks { " It has " (tally) "." } }
+        p.quiet { (attention::CANCELLING) }
+    };
+    about_task(view, task, &format!("Cancel {}?", task.name()), body, html! { button.danger { "Cancel task" } })
+}
+
+fn revert(view: &View, task: &Task) -> Result<Markup> {
+    let change = task_diff::of(view.project, task, Span::Whole, DiffForm::FilesOnly)?;
+    let body = html! {
+        p { "One new commit undoes its change to " (text::count(change.patch.files.len(), "file")) ". It must pass the checks first." }
+        (diff::names(&change.patch.files))
+    };
+    about_task(view, task, &format!("Revert {}?", task.name()), body, html! { button.danger { "Revert" } })
+}
+
+fn land_one(view: &View, task: &Task) -> Result<Markup> {
+    let change = task_diff::of(view.project, task, Span::Whole, DiffForm::FilesOnly)?;
+    let body = html! {
+        @for remark in &change.remarks { p.cut.whole { (parts::with_code(remark)) } }
+        p { (view.task_link(task.name().as_str())) " changes " (text::count(change.patch.files.len(), "file")) "." }
+        (diff::names(&change.patch.files))
+    };
+    let title = format!("Land {} on {}?", task.name(), view.project.landing_branch()?.unwrap_or_default());
+    about_task(view, task, &title, body, html! { button.good { "Land" } })
+}
+
+/// With role branches: a sentence for each other task whose work would come along with these.
+fn cargo(view: &View, tasks: &[Task], keys: &[TaskRef]) -> Result<Vec<String>> {
+    let repo = view.project.repo();
+    let (Some(head), false) = (repo.head()?, view.project.team.has_task_branches()) else { return Ok(Vec::new()) };
+    let all = view.project.store.all_tasks()?;
+    let mut sentences = Vec::new();
+    for task in tasks {
+        if let Some(commit) = task.finished_commit()
+            && repo.has_object(commit)?
+        {
+            sentences.extend(Cargo::of(&repo, commit, &head, keys, &all)?.sentences(task.name().as_str()));
+        }
+    }
+    Ok(sentences)
+}
+
+fn land_all(view: &View) -> Result<Markup> {
+    let keys: Vec<_> =
+        view.to_land().iter().map(|task| TaskRef { id: task.id.clone(), name: task.name.clone() }).collect();
+    if keys.is_empty() {
+        return Err(Error::failed("No finished task waits to land."));
+    }
+    let tasks = view.project.store.tasks(&keys)?;
+    let cargo = cargo(view, &tasks, &keys)?;
+    let body = html! {
+        @if !cargo.is_empty() { div.cut.whole { (parts::list(cargo.iter().map(|sentence| html! { (sentence) }))) } }
+        ol.names {
+            @for task in &tasks {
+                li {
+                    (view.task_link(task.name().as_str()))
+                    input type="hidden" name={ (SEEN_OF) (task.key().id) } value=(Revision::of(view.project, task)?);
+                }
+            }
+        }
+        p.quiet { "Only these land, as they are now." }
+    };
+    let count = text::count(tasks.len(), "task");
+    let title = format!("Land {count} on {}?", view.project.landing_branch()?.unwrap_or_default());
+    Ok(question(
+        view,
+        &title,
+        &view.links.action("land", &[], &view.page),
+        body,
+        html! { button.good { "Land " (count) } },
+    ))
+}
+
+pub(in crate::web) fn sheet(view: &View) -> Result<Content> {
+    let query = view.query;
+    let store = &view.project.store;
+    let task = || match tasks::find_exactly(&store.whole_board()?, &query.id) {
+        Some(row) => store.task_of(row),
+        None => Err(Error::failed("That task is no longer on the board.")),
+    };
+    let form = match (query.verb.as_str(), query.id.as_str()) {
+        _ if !query.kind.is_empty() => about_item(view)?,
+        ("new", "") => card_forms::new_task(view, FORM, ""),
+        ("new", _) => card_forms::new_task(view, FORM, task()?.name().as_str()),
+        ("edit", _) => card_forms::edit(view, FORM, &task()?)?,
+        ("cancel", _) => cancel(view, &task()?)?,
+        ("revert", _) => revert(view, &task()?)?,
+        ("land", "") => land_all(view)?,
+        ("land", _) => land_one(view, &task()?)?,
+        _ => return Err(Error::failed("there is no such sheet")),
+    };
+    Ok(Content { title: parts::sentence(&query.verb), main: html! { div.sheet.flat #flat-sheet data-keep { (form) } } })
+}
