@@ -96,7 +96,6 @@ impl Server {
         drop(runtime);
         let unfinished = text::join(runs.all().iter().filter(|run| run.ended.is_none()).map(|run| &run.title), "; ");
         if !unfinished.is_empty() {
-            exec::end_children();
             say(&format!(
                 "Stopped half-way: {unfinished}. Nothing is lost, and `swarmctl status` shows what waits to land."
             ));

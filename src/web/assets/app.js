@@ -228,6 +228,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     if (control instanceof HTMLAnchorElement) control.click();
     else control.focus();
+    control.closest("#board")?.scrollIntoView();
   }
 });
 

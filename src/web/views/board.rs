@@ -65,7 +65,7 @@ fn lanes<'v>(view: &'v View, cards: &Cards, tasks: &[&'v TaskView]) -> Vec<Lane<
     let mut lanes = Vec::new();
     let waiting = view.overview.tasks.iter().filter(|task| task.wait.is_some()).count();
     if waiting > 0 {
-        lanes.push(lane(WAITING, plain_head("Waiting", html! { p.progress { (text::count(waiting, "card")) } })));
+        lanes.push(lane(WAITING, plain_head("Waiting", html! { p.progress { (text::count(waiting, "task")) } })));
     }
     lanes.extend(view.overview.roles.iter().map(|role| lane(role.summary.role.as_str(), chain::node(view, role))));
     lanes.push(lane(DONE, done_head(view)));
@@ -86,7 +86,9 @@ fn side_by_side(view: &View, cards: &Cards, lanes: &[Lane]) -> Markup {
     let most = if lanes.len() > LANES_IN_A_ROW { CARDS_IN_A_SHORT_LANE } else { CARDS_IN_A_LANE };
     let bytes = CARD_BYTES / lanes.iter().filter(|lane| !lane.cards.is_empty()).count().max(1);
     let flow = view.overview.flow;
-    let has_arrows = lanes.len() <= LANES_IN_A_ROW && (flow.has_returns() || !view.overview.delegations.is_empty());
+    let has_arrows = filter::of(view.query).is_empty()
+        && lanes.len() <= LANES_IN_A_ROW
+        && (flow.has_returns() || !view.overview.delegations.is_empty());
     html! {
         div.scroller #scroller {
             div.chain.row[has_arrows] #chain {
@@ -96,7 +98,7 @@ fn side_by_side(view: &View, cards: &Cards, lanes: &[Lane]) -> Markup {
                         @let shown = parts::within(most, bytes, lane.cards.iter().map(|task| cards.card(task)));
                         @let all = view.links.with(&Page::Board, &[&filter::pairs(view.query)[..], &[("lane", lane.name)]].concat());
                         @let rest = lane.cards.len() - shown.len();
-                        (section(lane, &shown, html! { @if rest > 0 { a.more href=(all) { (rest) " more" } } }))
+                        (section(lane, &shown, html! { @if rest > 0 { a.more href={ (all) "#board" } { (rest) " more" } } }))
                     }
                 }
             }
@@ -131,7 +133,8 @@ pub(super) fn page(view: &View) -> Result<Content> {
     let has_own_card = |task: &&TaskView| !Cards::is_only_under_parent(task) || cards.needs_operator(task);
     let tasks: Vec<_> =
         if is_whole { overview.tasks.iter().filter(has_own_card).collect() } else { found.iter().collect() };
-    let lanes = lanes(view, &cards, &tasks);
+    let mut lanes = lanes(view, &cards, &tasks);
+    lanes.retain(|lane| filter.is_empty() || !lane.cards.is_empty() || lane.name == view.query.lane);
     let open = overview.tasks.iter().filter(|task| !task.is_finished && task.wait.is_none()).count();
     let main = html! {
         h1.unseen { "Board" }

@@ -12,6 +12,7 @@ use crate::views::activity::WorkerView;
 use crate::views::item::ItemKind;
 use crate::views::plan::Wait;
 use crate::views::tasks::{TaskState, TaskView};
+use crate::web::address::Page;
 use crate::web::card;
 
 /// How many subtasks a card names.
@@ -94,7 +95,7 @@ impl<'v> Cards<'v> {
                     @for subtask in &subtasks {
                         li {
                             (self.view.task_link(subtask.name.as_str())) (self.state(subtask))
-                            @if let Some(wait @ Wait::Tasks(_)) = &subtask.wait { p.lineage { "For " (text::excerpt(&wait.to_string(), 120)) } }
+                            @if let Some(wait @ Wait::Tasks(_)) = &subtask.wait { p.lineage { "Waits for " (text::excerpt(&wait.to_string(), 120)) } }
                         }
                     }
                     @if subtasks.len() < tally.total { li.quiet { "and " (tally.total - subtasks.len()) " more" } }
@@ -115,17 +116,16 @@ impl<'v> Cards<'v> {
             li.card id=(key("card", id)) data-state=(self.standing(task).0) {
                 h4 { (view.task_link(task.name.as_str())) }
                 @if !task.lineage.is_empty() { p.lineage { (text::excerpt(&task.lineage.join(" / "), 120)) } }
-                @if let Some(wait @ (Wait::Tasks(_) | Wait::Parent(_))) = &task.wait { p.lineage { "For " (text::excerpt(&wait.to_string(), 200)) } }
+                @if let Some(wait @ (Wait::Tasks(_) | Wait::Parent(_))) = &task.wait { p.lineage { "Waits for " (text::excerpt(&wait.to_string(), 200)) } }
                 @if task.landing.failures > 0 && !task.is_finished { p.lineage { "Back from landing" } }
                 (self.subtasks(task))
                 div.line {
                     (self.state(task))
-                    @if let Some(worker) = pooled { span.quiet { (worker.worker) } }
-                    @if task.priority != Priority::default().to_string() && !task.landed { span.tag title="Priority" { (task.priority) } }
+                                        @if task.priority != Priority::default().to_string() && !task.landed { span.tag title="Priority" { (task.priority) } }
                     @match &task.wait {
                         Some(wait @ Wait::Start(_)) => (start(view, task, wait, "Start")),
-                        _ if task.state == TaskState::Finished && task.is_due() && !view.is_in_a_run(task) => (view.sheet_link("land", id, "good", "Land")),
-                        _ => (view.age(task.updated)),
+                        _ if task.state == TaskState::Finished && task.is_due() && !view.is_in_a_run(task) => { a.button.good href=(view.links.sheet("land", &[("id", id)], &view.page)) data-sheet aria-label={ "Land " (task.name) } { "Land" } },
+                        _ => @if let Some(worker) = pooled { span.quiet { (worker.worker) } } @else { (view.age(task.updated)) },
                     }
                 }
                 @if !task.is_finished { div.tools { (tool("edit", "Edit", "✎")) (tool("cancel", "Cancel", "×")) } }
@@ -140,7 +140,7 @@ pub(super) fn start(view: &View, task: &TaskView, wait: &Wait, label: &str) -> M
     html! {
         form.inline id=(key("start", id)) method="post" action=(view.links.action("start", &[("id", id)], &view.page)) {
             (parts::seen(card::mark_of_wait(wait)))
-            button { (label) }
+            button aria-label=[(view.page == Page::Board).then(|| format!("{label} {}", task.name))] { (label) }
         }
     }
 }

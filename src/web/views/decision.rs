@@ -16,7 +16,7 @@ use crate::web::form::SEEN;
 pub(super) fn form(send_back: &str, fields: Markup, other_button: Markup) -> Markup {
     html! {
         form.panel #decision method="post" action=(send_back) {
-            h2 { "Your decision" }
+            div.line { h2 { "Your decision" } a.more href="#changes" { "Go to the changes" } }
             textarea name="text" rows="2" aria-label="Comment on the whole change" placeholder="Comment on the whole change" data-key="d" aria-keyshortcuts="d" {}
             (fields)
             div.buttons { button { "Send back" } (other_button) }

@@ -19,7 +19,7 @@ pub(super) fn pairs(query: &Query) -> [(&str, &str); 3] {
 pub(super) fn form(view: &View) -> Markup {
     let query = view.query;
     html! {
-        form.filter #filter method="get" action="/" role="search" data-keep {
+        form.filter #filter method="get" role="search" data-keep {
             input type="hidden" name="token" value=(view.links.token);
             input type="search" name="name" value=(query.name) aria-label="Filter by name" placeholder="Filter by name" autocomplete="off" data-key="/" aria-keyshortcuts="/";
             select name="state" aria-label="Filter by state" {

@@ -152,7 +152,8 @@ impl View<'_> {
     /// Leads through a list of `total`, of which the page has `shown` and would have `step` at most.
     pub(super) fn pager(&self, query: &[(&str, &str)], shown: usize, step: usize, total: usize) -> Markup {
         let from = self.query.from.min(total);
-        let link = |from: usize| self.links.with(&self.page, &[query, &[("from", &from.to_string())]].concat());
+        let place = if self.page == Page::Board { "#board" } else { "" };
+        let link = |from: usize| self.links.with(&self.page, &[query, &[("from", &from.to_string())]].concat()) + place;
         html! {
             @if shown < total {
                 nav.pager aria-label="More" {

@@ -39,7 +39,7 @@ fn header(view: &View, cards: &Cards, report: &TaskReport) -> Markup {
                 }
                 @if let Some(parent) = &card.parent { span { "a part of " (view.task_link(parent.as_str())) } }
                 @if let Some(lineage) = tasks::describe_lineage(view.project, &card.lineage) {
-                    a href=(view.links.with(&Page::Board, &[("under", &card.lineage.join("/"))])) { (lineage) }
+                    a href={ (view.links.with(&Page::Board, &[("under", &card.lineage.join("/"))])) "#board" } { (lineage) }
                 }
                 @if let Some(route) = &card.route { span title=(text::join(&report.roles, " → ")) { "route " (route) } }
                 span { "priority " (card.priority) }
@@ -121,8 +121,10 @@ fn commits(view: &View, report: &TaskReport) -> Markup {
 fn changes(view: &View, task: &Task, report: &TaskReport) -> Result<Markup> {
     // Before the diff, so that a commit that comes in between has a decision refused.
     let revision = Revision::of(view.project, task)?;
+    let is_offered = matches!(report.view.state, TaskState::Held | TaskState::Finished | TaskState::Failed);
     let is_later_attempt =
-        task.record().reviewed.as_ref().is_some_and(|reviewed| Some(reviewed) != task.tip()) && !report.view.landed;
+        task.record().reviewed.as_ref().is_some_and(|reviewed| is_offered || Some(reviewed) != task.tip())
+            && !report.view.landed;
     let diff = |span| task_diff::of(view.project, task, span, DiffForm::Excerpt);
     let changes = Changes {
         whole: diff(Span::Whole)?,

@@ -18,14 +18,19 @@ fn a_stale_decision_changes_nothing_and_says_so() {
     assert_eq!((swarm.events("approved").len(), swarm.events("retried").len()), (1, 0));
 
     ask(&swarm, "b", "Which?");
-    let (answer, cancel) = (dashboard.board().address("/do/answer"), dashboard.board().address("/do/cancel"));
-    dashboard.submit(&answer, &[("text", " ")]).is(409).says("the text is empty");
+    let (answer, cancel) =
+        (dashboard.board().address("/do/answer"), dashboard.form(&dashboard.board(), "cancel").address);
+    dashboard
+        .submit(&answer, &[("text", " ")])
+        .is(409)
+        .says("The answer is empty. Write it in the box")
+        .lacks("swarmctl");
     dashboard.submit(&answer, &[("text", "This one")]).is(200).says("b reads it next");
     dashboard.submit(&answer, &[("text", "That one")]).is(409).says("already settled");
     swarm.next("b").prints("ANSWER: This one").lacks("That one");
     dashboard.submit(&cancel, &[]).is(200).says("Cancelled login.").says("is saved as refs/");
     dashboard.submit(&cancel, &[]).is(409).says("no longer on the board");
-    dashboard.page("/task", "login").is(200).says("Not on the board").says("cancelled");
+    dashboard.page("/task", "login").is(200).says("login cancelled").says("operator cancelled it");
 }
 
 #[test]
@@ -83,7 +88,7 @@ fn a_role_is_paused_resumed_and_written_to() {
     swarm.write("a", "tmp/reply", "Well enough");
     swarm.sh("a", &format!("pack_dashboard_request answer {} tmp/reply", swarm.events("chat")[0]["id"])).ok();
     role().says("Well enough").lacks("No reply yet");
-    dashboard.page("/role", "b").lacks("Chat with");
+    dashboard.page("/role", "b").says("Chat with b").lacks("Well enough");
 }
 
 #[test]
@@ -130,7 +135,7 @@ fn a_landing_that_cannot_merge_says_why_and_one_that_is_repeated_says_so() {
     swarm.pass("b", "a", "login");
     swarm.write(OP, "login-a.txt", "mine\n");
     let dashboard = Dashboard::start(&swarm);
-    let land = dashboard.board().address("/do/land");
+    let land = dashboard.form(&dashboard.board(), "land").address;
     dashboard.submit(&land, &[]).is(409).says("MERGE_BLOCKED").says("login-a.txt");
     assert_eq!(swarm.read(OP, "login-a.txt"), "mine\n");
     swarm.sh(OP, "rm login-a.txt").ok();
@@ -171,8 +176,10 @@ fn an_agent_that_starts_the_dashboard_does_not_become_the_operator() {
     let dashboard = Dashboard::run(swarm.command("a", "swarmctl").arg("dashboard").env("SWARMFORGE_ROLE", "a"));
     let before = swarm.ctl("log --json").ok().out;
     let mut actions =
-        ["approve", "answer", "cancel"].map(|verb| dashboard.board().address(&format!("/do/{verb}"))).to_vec();
+        ["approve", "answer", "cancel"].map(|verb| dashboard.form(&dashboard.board(), verb).address).to_vec();
     actions.extend([actions[0].replace("/approve", "/retry"), format!("/do/land?token={}", dashboard.token)]);
+    actions
+        .extend(["edit", "start", "reopen", "revert"].map(|verb| actions[2].replace("/cancel", &format!("/{verb}"))));
     for action in actions {
         dashboard.submit(&action, &[("text", "Yes")]).is(409).says("is for the operator");
     }

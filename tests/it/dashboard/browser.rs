@@ -12,6 +12,8 @@ use crate::fixture::{available, eventually};
 
 pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";
+pub const ESCAPE: &str = "\u{e00c}";
+pub const DOWN: &str = "\u{e015}";
 const CONTROL: &str = "\u{e009}";
 
 pub struct Browser {
@@ -83,10 +85,10 @@ impl Browser {
     #[track_caller]
     pub fn sees(&self, selector: &str, words: &str) {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
-        self.until(&format!(
-            "document.documentElement.dataset.scripted === '' && {all}.some(e => e.innerText.includes({}))",
-            json!(words)
-        ));
+        let is_there = format!("{all}.some(e => e.innerText.replace(/\\s+/g, ' ').includes({}))", json!(words));
+        eventually(&format!("{selector} shows {words:?}; it showed {:?}", self.texts(selector)), || {
+            self.value(&format!("document.documentElement.dataset.scripted === '' && {is_there}")) == true
+        });
     }
 
     /// Does something to an element, once it is there and can be reached.
@@ -107,6 +109,42 @@ impl Browser {
     #[track_caller]
     pub fn fill(&self, selector: &str, text: &str) {
         self.on(selector, "value", json!({"text": text}));
+    }
+
+    /// Puts this text in the place of what a field has.
+    #[track_caller]
+    pub fn replace(&self, selector: &str, text: &str) {
+        self.on(selector, "clear", json!({}));
+        self.fill(selector, text);
+    }
+
+    /// Presses the pointer where an element is, whatever covers it.
+    pub fn click_over(&self, selector: &str) {
+        let place = self.value(&format!("document.querySelector({}).getBoundingClientRect()", json!(selector)));
+        let [x, y] = ["x", "y"].map(|axis| place[axis].as_f64().unwrap() as i64 + 5);
+        let steps = json!([{"type": "pointerMove", "x": x, "y": y}, {"type": "pointerDown", "button": 0}, {"type": "pointerUp", "button": 0}]);
+        self.call("/actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": steps}]}));
+    }
+
+    /// Sets the size of the page, which may be less than any window's.
+    pub fn resize(&self, width: u32, height: u32) {
+        let size = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.call("/goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size}));
+    }
+
+    /// What each element that matches shows, with single spaces.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        let texts = self.value(&format!("{all}.map(e => (e.innerText ?? e.textContent).trim().replace(/\\s+/g, ' '))"));
+        serde_json::from_value(texts).unwrap_or_default()
+    }
+
+    /// Waits until the elements that match show exactly this.
+    #[track_caller]
+    pub fn lists(&self, selector: &str, texts: &[&str]) {
+        eventually(&format!("{selector} is {texts:?}; it was {:?}", self.texts(selector)), || {
+            self.texts(selector) == texts
+        });
     }
 
     fn strike(&self, strokes: Vec<(&str, String)>) {

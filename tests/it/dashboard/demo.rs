@@ -11,12 +11,20 @@ fn play_demo(pack: &str) {
     let mut dashboard = Dashboard::run(demo.args(["demo", "--dashboard", "--pack", pack]).env("TMPDIR", &place.root));
     dashboard.board().says("greet-by-name");
     dashboard.submit(&dashboard.board().address("/do/new"), &[("name", "mine")]).says("Created mine");
-    for (verb, text, outcome) in [("answer", "Say stranger", "Answered"), ("land", "", "Landed ")] {
+    for (verb, text, offer) in [("answer", "Say stranger", "/do/answer"), ("land", "", "verb=land")] {
         eventually(&format!("the demo offers to {verb}"), || {
             std::thread::sleep(std::time::Duration::from_millis(400));
-            !dashboard.board().addresses(&format!("/do/{verb}")).is_empty()
+            dashboard.board().body.contains(offer)
         });
-        dashboard.press(verb, &[("text", text)]).is(200).says(outcome);
+        dashboard.press(verb, &[("text", text)]).is(200);
+    }
+    let landed = dashboard.after_runs().lacks("Recently landed 0").lacks("failed");
+    if pack == "team" {
+        landed.says("Landed greet-by-name");
+        dashboard.board().says("coder_2").says("4 subtasks in").says("holiday-greetings v2 / extras parked");
+        dashboard.page("/task", "say-goodbye").says("Since your review: 1 file").says("Your last review, on line 4");
+        dashboard.page("/task", "add-shout").says("FAILED tests/shout.sh").says("The landing queue sent it back");
+        dashboard.page("/task", "greet-by-name").says("1 override").says("Revert");
     }
     let master = if ["four", "team"].contains(&pack) { "specifier" } else { "coordinator" };
     dashboard.submit(&dashboard.page("/role", master).address("/do/say"), &[("text", "Hello")]).is(200);

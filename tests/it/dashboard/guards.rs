@@ -142,9 +142,7 @@ fn markup_in_whatever_an_agent_writes_is_shown_as_text() {
     swarm.sh("a", &format!("git add -A && git commit -qm {}", quoted("subject"))).ok();
     swarm.send_with("a", "b", &task, &format!("--brief tmp/brief --scope {}", quoted("scope"))).ok();
     let dashboard = Dashboard::start(&swarm);
-    assert_all_are_text(&dashboard, &["name", "text", "lineage", "content", "subject", "brief", "scope"]);
-    // git writes a quote in a path with a backslash.
-    dashboard.page("/message", &swarm.waiting("approval")).says(&format!("\\{}", markup("path")));
+    assert_all_are_text(&dashboard, &["name", "text", "lineage", "path", "content", "subject", "brief", "scope"]);
 
     let approved = dashboard.press("approve", &[]).says(&format!("Approved: {task}"));
     assert!(!approved.body.contains("<x-"));

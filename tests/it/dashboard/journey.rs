@@ -55,6 +55,8 @@ fn a_task_goes_from_new_to_landed_in_the_browser() {
     swarm.pass("c", "a", "login");
     browser.sees("[data-lane=done] .card", "finished");
     browser.click("[data-lane=done] .card .good");
+    browser.sees("#sheet", "src/lib.rs");
+    browser.click("#sheet .good");
     browser.sees("[data-lane=done] .card", "landed");
     assert_eq!(swarm.read(OP, "src/lib.rs"), "one\n2\nthree\n");
     assert_eq!(browser.value("window.sameDocument"), true, "the page was reloaded");
@@ -97,7 +99,6 @@ fn the_keyboard_is_enough_and_updates_never_disturb_typing() {
     browser.sees("#notices", "Created logout");
 
     // The caret stays in the middle of the draft while the item above it goes and another comes.
-    browser.keys("a");
     browser.tab_to("Your answer");
     browser.keys("Dark ue\u{e012}\u{e012}");
     let held = swarm.attention()[0]["id"].as_str().unwrap().to_owned();
@@ -113,6 +114,9 @@ fn the_keyboard_is_enough_and_updates_never_disturb_typing() {
 
     browser.tab_to("Review");
     browser.keys(ENTER);
+    browser.sees(".tabs [aria-current]", "Since your review: 0 files");
+    browser.tab_to("All: 2 files");
+    browser.keys(ENTER);
     browser.sees(".diff", "three");
     browser.tab_to("Comment on src/lib.rs");
     browser.keys("Spell ");
@@ -124,7 +128,9 @@ fn the_keyboard_is_enough_and_updates_never_disturb_typing() {
     swarm.next("a").prints("FEEDBACK: src/lib.rs: Spell it out");
 
     browser.tab_to("Cancel other");
-    browser.keys(&format!("{ENTER}{TAB}{ENTER}"));
+    browser.keys(ENTER);
+    browser.sees("#sheet", "Cancel other?");
+    browser.keys(&format!("{TAB}{ENTER}"));
     browser.sees("#notices", "Cancelled other.");
 
     // A question that is answered elsewhere leaves the draft in place.

@@ -1,11 +1,19 @@
 //! The dashboard, over HTTP and in a real browser.
 
 mod actions;
+mod board;
 mod browser;
+mod delivery;
 mod demo;
 mod guards;
+mod handoffs;
+mod history;
 mod journey;
+mod landing;
 mod pages;
+mod review;
+mod sheets;
+mod stale;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -13,7 +21,9 @@ use std::process::{Child, Command, Stdio};
 use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::fixture::eventually;
 use crate::fixture::{OP, Swarm};
+use browser::Browser;
 
 /// a's handoffs wait for the operator.
 const APPROVE_A: &str = "approve = [\"a\"]\n";
@@ -32,6 +42,12 @@ struct Reply {
     status: u16,
     headers: ureq::http::HeaderMap,
     body: String,
+}
+
+/// A form as a page had it, which may be sent long after.
+struct Form {
+    address: String,
+    hidden: Vec<(String, String)>,
 }
 
 /// It has no cookie jar and no proxy, and an error status is an answer like any other.
@@ -71,6 +87,14 @@ impl Reply {
     fn lacks(self, words: &str) -> Self {
         assert!(!self.text().contains(words), "the page should not say {words:?}:\n{:.5000}", self.text());
         self
+    }
+
+    /// The paths that its diff or its list of files names, sorted.
+    fn files(&self) -> Vec<String> {
+        let paths = Regex::new(r#" data-path="([^"]*)""#).unwrap();
+        let mut files: Vec<_> = paths.captures_iter(&self.body).map(|found| unescape(&found[1])).collect();
+        files.sort();
+        files
     }
 
     /// Every link, source and form address that starts so.
@@ -120,10 +144,46 @@ impl Dashboard {
         Reply::of(request.send_form(fields.iter().copied()))
     }
 
-    /// Submits the board's first form for this action.
+    /// A page's first form for this action, or else the one on the sheet that the page links to.
     #[track_caller]
-    fn press(&self, verb: &str, fields: &[(&str, &str)]) -> Reply {
-        self.submit(&self.board().address(&format!("/do/{verb}?")), fields)
+    fn form(&self, page: &Reply, verb: &str) -> Form {
+        let action = format!("/do/{verb}?");
+        if page.addresses(&action).is_empty() {
+            let sheet = page.addresses("/sheet?").into_iter().find(|sheet| sheet.contains(&format!("&verb={verb}")));
+            return self
+                .form(&self.fetch(&sheet.unwrap_or_else(|| panic!("no {verb} in {}", page.text()))).is(200), verb);
+        }
+        let own =
+            page.body.split("<form").find(|form| form.split("</form>").next().unwrap().contains(&action)).unwrap();
+        let own = own.split("</form>").next().unwrap();
+        let hidden =
+            Regex::new(r#"<input [^>]*type="hidden"( form="decision")? name="([^"]*)" value="([^"]*)""#).unwrap();
+        let is_decision = own.split('>').next().unwrap().contains(r#"id="decision""#);
+        let outside = hidden.captures_iter(&page.body).filter(|found| is_decision && found.get(1).is_some());
+        let hidden = hidden.captures_iter(own).chain(outside).map(|found| (unescape(&found[2]), unescape(&found[3])));
+        Form { address: page.address(&action), hidden: hidden.collect() }
+    }
+
+    fn send(&self, form: &Form, typed: &[(&str, &str)]) -> Reply {
+        let hidden = form.hidden.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        self.submit(&form.address, &hidden.chain(typed.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// Sends the board's first form for this action.
+    #[track_caller]
+    fn press(&self, verb: &str, typed: &[(&str, &str)]) -> Reply {
+        self.send(&self.form(&self.board(), verb), typed)
+    }
+
+    /// Waits until no landing or revert runs in the background, and returns the page that reports them.
+    fn after_runs(&self) -> Reply {
+        eventually("the runs have ended", || !self.page("/landing", "").body.contains(">running</span>"));
+        self.page("/landing", "").is(200)
+    }
+
+    /// A browser on one of its pages.
+    fn browse(&self, browser: &Browser, path: &str, id: &str) {
+        browser.open(&format!("{}{path}?token={}&id={id}", self.origin, self.token));
     }
 
     fn interrupt(&mut self) -> std::process::ExitStatus {
@@ -161,12 +221,21 @@ struct Paned {
 
 impl Paned {
     fn start(script: &str) -> Option<Self> {
+        Self::with(script, "role\tagent\na\tscripted\n", "")
+    }
+
+    /// With two workers.
+    fn of_pool(script: &str) -> Option<Self> {
+        Self::with(script, "role\tagent\tworkers\na\tscripted\t2\n", "branches = 'task'\n")
+    }
+
+    fn with(script: &str, roster: &str, settings: &str) -> Option<Self> {
         crate::fixture::available("tmux").then_some(())?;
         let swarm = Swarm::repo();
         std::fs::write(swarm.home().join("agent.sh"), script).unwrap();
-        swarm.write(OP, "roles.tsv", "role\tagent\na\tscripted\n");
+        swarm.write(OP, "roles.tsv", roster);
         let command = format!("['sh', '{}']", swarm.home().join("agent.sh").display());
-        let settings = format!("notify = 'true'\n[agent.scripted]\ncommand = {command}\nprompt = '>'\n");
+        let settings = format!("{settings}notify = 'true'\n[agent.scripted]\ncommand = {command}\nprompt = '>'\n");
         swarm.commit(OP, ".swarmforge/config.toml", &settings).ok();
         // macOS keeps its usual folder for temporary files at a path that is too long for a socket.
         let sockets = tempfile::tempdir_in("/tmp").unwrap();
@@ -181,4 +250,27 @@ impl Drop for Paned {
     fn drop(&mut self) {
         self.swarm.ctl("down");
     }
+}
+
+/// A browser on one page of a new dashboard. `None` where Chromium is not installed.
+fn visit(swarm: &Swarm, path: &str, id: &str) -> Option<(Dashboard, Browser)> {
+    let browser = Browser::start()?;
+    let dashboard = Dashboard::start(swarm);
+    dashboard.browse(&browser, path, id);
+    Some((dashboard, browser))
+}
+
+/// Has the landing queue's next check wait until `~/go` exists.
+fn hold_the_check(swarm: &Swarm) {
+    swarm.during_the_check("until test -e ~/go || ! test -d ~; do sleep 0.05; done");
+}
+
+fn let_the_check_go(swarm: &Swarm) {
+    swarm.sh(OP, "touch ~/go").ok();
+}
+
+/// The operator adds a commit to a task's branch.
+fn add_by_hand(swarm: &Swarm, task: &str, path: &str) {
+    let commit = format!("echo mine > {path} && git add -A && git commit -qm 'By hand'");
+    swarm.sh(OP, &format!("git switch -q swarm/{task} && {commit} && git switch -q main")).ok();
 }

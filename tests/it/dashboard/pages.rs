@@ -34,7 +34,7 @@ fn a_review_has_the_task_the_evidence_and_a_numbered_diff() {
     swarm.send("a", "b", "login").ok();
     let dashboard = Dashboard::start(&swarm);
     let review = dashboard.fetch(&dashboard.board().address("/message")).is(200).says("Task Do login");
-    let review = review.says("Findings tests: pass").says("Change src/lib.rs").says("docs/guide.md → docs/manual.md");
+    let review = review.says("Checks tests: pass").says("Change src/lib.rs").says("docs/guide.md → docs/manual.md");
     let review = review.says("src/lib.rs +1 −1 @@ -1,3 +1,3 @@ 1 1 one 2 − two 2 + 2 CR 3 3 three");
     assert!(review.body.contains(r#"name="file:src/lib.rs""#));
 }
@@ -49,9 +49,10 @@ fn a_huge_or_binary_diff_is_cut_with_a_notice() {
     swarm.commit("a", "z-last.txt", "easily missed\n").ok();
     swarm.send("a", "b", "login").ok();
     let review = Dashboard::start(&swarm).page("/message", &swarm.waiting("approval")).is(200);
-    let review = review.says("a-picture.png new This is a binary file").says("line cut: 98000 more bytes");
+    let review = review.says("a-picture.png new file This is a binary file").says("line cut: 98000 more bytes");
     let review = review.says("The diff of this file is cut here").says("too large to show whole").says("git diff ");
-    let review = review.says("not shown below: tasks/login.md z-last.txt").lacks("easily missed");
+    let review =
+        review.says("not shown above tasks/login.md new file").says("z-last.txt new file +1").lacks("easily missed");
     assert!(review.body.len() < 500_000, "{}", review.body.len());
 }
 
@@ -75,7 +76,8 @@ fn a_task_page_has_its_time_commits_verdicts_and_overrides() {
         .is(200)
         .says("docs/login.md")
         .says("Nothing to decide")
-        .says("Overrides chain");
+        .says("1 override a")
+        .says("Forced chain");
 }
 
 #[test]
