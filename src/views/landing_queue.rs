@@ -29,9 +29,7 @@ impl<'t> LandingQueue<'t> {
                 TaskState::Landed | TaskState::Reverted if task.parent.is_none() => queue.landed.push(task),
                 TaskState::Finished if task.is_due() => queue.waiting.push(task),
                 TaskState::Failed if task.is_finished => queue.turned_away.push(task),
-                _ if !task.is_finished && (task.landing.failures > 0 || task.failure.is_some()) => {
-                    queue.turned_away.push(task)
-                }
+                _ if task.is_back_from_landing() => queue.turned_away.push(task),
                 _ => {}
             }
         }

@@ -1,5 +1,6 @@
 //! The tasks of one plan, in steps: each task comes one step after the last of those that it waits for.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::project::Project;
@@ -34,10 +35,10 @@ fn tied_to(project: &Project, task: &Task) -> Result<Vec<Task>> {
     let mut due = vec![task.clone()];
     while let Some(task) = due.pop() {
         let id = task.key().id.clone();
-        if !found.contains_key(&id) {
+        if let Entry::Vacant(place) = found.entry(id.clone()) {
             due.extend(project.store.tasks(&task.ties().after)?);
             due.extend(followers.get(&id).into_iter().flatten().copied().cloned());
-            found.insert(id, task);
+            place.insert(task);
         }
     }
     Ok(found.into_values().collect())

@@ -114,6 +114,11 @@ impl TaskView {
         self.can_land() && !self.has_ever_landed && self.parent.is_none()
     }
 
+    /// Whether it has failed to land, and has not finished again since.
+    pub(crate) fn is_back_from_landing(&self) -> bool {
+        !self.is_finished && (self.landing.failures > 0 || self.failure.is_some())
+    }
+
     pub(crate) fn has_left(&self) -> bool {
         self.can_land() && self.has_ever_landed
     }

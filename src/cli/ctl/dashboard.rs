@@ -5,7 +5,7 @@ use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::web::Server;
 
-/// Serve the board, Attention and reviews to a browser on this machine, until Ctrl-C
+/// Review, land and steer in a browser on this machine, until Ctrl-C
 ///
 /// It listens on 127.0.0.1 only. The URL that it prints holds a token that is new at each start. Whoever has the URL
 /// acts as the operator.

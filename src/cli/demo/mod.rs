@@ -18,7 +18,7 @@ use super::out;
 /// Watch scripted agents take a task through a swarm, in a scratch repository. It needs only git
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  swarmctl demo --pack team\n  swarmctl demo --pack hierarchy --keep\n  swarmctl demo --tmux\n  swarmctl demo --dashboard"
+    after_help = "Examples:\n  swarmctl demo --pack team\n  swarmctl demo --pack hierarchy --keep\n  swarmctl demo --tmux\n  swarmctl demo --pack team --dashboard"
 )]
 pub(super) struct Demo {
     /// The team to show

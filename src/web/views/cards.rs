@@ -117,7 +117,7 @@ impl<'v> Cards<'v> {
                 h4 { (view.task_link(task.name.as_str())) }
                 @if !task.lineage.is_empty() { p.lineage { (text::excerpt(&task.lineage.join(" / "), 120)) } }
                 @if let Some(wait @ (Wait::Tasks(_) | Wait::Parent(_))) = &task.wait { p.lineage { "Waits for " (text::excerpt(&wait.to_string(), 200)) } }
-                @if task.landing.failures > 0 && !task.is_finished { p.lineage { "Back from landing" } }
+                @if task.is_back_from_landing() { p.lineage { "Back from landing" } }
                 (self.subtasks(task))
                 div.line {
                     (self.state(task))

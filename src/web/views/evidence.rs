@@ -22,7 +22,13 @@ fn byline(view: &View, entry: &Entry) -> Markup {
     html! { p.meta { span { (entry.by) } (view.age(Some(entry.at))) } }
 }
 
-fn check(view: &View, check: &Check, is_open: bool) -> Markup {
+/// A failure is open, unless `all` has a later run of that check by the same role.
+fn check(view: &View, check: &Check, all: &[Check]) -> Markup {
+    let name = |check: &Check| check.run.as_ref().map(|run| run.name.clone());
+    let is_open = check.has_failed()
+        && !all.iter().any(|later| {
+            name(later) == name(check) && later.entry.by == check.entry.by && later.entry.at > check.entry.at
+        });
     let head = html! {
         @match &check.run {
             Some(run) => {
@@ -47,15 +53,11 @@ fn check(view: &View, check: &Check, is_open: bool) -> Markup {
     }
 }
 
-/// A failure that no later run of the same check has made good is open.
 pub(super) fn checks(view: &View, evidence: &Evidence, remarks: &[&str]) -> Markup {
     let all = &evidence.checks;
-    let name = |check: &Check| check.run.as_ref().map(|run| run.name.clone());
-    let is_last =
-        |own: &Check| all.iter().rfind(|other| name(other) == name(own)).is_some_and(|last| std::ptr::eq(last, own));
     let body = html! {
         @if all.is_empty() && remarks.is_empty() { p.quiet { "No check has run." } }
-        @if !all.is_empty() { (last(all, |own| check(view, own, own.has_failed() && is_last(own)))) }
+        @if !all.is_empty() { (last(all, |own| check(view, own, all))) }
         @if !remarks.is_empty() { (parts::list(remarks.iter().map(|remark| html! { (parts::sentence(remark)) }))) }
     };
     panel("checks", "Checks", body)
