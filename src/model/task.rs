@@ -144,9 +144,10 @@ impl Task {
 
     /// The commit that it has come to. With role branches, a task on which no role has committed has none.
     pub(crate) fn tip(&self) -> Option<&CommitId> {
-        match &self.record.branch {
-            Some(branch) => Some(&branch.tip),
-            None => self.finished_commit().or(self.record.work.last()),
+        match (&self.record.branch, &self.stage) {
+            (Some(branch), _) => Some(&branch.tip),
+            (None, Stage::Finished(Some(commit)) | Stage::Failed { commit: Some(commit), .. }) => Some(commit),
+            (None, _) => self.record.work.last(),
         }
     }
 

@@ -19,7 +19,6 @@ use crate::model::state::State;
 use crate::model::task::Task;
 use crate::model::team::Role;
 use crate::model::team::Worker;
-use crate::text;
 use crate::views::outline::Outline;
 use crate::views::{mailbox, prompts};
 
@@ -100,7 +99,10 @@ impl Briefing {
     /// The comment under the token that agents know it by. It stays with the task and not with the worker, who may
     /// have others to do first. The payload has all of it.
     pub(crate) fn feedback(&self, now: Timestamp) -> Option<Notice> {
-        let notice = Notice::new(NoticeKind::Feedback, text::excerpt(self.comment.as_ref()?, 1000), now);
+        let comment = self.comment.as_ref()?;
+        let (start, rest) = comment.split_at(comment.floor_char_boundary(1000));
+        let notice =
+            Notice::new(NoticeKind::Feedback, format!("{start}{}", if rest.is_empty() { "" } else { "…" }), now);
         Some(Notice { shown: true, ..notice })
     }
 }

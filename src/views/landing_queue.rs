@@ -38,7 +38,7 @@ impl<'t> LandingQueue<'t> {
         } else {
             queue.waiting.sort_by_key(|task| task.updated);
         }
-        queue.landed.sort_by_key(|task| Reverse(task.updated));
+        queue.landed.sort_by_key(|task| Reverse(task.since()));
         queue
     }
 }

@@ -3,19 +3,26 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::landing::Cargo;
 use super::project::Project;
 use super::task_refs::HandEdit;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::model::ids::{CommitId, TaskId};
+use crate::model::ids::{CommitId, TaskId, TaskRef};
 use crate::model::task::Task;
+use crate::text;
 
 /// What a task has come to, and where it would land.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Revision {
     tip: Option<CommitId>,
     /// What the operator has added to its branch, and the tip lacks.
     added: Option<CommitId>,
+    /// With role branches, how much of the tip's history the operator's branch has. A diff leaves that out, and a
+    /// landing brings it back if the branch has dropped it.
+    shared: Option<CommitId>,
+    /// With role branches, a mark for each unfinished task whose work would land with it.
+    unfinished: Vec<String>,
     onto: String,
 }
 
@@ -25,23 +32,57 @@ pub(crate) type Reviewed = BTreeMap<TaskId, Revision>;
 /// [`Revision::parse`] reads it back.
 impl fmt::Display for Revision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [tip, added] = [&self.tip, &self.added].map(|commit| commit.as_ref().map_or("", CommitId::as_str));
-        write!(f, "{tip}:{added}:{}", self.onto)
+        let [tip, added, shared] =
+            [&self.tip, &self.added, &self.shared].map(|commit| commit.as_ref().map_or("", CommitId::as_str));
+        write!(f, "{tip}:{added}:{shared}:{}:{}", self.unfinished.join(" "), self.onto)
     }
+}
+
+/// With role branches: the unfinished tasks whose work would land with this finished one.
+fn unfinished_cargo(project: &Project, task: &Task) -> Result<Vec<TaskRef>> {
+    let repo = project.repo();
+    let (Some(commit), None, Some(head)) = (task.finished_commit(), &task.record().branch, repo.head()?) else {
+        return Ok(Vec::new());
+    };
+    if !repo.has_object(commit)? {
+        return Ok(Vec::new());
+    }
+    let board = project.store.board()?;
+    let unfinished = board.rows.iter().filter(|row| row.lane.is_some()).map(|row| project.store.task_of(row));
+    let unfinished = unfinished.collect::<Result<Vec<_>>>()?;
+    let cargo = Cargo::of(&repo, commit, &head, std::slice::from_ref(task.key()), &unfinished)?;
+    Ok(cargo.others.iter().map(|other| other.key().clone()).collect())
+}
+
+/// An id from another tool may hold any character.
+fn mark(task: &TaskRef) -> String {
+    text::digest(task.id.as_str())[..12].to_owned()
 }
 
 impl Revision {
     pub(crate) fn of(project: &Project, task: &Task) -> Result<Self> {
-        let added = HandEdit::of(&project.repo(), task)?.added();
-        Ok(Self { tip: task.tip().cloned(), added, onto: project.landing_branch()?.unwrap_or_default() })
+        let repo = project.repo();
+        let added = HandEdit::of(&repo, task)?.added();
+        let shared = match (task.tip(), &task.record().branch, repo.head()?) {
+            (Some(tip), None, Some(head)) if repo.has_object(tip)? => repo.merge_base(tip, &head)?,
+            _ => None,
+        };
+        let unfinished = unfinished_cargo(project, task)?.iter().map(mark).collect();
+        Ok(Self {
+            tip: task.tip().cloned(),
+            added,
+            shared,
+            unfinished,
+            onto: project.landing_branch()?.unwrap_or_default(),
+        })
     }
 
     /// Text that is no revision gives one that no task with a commit has.
     pub(crate) fn parse(text: &str) -> Self {
-        let mut parts = text.splitn(3, ':');
-        let tip = parts.next().and_then(CommitId::parse);
-        let added = parts.next().and_then(CommitId::parse);
-        Self { tip, added, onto: parts.next().unwrap_or_default().to_owned() }
+        let mut parts = text.splitn(5, ':');
+        let [tip, added, shared] = std::array::from_fn(|_| parts.next().and_then(CommitId::parse));
+        let unfinished = parts.next().unwrap_or_default().split_whitespace().map(String::from).collect();
+        Self { tip, added, shared, unfinished, onto: parts.next().unwrap_or_default().to_owned() }
     }
 
     /// Whether `tip` is only these commits joined, as a landing joins them.
@@ -50,18 +91,33 @@ impl Revision {
         Ok(tip == added || repo.commit(tip)?.parents == [own.clone(), added.clone()])
     }
 
+    /// Whether the operator's branch has dropped commits that the task holds too.
+    fn has_lost_history(&self, repo: &Repo) -> Result<bool> {
+        let (Some(shared), Some(head)) = (&self.shared, repo.head()?) else { return Ok(false) };
+        Ok(!repo.has_object(shared)? || !repo.is_ancestor(shared, &head)?)
+    }
+
     /// A sentence on how the task differs from this revision now, if it does.
     pub(crate) fn change_in(&self, project: &Project, task: &Task) -> Result<Option<String>> {
+        let repo = project.repo();
         let now = Self::of(project, task)?;
+        let has_same_commits = (&now.tip, &now.added) == (&self.tip, &self.added)
+            || (now.added.is_none() && self.is_joined_in(&repo, task.tip())?);
         let change = if now.onto != self.onto {
             format!("it would land on '{}' now, and not on '{}'", now.onto, self.onto)
-        } else if now == *self || (now.added.is_none() && self.is_joined_in(&project.repo(), task.tip())?) {
-            return Ok(None);
-        } else {
+        } else if !has_same_commits {
             let newest = |revision: &Self| {
                 revision.added.as_ref().or(revision.tip.as_ref()).map_or("no commit", CommitId::short).to_owned()
             };
             format!("it was at {}, and is at {} now", newest(self), newest(&now))
+        } else if self.has_lost_history(&repo)? {
+            format!("it would bring back commits that '{}' has dropped", now.onto)
+        } else if let Some(other) =
+            unfinished_cargo(project, task)?.iter().find(|other| !self.unfinished.contains(&mark(other)))
+        {
+            format!("it brings along work on {}, which is no longer finished", other.name)
+        } else {
+            return Ok(None);
         };
         Ok(Some(format!("{} has changed since you saw it: {change}.", task.name())))
     }

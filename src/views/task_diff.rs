@@ -22,13 +22,13 @@ pub(crate) enum Span {
 #[derive(Default)]
 pub(crate) struct TaskDiff {
     pub(crate) patch: Patch,
-    /// The branch or the roles that would get the change. It is empty for a change that has arrived.
+    /// The branch or the roles that would get the change. It is empty for a change that has arrived, or never will.
     pub(crate) receiver: String,
     /// The last commit of the change's history that is no part of it.
     pub(crate) base: Option<CommitId>,
     /// What the reader must know beside it, a sentence each.
     pub(crate) remarks: Vec<String>,
-    /// Prints all of it.
+    /// Prints all of it. It is empty if there is no diff to give, and a remark says why.
     pub(crate) command: String,
 }
 
@@ -102,7 +102,7 @@ pub(super) fn at(project: &Project, task: &Task, tip: &CommitId, span: Span, for
         remarks.push(format!("{name} has not been sent back, so this is all of it."));
     }
     let presence = project.presence(std::slice::from_ref(task))?.remove(0);
-    let receiver = if presence.has_landed() { String::new() } else { target.clone() };
+    let receiver = if presence.has_landed() || task.is_cancelled() { String::new() } else { target.clone() };
     let (old, new) = match (reviewed, presence, base) {
         (Some(reviewed), presence, _) => {
             // What it has since merged of the target is none of its doing.
@@ -115,9 +115,15 @@ pub(super) fn at(project: &Project, task: &Task, tip: &CommitId, span: Span, for
             remarks.push(format!("{name} has landed on {target} as {}.", commit.short()));
             (format!("{commit}^"), commit.to_string())
         }
-        (None, Presence::Merged | Presence::Empty, base) => {
+        (None, Presence::Merged | Presence::Empty, Some(base)) => {
             remarks.push(format!("{name} has landed on {target}."));
-            (base.unwrap_or(&tip).to_string(), tip.to_string())
+            (base.to_string(), tip.to_string())
+        }
+        (None, Presence::Merged | Presence::Empty, None) => {
+            remarks.push(format!(
+                "{name} has landed on {target}. With role branches, only its handoffs keep their diffs."
+            ));
+            return Ok(TaskDiff { remarks, ..TaskDiff::default() });
         }
         (None, Presence::Absent | Presence::Reverted(_), _) => match preview.effect(&tip, base)? {
             (Effect::Conflicts(paths), _) => {

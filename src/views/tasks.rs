@@ -86,9 +86,9 @@ pub(crate) struct TaskView {
     pub(crate) holder: Option<WorkerName>,
     #[serde(skip)]
     pub(crate) is_finished: bool,
-    /// `land` has seen it on a branch at some time.
+    /// When `land` last saw it arrive on a branch, which may since have lost it.
     #[serde(skip)]
-    pub(crate) has_ever_landed: bool,
+    pub(crate) landed_at: Option<Timestamp>,
     #[serde(skip)]
     pub(crate) landing: LandingRecord,
 }
@@ -111,7 +111,7 @@ impl TaskView {
     /// Whether `land` takes it without being given its name. One that has left the branch may have been squashed, or
     /// taken out on purpose.
     pub(crate) fn is_due(&self) -> bool {
-        self.can_land() && !self.has_ever_landed && self.parent.is_none()
+        self.can_land() && self.landed_at.is_none() && self.parent.is_none()
     }
 
     /// Whether it has failed to land, and has not finished again since.
@@ -119,8 +119,13 @@ impl TaskView {
         !self.is_finished && (self.landing.failures > 0 || self.failure.is_some())
     }
 
+    /// When it landed, or else when it came into its lane.
+    pub(crate) fn since(&self) -> Option<Timestamp> {
+        self.landed_at.filter(|_| self.landed).or(self.updated)
+    }
+
     pub(crate) fn has_left(&self) -> bool {
-        self.can_land() && self.has_ever_landed
+        self.can_land() && self.landed_at.is_some()
     }
 }
 
@@ -155,7 +160,9 @@ pub(crate) fn current(project: &Project, snapshot: &Snapshot) -> Result<Vec<Task
     // along, so they are looked for only while more than the last few wait.
     let has_backlog = views.iter().filter(|view| view.is_finished).count() > RECENTLY_DONE;
     if has_backlog && !project.team.has_task_branches() && views.iter().any(TaskView::is_due) {
-        return of_board(project, snapshot, &project.store.whole_board()?, RECENTLY_DONE);
+        let mut all = of_board(project, snapshot, &project.store.whole_board()?, RECENTLY_DONE)?;
+        all.retain(|view| view.can_land() || snapshot.board.with_id(&view.id).is_some());
+        return Ok(all);
     }
     Ok(views)
 }
@@ -239,7 +246,7 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             created: task.card().and_then(|card| card.created),
             updated: task.card().and_then(|card| card.updated),
             is_finished: task.is_finished(),
-            has_ever_landed: record.landed_at.is_some(),
+            landed_at: record.landed_at,
             landing: record.landing.clone(),
         })
     };

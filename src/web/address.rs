@@ -60,9 +60,9 @@ pub(super) struct Query {
     pub(super) from: usize,
     /// A review shows the whole change, even where there was an earlier one.
     pub(super) whole: bool,
-    /// The script is refreshing a page that it has, so an element marked `data-keep` may be left empty.
-    pub(super) live: bool,
-    /// That page is in a tab at which nobody is looking.
+    /// The script is refreshing a page whose diff it keeps, so that may be left out.
+    pub(super) has_diff: bool,
+    /// The page is in a tab at which nobody is looking.
     pub(super) hidden: bool,
     /// The revision of the task whose diff that page has.
     pub(super) shown: Option<String>,

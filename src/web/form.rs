@@ -9,6 +9,8 @@ use crate::text;
 pub(super) const SEEN: &str = "seen";
 /// The same for one of several tasks, whose id follows.
 pub(super) const SEEN_OF: &str = "seen:";
+/// The same for an Attention item that keeps its id when its cause changes.
+pub(super) const SEEN_MATTER: &str = "seen-matter";
 /// A comment on one file is in the field of this name, followed by the file's path.
 pub(super) const FILE_FIELD: &str = "file:";
 

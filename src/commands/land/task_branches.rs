@@ -13,7 +13,7 @@ use crate::views::landed::Presence;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
 use crate::views::task_refs::HandEdit;
-use crate::views::tasks;
+use crate::views::{revision, tasks};
 
 pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) -> Result<()> {
     // It is asked before the wait for a turn. What another run then lands or sends back has still been asked for.
@@ -27,6 +27,7 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) 
         project.store.tasks(&keys)?.into_iter().partition(|task| task.parent().is_some());
     // The delivery pass has given up on these.
     for subtask in &parts {
+        revision::require_reviewed(project, order.reviewed, [subtask])?;
         if let Some(said) = subtasks::merge(project, subtask)? {
             say(&said);
         }

@@ -69,7 +69,9 @@ pub(super) fn create(order: &Order, say: Sink) -> Result<Vec<String>> {
         is_approved,
     };
     let task = new_task::create(project, order.actor()?, task, say).map_err(for_the_form)?;
-    Ok(vec![format!("Created {}{}.", task.name(), plan::describe_place(project, &task)?)])
+    let is_parked = matches!(plan::wait_of(project, &task)?, Some(plan::Wait::Start(_)));
+    let place = if is_parked { ", which is parked".to_owned() } else { plan::describe_place(project, &task)? };
+    Ok(vec![format!("Created {}{place}.", task.name())])
 }
 
 pub(super) fn edit(order: &Order) -> Result<Vec<String>> {
@@ -90,7 +92,7 @@ pub(super) fn edit(order: &Order) -> Result<Vec<String>> {
         match field {
             _ if !fields.has(field) || typed == lines(was) => Ok(false),
             "after" if typed.is_empty() => Err(Error::refused(format!("{name} cannot be made to wait for nothing"))
-                .hint("To let it go without those tasks, close this form and press Start.")),
+                .hint("To let it go without those tasks, open its page and press Start without them.")),
             _ if typed.is_empty() => {
                 Err(Error::refused("a field that is set can be changed, but not emptied").hint(CORRECT_IT))
             }

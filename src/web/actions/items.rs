@@ -18,6 +18,7 @@ use crate::views::overview::Overview;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
 use crate::views::{identity, messages, plan};
+use crate::web::form::SEEN_MATTER;
 use crate::web::verbs;
 
 const DAEMON_RUNS: &str = "The daemon is running.";
@@ -36,6 +37,10 @@ fn still_waiting(order: &Order) -> Result<(Item, Remedy)> {
             now.unwrap_or_default()
         )));
     };
+    if order.fields.get(SEEN_MATTER).is_some_and(|seen| seen != text::digest(&item.matter)) {
+        return Err(Error::refused(format!("That item has changed since you saw it: {}.", item.matter))
+            .hint("Nothing was done. Look at it again first."));
+    }
     let remedy = item.remedies.iter().find(|remedy| verbs::verb(remedy) == Some(order.verb)).cloned();
     let changed =
         || Error::failed("That item no longer offers this, so nothing was changed.").hint("Look at it again.");

@@ -10,6 +10,7 @@ use std::cell::RefCell;
 use crate::commands::pause::{self, Whom};
 use crate::commands::say;
 use crate::error::{Cause, Error, Result};
+use crate::ops::deliver::{self, Courier};
 use crate::ops::sink::Sink;
 use crate::text;
 use order::Order;
@@ -41,6 +42,7 @@ fn command(order: &Order, say: Sink) -> Result<Vec<String>> {
         "land" => landing::land(order, say),
         "revert" => landing::revert(order),
         "dismiss" => Ok(landing::dismiss(order)),
+        "deliver" => deliver::pass(project, Courier::Operator),
         "pause" => {
             let paused = pause::pause(project, order.actor()?, named)?;
             Ok(vec![format!("Paused {}.", text::join(paused.iter().map(|worker| &worker.name), ", "))])

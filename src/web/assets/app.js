@@ -40,7 +40,7 @@ function show(page) {
 async function refresh() {
   const url = new URL(location.href);
   const seen = document.getElementById("seen");
-  url.searchParams.set("live", "true");
+  url.searchParams.set("has_diff", String(document.getElementById("changes") !== null));
   url.searchParams.set("hidden", String(document.hidden));
   if (seen instanceof HTMLInputElement) url.searchParams.set("shown", seen.value);
   const mine = ++asked;
@@ -230,6 +230,11 @@ document.addEventListener("keydown", (event) => {
     else control.focus();
     control.closest("#board")?.scrollIntoView();
   }
+});
+
+const sheet = /** @type {HTMLDialogElement} */ (document.getElementById("sheet"));
+sheet.addEventListener("cancel", (event) => {
+  if (drafts(sheet).length > 0 && !confirm("Close this form, and lose what you have typed?")) event.preventDefault();
 });
 
 window.addEventListener("beforeunload", (event) => {

@@ -8,8 +8,10 @@ use super::needs;
 use super::parts::{self, key};
 use super::view::{Content, View};
 use crate::model::remedy::Remedy;
+use crate::text;
 use crate::views::item::{Item, ItemKind};
 use crate::web::address::Page;
+use crate::web::form::SEEN_MATTER;
 use crate::web::verbs;
 
 /// How many items the board has, and how many one page of all of them.
@@ -76,7 +78,7 @@ pub(super) fn consequence(item: &Item, remedy: &Remedy) -> Option<&'static str> 
 }
 
 pub(super) const CANCELLING: &str =
-    "Its card and its mail are withdrawn, and so are its subtasks. The work done on it so far is saved under a ref.";
+    "Its card and its mail are withdrawn, with any subtasks. The work done on it so far is saved under a ref.";
 
 fn control(view: &View, item: &Item, remedy: &Remedy, class: &str) -> Markup {
     let label = label(item, remedy);
@@ -117,7 +119,11 @@ fn controls(view: &View, item: &Item, id: &str) -> Markup {
             @if let Some(prompt) = prompt {
                 textarea name="text" rows="1" required[takes_answer] aria-label=(prompt) placeholder=(prompt) {}
             }
+            @if item.kind == ItemKind::Waiting { input type="hidden" name=(SEEN_MATTER) value=(text::digest(&item.matter)); }
             @if item.kind == ItemKind::ToLand { a.button href=(view.links.to(&Page::Landing)) { "Review" } }
+            @if let (ItemKind::FailedTask, Some(task), false) = (item.kind, &item.task, matches!(view.page, Page::Task(_))) {
+                a.button href=(view.links.to(&Page::Task(task.to_string()))) { "Review" }
+            }
             @for (index, remedy) in remedies.iter().enumerate() { (control(view, item, remedy, if index == 0 { "primary" } else { "" })) }
         }
     }

@@ -57,15 +57,18 @@ fn lanes<'v>(view: &'v View, cards: &Cards, tasks: &[&'v TaskView]) -> Vec<Lane<
         own.sort_by_cached_key(|task| {
             let moves = matches!(task.state, TaskState::Working | TaskState::Landing) || task.subtasks.is_some();
             let has_ended = matches!(task.state, TaskState::Landed | TaskState::Reverted);
-            let place = if has_ended { Err(Reverse(task.updated)) } else { Ok((!moves, &task.priority, &task.id)) };
+            let place = if has_ended { Err(Reverse(task.since())) } else { Ok((!moves, &task.priority, &task.id)) };
             (!cards.needs_operator(task), place)
         });
         Lane { name, head, cards: own }
     };
     let mut lanes = Vec::new();
-    let waiting = view.overview.tasks.iter().filter(|task| task.wait.is_some()).count();
-    if waiting > 0 {
-        lanes.push(lane(WAITING, plain_head("Waiting", html! { p.progress { (text::count(waiting, "task")) } })));
+    let waiting = || view.overview.tasks.iter().filter(|task| task.wait.is_some());
+    let subtasks = waiting().filter(|task| task.parent.is_some()).count();
+    if waiting().next().is_some() {
+        let counts = [(waiting().count() - subtasks, "task"), (subtasks, "subtask")];
+        let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| text::count(*count, noun));
+        lanes.push(lane(WAITING, plain_head("Waiting", html! { p.progress { (text::join(counts, ", ")) } })));
     }
     lanes.extend(view.overview.roles.iter().map(|role| lane(role.summary.role.as_str(), chain::node(view, role))));
     lanes.push(lane(DONE, done_head(view)));

@@ -121,11 +121,11 @@ impl<'v> Cards<'v> {
                 (self.subtasks(task))
                 div.line {
                     (self.state(task))
-                                        @if task.priority != Priority::default().to_string() && !task.landed { span.tag title="Priority" { (task.priority) } }
+                    @if task.priority != Priority::default().to_string() && !task.landed { span.tag title="Priority" { (task.priority) } }
                     @match &task.wait {
                         Some(wait @ Wait::Start(_)) => (start(view, task, wait, "Start")),
                         _ if task.state == TaskState::Finished && task.is_due() && !view.is_in_a_run(task) => { a.button.good href=(view.links.sheet("land", &[("id", id)], &view.page)) data-sheet aria-label={ "Land " (task.name) } { "Land" } },
-                        _ => @if let Some(worker) = pooled { span.quiet { (worker.worker) } } @else { (view.age(task.updated)) },
+                        _ => @if let Some(worker) = pooled { span.quiet { (worker.worker) } } @else { (view.age(task.since())) },
                     }
                 }
                 @if !task.is_finished { div.tools { (tool("edit", "Edit", "✎")) (tool("cancel", "Cancel", "×")) } }

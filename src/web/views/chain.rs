@@ -16,8 +16,9 @@ const ROW: usize = 26;
 /// What a worker holds, how far it has come, why it stands still, and how its pane ends.
 fn doing(view: &View, worker: &WorkerView) -> Markup {
     let progress = worker.progress.as_ref().map(|progress| progress.summary());
-    let is_paused_by_name =
-        view.project.worker(worker.worker.as_str()).is_ok_and(|own| view.snapshot.state.of(own).is_paused_by_name);
+    let paused_by_name =
+        view.project.team.worker(&worker.worker).filter(|own| view.snapshot.state.of(own).is_paused_by_name);
+    let resume = |own| if view.project.team.meant_by(own).len() > 1 { "Resume the pool" } else { "Resume" };
     html! {
         p.doing {
             @if let Some(task) = &worker.task { (view.task_link(task.as_str())) } @else { span.quiet { "No task" } }
@@ -28,7 +29,7 @@ fn doing(view: &View, worker: &WorkerView) -> Markup {
         }
         @if let Some(reason) = &worker.reason { p.reason { (parts::sentence(&text::excerpt(reason, 200))) } }
         @if let Some(row) = worker.pane_end().last() { p.pane-end title="The last line of its pane" { (text::excerpt(row, 80)) } }
-        @if is_paused_by_name { (view.button("resume", worker.worker.as_str(), "", "Resume")) }
+        @if let Some(own) = paused_by_name { (view.button("resume", own.name.as_str(), "", resume(own))) }
     }
 }
 

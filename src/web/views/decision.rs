@@ -7,6 +7,7 @@ use super::view::View;
 use crate::error::Result;
 use crate::model::remedy::Remedy;
 use crate::model::task::Task;
+use crate::text;
 use crate::views::item::Item;
 use crate::views::revision::Revision;
 use crate::web::address::Page;
@@ -31,7 +32,10 @@ pub(super) fn approve_button(view: &View, item: &Item) -> Markup {
 
 /// For a held handoff or a failed task.
 pub(super) fn on_item(view: &View, item: &Item, other_button: Markup) -> Markup {
-    let note = html! { p.quiet { "Sending it back gives " (item.role.as_deref().unwrap_or("its role")) " this comment and those in the diff." } };
+    let note = html! {
+        @if item.tasks.len() > 1 { p { "This is one handoff for " (text::excerpt(&text::join(&item.tasks, ", "), 300)) ", and your decision is on all of them." } }
+        p.quiet { "Sending it back gives " (item.role.as_deref().unwrap_or("its role")) " this comment and those in the diff." }
+    };
     form(&attention::action(view, item, "retry", &Page::Board), note, other_button)
 }
 

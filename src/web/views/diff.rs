@@ -84,12 +84,19 @@ fn earlier(remark: &Remark) -> Markup {
     html! { div.earlier { p.meta { "Your last review, on " (place) } (parts::prose(&remark.text)) } }
 }
 
-/// `review` was written on the old side of this diff.
-fn file(file: &ChangedFile, hunks: &Hunks, index: usize, command: &str, review: &str) -> Markup {
+/// The comment of the operator's last review.
+#[derive(Clone, Copy)]
+struct Review<'a> {
+    text: &'a str,
+    /// It was written on the old side of the diff, so its line numbers hold there.
+    is_on_old_side: bool,
+}
+
+fn file(file: &ChangedFile, hunks: &Hunks, index: usize, command: &str, review: Review) -> Markup {
     let path = text::one_line(&file.path);
-    let is_on = |remark: &Remark, line: &Line| line.old.map(Place::Line) == Some(remark.place);
-    let mut remarks = review::remarks_on(&path, review);
-    remarks.extend(file.renamed_from.iter().flat_map(|old| review::remarks_on(&text::one_line(old), review)));
+    let is_on = |remark: &Remark, line: &Line| review.is_on_old_side && line.old.map(Place::Line) == Some(remark.place);
+    let mut remarks = review::remarks_on(&path, review.text);
+    remarks.extend(file.renamed_from.iter().flat_map(|old| review::remarks_on(&text::one_line(old), review.text)));
     let (at_lines, at_top): (Vec<_>, Vec<_>) =
         remarks.iter().partition(|remark| hunks.lines.iter().any(|line| is_on(remark, line)));
     html! {
@@ -118,7 +125,7 @@ fn file(file: &ChangedFile, hunks: &Hunks, index: usize, command: &str, review: 
     }
 }
 
-fn files(diff: &TaskDiff, review: &str) -> Markup {
+fn files(diff: &TaskDiff, review: Review) -> Markup {
     let all = &diff.patch.files;
     let mut hunks = patch::parse(&diff.patch.text);
     hunks.truncate(
@@ -171,11 +178,13 @@ impl Changes<'_> {
                         a href=(view.links.with(&view.page, &[("whole", "true")])) data-changes aria-current=[since_review.is_none().then_some("true")] { "All: " (count(&self.whole)) }
                     }
                 }
-                p.quiet #delivers { @if self.whole.receiver.is_empty() { (count(&self.whole)) } @else { (self.whole.receiver) " gets " (count(&self.whole)) } }
-                (counts(lines))
+                @if !self.whole.command.is_empty() {
+                    p.quiet #delivers { @if self.whole.receiver.is_empty() { (count(&self.whole)) } @else { (self.whole.receiver) " gets " (count(&self.whole)) } }
+                    (counts(lines))
+                }
             }
             @for remark in remarks { p.cut.whole { (parts::with_code(remark)) } }
-            (files(shown, if since_review.is_some() { self.review } else { "" }))
+            (files(shown, Review { text: if self.since_review.is_some() { self.review } else { "" }, is_on_old_side: since_review.is_some() }))
         }
     }
 }

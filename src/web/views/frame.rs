@@ -99,6 +99,7 @@ pub(in crate::web) fn trouble(links: &Links, error: &Error, typed: &Fields) -> M
         main.narrow {
             h1 { "That did not go through" }
             div.notice data-tone="bad" role="alert" { (parts::explanation(error)) }
+            @if typed.typed().next().is_some() { p { "Your browser's Back button returns to the form. In case that has lost them, here are your words." } }
             @for (name, value) in typed.typed() {
                 label { "What you typed as " (name) textarea readonly rows="4" { (value) } }
             }

@@ -102,6 +102,7 @@ fn deed<'e>(event: &'e Event, all: &[Event]) -> (&'e str, String) {
         Split => (role, "sent its subtasks out".into()),
         Sent => (role, "handed on".into()),
         Check => (role, "ran a check".into()),
+        Blocked | Warned if event.rule.is_some() => (role, format!("was {kind} by the rule")),
         Held | Blocked | Warned | Allowed => (role, format!("was {kind}")),
         _ => (role, kind.to_string().replace('_', " ")),
     }

@@ -39,7 +39,7 @@ pub(super) fn page(view: &View) -> Result<Content> {
             li id=(key("landing", task.id.as_str())) {
                 div.line {
                     h3 { (view.task_link(task.name.as_str())) }
-                    p.meta { (cards.state(task)) @if !task.is_finished { span { "with " (view.role_link(&task.lane)) } } (view.age(task.updated)) }
+                    p.meta { (cards.state(task)) @if !task.is_finished { span { "with " (view.role_link(&task.lane)) } } (view.age(task.since())) }
                     @if task.is_finished && !task.landed { a.button href=(view.links.to(&Page::Task(task.name.to_string()))) aria-label={ "Review " (task.name) } { "Review" } }
                 }
                 (more)

@@ -132,7 +132,7 @@ pub(super) fn page(view: &View, id: &str) -> Result<Content> {
                     @if let Some(wanted) = wanted { (panel(&id, &title, parts::prose(wanted))) }
                 }
                 @if message.commit.is_some() {
-                    div.stack #changes tabindex="-1" data-keep { @if !view.query.live { (handoff(view, &mail, &detail, revision.as_ref())?) } }
+                    div.stack #changes tabindex="-1" data-keep { @if !view.query.has_diff { (handoff(view, &mail, &detail, revision.as_ref())?) } }
                 } @else if !is_text_of_task {
                     (panel("body", "Message", parts::prose(&detail.body)))
                 }

@@ -38,6 +38,10 @@ pub(super) fn chips(view: &View) -> Vec<Markup> {
     if to_land > 0 {
         chips.push(html! { a.chip href=(links.to(&Page::Landing)) data-state="finished" { (text::count(to_land, "task")) " to land" } });
     }
+    let undelivered = view.overview.tasks.iter().filter(|task| view.waits_for_delivery(task)).count();
+    if undelivered > 0 {
+        chips.push(view.button("deliver", "", "", &format!("Deliver {} to Done", text::count(undelivered, "task"))));
+    }
     if let Some(worker) = view.unread.first() {
         let address = format!("{}#chat", links.to(&Page::Role(worker.to_string())));
         let replies = if view.unread.len() == 1 { "reply" } else { "replies" };

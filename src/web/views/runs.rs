@@ -34,7 +34,7 @@ pub(super) fn news(view: &View) -> Markup {
                 @let gist = run.error.as_ref().map(|error| error.message()).or(run.lines.last().cloned()).unwrap_or_default();
                 li.run id={ "run-" (run.number) } {
                     (state(run))
-                    p { strong { (run.title) } " " span.quiet { (text::excerpt(&gist, 200)) } }
+                    p { strong { (run.title) } @if !gist.is_empty() { span.quiet { " · " (text::excerpt(&gist, 200)) } } }
                     a.button href={ (view.links.to(&Page::Landing)) "#run-" (run.number) } { "Details" }
                     @if run.error.is_some() { (view.button("dismiss", &run.number.to_string(), "", "Dismiss")) }
                 }

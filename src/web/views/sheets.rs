@@ -30,9 +30,16 @@ fn question(view: &View, title: &str, action: &str, body: Markup, submit: Markup
     }
 }
 
-fn about_task(view: &View, task: &Task, title: &str, body: Markup, submit: Markup) -> Result<Markup> {
+/// The body is made after the revision is taken, so a commit that comes in between has the action refused.
+fn about_task(
+    view: &View,
+    task: &Task,
+    title: &str,
+    body: impl FnOnce() -> Result<Markup>,
+    submit: Markup,
+) -> Result<Markup> {
     let action = view.links.action(&view.query.verb, &[("id", task.key().id.as_str())], &view.page);
-    let body = html! { (parts::seen(Revision::of(view.project, task)?)) (body) };
+    let body = html! { (parts::seen(Revision::of(view.project, task)?)) (body()?) };
     Ok(question(view, title, &action, body, submit))
 }
 
@@ -49,35 +56,45 @@ fn about_item(view: &View) -> Result<Markup> {
         });
     let (item, label, consequence) = found.ok_or_else(|| Error::failed("That item is already settled."))?;
     let subject = item.task.as_ref().map(ToString::to_string).or(item.role.clone()).unwrap_or_default();
-    let body = html! { (parts::prose(&item.matter)) p.quiet { (consequence) } };
+    let task = item.task.as_ref().map_or(Ok(None), |name| view.project.store.card_named(name))?;
+    let body = html! {
+        @if let Some(task) = &task { (parts::seen(Revision::of(view.project, task)?)) }
+        (parts::prose(&item.matter))
+        p.quiet { (consequence) }
+    };
     let action = attention::action(view, item, &query.verb, &view.page);
     Ok(question(view, &format!("{label}: {subject}?"), &action, body, html! { button.danger { (label) } }))
 }
 
 fn cancel(view: &View, task: &Task) -> Result<Markup> {
     let card = tasks::describe(view.project, view.snapshot, std::slice::from_ref(task))?.remove(0);
+    let followers = view.overview.tasks.iter().filter(|other| other.wait.is_some() && other.after.contains(&card.name));
+    let followers = text::excerpt(&text::join(followers.map(|other| &other.name), ", "), 300);
     let body = html! {
         p { (parts::with_code(&format!("It is {}.", card.standing()))) @if let Some(tally) = card.subtasks { " It has " (tally) "." } }
+        @if !followers.is_empty() { p { "What waits for it will need you to start or cancel it: " (followers) "." } }
         p.quiet { (attention::CANCELLING) }
     };
-    about_task(view, task, &format!("Cancel {}?", task.name()), body, html! { button.danger { "Cancel task" } })
+    about_task(view, task, &format!("Cancel {}?", task.name()), || Ok(body), html! { button.danger { "Cancel task" } })
 }
 
 fn revert(view: &View, task: &Task) -> Result<Markup> {
     let change = task_diff::of(view.project, task, Span::Whole, DiffForm::FilesOnly)?;
     let body = html! {
-        p { "One new commit undoes its change to " (text::count(change.patch.files.len(), "file")) ". It must pass the checks first." }
+        p { "One new commit, which must pass the checks, undoes this change to " (text::count(change.patch.files.len(), "file")) ":" }
         (diff::names(&change.patch.files))
     };
-    about_task(view, task, &format!("Revert {}?", task.name()), body, html! { button.danger { "Revert" } })
+    about_task(view, task, &format!("Revert {}?", task.name()), || Ok(body), html! { button.danger { "Revert" } })
 }
 
 fn land_one(view: &View, task: &Task) -> Result<Markup> {
-    let change = task_diff::of(view.project, task, Span::Whole, DiffForm::FilesOnly)?;
-    let body = html! {
-        @for remark in &change.remarks { p.cut.whole { (parts::with_code(remark)) } }
-        p { (view.task_link(task.name().as_str())) " changes " (text::count(change.patch.files.len(), "file")) "." }
-        (diff::names(&change.patch.files))
+    let body = || {
+        let change = task_diff::of(view.project, task, Span::Whole, DiffForm::FilesOnly)?;
+        Ok(html! {
+            @for remark in &change.remarks { p.cut.whole { (parts::with_code(remark)) } }
+            p { (view.task_link(task.name().as_str())) " changes " (text::count(change.patch.files.len(), "file")) "." }
+            (diff::names(&change.patch.files))
+        })
     };
     let title = format!("Land {} on {}?", task.name(), view.project.landing_branch()?.unwrap_or_default());
     about_task(view, task, &title, body, html! { button.good { "Land" } })

@@ -51,7 +51,7 @@ fn header(view: &View, cards: &Cards, report: &TaskReport) -> Markup {
 }
 
 /// Whether `land` takes it. A subtask lands with its parent, unless its merge into that has been stopped.
-fn can_land(card: &TaskView) -> bool {
+fn is_landable_by_name(card: &TaskView) -> bool {
     card.commit.is_some() && !card.landed && (card.parent.is_none() || card.landing.stopped.is_some())
 }
 
@@ -96,6 +96,7 @@ fn other_actions(view: &View, task: &Task, card: &TaskView) -> Markup {
                 Some(wait @ Wait::Tasks(_)) => (cards::start(view, card, wait, "Start without them")),
                 _ => {},
             }
+            @if view.waits_for_delivery(card) { (view.button("deliver", "", "primary", "Deliver to Done")) }
             @if task.card().is_some() && !card.landed {
                 (view.sheet_link("edit", id, "", "Edit"))
                 @if !card.is_finished && view.project.store.has_waiting_lane() { (view.sheet_link("new", id, "", "Add subtask")) }
@@ -164,7 +165,7 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
         (attention::list(view, |item| concerns(item) && Some(item) != to_decide))
         div.split.review #split {
             aside.stack.sticky #side {
-                @if let Some(item) = to_decide { (on_item(view, item)) } @else if can_land(card) { (on_finished(view, &task, &report)) }
+                @if let Some(item) = to_decide { (on_item(view, item)) } @else if is_landable_by_name(card) { (on_finished(view, &task, &report)) }
                 (other_actions(view, &task, card))
             }
             div.stack #content {
@@ -179,7 +180,7 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
                 @if task.tip().is_some() || !report.evidence.checks.is_empty() { (evidence::checks(view, &report.evidence, &[])) }
                 (evidence::overrides(view, &report.evidence))
                 (evidence::comments(view, &report.evidence))
-                div.stack #changes tabindex="-1" data-keep { @if !view.query.live { (changes(view, &task, &report)?) } }
+                div.stack #changes tabindex="-1" data-keep { @if !view.query.has_diff { (changes(view, &task, &report)?) } }
                 (history::panels(view, &report.events)?)
             }
         }

@@ -3,7 +3,7 @@
 use maud::Markup;
 
 use crate::error::Result;
-use crate::model::ids::WorkerName;
+use crate::model::ids::{DONE, WorkerName};
 use crate::views::chat::{self, Exchange};
 use crate::views::landing_queue::LandingQueue;
 use crate::views::overview::Overview;
@@ -64,6 +64,11 @@ impl<'a> View<'a> {
     /// Whether a run that was started here has yet to land or revert the task.
     pub(super) fn is_in_a_run(&self, task: &TaskView) -> bool {
         self.runs.iter().any(|run| run.ended.is_none() && run.tasks.contains(&task.id))
+    }
+
+    /// With no daemon, the last role's handoff waits for the next command that delivers mail.
+    pub(super) fn waits_for_delivery(&self, task: &TaskView) -> bool {
+        task.bound_for.as_deref() == Some(DONE) && !self.overview.daemon.running
     }
 
     /// The finished tasks that stay as they are until the operator lands them.

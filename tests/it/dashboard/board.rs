@@ -147,6 +147,12 @@ fn without_a_daemon_a_card_that_was_handed_on_is_on_its_way() {
     swarm.ctl("task show login").prints("state: on its way to b");
     swarm.deliver();
     browser.lists("[data-lane=b] .card .state", &["queued"]);
+
+    swarm.pass("b", "c", "login");
+    swarm.hand_on("c").ok();
+    browser.sees("#needs button", "Deliver 1 task to Done");
+    browser.click("#needs button");
+    browser.lists("[data-lane=done] .card .button", &["Land"]);
 }
 
 #[test]
@@ -193,4 +199,12 @@ fn resuming_all_leaves_a_role_that_was_paused_by_name_and_advice_is_for_the_page
     swarm.ctl("pause b && swarmctl pause && swarmctl resume --except-named").ok().prints("Still paused by name: b.");
     swarm.ctl("resume").ok().prints("Resumed a, b, c.");
     Dashboard::start(&swarm).board().lacks("Resume");
+}
+
+#[test]
+fn a_button_that_resumes_a_whole_pool_says_so() {
+    let swarm = Swarm::team(&["a 2", "b"], "");
+    swarm.ctl("pause a").ok();
+    let Some((_dashboard, browser)) = visit(&swarm, "/", "") else { return };
+    browser.lists(".workers button", &["Resume the pool", "Resume"]);
 }

@@ -157,6 +157,11 @@ impl Browser {
         self.strike(keys.chars().flat_map(|key| [("keyDown", key.into()), ("keyUp", key.into())]).collect());
     }
 
+    /// Answers no to the browser's own question, and fails if there is none.
+    pub fn declines(&self) {
+        self.call("/alert/dismiss", json!({}));
+    }
+
     pub fn control_enter(&self) {
         let strokes = [("keyDown", CONTROL), ("keyDown", ENTER), ("keyUp", ENTER), ("keyUp", CONTROL)];
         self.strike(strokes.map(|(kind, key)| (kind, key.into())).into());

@@ -246,3 +246,22 @@ fn with_role_branches() {
 fn with_task_branches() {
     reviews_list_what_is_delivered("task");
 }
+
+#[test]
+fn a_failed_task_lists_what_its_top_role_has_added_at_the_end() {
+    let swarm = Swarm::with(&["top", "below"], "flow = 'hierarchy'\n");
+    swarm.start("top", "login");
+    swarm.pass("top", "below", "login");
+    swarm.commit("below", "half.txt", "x").ok();
+    swarm.send_with("below", "top", "login", "--status fail --reason 'No database'").ok();
+    swarm.next("top").ok();
+    swarm.commit("top", "extra.txt", "x").ok();
+    swarm.done("top").ok();
+    let dashboard = Dashboard::start(&swarm);
+    let review = dashboard.page("/task", "login");
+    let before = swarm.head(OP);
+    dashboard.send(&dashboard.form(&review, "approve"), &[]).is(200);
+    swarm.ctl("land").ok();
+    assert!(swarm.has(OP, "extra.txt"));
+    assert_eq!(review.files().join("\n"), swarm.git(OP, &format!("diff --name-only {before} main")));
+}

@@ -52,6 +52,7 @@ fn a_batch_names_all_its_tasks() {
     browser.lists(".card .state", &["needs you", "needs you"]);
     browser.click(".item a.primary");
     browser.lists("h1", &["one, two"]);
+    browser.sees("#decision", "This is one handoff for one, two");
     browser.lists("[id^=task-text]", &["Task one Do one", "Task two Do two"]);
     swarm.ctl("show two").prints("Do one").prints("Do two");
 }

@@ -83,3 +83,16 @@ fn with_role_branches_every_count_is_of_all_that_would_land() {
     browser.sees("#attention", "Nothing needs you");
     assert_eq!(swarm.events("landed").len(), 104);
 }
+
+#[test]
+fn a_landed_task_is_as_old_as_its_landing() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("first", "first.txt", "x");
+    swarm.finish("second", "second.txt", "x");
+    swarm.let_hours_pass(2);
+    swarm.ctl("land second").ok();
+    swarm.let_hours_pass(5);
+    swarm.ctl("land first").ok();
+    swarm.let_hours_pass(1);
+    Dashboard::start(&swarm).page("/landing", "").says("first landed 1h0m second landed 6h0m");
+}

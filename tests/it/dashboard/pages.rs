@@ -67,7 +67,11 @@ fn a_task_page_has_its_time_commits_verdicts_and_overrides() {
     swarm.next("c").ok();
     ask(&swarm, "c", "Which?");
     let dashboard = Dashboard::start(&swarm);
-    let page = dashboard.page("/task", "login").is(200).says("Queued Working Waiting").says("a was blocked writes");
+    let page = dashboard
+        .page("/task", "login")
+        .is(200)
+        .says("Queued Working Waiting")
+        .says("a was blocked by the rule writes");
     let page = page.says("a forced chain").says("b is on holiday").says("Change docs/login.md");
     let spans = |phase: &str| page.body.matches(&format!("<rect data-state=\"{phase}\"")).count();
     assert_eq!(["queued", "working", "waiting"].map(spans), [2, 2, 1]);

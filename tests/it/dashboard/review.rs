@@ -44,9 +44,9 @@ fn a_task_is_reviewed_at_its_lines_sent_back_landed_and_reverted() {
     browser.sees("#notices", "Your comments would be lost");
     browser.click("#decision button");
     browser.sees("#notices", "login is back with a.");
-    swarm
-        .claims("a", "login")
-        .prints("Nearly\n  long.txt: line 20: Too long\n    by far\n  src/lib.rs: removed line 2: Keep two\n");
+    swarm.claims("a", "login").prints(
+        "FEEDBACK: Nearly\n  long.txt: line 20: Too long\n    by far\n  src/lib.rs: removed line 2: Keep two\n",
+    );
 
     swarm.commit("a", "long.txt", &(numbered(1..=19) + &numbered(21..=400))).ok();
     swarm.pass_through("login");
@@ -57,13 +57,14 @@ fn a_task_is_reviewed_at_its_lines_sent_back_landed_and_reverted() {
     browser.sees("#comments", "src/lib.rs: removed line 2: Keep two");
     browser.click(".tabs a:not([aria-current])");
     browser.lists(".file .path", &["long.txt", "other.txt", "src/lib.rs"]);
+    browser.sees("#file-0 details > .earlier", "Your last review, on line 20");
 
     browser.click("#decision .good");
     browser.sees("#title .state", "landed");
     assert_eq!(swarm.git(OP, "show --name-only --format= main"), "long.txt\nother.txt\nsrc/lib.rs");
     browser.lists("#side :is(button, .button)", &["Revert"]);
     browser.click("#task-actions a");
-    browser.sees("#sheet", "Revert login? One new commit undoes its change to 3 files.");
+    browser.sees("#sheet", "Revert login? One new commit, which must pass the checks, undoes this change to 3 files:");
     browser.click("#sheet .danger");
     browser.sees("#title .state", "reverted");
     assert!(!swarm.has(OP, "long.txt"));

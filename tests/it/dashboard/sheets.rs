@@ -116,3 +116,18 @@ fn an_edit_changes_only_what_was_changed_and_says_what_it_cannot_do() {
         .is(409)
         .says("its parent's route");
 }
+
+#[test]
+fn a_cancel_names_what_waits_and_escape_asks_before_it_drops_an_edit() {
+    let swarm = Swarm::with_queue("");
+    swarm.ctl("task new first --park && swarmctl task new second --after first").ok();
+    let Some((_dashboard, browser)) = visit(&swarm, "/task", "first") else { return };
+    browser.click("#task-actions [href*=cancel]");
+    browser.sees("#sheet", "will need you to start or cancel it: second.");
+    browser.keys(ESCAPE);
+    browser.click("#task-actions [href*=edit]");
+    browser.replace("#sheet textarea[name=text]", "My words");
+    browser.keys(ESCAPE);
+    browser.declines();
+    assert_eq!(browser.value("document.querySelector('#sheet[open] textarea[name=text]').value"), "My words");
+}

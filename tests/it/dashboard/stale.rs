@@ -100,3 +100,93 @@ fn an_edit_overwrites_no_other_and_a_start_skips_no_new_wait() {
     dashboard.send(&start, &[]).is(409).says("it waits for first now");
     swarm.ctl("task show login").prints("Theirs").prints("waiting for first");
 }
+
+#[test]
+fn with_role_branches_nothing_comes_back_that_the_branch_has_dropped_since() {
+    let swarm = Swarm::with(&["a", "b"], "");
+    swarm.sh(OP, "git add -A && git commit -qm Prompts").ok();
+    swarm.commit(OP, "dropped.txt", "x").ok();
+    swarm.ctl("sync").ok();
+    swarm.sh("a", "ready_for_next && done_with_current").ok();
+    swarm.sh("b", "ready_for_next && done_with_current").ok();
+    swarm.finish("login", "one.txt", "1\n");
+    swarm.deliver();
+    let dashboard = Dashboard::start(&swarm);
+    let review = || dashboard.page("/task", "login");
+    assert_eq!(review().files(), ["one.txt", "tasks/login.md"]);
+    let land = dashboard.form(&review(), "land");
+    swarm.git(OP, "reset -q --hard HEAD^");
+    dashboard.send(&land, &[]).is(409).says("it would bring back commits that 'main' has dropped");
+
+    assert_eq!(review().files(), ["dropped.txt", "one.txt", "tasks/login.md"]);
+    let land = dashboard.form(&review(), "land");
+    swarm.commit(OP, "later.txt", "x").ok();
+    dashboard.send(&land, &[]).is(200).says("Landed login");
+    review().says("only its handoffs keep their diffs").lacks("0 files").lacks("No file changed");
+}
+
+#[test]
+fn an_item_starts_no_card_that_waits_for_more_than_it_said() {
+    let swarm = Swarm::with_queue("");
+    swarm.ctl("task new first --park && swarmctl task new second --park && swarmctl task new login --after first --after second").ok();
+    swarm.ctl("task cancel first").ok();
+    let dashboard = Dashboard::start(&swarm);
+    let start = || dashboard.form(&dashboard.page("/attention", ""), "start");
+    let early = start();
+    swarm.ctl("task cancel second").ok();
+    dashboard.send(&early, &[]).is(409).says("That item has changed since you saw it: login waits for");
+    dashboard.send(&start(), &[]).is(200).says("Started login");
+}
+
+#[test]
+fn a_page_that_was_open_before_its_task_gets_the_diff_with_the_decision() {
+    let swarm = Swarm::with_queue("");
+    let Some((_dashboard, browser)) = visit(&swarm, "/task", "login") else { return };
+    swarm.finish("login", "one.txt", "1\n");
+    browser.sees("#decision", "Land");
+    browser.until("document.getElementById('seen') !== null");
+}
+
+#[test]
+fn a_subtask_that_changes_while_it_waits_for_its_turn_stays_out_of_its_parent() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("slow", "slow.txt", "x");
+    swarm.start("a", "whole");
+    swarm.splits("a", "whole", &["part"]);
+    swarm.hand_on("a").ok();
+    swarm.claims("b", "part");
+    swarm.commit("b", "part.txt", "x").ok();
+    swarm.git(OP, "branch -f swarm/part $(git commit-tree -m Other main^{tree})");
+    swarm.hand_on("b").ok();
+    swarm.sh(OP, swarm.item("landing_failed").summary.split('`').nth(1).unwrap()).ok();
+    let dashboard = Dashboard::start(&swarm);
+    hold_the_check(&swarm);
+    dashboard.send(&dashboard.form(&dashboard.page("/task", "slow"), "land"), &[]).is(200);
+    eventually("it is being tested", || swarm.state("slow") == "landing");
+    dashboard.send(&dashboard.form(&dashboard.page("/task", "part"), "land"), &[]).is(200);
+    eventually("it waits", || dashboard.page("/landing", "").text().contains("Another landing is under way"));
+    let added = "$(git commit-tree -p swarm/part -m 'By hand' swarm/part^{tree})";
+    swarm.git(OP, &format!("branch -f swarm/part {added}"));
+    let_the_check_go(&swarm);
+    dashboard.after_runs().says("part has changed since you saw it");
+    assert_eq!(swarm.card("whole")["subtasks"]["done"], 0);
+}
+
+#[test]
+fn with_role_branches_nothing_comes_along_that_was_sent_back_since() {
+    let swarm = Swarm::with(&["a", "b"], "");
+    swarm.finish("first", "first.txt", "x");
+    swarm.sh("a", "ready_for_next && done_with_current").ok();
+    swarm.finish("second", "second.txt", "x");
+    let dashboard = Dashboard::start(&swarm);
+    let review = || dashboard.page("/task", "second");
+    dashboard.send(&dashboard.form(&review(), "deliver"), &[]).is(200);
+    let land = dashboard.form(&review().says("first, which is finished"), "land");
+    swarm.ctl("task reopen first --comment Wrong").ok();
+    dashboard.send(&land, &[]).is(409).says("it brings along work on first, which is no longer finished");
+    assert!(!swarm.has(OP, "first.txt"));
+    dashboard
+        .send(&dashboard.form(&review().says("first, which is unfinished"), "land"), &[])
+        .is(200)
+        .says("Landed second");
+}
