@@ -64,6 +64,7 @@ pub(super) fn page(view: &View) -> Result<Content> {
             p.meta {
                 @if let Some(branch) = view.project.landing_branch()? { span { "on " code { (branch) } } }
                 @if !has_queue { span { "each task is merged, and no check runs" } }
+                @else if view.project.settings.checks.is_empty() { span { "no check is set, so tasks land untested" } }
                 @else if view.project.settings.land.auto { span { "the daemon lands each finished task" } }
                 @else { span { "each task becomes one tested commit" } }
             }
