@@ -97,6 +97,17 @@ fn control(view: &View, item: &Item, remedy: &Remedy, class: &str) -> Markup {
     }
 }
 
+/// Where to look before deciding on an item, if none of its remedies leads there.
+fn page_to_review(view: &View, item: &Item) -> Option<Page> {
+    match item.kind {
+        ItemKind::ToLand => Some(Page::Landing),
+        ItemKind::FailedTask if !is_review(item) && !matches!(view.page, Page::Task(_)) => {
+            item.task.as_ref().map(|task| Page::Task(task.to_string()))
+        }
+        _ => None,
+    }
+}
+
 fn controls(view: &View, item: &Item, id: &str) -> Markup {
     let mut remedies = item.remedies.clone();
     let takes_answer = remedies.iter().any(|remedy| matches!(remedy, Remedy::Answer(_)));
@@ -120,10 +131,7 @@ fn controls(view: &View, item: &Item, id: &str) -> Markup {
                 textarea name="text" rows="1" required[takes_answer] aria-label=(prompt) placeholder=(prompt) {}
             }
             @if item.kind == ItemKind::Waiting { input type="hidden" name=(SEEN_MATTER) value=(text::digest(&item.matter)); }
-            @if item.kind == ItemKind::ToLand { a.button href=(view.links.to(&Page::Landing)) { "Review" } }
-            @if let (ItemKind::FailedTask, Some(task), false) = (item.kind, &item.task, matches!(view.page, Page::Task(_))) {
-                a.button href=(view.links.to(&Page::Task(task.to_string()))) { "Review" }
-            }
+            @if let Some(page) = page_to_review(view, item) { a.button href=(view.links.to(&page)) { "Review" } }
             @for (index, remedy) in remedies.iter().enumerate() { (control(view, item, remedy, if index == 0 { "primary" } else { "" })) }
         }
     }

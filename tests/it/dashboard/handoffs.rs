@@ -1,6 +1,6 @@
 //! The page of one handoff: a review, an earlier one, a delegation or a return.
 
-use super::{APPROVE_A, visit};
+use super::{APPROVE_A, Dashboard, visit};
 use crate::fixture::Swarm;
 
 #[test]
@@ -104,5 +104,22 @@ fn an_earlier_handoff_has_its_own_overrides_and_what_its_recipient_got() {
         let overrides = browser.texts("#overrides li");
         assert!(overrides.len() == 1 && overrides[0].contains(reason), "{overrides:?}");
         browser.lists(".file .path", files);
+    }
+}
+
+#[test]
+fn a_failure_has_one_way_to_its_review_whether_it_is_held_or_has_ended() {
+    let held = Swarm::abc("");
+    held.start("a", "login");
+    held.send_with("a", "b", "login", "--status fail --reason 'No database'").ok();
+    let ended = Swarm::with(&["top", "below"], "flow = 'hierarchy'\n");
+    ended.start("top", "login");
+    ended.pass("top", "below", "login");
+    ended.send_with("below", "top", "login", "--status fail --reason 'No database'").ok();
+    ended.next("top").ok();
+    ended.done("top").ok();
+    for swarm in [held, ended] {
+        swarm.waiting("failed_task");
+        assert_eq!(Dashboard::start(&swarm).page("/attention", "").body.matches(">Review</a>").count(), 1);
     }
 }
