@@ -1,17 +1,16 @@
 //! `swarmctl task start`: start a waiting card now.
 
 use crate::error::{Error, Result};
-use crate::model::task::Task;
 use crate::model::transition::{PlanStep, Transition};
 use crate::ops::deliver::{self, Courier};
 use crate::ops::sink::Sink;
 use crate::ops::{plan, transact};
-use crate::views::plan::{Wait, wait_of};
+use crate::views::plan::{Wait, describe_place, wait_of};
 use crate::views::project::Project;
 use crate::views::tasks;
 
-/// Returns the task as it then is.
-pub(crate) fn start(project: &Project, name: &str, sink: Sink) -> Result<Task> {
+/// Returns a sentence on where the task then is.
+pub(crate) fn start(project: &Project, name: &str, sink: Sink) -> Result<String> {
     let task = project.store.task_of(tasks::find(&project.store.whole_board()?, name)?)?;
     let name = task.name();
     let see_status = "`swarmctl status` shows where it stands.";
@@ -41,5 +40,5 @@ pub(crate) fn start(project: &Project, name: &str, sink: Sink) -> Result<Task> {
         }
     }
     deliver::follow_up(project, Courier::Operator);
-    project.store.task(task.key())
+    Ok(format!("Started {name}{}.", describe_place(project, &project.store.task(task.key())?)?))
 }

@@ -56,7 +56,8 @@ struct News {
 
 impl News {
     fn of(item: Item) -> Self {
-        let Item { id, kind, role, summary, task, since, remedies, .. } = item;
+        let Item { id, kind, role, summary, tasks, since, remedies, .. } = item;
+        let task = tasks.into_iter().next();
         Self { id, kind: kind.to_string(), role, summary, task, since, commands: remedies }
     }
 

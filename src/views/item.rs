@@ -1,10 +1,13 @@
 //! One Attention item: something that needs a person, with its remedies.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+use super::project::Project;
+use crate::error::Result;
 use crate::model::ids::{TaskName, TaskRef};
 use crate::model::remedy::Remedy;
+use crate::model::task::Task;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -63,9 +66,7 @@ pub(crate) struct Item {
     pub(crate) role: Option<String>,
     /// What is the matter, then how the worker's pane ends.
     pub(crate) summary: String,
-    /// The first of `tasks`.
-    pub(crate) task: Option<TaskName>,
-    #[serde(skip)]
+    #[serde(rename = "task", serialize_with = "first")]
     pub(crate) tasks: Vec<TaskName>,
     pub(crate) since: Option<Timestamp>,
     /// The usual one first.
@@ -78,6 +79,10 @@ pub(crate) struct Item {
     pub(crate) pane_end: Vec<String>,
 }
 
+fn first<S: Serializer>(tasks: &[TaskName], serializer: S) -> Result<S::Ok, S::Error> {
+    tasks.first().serialize(serializer)
+}
+
 impl Item {
     pub(crate) fn new(kind: ItemKind, id: impl ToString, matter: impl Into<String>) -> Self {
         let matter = matter.into();
@@ -86,13 +91,22 @@ impl Item {
             kind,
             role: None,
             summary: matter.clone(),
-            task: None,
             tasks: Vec::new(),
             since: None,
             remedies: Vec::new(),
             matter,
             pane_end: Vec::new(),
         }
+    }
+
+    /// A message keeps its id from one kind of item to the next, so a form names both.
+    pub(crate) fn answers_to(&self, kind: &str, id: &str) -> bool {
+        self.id == id && self.kind.to_string() == kind
+    }
+
+    /// That of its first task.
+    pub(crate) fn card(&self, project: &Project) -> Result<Option<Task>> {
+        self.tasks.first().map_or(Ok(None), |name| project.store.card_named(name))
     }
 
     pub(crate) fn of(self, role: impl ToString) -> Self {
@@ -104,7 +118,6 @@ impl Item {
     }
 
     pub(crate) fn about(mut self, task: &TaskName) -> Self {
-        self.task.get_or_insert_with(|| task.clone());
         self.tasks.push(task.clone());
         self
     }
@@ -134,7 +147,7 @@ impl Item {
 
     /// Adds a remedy that takes the name of the item's task, if it has one.
     pub(crate) fn or_for_task(mut self, remedy: fn(TaskName) -> Remedy) -> Self {
-        self.remedies.extend(self.task.clone().map(remedy));
+        self.remedies.extend(self.tasks.first().cloned().map(remedy));
         self
     }
 }

@@ -100,18 +100,18 @@ impl Revision {
     /// A sentence on how the task differs from this revision now, if it does.
     pub(crate) fn change_in(&self, project: &Project, task: &Task) -> Result<Option<String>> {
         let repo = project.repo();
-        let now = Self::of(project, task)?;
-        let has_same_commits = (&now.tip, &now.added) == (&self.tip, &self.added)
-            || (now.added.is_none() && self.is_joined_in(&repo, task.tip())?);
-        let change = if now.onto != self.onto {
-            format!("it would land on '{}' now, and not on '{}'", now.onto, self.onto)
+        let (tip, added) = (task.tip(), HandEdit::of(&repo, task)?.added());
+        let onto = project.landing_branch()?.unwrap_or_default();
+        let has_same_commits =
+            (tip, &added) == (self.tip.as_ref(), &self.added) || (added.is_none() && self.is_joined_in(&repo, tip)?);
+        let change = if onto != self.onto {
+            format!("it would land on '{onto}' now, and not on '{}'", self.onto)
         } else if !has_same_commits {
-            let newest = |revision: &Self| {
-                revision.added.as_ref().or(revision.tip.as_ref()).map_or("no commit", CommitId::short).to_owned()
-            };
-            format!("it was at {}, and is at {} now", newest(self), newest(&now))
+            let [then, now] = [self.added.as_ref().or(self.tip.as_ref()), added.as_ref().or(tip)]
+                .map(|newest| newest.map_or("no commit", CommitId::short));
+            format!("it was at {then}, and is at {now} now")
         } else if self.has_lost_history(&repo)? {
-            format!("it would bring back commits that '{}' has dropped", now.onto)
+            format!("it would bring back commits that '{onto}' has dropped")
         } else if let Some(other) =
             unfinished_cargo(project, task)?.iter().find(|other| !self.unfinished.contains(&mark(other)))
         {

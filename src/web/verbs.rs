@@ -1,6 +1,12 @@
 //! Which remedies a form can post.
 
 use crate::model::remedy::Remedy;
+use crate::views::item::Item;
+
+/// The item's remedy of that name.
+pub(super) fn remedy<'i>(item: &'i Item, name: &str) -> Option<&'i Remedy> {
+    item.remedies.iter().find(|remedy| verb(remedy) == Some(name))
+}
 
 /// The remedy's name in a form's address. One without a name is shown as a link or a command.
 pub(super) fn verb(remedy: &Remedy) -> Option<&'static str> {

@@ -213,9 +213,7 @@ impl Command {
             Self::New(new) => new.run(),
             Self::List(list) => list.run(),
             Self::Start { name } => {
-                let project = common::operators_project("task start")?;
-                let task = start_task::start(&project, &name, &out::note)?;
-                common::done([format!("Started {}{}.", task.name(), plan::describe_place(&project, &task)?)])
+                common::done([start_task::start(&common::operators_project("task start")?, &name, &out::note)?])
             }
             Self::Show(show) => show.run(),
             Self::Diff(diff) => diff.run(),

@@ -124,8 +124,7 @@ pub(super) fn start(order: &Order, say: Sink) -> Result<Vec<String>> {
         return Err(Error::refused(format!("{} has changed since you saw it: it waits for {wait} now.", task.name()))
             .hint("Nothing was done. Look at it again first."));
     }
-    let task = start_task::start(order.project, order.id, say)?;
-    Ok(vec![format!("Started {}{}.", task.name(), plan::describe_place(order.project, &task)?)])
+    Ok(vec![start_task::start(order.project, order.id, say)?])
 }
 
 pub(super) fn cancel(order: &Order, say: Sink) -> Result<Vec<String>> {

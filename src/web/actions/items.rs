@@ -17,7 +17,7 @@ use crate::views::item::Item;
 use crate::views::overview::Overview;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
-use crate::views::{identity, messages, plan};
+use crate::views::{identity, messages};
 use crate::web::form::SEEN_MATTER;
 use crate::web::verbs;
 
@@ -29,7 +29,7 @@ fn still_waiting(order: &Order) -> Result<(Item, Remedy)> {
     let project = order.project;
     let snapshot = Snapshot::take(project)?;
     let items = Overview::of(project, &snapshot)?.attention;
-    let Some(item) = items.into_iter().find(|item| item.id == order.id && item.kind.to_string() == order.kind) else {
+    let Some(item) = items.into_iter().find(|item| item.answers_to(order.kind, order.id)) else {
         let now = messages::find(project, &snapshot, order.id).map(|found| format!(": it is {} now", found.state));
         let what = text::excerpt(&order.kind.replace('_', " "), 40);
         return Err(Error::failed(format!(
@@ -41,7 +41,7 @@ fn still_waiting(order: &Order) -> Result<(Item, Remedy)> {
         return Err(Error::refused(format!("That item has changed since you saw it: {}.", item.matter))
             .hint("Nothing was done. Look at it again first."));
     }
-    let remedy = item.remedies.iter().find(|remedy| verbs::verb(remedy) == Some(order.verb)).cloned();
+    let remedy = verbs::remedy(&item, order.verb).cloned();
     let changed =
         || Error::failed("That item no longer offers this, so nothing was changed.").hint("Look at it again.");
     Ok((item, remedy.ok_or_else(changed)?))
@@ -59,17 +59,14 @@ pub(super) fn settle(order: &Order, say: Sink) -> Result<Vec<String>> {
     if !matches!(remedy, Remedy::Retry(_) | Remedy::SendBack(_) | Remedy::Answer(_)) {
         order.refuse_comments()?;
     }
-    if let Some(task) = item.task.as_ref().map_or(Ok(None), |name| project.store.card_named(name))? {
+    if let Some(task) = item.card(project)? {
         order.require_seen(&task)?;
     }
     Ok(match remedy {
         Remedy::Approve(_) => vec![approve::approve(project, &item.id)?],
         Remedy::Retry(_) | Remedy::SendBack(_) => vec![retry::retry(project, &item.id, comment.as_deref())?],
         Remedy::Reassign(id) => reassign::reassign(project, &id, None, say)?,
-        Remedy::Start(name) => {
-            let task = start_task::start(project, name.as_str(), say)?;
-            vec![format!("Started {name}{}.", plan::describe_place(project, &task)?)]
-        }
+        Remedy::Start(name) => vec![start_task::start(project, name.as_str(), say)?],
         Remedy::Skip(_) => vec![skip::skip(project, &item.id, say)?],
         Remedy::Answer(_) => {
             let request = answer::answer(project, &item.id, &order.words("answer")?)?;

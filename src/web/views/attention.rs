@@ -102,7 +102,7 @@ fn page_to_review(view: &View, item: &Item) -> Option<Page> {
     match item.kind {
         ItemKind::ToLand => Some(Page::Landing),
         ItemKind::FailedTask if !is_review(item) && !matches!(view.page, Page::Task(_)) => {
-            item.task.as_ref().map(|task| Page::Task(task.to_string()))
+            item.tasks.first().map(|task| Page::Task(task.to_string()))
         }
         _ => None,
     }

@@ -68,12 +68,14 @@ fn other_findings<'d>(detail: &'d Detail, evidence: &Evidence) -> Vec<&'d str> {
     payload::findings_in(&detail.body).into_iter().filter(|finding| !is_shown(finding)).collect()
 }
 
-/// None of this changes once the handoff is sent, so no update needs it.
-fn handoff(view: &View, mail: &Mail, detail: &Detail, revision: Option<&Revision>) -> Result<Markup> {
+/// No update replaces this. `growing` is the handoff's task, if that can still get commits.
+fn handoff(view: &View, mail: &Mail, detail: &Detail, growing: Option<&Task>) -> Result<Markup> {
+    // Before the diff, so that a commit that comes in between has a decision refused.
+    let revision = growing.map(|task| Revision::of(view.project, task)).transpose()?;
     let evidence = Evidence::of_handoff(view.project, mail)?;
     let whole = handoff_diff::of(view.project, mail, DiffForm::Excerpt)?;
     Ok(html! {
-        @if let Some(revision) = revision { (decision::revision(revision)) }
+        @if let Some(revision) = &revision { (decision::revision(revision)) }
         (result(view, mail, detail, whole.as_ref())?)
         (evidence::checks(view, &evidence, &other_findings(detail, &evidence)))
         (evidence::overrides(view, &evidence))
@@ -95,7 +97,6 @@ pub(super) fn page(view: &View, id: &str) -> Result<Content> {
     let review = view.overview.attention.iter().find(|item| concerns(item) && attention::is_review(item));
     // The operator can add commits to a task's own branch while its handoff is held.
     let growing = tasks.first().filter(|task| review.is_some() && task.record().branch.is_some());
-    let revision = growing.map(|task| Revision::of(view.project, task)).transpose()?;
     let is_text_of_task =
         detail.tasks.iter().any(|(_, text)| text.as_deref().map(str::trim) == Some(detail.body.trim()));
     let main = html! {
@@ -132,7 +133,7 @@ pub(super) fn page(view: &View, id: &str) -> Result<Content> {
                     @if let Some(wanted) = wanted { (panel(&id, &title, parts::prose(wanted))) }
                 }
                 @if message.commit.is_some() {
-                    div.stack #changes tabindex="-1" data-keep { @if !view.query.has_diff { (handoff(view, &mail, &detail, revision.as_ref())?) } }
+                    div.stack #changes tabindex="-1" data-keep { @if !view.query.has_diff { (handoff(view, &mail, &detail, growing)?) } }
                 } @else if !is_text_of_task {
                     (panel("body", "Message", parts::prose(&detail.body)))
                 }

@@ -20,53 +20,53 @@ use crate::web::verbs;
 /// The id by which the script finds the form.
 const FORM: &str = "sheet-form";
 
-fn question(view: &View, title: &str, action: &str, body: Markup, submit: Markup) -> Markup {
-    html! {
-        form id=(FORM) method="post" action=(action) {
-            h2 id={ (FORM) "-title" } { (title) }
-            (body)
-            (parts::sheet_end(view, "Go back", submit))
+/// What a sheet asks, and the button that says yes.
+struct Question {
+    title: String,
+    body: Markup,
+    submit: Markup,
+}
+
+impl Question {
+    fn form(self, view: &View, action: &str) -> Markup {
+        html! {
+            form id=(FORM) method="post" action=(action) {
+                h2 id={ (FORM) "-title" } { (self.title) }
+                (self.body)
+                (parts::sheet_end(view, "Go back", self.submit))
+            }
         }
     }
 }
 
-/// The body is made after the revision is taken, so a commit that comes in between has the action refused.
-fn about_task(
-    view: &View,
-    task: &Task,
-    title: &str,
-    body: impl FnOnce() -> Result<Markup>,
-    submit: Markup,
-) -> Result<Markup> {
+/// It takes the revision before it asks, so a commit that comes in between has the action refused.
+fn about_task(view: &View, task: &Task, ask: fn(&View, &Task) -> Result<Question>) -> Result<Markup> {
+    let seen = parts::seen(Revision::of(view.project, task)?);
+    let question = ask(view, task)?;
     let action = view.links.action(&view.query.verb, &[("id", task.key().id.as_str())], &view.page);
-    let body = html! { (parts::seen(Revision::of(view.project, task)?)) (body()?) };
-    Ok(question(view, title, &action, body, submit))
+    Ok(Question { body: html! { (seen) (question.body) }, ..question }.form(view, &action))
 }
 
 fn about_item(view: &View) -> Result<Markup> {
     let query = view.query;
-    let found = view
-        .overview
-        .attention
-        .iter()
-        .filter(|item| item.id == query.id && item.kind.to_string() == query.kind)
-        .find_map(|item| {
-            let remedy = item.remedies.iter().find(|remedy| verbs::verb(remedy) == Some(&query.verb))?;
+    let found =
+        view.overview.attention.iter().filter(|item| item.answers_to(&query.kind, &query.id)).find_map(|item| {
+            let remedy = verbs::remedy(item, &query.verb)?;
             Some((item, attention::label(item, remedy), attention::consequence(item, remedy)?))
         });
     let (item, label, consequence) = found.ok_or_else(|| Error::failed("That item is already settled."))?;
-    let subject = item.task.as_ref().map(ToString::to_string).or(item.role.clone()).unwrap_or_default();
-    let task = item.task.as_ref().map_or(Ok(None), |name| view.project.store.card_named(name))?;
+    let subject = item.tasks.first().map(ToString::to_string).or(item.role.clone()).unwrap_or_default();
     let body = html! {
-        @if let Some(task) = &task { (parts::seen(Revision::of(view.project, task)?)) }
+        @if let Some(task) = &item.card(view.project)? { (parts::seen(Revision::of(view.project, task)?)) }
         (parts::prose(&item.matter))
         p.quiet { (consequence) }
     };
     let action = attention::action(view, item, &query.verb, &view.page);
-    Ok(question(view, &format!("{label}: {subject}?"), &action, body, html! { button.danger { (label) } }))
+    Ok(Question { title: format!("{label}: {subject}?"), body, submit: html! { button.danger { (label) } } }
+        .form(view, &action))
 }
 
-fn cancel(view: &View, task: &Task) -> Result<Markup> {
+fn cancel(view: &View, task: &Task) -> Result<Question> {
     let card = tasks::describe(view.project, view.snapshot, std::slice::from_ref(task))?.remove(0);
     let followers = view.overview.tasks.iter().filter(|other| other.wait.is_some() && other.after.contains(&card.name));
     let followers = text::excerpt(&text::join(followers.map(|other| &other.name), ", "), 300);
@@ -75,29 +75,27 @@ fn cancel(view: &View, task: &Task) -> Result<Markup> {
         @if !followers.is_empty() { p { "What waits for it will need you to start or cancel it: " (followers) "." } }
         p.quiet { (attention::CANCELLING) }
     };
-    about_task(view, task, &format!("Cancel {}?", task.name()), || Ok(body), html! { button.danger { "Cancel task" } })
+    Ok(Question { title: format!("Cancel {}?", task.name()), body, submit: html! { button.danger { "Cancel task" } } })
 }
 
-fn revert(view: &View, task: &Task) -> Result<Markup> {
+fn revert(view: &View, task: &Task) -> Result<Question> {
     let change = task_diff::of(view.project, task, Span::Whole, DiffForm::FilesOnly)?;
     let body = html! {
         p { "One new commit, which must pass the checks, undoes this change to " (text::count(change.patch.files.len(), "file")) ":" }
         (diff::names(&change.patch.files))
     };
-    about_task(view, task, &format!("Revert {}?", task.name()), || Ok(body), html! { button.danger { "Revert" } })
+    Ok(Question { title: format!("Revert {}?", task.name()), body, submit: html! { button.danger { "Revert" } } })
 }
 
-fn land_one(view: &View, task: &Task) -> Result<Markup> {
-    let body = || {
-        let change = task_diff::of(view.project, task, Span::Whole, DiffForm::FilesOnly)?;
-        Ok(html! {
-            @for remark in &change.remarks { p.cut.whole { (parts::with_code(remark)) } }
-            p { (view.task_link(task.name().as_str())) " changes " (text::count(change.patch.files.len(), "file")) "." }
-            (diff::names(&change.patch.files))
-        })
+fn land_one(view: &View, task: &Task) -> Result<Question> {
+    let change = task_diff::of(view.project, task, Span::Whole, DiffForm::FilesOnly)?;
+    let body = html! {
+        @for remark in &change.remarks { p.cut.whole { (parts::with_code(remark)) } }
+        p { (view.task_link(task.name().as_str())) " changes " (text::count(change.patch.files.len(), "file")) "." }
+        (diff::names(&change.patch.files))
     };
     let title = format!("Land {} on {}?", task.name(), view.project.landing_branch()?.unwrap_or_default());
-    about_task(view, task, &title, body, html! { button.good { "Land" } })
+    Ok(Question { title, body, submit: html! { button.good { "Land" } } })
 }
 
 /// With role branches: a sentence for each other task whose work would come along with these.
@@ -138,13 +136,8 @@ fn land_all(view: &View) -> Result<Markup> {
     };
     let count = text::count(tasks.len(), "task");
     let title = format!("Land {count} on {}?", view.project.landing_branch()?.unwrap_or_default());
-    Ok(question(
-        view,
-        &title,
-        &view.links.action("land", &[], &view.page),
-        body,
-        html! { button.good { "Land " (count) } },
-    ))
+    let submit = html! { button.good { "Land " (count) } };
+    Ok(Question { title, body, submit }.form(view, &view.links.action("land", &[], &view.page)))
 }
 
 pub(in crate::web) fn sheet(view: &View) -> Result<Content> {
@@ -159,10 +152,10 @@ pub(in crate::web) fn sheet(view: &View) -> Result<Content> {
         ("new", "") => card_forms::new_task(view, FORM, ""),
         ("new", _) => card_forms::new_task(view, FORM, task()?.name().as_str()),
         ("edit", _) => card_forms::edit(view, FORM, &task()?)?,
-        ("cancel", _) => cancel(view, &task()?)?,
-        ("revert", _) => revert(view, &task()?)?,
+        ("cancel", _) => about_task(view, &task()?, cancel)?,
+        ("revert", _) => about_task(view, &task()?, revert)?,
         ("land", "") => land_all(view)?,
-        ("land", _) => land_one(view, &task()?)?,
+        ("land", _) => about_task(view, &task()?, land_one)?,
         _ => return Err(Error::failed("there is no such sheet")),
     };
     Ok(Content { title: parts::sentence(&query.verb), main: html! { div.sheet.flat #flat-sheet data-keep { (form) } } })
