@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::screen::{FRAME, Input, Screen};
+use super::screen::{self, FRAME, Input, Screen};
 use super::tmux::Tmux;
 use crate::error::Result;
-use crate::model::profile::Profile;
+use crate::model::profile::{BuiltIn, Profile};
 
 const USUAL_PROMPTS: [&str; 3] = [">", "›", "❯"];
 /// The name of the profile for a client that has none of its own.
@@ -24,9 +24,11 @@ static BUILT_IN: LazyLock<BTreeMap<String, Profile>> = LazyLock::new(|| {
     file.agent
 });
 
-/// The profile of the agent with this name: the settings' own table, over the built-in one.
+/// The profile of the agent with this name: the settings' own table, over the one that it starts from.
 pub(crate) fn profile(name: &str, own: Option<&Profile>) -> Profile {
-    let base = BUILT_IN.get(&name.to_lowercase()).or_else(|| BUILT_IN.get(CAUTIOUS)).cloned().unwrap_or_default();
+    let namesake = name.parse().ok().filter(|client: &BuiltIn| own.is_none() || client.underlies_its_table());
+    let base = own.and_then(|own| own.extends).or(namesake).map_or(CAUTIOUS, <&str>::from);
+    let base = BUILT_IN.get(base).cloned().unwrap_or_default();
     let mut profile = own.cloned().unwrap_or_default().over(base);
     profile.command.get_or_insert_with(|| vec![name.to_owned(), "{prompt}".to_owned()]);
     profile
@@ -110,6 +112,7 @@ impl Look {
 pub(crate) struct Client {
     prompts: Vec<String>,
     placeholder: Option<Regex>,
+    fullscreen: bool,
     busy: Option<Regex>,
     dialog: Option<Regex>,
     limited: Option<Regex>,
@@ -124,6 +127,7 @@ impl Client {
         Self {
             prompts: own.unwrap_or_else(|| USUAL_PROMPTS.map(String::from).into()),
             placeholder: compile(&profile.placeholder),
+            fullscreen: profile.fullscreen.unwrap_or(false),
             busy: compile(&profile.busy),
             dialog: compile(&profile.dialog),
             limited: compile(&profile.limited),
@@ -139,6 +143,20 @@ impl Client {
         Ok(self.read(&tmux.screen(pane)?))
     }
 
+    fn is_prompt(&self, row: &str) -> bool {
+        self.prompts.iter().any(|prompt| row.trim_start().starts_with(prompt))
+    }
+
+    /// The rows without those of earlier turns, which stand above an earlier prompt.
+    fn last_turn<'a>(&self, rows: &'a [String]) -> &'a [String] {
+        let Some(last) = rows.iter().rposition(|row| self.is_prompt(row)) else { return rows };
+        if screen::bar(&self.prompts).is_none() {
+            return &rows[last + 1..];
+        }
+        // An error stands behind the same bar as a prompt, so those rows are kept.
+        &rows[rows[..last].iter().rposition(|row| !self.is_prompt(row)).map_or(0, |row| row + 1)..]
+    }
+
     fn read(&self, screen: &Screen) -> Look {
         let input = screen.input(&self.prompts);
         let (above, below) = screen.near(input.as_ref());
@@ -149,11 +167,9 @@ impl Client {
                 .as_ref()
                 .is_some_and(|pattern| above.iter().chain(&below).chain(&whole).any(|row| pattern.is_match(row)))
         };
-        let shows = |pattern| shows_in(&above, pattern);
-        // What stands above an earlier prompt belongs to an earlier turn.
-        let is_prompt =
-            |row: &String| input.is_some() && self.prompts.iter().any(|prompt| row.trim_start().starts_with(prompt));
-        let latest = &above[above.iter().rposition(is_prompt).map_or(0, |row| row + 1)..];
+        let foot = self.fullscreen.then(|| screen.foot(input.as_ref()));
+        let shows = |pattern| shows_in(foot.as_ref().unwrap_or(&above), pattern);
+        let latest = if input.is_some() { self.last_turn(&above) } else { &above };
         let at_end = |input: &&Input| {
             let hint =
                 input.typed.is_empty() && self.placeholder.as_ref().is_some_and(|hint| hint.is_match(&input.after));
@@ -173,11 +189,11 @@ impl Client {
         let is_idle = matches!(sight, Sight::Ready | Sight::Draft);
         Look {
             limited: !matches!(sight, Sight::Gone(_) | Sight::Busy) && shows_in(latest, &self.limited),
-            asks: is_idle && latest.iter().any(|row| bare(row).ends_with(['?', '？'])),
-            last_words: if is_idle {
-                latest.iter().map(bare).collect()
-            } else {
-                above.iter().chain(&below).map(bare).collect()
+            asks: is_idle && latest.iter().any(|row| !self.is_prompt(row) && bare(row).ends_with(['?', '？'])),
+            last_words: match &foot {
+                _ if is_idle => latest.iter().map(bare).collect(),
+                Some(foot) if input.is_none() => foot.iter().map(bare).collect(),
+                _ => above.iter().chain(&below).map(bare).collect(),
             },
             fingerprint: screen.fingerprint(),
             sight,

@@ -1,25 +1,24 @@
 //! The clients' hook protocols: a payload in, an event out, and the replies.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::agents::lookup::Lookup;
+use crate::agents::tool_use::ToolUse;
 use crate::error::Result;
 use crate::model::profile::Hooks;
-use crate::text;
 
 /// The most context in one reply. Clients cut more short, or move it to a file.
 const MAX_CONTEXT_CHARS: usize = 8000;
-const PATCH_PATHS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-const EDIT_TOOLS: [&str; 7] = ["Edit", "Write", "MultiEdit", "NotebookEdit", "write_file", "replace", "edit"];
-const SHELL_TOOLS: [&str; 6] = ["Bash", "PowerShell", "Monitor", "shell", "exec_command", "run_shell_command"];
 
 /// What a client tells a hook.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Payload {
+    client: Hooks,
     name: String,
+    /// Copilot CLI or Grok Build has sent it for a subagent.
+    is_for_subagent: bool,
     pub(crate) cwd: Option<PathBuf>,
     pub(crate) event: HookEvent,
 }
@@ -43,17 +42,6 @@ pub(crate) enum HookEvent {
     Other,
 }
 
-/// A tool call that is about to be made.
-#[derive(Debug, Default, PartialEq)]
-pub(crate) struct ToolUse {
-    pub(crate) name: String,
-    /// How the client finds the file that a path stands for.
-    pub(crate) lookup: Lookup,
-    /// The files that it would change, relative to the payload's `cwd` unless absolute.
-    pub(crate) paths: Vec<PathBuf>,
-    pub(crate) command: Option<String>,
-}
-
 /// A payload that cannot be used.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Malformed {
@@ -71,8 +59,17 @@ struct Raw {
     tool_name: Value,
     #[serde(default)]
     tool_input: Value,
+    #[serde(default, rename = "toolInputTruncated")]
+    tool_input_truncated: Value,
     #[serde(default)]
     stop_hook_active: Value,
+    /// Grok Build has no other spelling of this one.
+    #[serde(default, rename = "stopHookActive")]
+    grok_stop_hook_active: Value,
+    #[serde(default)]
+    parent_agent_id: Value,
+    #[serde(default, rename = "subagentType")]
+    subagent_type: Value,
     #[serde(default)]
     trigger: Value,
 }
@@ -114,13 +111,20 @@ impl Payload {
         let raw: Raw = serde_json::from_str(&String::from_utf8_lossy(bytes))
             .map_err(|cause| unread(format!("it is not valid JSON ({cause})")))?;
         let name = raw.hook_event_name.clone().ok_or_else(|| unread("it has no hook_event_name".into()))?;
+        let is_for_subagent = match client {
+            Hooks::Copilot => raw.parent_agent_id.is_string(),
+            Hooks::Grok => raw.subagent_type.is_string(),
+            _ => false,
+        };
         let event = match name.as_str() {
             "PreToolUse" | "BeforeTool" => {
                 HookEvent::Tool(tool_use(client, &raw).map_err(|why| Malformed { why, is_tool: true })?)
             }
-            // Anything but a plain "no" lets the turn end.
+            // Anything but a plain "no" lets the turn end. So does a subagent's, since the mail is not for it.
             "Stop" | "AfterAgent" => {
-                HookEvent::Stop { continued: !matches!(raw.stop_hook_active, Value::Null | Value::Bool(false)) }
+                let is_no = |active: &Value| matches!(active, Value::Null | Value::Bool(false));
+                let is_first = is_no(&raw.stop_hook_active) && is_no(&raw.grok_stop_hook_active);
+                HookEvent::Stop { continued: !is_first || is_for_subagent }
             }
             "SessionStart" => HookEvent::Start,
             "BeforeAgent" => HookEvent::Prompt,
@@ -129,7 +133,17 @@ impl Payload {
             }
             _ => HookEvent::Other,
         };
-        Ok(Self { name, cwd: raw.cwd.as_str().map(PathBuf::from), event })
+        Ok(Self { client, name, is_for_subagent, cwd: raw.cwd.as_str().map(PathBuf::from), event })
+    }
+
+    /// Whether the model cannot be given context when its session starts, but only with a tool's result.
+    pub(crate) fn misses_context_at_start(&self) -> bool {
+        self.client == Hooks::Grok && !self.is_for_subagent
+    }
+
+    /// The same after a compaction.
+    pub(crate) fn misses_context_after_compaction(&self) -> bool {
+        matches!(self.client, Hooks::Copilot | Hooks::Grok) && !self.is_for_subagent
     }
 
     /// The reply that adds to what the model knows.
@@ -138,12 +152,28 @@ impl Payload {
             Some((end, _)) => format!("{}\n[Cut short. `swarmctl context` prints all of it.]", &text[..end]),
             None => text.to_owned(),
         };
+        if self.client == Hooks::Copilot && self.event == HookEvent::Start {
+            return json!({ "additionalContext": text });
+        }
         json!({ "hookSpecificOutput": { "hookEventName": self.name, "additionalContext": text } })
     }
 
     /// The reply that lets a tool run, with a warning. Gemini CLI has no way to tell the model, and shows the user.
     pub(crate) fn warning(&self, text: &str) -> Value {
         if self.name == "BeforeTool" { json!({ "systemMessage": text }) } else { self.context(text) }
+    }
+}
+
+/// The reply that denies a tool, for a client that would not show its model all of stderr. It goes with exit 0.
+pub(crate) fn denial(client: Hooks, reason: &str) -> Option<Value> {
+    let mut decision = json!({ "permissionDecision": "deny", "permissionDecisionReason": reason });
+    match client {
+        Hooks::Copilot => Some(decision),
+        Hooks::Grok => {
+            decision["hookEventName"] = "PreToolUse".into();
+            Some(json!({ "hookSpecificOutput": decision }))
+        }
+        _ => None,
     }
 }
 
@@ -154,59 +184,12 @@ pub(crate) fn go_on(reason: &str) -> Value {
 
 fn tool_use(client: Hooks, raw: &Raw) -> Result<ToolUse, String> {
     let name = raw.tool_name.as_str().ok_or("it has no tool_name")?;
-    let input = &raw.tool_input;
-    let field = |keys: &[&str]| keys.iter().find_map(|key| input[key].as_str()).filter(|text| !text.is_empty());
-    let lacks = |key: &str| format!("the tool {} has no tool_input.{key}", text::excerpt(name, 40));
-    let lookup = match (client, name) {
-        (Hooks::Gemini, "replace") if input["old_string"] != "" => Lookup::Search,
-        (Hooks::Gemini, _) => Lookup::WithoutAt,
-        _ => Lookup::Literal,
-    };
-    let mut tool = ToolUse { name: name.to_owned(), lookup, ..ToolUse::default() };
-    if EDIT_TOOLS.contains(&name) {
-        tool.paths.push(field(&["file_path", "notebook_path"]).ok_or_else(|| lacks("file_path"))?.into());
-    } else if name == "apply_patch" {
-        tool.paths = patch_paths(
-            field(&["command", "input", "patch"]).or(input.as_str()).ok_or_else(|| lacks("command"))?,
-            Path::new(""),
-        );
-    } else if SHELL_TOOLS.contains(&name) {
-        let words = input["command"].as_array().map(|words| text::quote_all(words.iter().filter_map(Value::as_str)));
-        let line = words.or(field(&["command", "cmd"]).map(String::from));
-        // Monitor can also watch a socket, with no command.
-        let Some(line) = line else { return if name == "Monitor" { Ok(tool) } else { Err(lacks("command")) } };
-        if let Some((before, _)) = line.split_once("*** Begin Patch")
-            && (before.contains("apply_patch") || before.contains("applypatch"))
-        {
-            let folder = Path::new(field(&["workdir", "dir_path"]).unwrap_or_default()).join(entered(before));
-            tool.paths = patch_paths(&line, &folder);
-        }
-        tool.command = Some(line);
+    if raw.tool_input_truncated == true {
+        // What is left is the start of the input, as text. A tool whose input is not judged may still run.
+        return ToolUse::read(client, name, &Value::Null)
+            .map_err(|_| "the client has cut the tool's input short".into());
     }
-    Ok(tool)
-}
-
-/// The folder in Codex's form `cd FOLDER && apply_patch <<EOF`.
-fn entered(line: &str) -> String {
-    match line.split_once("&&").and_then(|(first, _)| shlex::split(first)).as_deref() {
-        Some([cd, folder]) if cd == "cd" => folder.clone(),
-        _ => String::new(),
-    }
-}
-
-/// The files that a patch in Codex's format would change.
-fn patch_paths(patch: &str, folder: &Path) -> Vec<PathBuf> {
-    // Codex trims a header's row. Within an update, a leading space marks a line of the file instead.
-    let mut paths = Vec::new();
-    let mut in_update = false;
-    for row in patch.lines() {
-        let row = if in_update { row } else { row.trim_start() };
-        if let Some((header, path)) = PATCH_PATHS.iter().find_map(|header| Some((*header, row.strip_prefix(header)?))) {
-            in_update = header.contains("Update") || header.contains("Move");
-            paths.push(folder.join(path.trim()));
-        }
-    }
-    paths
+    ToolUse::read(client, name, &raw.tool_input)
 }
 
 #[cfg(test)]

@@ -56,16 +56,23 @@ pub(crate) struct Prepared {
 impl Launch<'_> {
     /// Writes the script. It ends in `exec`, so that no shell is left to run a wake line when the agent exits.
     pub(crate) fn prepare(&self) -> Result<Prepared> {
-        let Places { worktree, session, hook_program, .. } = &self.places;
-        let variables = self.variables()?;
+        let Places { worktree, session, state, hook_program, .. } = &self.places;
+        let mut variables = self.variables()?;
         let command = self.profile.command.iter().flatten();
         let program = command.clone().next().map(|word| self.fill(word)).unwrap_or_default();
         self.check_installed(&program, &variables["PATH"])?;
 
         fs::create_dir_all(session).on("create", session)?;
         fs::write(self.prompt_file(), &self.prompt).on("write", &self.prompt_file())?;
-        let wiring =
-            Wiring { program: hook_program, session, worktree, gemini_settings_tracked: self.gemini_settings_tracked };
+        let wiring = Wiring {
+            program: hook_program,
+            session,
+            worktree,
+            state,
+            permissions: self.permissions,
+            variables: &variables,
+            gemini_settings_tracked: self.gemini_settings_tracked,
+        };
         let wired = wiring.install(self.profile.hooks.unwrap_or_default())?;
 
         let given: Vec<_> = command.clone().chain(self.args).cloned().collect();
@@ -80,6 +87,10 @@ impl Launch<'_> {
         let unguarded = match wired {
             Wired::Guarded { args } => {
                 words.extend(args);
+                None
+            }
+            Wired::ByVariable { name, value } => {
+                variables.insert(name.into(), value);
                 None
             }
             Wired::Unguarded { why } => Some(why),

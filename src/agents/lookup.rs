@@ -10,6 +10,8 @@ pub(crate) enum Lookup {
     WithoutAt,
     /// To replace text, it then looks through its folder for a file whose path ends with the one that it lacks.
     Search,
+    /// Grok Build drops spaces and quotes around a path, and takes `~` for the home.
+    Tidied,
 }
 
 impl Lookup {
@@ -17,6 +19,9 @@ impl Lookup {
     pub(crate) fn files(self, cwd: &Path, named: &Path) -> Vec<PathBuf> {
         if self == Self::Literal {
             return vec![cwd.join(named)];
+        }
+        if self == Self::Tidied {
+            return vec![cwd.join(tidied(&named.to_string_lossy()))];
         }
         let has_such_name = named.iter().next().is_some_and(|first| cwd.join(first).exists());
         let path = match named.to_str().and_then(|text| text.strip_prefix('@')) {
@@ -34,5 +39,13 @@ impl Lookup {
         };
         let found: Vec<_> = walk.flatten().map(ignore::DirEntry::into_path).filter(is_meant).collect();
         if found.is_empty() { vec![file] } else { found }
+    }
+}
+
+fn tidied(named: &str) -> PathBuf {
+    let path = Path::new(named.trim().trim_matches(['"', '\'']));
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
     }
 }

@@ -9,5 +9,6 @@ pub(crate) mod panes;
 mod screen;
 mod shell;
 pub(crate) mod tmux;
+pub(crate) mod tool_use;
 pub(crate) mod wake;
 pub(crate) mod wiring;

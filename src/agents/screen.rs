@@ -1,5 +1,7 @@
 //! One look at a pane: its cells, its cursor, and the input box if there is one.
 
+use std::ops::Range;
+
 use unicode_width::UnicodeWidthChar;
 
 use super::absence::Absence;
@@ -53,6 +55,8 @@ pub(super) struct Screen {
 pub(super) struct Input {
     top: usize,
     bottom: usize,
+    /// The column at which a sidebar may start.
+    right: usize,
     /// What stands between the prompt and the cursor, without spaces, since a client wraps where it likes.
     pub(super) typed: String,
     /// What stands after the cursor on its row.
@@ -103,20 +107,35 @@ impl Screen {
     }
 
     fn row(&self, y: usize) -> String {
-        let row: String = self.rows.get(y).into_iter().flatten().map(|cell| cell.symbol).collect();
+        self.row_before(y, usize::MAX)
+    }
+
+    fn row_before(&self, y: usize, right: usize) -> String {
+        let cells = self.rows.get(y).into_iter().flatten();
+        let row: String = cells.filter(|cell| cell.column < right).map(|cell| cell.symbol).collect();
         row.replace('\u{a0}', " ").trim_end().to_owned()
     }
 
-    fn worded(&self, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = String> {
-        rows.map(|y| self.row(y)).filter(|row| row.contains(char::is_alphanumeric))
+    fn worded(&self, rows: impl Iterator<Item = usize>, input: Option<&Input>) -> impl Iterator<Item = String> {
+        let right = input.map_or(usize::MAX, |input| input.right);
+        rows.map(move |y| self.row_before(y, right)).filter(|row| row.contains(char::is_alphanumeric))
     }
 
     /// The rows above and below the input box, or the cursor when there is no box.
     pub(super) fn near(&self, input: Option<&Input>) -> (Vec<String>, Vec<String>) {
         let y = input.map_or(self.cursor.1, |input| input.bottom);
-        let mut above: Vec<_> = self.worded((0..input.map_or(y + 1, |input| input.top)).rev()).take(NEAR).collect();
+        let mut above: Vec<_> =
+            self.worded((0..input.map_or(y + 1, |input| input.top)).rev(), input).take(NEAR).collect();
         above.reverse();
-        (above, self.worded(y + 1..self.rows.len()).take(NEAR).collect())
+        (above, self.worded(y + 1..self.rows.len(), input).take(NEAR).collect())
+    }
+
+    /// The last rows of the pane, under the input box if there is one. Beside a dialog the cursor may be anywhere.
+    pub(super) fn foot(&self, input: Option<&Input>) -> Vec<String> {
+        let first = input.map_or(0, |input| input.bottom + 1);
+        let mut rows: Vec<_> = self.worded((first..self.rows.len()).rev(), input).take(NEAR).collect();
+        rows.reverse();
+        rows
     }
 
     /// A digest that differs whenever the title, the text or the cursor does.
@@ -126,7 +145,42 @@ impl Screen {
     }
 
     pub(super) fn input(&self, prompts: &[String]) -> Option<Input> {
-        self.input_at(self.parked(prompts).unwrap_or(self.cursor), prompts)
+        match bar(prompts) {
+            Some(bar) => self.input_behind(bar),
+            None => self.input_at(self.parked(prompts).unwrap_or(self.cursor), prompts),
+        }
+    }
+
+    /// A box with no prompt sign, as OpenCode draws it. Behind a bar stand a blank row, the text, a blank row and a
+    /// label. An edge closes the box, which tells it from the transcript and the dialogs behind the same bar.
+    fn input_behind(&self, bar: char) -> Option<Input> {
+        let (x, y) = self.cursor;
+        let left = self.rows.get(y)?.iter().find(|cell| cell.symbol == bar && cell.column < x)?.column;
+        let symbol = |y: usize| Some(self.rows.get(y)?.iter().find(|cell| cell.column == left)?.symbol);
+        let top = (0..y).rev().take_while(|y| symbol(*y) == Some(bar)).last()?;
+        let edge = (y..).find(|y| symbol(*y) != Some(bar))?;
+        if edge < y + 3 || symbol(edge)?.is_whitespace() {
+            return None;
+        }
+        let right = self.rows[edge].iter().skip_while(|cell| cell.column < left).take_while(|cell| cell.is_ink());
+        let right = right.last()?.column + 1;
+        let cells = |y: usize, columns: Range<usize>| -> Vec<Cell> {
+            self.rows[y].iter().filter(|cell| columns.contains(&cell.column)).copied().collect()
+        };
+        let before: Vec<_> = (top..y).flat_map(|y| cells(y, left..right)).chain(cells(y, left..x)).collect();
+        let after = cells(y, x..right);
+        let is_blank = |y: usize| ink(&cells(y, left..right)).is_empty();
+        // The label may wrap.
+        let is_last_row = is_blank(y + 1) && !(y + 2..edge).any(is_blank);
+        Some(Input {
+            top,
+            bottom: y,
+            right,
+            typed: ink(&before),
+            after: text_of(&after),
+            after_is_faint: is_faint(&after),
+            broken: !is_last_row || (y > top + 1 && ink(&cells(y, left..x)).is_empty()),
+        })
     }
 
     /// Where the cursor would be in a client that has parked it under its drawing, as Gemini CLI does once its pane
@@ -144,7 +198,7 @@ impl Screen {
             let row = self.row(y);
             !row.is_empty() && row.chars().all(|c| c == '─')
         };
-        let footer: Vec<_> = self.worded(last + 1..y).collect();
+        let footer: Vec<_> = self.worded(last + 1..y, None).collect();
         let is_box =
             (top.saturating_sub(NEAR)..top).any(is_rule) && footer.len() <= 3 && !footer.concat().contains(FRAME);
         if !is_box {
@@ -162,8 +216,6 @@ impl Screen {
     fn input_at(&self, (x, y): (usize, usize), prompts: &[String]) -> Option<Input> {
         let cursor_row = self.rows.get(y)?;
         let (before, after) = cursor_row.split_at(cursor_row.partition_point(|cell| cell.column < x));
-        let ink =
-            |cells: &[Cell]| cells.iter().filter(|cell| cell.is_ink()).map(|cell| cell.symbol).collect::<String>();
         let mut typed = String::new();
         for top in (0..=y).rev() {
             let row = ink(if top == y { before } else { &self.rows[top] });
@@ -172,14 +224,9 @@ impl Screen {
                 return Some(Input {
                     top,
                     bottom: y,
+                    right: usize::MAX,
                     typed: format!("{rest}{typed}"),
-                    after: after
-                        .iter()
-                        .map(|cell| cell.symbol)
-                        .filter(|c| !FRAME.contains(c))
-                        .collect::<String>()
-                        .trim()
-                        .into(),
+                    after: text_of(after),
                     after_is_faint: is_faint(after),
                     broken: top < y && ink(before).is_empty() && !filled(&self.rows[y - 1]),
                 });
@@ -191,6 +238,21 @@ impl Screen {
         }
         None
     }
+}
+
+/// The side of a frame that a profile gives in place of a prompt, for a client that has no prompt sign.
+pub(super) fn bar(prompts: &[String]) -> Option<char> {
+    let [prompt] = prompts else { return None };
+    prompt.parse().ok().filter(|side| FRAME.contains(side))
+}
+
+fn ink(cells: &[Cell]) -> String {
+    cells.iter().filter(|cell| cell.is_ink()).map(|cell| cell.symbol).collect()
+}
+
+/// The same with the spaces between words.
+fn text_of(cells: &[Cell]) -> String {
+    cells.iter().map(|cell| cell.symbol).filter(|c| !FRAME.contains(c)).collect::<String>().trim().into()
 }
 
 /// Whether a row can be a part of what was typed, unlike a blank one or a rule.

@@ -1,5 +1,9 @@
 //! Getting our hooks into each client for one run, without touching the user's own client settings.
 
+pub(crate) mod grok;
+mod opencode;
+
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -8,7 +12,7 @@ use bstr::ByteSlice;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, IoContext, Result};
-use crate::model::profile::Hooks;
+use crate::model::profile::{Hooks, Permissions};
 use crate::on_disk;
 use crate::{atomic, text};
 
@@ -42,6 +46,11 @@ pub(super) enum Wired {
     Guarded {
         args: Vec<String>,
     },
+    /// It will, given this environment variable.
+    ByVariable {
+        name: &'static str,
+        value: String,
+    },
     Unguarded {
         why: String,
     },
@@ -53,6 +62,11 @@ pub(super) struct Wiring<'a> {
     pub(super) program: &'a Path,
     pub(super) session: &'a Path,
     pub(super) worktree: &'a Path,
+    /// The project's state folder.
+    pub(super) state: &'a Path,
+    pub(super) permissions: Permissions,
+    /// What the profile and the role add to the client's environment.
+    pub(super) variables: &'a BTreeMap<String, String>,
     /// Whether git tracks [`GEMINI_SETTINGS`] in the worktree.
     pub(super) gemini_settings_tracked: bool,
 }
@@ -65,6 +79,9 @@ impl Wiring<'_> {
             Hooks::Claude => self.install_claude(),
             Hooks::Codex => self.install_codex(),
             Hooks::Gemini => self.install_gemini(),
+            Hooks::Copilot => self.install_copilot(),
+            Hooks::Grok => self.install_grok(),
+            Hooks::Opencode => self.install_opencode(),
         }
     }
 
@@ -84,6 +101,18 @@ impl Wiring<'_> {
             args.extend(["-c".into(), format!("hooks.{event}={groups}")]);
         }
         Ok(Wired::Guarded { args })
+    }
+
+    /// Makes a plugin of the hooks, which Copilot CLI loads for the one run.
+    fn install_copilot(&self) -> Result<Wired> {
+        let plugin = self.session.join("copilot-plugin");
+        fs::create_dir_all(&plugin).on("create", &plugin)?;
+        let manifest =
+            serde_json::json!({ "name": "swarm-handoff", "version": env!("CARGO_PKG_VERSION"), "hooks": "hooks.json" });
+        write_json(&plugin.join("plugin.json"), &manifest)?;
+        let hooks = hooks(include_str!("../../hooks/clients/copilot.json"), self.program);
+        write_json(&plugin.join("hooks.json"), &serde_json::json!({ "version": 1, "hooks": hooks }))?;
+        Ok(Wired::Guarded { args: vec!["--plugin-dir".into(), plugin.to_string_lossy().into_owned()] })
     }
 
     fn install_gemini(&self) -> Result<Wired> {
@@ -137,7 +166,7 @@ fn without_ours(settings: &[u8]) -> Option<Value> {
     Some(settings.into())
 }
 
-/// Takes out of a worktree what [`Wiring::install`] put there.
+/// Takes out of a worktree what [`Wiring::install`] put there for Gemini CLI.
 pub(crate) fn remove(worktree: &Path) -> Result<()> {
     let file = worktree.join(GEMINI_SETTINGS);
     if !file.is_symlink()
@@ -158,11 +187,14 @@ pub(crate) fn remove(worktree: &Path) -> Result<()> {
     if atomic::read(&ignore)?.is_some_and(|found| found == IGNORED.as_bytes()) {
         fs::remove_file(&ignore).on("remove", &ignore)?;
     }
-    let folder = worktree.join(".gemini");
-    match fs::remove_dir(&folder) {
+    remove_if_empty(&worktree.join(".gemini"))
+}
+
+fn remove_if_empty(folder: &Path) -> Result<()> {
+    match fs::remove_dir(folder) {
         // It stays if the user keeps anything else there, or has made it a symlink.
         Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty || on_disk::is_absent(&error) => Ok(()),
-        removed => removed.on("remove", &folder),
+        removed => removed.on("remove", folder),
     }
 }
 
@@ -170,11 +202,16 @@ pub(crate) fn remove(worktree: &Path) -> Result<()> {
 mod tests {
     use super::*;
 
+    static NO_VARIABLES: BTreeMap<String, String> = BTreeMap::new();
+
     fn wiring(folder: &Path) -> Wiring<'_> {
         Wiring {
             program: Path::new("/it's \"here\"/swarm_hook"),
             session: folder,
             worktree: folder,
+            state: folder,
+            permissions: Permissions::Edits,
+            variables: &NO_VARIABLES,
             gemini_settings_tracked: false,
         }
     }

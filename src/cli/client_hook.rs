@@ -1,12 +1,12 @@
-//! `swarm_hook claude|codex|gemini`. To a client, exit 2 denies a tool but means "go on" at the end of a turn, and
-//! exit 1 is a warning. So a fault exits 2 only when the payload is known to be about a tool.
+//! `swarm_hook CLIENT`. To most clients, exit 2 denies a tool but means "go on" at the end of a turn, and exit 1 is a
+//! warning. So a fault exits 2 only when the payload is known to be about a tool.
 
 use std::ffi::OsString;
 use std::io::Read;
 
 use super::exit::Exit;
 use super::out;
-use crate::agents::hook::{HookEvent, Malformed, Payload};
+use crate::agents::hook::{self, HookEvent, Malformed, Payload};
 use crate::commands::client_hook;
 use crate::error::{Cause, Error, Result};
 use crate::model::profile::Hooks;
@@ -15,14 +15,21 @@ use crate::text::MIB;
 const LIMIT: u64 = 64 * MIB;
 
 pub(super) fn client(name: &str) -> Option<Hooks> {
-    [("claude", Hooks::Claude), ("codex", Hooks::Codex), ("gemini", Hooks::Gemini)]
-        .into_iter()
-        .find(|(known, _)| *known == name)
-        .map(|(_, client)| client)
+    [
+        ("claude", Hooks::Claude),
+        ("codex", Hooks::Codex),
+        ("gemini", Hooks::Gemini),
+        ("copilot", Hooks::Copilot),
+        ("grok", Hooks::Grok),
+        ("opencode", Hooks::Opencode),
+    ]
+    .into_iter()
+    .find(|(known, _)| *known == name)
+    .map(|(_, client)| client)
 }
 
 #[derive(clap::Parser)]
-#[command(name = "swarm_hook claude|codex|gemini", no_binary_name = true)]
+#[command(name = "swarm_hook claude|codex|gemini|copilot|grok|opencode", no_binary_name = true)]
 struct Args {
     /// Judge as this role [default: SWARMFORGE_ROLE, else the role of the worktree]
     #[arg(long)]
@@ -30,10 +37,24 @@ struct Args {
 }
 
 pub(super) fn run(client: Hooks, args: &[OsString]) -> Exit {
+    // Copilot CLI denies a tool on any exit code but 0.
+    let warning = u8::from(client != Hooks::Copilot);
     let args: Args = match clap::Parser::try_parse_from(args) {
         Ok(args) => args,
-        Err(error) => return Ok(out::usage(&error, 1)),
+        Err(error) => return Ok(out::usage(&error, warning)),
     };
+    let Err(error) = answer(client, &args) else { return Ok(0) };
+    if !matches!(error.cause, Cause::Blocked { .. } | Cause::Refused(_)) {
+        out::report(&error);
+        return Ok(warning);
+    }
+    let Some(denial) = hook::denial(client, &error.to_string()) else { return Err(error) };
+    out::json_line(&denial);
+    Ok(0)
+}
+
+/// Prints the reply, if there is one. A refusal or a block is a denial, and any other error is a fault of ours.
+fn answer(client: Hooks, args: &Args) -> Result<()> {
     let payload = read(client).map_err(|Malformed { why, is_tool }| {
         let message = format!("swarm_hook cannot use this payload: {why}");
         if is_tool {
@@ -54,7 +75,7 @@ pub(super) fn run(client: Hooks, args: &[OsString]) -> Exit {
     if let Some(reply) = reply {
         out::json_line(&reply);
     }
-    Ok(0)
+    Ok(())
 }
 
 fn read(client: Hooks) -> Result<Payload, Malformed> {

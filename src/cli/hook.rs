@@ -20,7 +20,8 @@ pub(super) struct Args {
     /// Do not run the user's own git hook of that name afterwards
     #[arg(long)]
     no_forward: bool,
-    /// The name of a git hook, such as pre-commit; or claude, codex or gemini, whose payload is read from stdin
+    /// The name of a git hook, such as pre-commit; or a client whose payload is read from stdin: claude, codex, gemini,
+    /// copilot, grok or opencode
     hook: String,
     /// What git passes to that hook. For a client: --role ROLE, if not SWARMFORGE_ROLE or the role of the worktree
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]

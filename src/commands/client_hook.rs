@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::agents::client;
-use crate::agents::hook::{self, HookEvent, Payload, ToolUse};
+use crate::agents::hook::{self, HookEvent, Payload};
+use crate::agents::tool_use::ToolUse;
 use crate::error::{Result, tolerate};
 use crate::model::team::{Actor, Worker};
 use crate::ops::checkpoint;
@@ -37,7 +38,14 @@ pub(crate) fn handle(payload: &Payload, role: Option<&str>) -> Result<Option<ser
         None => identity::actor(project, &home)?,
     };
     match (&payload.event, actor) {
-        (HookEvent::Tool(tool), _) => Ok(guard(project, actor, tool, &cwd)?.map(|warning| payload.warning(&warning))),
+        (HookEvent::Tool(tool), _) => {
+            let notes = [guard(project, actor, tool, &cwd)?, missed_context(project, actor, payload)?];
+            Ok(notes
+                .into_iter()
+                .flatten()
+                .reduce(|warning, context| warning + "\n\n" + &context)
+                .map(|note| payload.warning(&note)))
+        }
         (HookEvent::Stop { continued: false }, Actor::Worker(worker)) => Ok(waiting(project, worker)?.map(hook::go_on)),
         (HookEvent::Start | HookEvent::Prompt, Actor::Worker(worker)) => {
             tolerate(
@@ -80,6 +88,20 @@ fn guard(project: &Project, actor: Actor, tool: &ToolUse, cwd: &Path) -> Result<
     let warnings = RefCell::new(Vec::new());
     edit::check(project, actor, &intent, &|line| warnings.borrow_mut().push(line.to_owned()))?;
     Ok(Some(warnings.into_inner().join("\n")).filter(|warnings| !warnings.is_empty()))
+}
+
+/// The context that the model could not be given at its start or after a compaction. It is returned once.
+fn missed_context(project: &Project, actor: Actor, payload: &Payload) -> Result<Option<String>> {
+    let Actor::Worker(worker) = actor else { return Ok(None) };
+    let is_new = |stamp| project.store.stamp(worker, stamp) > project.store.stamp(worker, Stamp::Briefed);
+    let is_missed = (payload.misses_context_at_start() && is_new(Stamp::Hooked))
+        || (payload.misses_context_after_compaction() && is_new(Stamp::Compacted));
+    if !is_missed {
+        return Ok(None);
+    }
+    let context = Context::of(project, worker)?.render();
+    project.store.set_stamp(worker, Stamp::Briefed, project.now())?;
+    Ok(Some(context))
 }
 
 /// Why the turn should go on.

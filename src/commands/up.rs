@@ -9,6 +9,7 @@ use crate::agents::launch::{Launch, Places};
 use crate::agents::tmux::AGENT_VARIABLE;
 use crate::agents::tmux::{self, Tmux};
 use crate::agents::wiring::GEMINI_SETTINGS;
+use crate::agents::wiring::grok::GROK_HOOKS;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::git::Repo;
@@ -180,6 +181,7 @@ fn launch(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<String> {
     checkout.exclude(match profile.hooks {
         Some(Hooks::Claude) => Some(SUBAGENT_WORKTREES),
         Some(Hooks::Gemini) if !gemini_settings_tracked => Some(GEMINI_SETTINGS),
+        Some(Hooks::Grok) => Some(GROK_HOOKS),
         _ => None,
     })?;
     let launch = Launch {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-/// A key that is left out keeps the value of the built-in profile of that name, or else of the cautious one.
+/// A key that is left out keeps the value of the profile that the table starts from.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Profile {
+    pub(crate) extends: Option<BuiltIn>,
     pub(crate) command: Option<Vec<String>>,
     pub(crate) env: Option<BTreeMap<String, String>>,
     pub(crate) advice: Option<String>,
@@ -16,6 +17,8 @@ pub(crate) struct Profile {
     pub(crate) permissions: Option<PermissionArgs>,
     pub(crate) prompt: Option<String>,
     pub(crate) placeholder: Option<String>,
+    /// It fills the pane, and tells its state in the last rows.
+    pub(crate) fullscreen: Option<bool>,
     pub(crate) busy: Option<String>,
     pub(crate) dialog: Option<String>,
     pub(crate) limited: Option<String>,
@@ -61,6 +64,7 @@ impl Profile {
     /// This profile, with its gaps filled from `base`.
     pub(crate) fn over(self, base: Self) -> Self {
         Self {
+            extends: self.extends,
             command: self.command.or(base.command),
             env: Some(base.env.into_iter().chain(self.env).flatten().collect()),
             advice: self.advice.or(base.advice),
@@ -69,12 +73,34 @@ impl Profile {
             permissions: self.permissions.or(base.permissions),
             prompt: self.prompt.or(base.prompt),
             placeholder: self.placeholder.or(base.placeholder),
+            fullscreen: self.fullscreen.or(base.fullscreen),
             busy: self.busy.or(base.busy),
             dialog: self.dialog.or(base.dialog),
             limited: self.limited.or(base.limited),
             enter: self.enter.or(base.enter),
             tools: base.tools.into_iter().chain(self.tools).collect(),
         }
+    }
+}
+
+/// A client that has a built-in profile.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub(crate) enum BuiltIn {
+    Claude,
+    Codex,
+    Gemini,
+    Copilot,
+    Grok,
+    Opencode,
+}
+
+impl BuiltIn {
+    /// Whether a table of this name starts from this profile without `extends`. The other clients were built in after
+    /// users had written whole tables for them, and those tables keep their meaning.
+    pub(crate) fn underlies_its_table(self) -> bool {
+        matches!(self, Self::Claude | Self::Codex | Self::Gemini)
     }
 }
 
@@ -85,6 +111,9 @@ pub(crate) enum Hooks {
     Claude,
     Codex,
     Gemini,
+    Copilot,
+    Grok,
+    Opencode,
     #[default]
     None,
 }

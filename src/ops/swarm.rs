@@ -34,6 +34,7 @@ pub(crate) fn down(store: &Store, project: Option<&Project>, say: Sink) -> Resul
     {
         for worker in project.team.workers().iter().filter(|worker| store.was_started(worker)) {
             save_pane(project, worker);
+            wiring::grok::remove(&worker.workspace.path)?;
             if tracks_gemini_settings(&Repo::at(&worker.workspace.path)).is_ok_and(|tracked| !tracked) {
                 wiring::remove(&worker.workspace.path)?;
             }

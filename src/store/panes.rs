@@ -172,6 +172,8 @@ pub(crate) enum Stamp {
     Hooked,
     /// A checkpoint was taken for a compaction.
     Compacted,
+    /// Context went with a tool's result, for a client that takes it no other way.
+    Briefed,
     PaneSaved,
 }
 
@@ -180,6 +182,7 @@ impl Stamp {
         match self {
             Self::Hooked => "hooked.json",
             Self::Compacted => "compacted.json",
+            Self::Briefed => "briefed.json",
             Self::PaneSaved => "pane-saved.json",
         }
     }

@@ -23,7 +23,7 @@ fn sees(agent: &str, title: &str, drawing: &str, expected: Sight) {
 
 #[test]
 fn the_built_in_profiles_are_valid_settings() {
-    assert_eq!(BUILT_IN.keys().collect::<Vec<_>>(), ["*", "claude", "codex", "gemini"]);
+    assert_eq!(BUILT_IN.keys().collect::<Vec<_>>(), ["*", "claude", "codex", "copilot", "gemini", "grok", "opencode"]);
     assert!(BUILT_IN.values().all(|profile| profile.fault().is_none()));
     let own = Profile { busy: Some("Thinking".into()), ..Profile::default() };
     assert_eq!(profile("Codex", Some(&own)).prompt.unwrap(), "›");

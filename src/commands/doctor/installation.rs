@@ -6,6 +6,7 @@ use super::examination::{Examination, Health};
 use crate::error::Result;
 use crate::git::hooks::{self, Mode};
 use crate::git::{Checkout, Repo};
+use crate::model::profile::BuiltIn;
 use crate::model::team::Receive;
 use crate::ops::recovery;
 use crate::ops::sink::Sink;
@@ -36,7 +37,25 @@ pub(super) fn settings(exam: &mut Examination) -> Result<()> {
     for warning in &project.roster_warnings {
         exam.report("settings", Health::Note, format!("roles.tsv, {warning}"), None);
     }
+    tables_without_hooks(exam);
     Ok(())
+}
+
+/// Names each table of the user's that stands in for a built-in profile, and so goes without its hooks.
+fn tables_without_hooks(exam: &mut Examination) {
+    let project = exam.project;
+    let agents: BTreeSet<_> = project.team.roles().map(|role| role.agent.to_lowercase()).collect();
+    for name in agents {
+        let is_replaced = name.parse().is_ok_and(|client: BuiltIn| !client.underlies_its_table());
+        if is_replaced && project.settings.agent(&name).is_some_and(|own| own.extends.is_none() && own.hooks.is_none())
+        {
+            let detail =
+                format!("[agent.{name}] replaces the built-in profile, so its agents are unguarded until they commit");
+            let next =
+                format!("Add extends = \"{name}\" to that table in .swarmforge/config.toml, or remove the table.");
+            exam.report("settings", Health::Note, detail, Some(next));
+        }
+    }
 }
 
 pub(super) fn state(exam: &mut Examination, say: Sink) -> Result<()> {

@@ -1,6 +1,7 @@
 //! A live swarm: real tmux on a private socket, the real daemon, and scripted or real agents.
 
 mod agent;
+mod chat;
 mod daemon;
 mod hooks;
 mod model;

@@ -11,6 +11,8 @@ use std::thread;
 
 use serde_json::{Value, json};
 
+use super::chat;
+
 #[derive(Clone, Debug)]
 pub enum Step {
     Shell(String),
@@ -36,7 +38,7 @@ pub struct Conversation {
     drops_suffix: bool,
 }
 
-enum Heard {
+pub enum Heard {
     Prompt(String),
     Output(String),
 }
@@ -115,6 +117,11 @@ impl Model {
         let (kind, reply) = match path {
             "/v1/responses" => events(codex(&id, decide("codex", codex_heard(&request)))),
             "/v1/messages" => events(claude(&id, decide("claude", claude_heard(&request)))),
+            _ if path.ends_with("/chat/completions") => {
+                let client = chat::client(path)?;
+                let (kind, stream) = events(chat::reply(client, &id, decide(client, chat::heard(&request))));
+                (kind, stream + "data: [DONE]\n\n")
+            }
             _ if path.ends_with(":streamGenerateContent") => {
                 events(vec![gemini(decide("gemini", gemini_heard(&request)))])
             }
@@ -135,7 +142,7 @@ fn events(events: Vec<Value>) -> (&'static str, String) {
 }
 
 /// A string, or the texts of a list of parts.
-fn words(content: &Value) -> String {
+pub fn words(content: &Value) -> String {
     let parts = || {
         content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
     };

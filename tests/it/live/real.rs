@@ -11,13 +11,27 @@ use std::{env, fs};
 
 use serde_json::json;
 
+use super::chat;
 use super::model::{Model, Step};
 use super::{Live, MAIL};
 use crate::fixture::{OP, Swarm};
 
-const PACKAGES: [&str; 3] = ["@openai/codex@0.177.3", "@google/gemini-cli@0.72.0", "@anthropic-ai/claude-code@2.1.358"];
+const PACKAGES: [&str; 6] = [
+    "@openai/codex@0.177.3",
+    "@google/gemini-cli@0.72.0",
+    "@anthropic-ai/claude-code@2.1.358",
+    "@github/copilot@1.0.102",
+    "@xai-official/grok@1.0.41",
+    "opencode-ai@1.19.5",
+];
+/// The clients that talk to the model through Chat Completions.
+const CHAT_CLIENTS: [&str; 3] = ["copilot", "grok", "opencode"];
 const INSIDE: &str = "SWARM_TEST_ISOLATED";
 const WAKES: usize = 20;
+/// A plugin of the user's for OpenCode, which must keep working beside ours.
+const OWN_PLUGIN: &str = "export default async () => ({
+    'experimental.chat.system.transform': async (_, { system }) => void system.push('From my own plugin'),
+});";
 
 /// Returns true in the namespace. Outside it, runs the test there and returns false.
 fn isolated(test: &str) -> bool {
@@ -28,7 +42,7 @@ fn isolated(test: &str) -> bool {
     let _alone = ONE_AT_A_TIME.lock();
     let folder = env::var_os("SWARM_TEST_CLIENTS")
         .map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("clients"), PathBuf::from);
-    if !folder.join("node_modules/.bin/claude").exists() {
+    if !folder.join("node_modules/.bin/opencode").exists() {
         assert!(
             Command::new("npm").args(["install", "--prefix"]).arg(&folder).args(PACKAGES).status().unwrap().success()
         );
@@ -71,7 +85,20 @@ impl Real {
             "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
         });
         let claude = json!({ "hasCompletedOnboarding": true });
+        let grok = format!(
+            "models.default = 'mock'\n[model.mock]\nmodel = 'mock'\nbase_url = '{url}/grok/v1'\napi_key = 'mock'\n\
+             api_backend = 'chat_completions'\ncontext_window = 200000\n"
+        );
+        let provider = json!({
+            "npm": "@ai-sdk/openai-compatible",
+            "options": { "baseURL": format!("{url}/opencode/v1") },
+            "models": { "mock": { "limit": { "context": 200_000, "output": 8000 } } },
+        });
+        let own_plugin = swarm.home().join("own-plugin.mjs");
+        let opencode = json!({ "model": "mock/mock", "provider": { "mock": provider }, "plugin": [own_plugin] });
         for (file, contents) in [
+            (".grok/config.toml", grok),
+            ("own-plugin.mjs", OWN_PLUGIN.into()),
             (".codex/config.toml", codex),
             (".gemini/settings.json", gemini.to_string()),
             (".claude.json", claude.to_string()),
@@ -80,7 +107,10 @@ impl Real {
         }
         let env = format!(
             "{{ GOOGLE_GEMINI_BASE_URL = '{url}', GEMINI_API_KEY = 'mock', ANTHROPIC_BASE_URL = '{url}', ANTHROPIC_AUTH_TOKEN = 'mock', \
-             CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = '1', CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL = '1' }}"
+             CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = '1', CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL = '1', \
+             COPILOT_OFFLINE = 'true', COPILOT_PROVIDER_BASE_URL = '{url}/copilot/v1', COPILOT_MODEL = 'mock', \
+             OPENCODE_CONFIG_CONTENT = '{opencode}', OPENCODE_DISABLE_MODELS_FETCH = '1', \
+             OPENCODE_DISABLE_AUTOUPDATE = '1', npm_config_offline = 'true' }}"
         );
         let roles = clients.map(|role| format!("[role.{role}]\nwrites = ['/{role}.txt']\nenv = {env}\n")).concat();
         let rows = clients.map(|client| format!("{client} {client}"));
@@ -113,6 +143,7 @@ impl Real {
             ("Trust this folder?", &["Enter"][..]),
             ("Hooks need review", &["Down", "Enter"]),
             ("Trust this repository?", &["Down", "Enter"]),
+            ("Confirm folder trust", &["Down", "Enter"]),
         ];
         self.until(&format!("{client} has begun"), || {
             let screen = self.live.screen(client);
@@ -171,6 +202,8 @@ impl Real {
             let commit = Step::Shell(format!("git add {role}.txt && git commit -m 'Add a file'"));
             let send = Step::Shell("swarm_handoff.sh ./tmp/handoff.txt".into());
             let reread = Step::Shell(format!("cat {}/.swarmforge/sessions/{role}/prompt.md", live.root.display()));
+            // Copilot CLI's tool makes no folder.
+            fs::create_dir_all(live.dir(role).join("tmp")).unwrap();
             let attach = Step::Shell("swarmctl attach".into());
             self.plan(
                 role,
@@ -194,6 +227,11 @@ impl Real {
                 self.heard(role, "BLOCKED writes:") && !live.has(role, "forbidden.txt"),
                 "{role} is denied the edit"
             );
+            let denial = live.sh(role, "swarmctl check forbidden.txt").exits(2).all();
+            assert!(denial.lines().count() > 2, "{denial}");
+            for line in denial.lines().filter(|_| CHAT_CLIENTS.contains(&role)) {
+                assert!(self.heard(role, line.trim()), "{role} is told: {line}");
+            }
             assert!(self.heard(role, "How this team works"), "{role} can read its prompt again");
             assert_eq!(self.heard(role, "access to the tmux socket"), role == "codex", "a denial is told as one");
             assert!(live.has(role, &format!("{other}.txt")), "{role} has merged the work of {other}");
@@ -243,7 +281,7 @@ impl Real {
         let (live, proof) = (&self.live, self.live.home().join("approved"));
         self.plan(
             client,
-            vec![Step::Shell("done_with_current.sh".into()), Step::Risky(format!("touch {}", proof.display()))],
+            vec![Step::Shell("done_with_current.sh".into()), Step::Risky(format!("sh -c 'touch {}'", proof.display()))],
         );
         self.note(client, "risky");
         self.until(&format!("{client} asks"), || live.role(client)["state"] == "waiting");
@@ -257,7 +295,8 @@ impl Real {
         assert!(live.notifications("dialog").iter().any(|item| item["role"] == client));
         // The user says no, and the mail gets through.
         let handled = self.handled(client);
-        live.tmux(&format!("send-keys -t {} Escape", live.pane(client)));
+        let no = if client == "grok" { "C-c" } else { "Escape" };
+        live.tmux(&format!("send-keys -t {} {no}", live.pane(client)));
         self.until("the mail behind the dialog is handled", || self.handled(client) > handled);
         assert!(!proof.exists());
     }
@@ -288,6 +327,53 @@ impl Real {
         assert_eq!(self.wakes(client), wakes + 1);
     }
 
+    /// The user asks for a compaction. A checkpoint comes before it, and the model has its context again after it.
+    fn compact(&self, client: &str) {
+        let live = &self.live;
+        let anchor = format!("Set before {client} compacts");
+        live.ctl(&format!("anchor add --priority critical '{anchor}'")).ok();
+        live.write(client, "unsaved.txt", client);
+        let checkpoints = || live.git(OP, "for-each-ref refs/swarmforge/checkpoints").lines().count();
+        let before = checkpoints();
+        for keys in ["-l /compact", "Enter"] {
+            live.tmux(&format!("send-keys -t {} {keys}", live.pane(client)));
+            std::thread::sleep(Duration::from_secs(1));
+        }
+        self.until("a checkpoint is taken", || checkpoints() > before);
+        fs::remove_file(live.dir(client).join("unsaved.txt")).unwrap();
+        self.rests(client);
+        let handled = self.handled(client);
+        self.note(client, "after-compaction");
+        self.until("the note is handled", || self.handled(client) > handled);
+        self.rests(client);
+        // What a helper printed does not count.
+        let printed = self.model.with(client, |talk| talk.outputs.iter().filter(|text| text.contains(&anchor)).count());
+        assert!(
+            self.model.with(client, |talk| talk.request.matches(&anchor).count()) > printed,
+            "{client} has context"
+        );
+    }
+
+    /// Our plugin has counted each of OpenCode's requests once, and the user's own plugin has run too.
+    fn check_opencodes_plugins(&self) {
+        assert!(self.model.with("opencode", |talk| talk.request.contains("From my own plugin")));
+        let files = fs::read_dir(self.live.root.join(".swarmforge/sessions/opencode/opencode")).unwrap();
+        let text: String = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        // The compaction is one more.
+        let requests = self.model.with("opencode", |talk| talk.prompts.len() + talk.outputs.len()) + 1;
+        assert_eq!(text.lines().count(), requests);
+        for line in text.lines() {
+            let counts: serde_json::Value = serde_json::from_str(line).unwrap();
+            counts["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+            let expected = json!({
+                "id": counts["id"], "at": counts["at"], "model": "mock", "window": 200_000, "is_subagent": false,
+                "input": chat::PROMPT_TOKENS - chat::CACHED_TOKENS, "cached": chat::CACHED_TOKENS,
+                "output": chat::COMPLETION_TOKENS,
+            });
+            assert_eq!(counts, expected);
+        }
+    }
+
     fn run(clients: [&'static str; 2]) {
         let real = Self::start(clients);
         let settings = fs::read(real.live.home().join(".gemini/settings.json")).unwrap();
@@ -301,7 +387,15 @@ impl Real {
             real.leave_a_dialog_open(client);
             real.go_on_without_a_wake(client);
             real.restart_with_mail_waiting(client);
+            if CHAT_CLIENTS.contains(&client) {
+                real.compact(client);
+            }
+            if client == "opencode" {
+                real.check_opencodes_plugins();
+            }
+            assert_eq!(real.live.git(client, "status --porcelain"), "");
         }
+        assert!(!real.live.home().join(".grok/trusted_folders.toml").exists());
         assert_eq!(fs::read(real.live.home().join(".gemini/settings.json")).unwrap(), settings);
     }
 }
@@ -319,5 +413,21 @@ fn codex_and_gemini() {
 fn claude_and_codex() {
     if isolated("claude_and_codex") {
         Real::run(["claude", "codex"]);
+    }
+}
+
+#[test]
+#[ignore = "installs and runs the real agent clients"]
+fn copilot_and_grok() {
+    if isolated("copilot_and_grok") {
+        Real::run(["copilot", "grok"]);
+    }
+}
+
+#[test]
+#[ignore = "installs and runs the real agent clients"]
+fn opencode_and_grok() {
+    if isolated("opencode_and_grok") {
+        Real::run(["opencode", "grok"]);
     }
 }
