@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
 /// `2026-08-26T22:45:36.178441Z`
 pub(crate) fn iso(at: Timestamp) -> String {
@@ -28,8 +30,21 @@ pub(crate) fn since(then: Timestamp, now: Timestamp) -> Duration {
     now.duration_since(then).try_into().unwrap_or_default()
 }
 
+/// A day is 24 hours.
 pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
-    text.trim().to_lowercase().parse::<SignedDuration>().ok()?.try_into().ok()
+    let typed = text.trim().to_lowercase();
+    let in_days = || typed.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
+    typed.parse::<SignedDuration>().ok().or_else(in_days)?.try_into().ok()
+}
+
+/// The date on the user's wall.
+pub(crate) fn local_date(at: Timestamp) -> Date {
+    TimeZone::system().to_datetime(at).date()
+}
+
+/// The local midnight before this instant.
+pub(crate) fn midnight(at: Timestamp) -> Timestamp {
+    at.to_zoned_datetime(TimeZone::system()).start_of_day().map_or(at, |start| start.timestamp())
 }
 
 /// A duration in its largest unit: `45s`, `12m`, `3h`, `9d`.
@@ -64,7 +79,7 @@ mod tests {
         assert_eq!(fine(at), "20260826T224536178441Z");
         assert_eq!(parse_duration("1h30m"), Some(Duration::from_secs(5400)));
         assert_eq!([59, 61, 7020, 90_000].map(Duration::from_secs).map(length), ["59s", "1m1s", "1h57m", "1d1h"]);
-        assert_eq!(parse_duration("168h").map(age).unwrap(), "7d");
+        assert_eq!(["168h", "7d", "1w"].map(|typed| parse_duration(typed).map(age).unwrap()), ["7d"; 3]);
         assert_eq!([parse_duration("10"), parse_duration("-1s"), parse_duration("soon")], [None; 3]);
     }
 }

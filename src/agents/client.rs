@@ -135,7 +135,7 @@ impl Client {
     }
 
     /// Whether a running turn can be told from its screen.
-    pub(super) fn shows_turns(&self) -> bool {
+    pub(crate) fn shows_turns(&self) -> bool {
         self.busy.is_some()
     }
 

@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agents::tool_use::ToolUse;
+use crate::agents::transcript;
 use crate::error::Result;
 use crate::model::profile::Hooks;
+use crate::model::transcript::Transcript;
 
 /// The most context in one reply. Clients cut more short, or move it to a file.
 const MAX_CONTEXT_CHARS: usize = 8000;
@@ -17,8 +20,9 @@ const MAX_CONTEXT_CHARS: usize = 8000;
 pub(crate) struct Payload {
     client: Hooks,
     name: String,
-    /// Copilot CLI or Grok Build has sent it for a subagent.
-    is_for_subagent: bool,
+    pub(crate) is_for_subagent: bool,
+    session: Option<String>,
+    transcript: Option<PathBuf>,
     pub(crate) cwd: Option<PathBuf>,
     pub(crate) event: HookEvent,
 }
@@ -72,6 +76,12 @@ struct Raw {
     subagent_type: Value,
     #[serde(default)]
     trigger: Value,
+    #[serde(default)]
+    agent_id: Value,
+    #[serde(default)]
+    session_id: Value,
+    #[serde(default)]
+    transcript_path: Value,
 }
 
 /// Whether one of the words stands in quotes near the start, where clients put the event's name.
@@ -114,6 +124,7 @@ impl Payload {
         let is_for_subagent = match client {
             Hooks::Copilot => raw.parent_agent_id.is_string(),
             Hooks::Grok => raw.subagent_type.is_string(),
+            Hooks::Claude | Hooks::Codex => raw.agent_id.is_string() && name != "Stop",
             _ => false,
         };
         let event = match name.as_str() {
@@ -133,7 +144,41 @@ impl Payload {
             }
             _ => HookEvent::Other,
         };
-        Ok(Self { client, name, is_for_subagent, cwd: raw.cwd.as_str().map(PathBuf::from), event })
+        let session = raw.session_id.as_str().map(String::from);
+        let transcript = raw.transcript_path.as_str().filter(|path| !path.is_empty()).map(PathBuf::from);
+        let cwd = raw.cwd.as_str().map(PathBuf::from);
+        Ok(Self { client, name, is_for_subagent, session, transcript, cwd, event })
+    }
+
+    /// The record of the agent's own conversation, if the payload tells where that is.
+    pub(crate) fn transcript(&self, now: Timestamp) -> Option<Transcript> {
+        if self.is_for_subagent {
+            return None;
+        }
+        let named = self.transcript.clone().or_else(|| transcript::usual_place(self.client, self.session.as_ref()?))?;
+        let path = self.cwd.clone().unwrap_or_default().join(named);
+        Some(Transcript {
+            client: self.client,
+            path,
+            session: self.session.clone(),
+            named_at: now,
+            ..Transcript::default()
+        })
+    }
+
+    /// A subagent's own record. Only Codex keeps that where it cannot be found from the agent's.
+    pub(crate) fn subagent_transcript(&self) -> Option<PathBuf> {
+        if self.is_for_subagent && self.client == Hooks::Codex { self.transcript.clone() } else { None }
+    }
+
+    /// Whether the agent itself hears the reply to this payload.
+    pub(crate) fn reaches_agent(&self) -> bool {
+        match self.event {
+            _ if self.is_for_subagent => false,
+            HookEvent::Tool(_) => self.client != Hooks::Gemini,
+            HookEvent::Stop { continued } => !continued,
+            _ => false,
+        }
     }
 
     /// Whether the model cannot be given context when its session starts, but only with a tool's result.

@@ -20,6 +20,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) role: &'a RoleName,
     pub(crate) profile: Profile,
     pub(crate) prompt: String,
+    pub(crate) model: Option<&'a str>,
     pub(crate) args: &'a [String],
     pub(crate) env: &'a BTreeMap<String, String>,
     pub(crate) permissions: Permissions,
@@ -79,6 +80,9 @@ impl Launch<'_> {
         let permissions = self.profile.permissions.clone().unwrap_or_default();
         let chosen = permissions.beside(self.permissions, &given);
         let mut words: Vec<_> = command.chain(&chosen).map(|word| self.fill(word)).collect();
+        if self.model.is_some() {
+            words.extend(self.profile.model_words(self.args).iter().map(|word| self.fill(word)));
+        }
         // A client that must ask before each write has no use for a grant, and Codex refuses one.
         let must_ask = self.permissions == Permissions::Ask && !permissions.is_displaced_by(&given);
         if !must_ask && !permissions.forbid_writing(&[chosen, given].concat()) {
@@ -167,6 +171,7 @@ impl Launch<'_> {
         let places = &self.places;
         let path = match name {
             "role" => return Some(self.role.to_string()),
+            "model" => return self.model.map(String::from),
             "git_hooks" => return Some(self.git_hooks.clone()),
             "prompt" if self.prompt.len() <= MAX_INLINE_PROMPT => {
                 let file = text::quote(&self.prompt_file().to_string_lossy());

@@ -10,5 +10,6 @@ mod screen;
 mod shell;
 pub(crate) mod tmux;
 pub(crate) mod tool_use;
+pub(crate) mod transcript;
 pub(crate) mod wake;
 pub(crate) mod wiring;

@@ -65,7 +65,7 @@ fn answer(client: Hooks, args: &Args) -> Result<()> {
         }
     })?;
     // A project that cannot be read blocks no tool: the agent could not even mend it, and the later gates still hold.
-    let reply = client_hook::handle(&payload, args.role.as_deref()).map_err(|mut error| {
+    let reply = client_hook::handle(&payload, args.role.as_deref(), &out::note).map_err(|mut error| {
         let is_denial = matches!((&payload.event, &error.cause), (HookEvent::Tool(_), Cause::Blocked { .. }));
         if !is_denial {
             error.cause = Cause::Failed(error.message());

@@ -1,7 +1,7 @@
 //! Aligned tables that fit the terminal, one line a row.
 
 use anstyle::Style;
-use comfy_table::{ColumnConstraint, ContentArrangement, Row, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Row, presets};
 
 use super::out;
 use crate::text;
@@ -33,6 +33,14 @@ impl Table {
             styles: vec![out::BOLD],
             elastic: headings.iter().map(|heading| heading.ends_with('…')).collect(),
         }
+    }
+
+    /// Sets the columns from this one on to the right, as numbers stand.
+    pub(super) fn with_figures_from(mut self, first: usize) -> Self {
+        for column in self.table.column_iter_mut().skip(first) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+        self
     }
 
     pub(super) fn add(&mut self, style: Style, cells: impl IntoIterator<Item = impl AsRef<str>>) {

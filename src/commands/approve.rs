@@ -1,4 +1,4 @@
-//! `swarmctl approve`: release a held handoff, or accept what an Attention item reports.
+//! `swarmctl approve`: release a held handoff, grant more tokens, or accept what an Attention item reports.
 
 use crate::error::{Error, Result};
 use crate::model::event::{Event, EventKind};
@@ -12,14 +12,18 @@ use crate::ops::decision::{self, Decision, Target};
 use crate::ops::delegation::Audits;
 use crate::ops::deliver::Courier;
 use crate::ops::subtasks;
-use crate::ops::{deliver, ending, post};
+use crate::ops::{deliver, ending, metering, post};
 use crate::store::mailroom::moves::Destination;
+use crate::store::migrations::SECOND_FORMAT;
 use crate::store::tx::Tx;
-use crate::text;
+use crate::views::budget::{Budgets, Overrun};
 use crate::views::project::Project;
+use crate::{text, time};
 
 /// Returns a sentence on what it did.
 pub(crate) fn approve(project: &Project, id: &str) -> Result<String> {
+    // A grant counts from what has been spent by now.
+    metering::catch_up_for_budget(project, &|_| {});
     let decision = Decision { project, id, noun: "approval", states: &[MailState::Held] };
     let audits = match &decision.peek()? {
         Target::Alert(alert) if let Some(task) = alert.failed_task() => {
@@ -27,8 +31,12 @@ pub(crate) fn approve(project: &Project, id: &str) -> Result<String> {
         }
         _ => Audits::default(),
     };
-    let said = decision.make(|tx, _, target| match target {
-        Target::Mail(mail) => release(tx, &mail),
+    let said = decision.make(|tx, snapshot, target| match target {
+        Target::Mail(mail) => release(tx, project, &mail),
+        Target::Overrun(overrun) => match overrun.task.as_ref().and_then(|task| snapshot.held_for_budget(task)) {
+            Some(held) => release(tx, project, held),
+            None => grant(tx, project, &overrun),
+        },
         Target::Alert(alert) => match alert.failed_task() {
             Some(task) => accept(tx, &audits, &alert.role, task),
             None => decision::dismiss(tx, &alert),
@@ -45,7 +53,39 @@ pub(crate) fn approve(project: &Project, id: &str) -> Result<String> {
     Ok(said)
 }
 
-fn release(tx: &mut Tx, mail: &Mail) -> Result<String> {
+/// Lets a budget count anew from what has been spent.
+fn grant(tx: &mut Tx, project: &Project, overrun: &Overrun) -> Result<String> {
+    tx.require_format(SECOND_FORMAT)?;
+    let spent = overrun.balance.spent;
+    let budget = project.settings.budget;
+    let (whom, amount) = if let Some(task) = &overrun.task {
+        let board = tx.store().board()?;
+        tx.state.grants.tasks.retain(|id, _| board.with_id(id).is_some());
+        tx.state.grants.tasks.insert(task.id.clone(), spent);
+        (task.name.as_str(), budget.task_tokens)
+    } else {
+        tx.state.grants.day = Some((time::midnight(tx.now), spent));
+        ("today", budget.day_tokens)
+    };
+    let amount = format!("{} more tokens", text::grouped(amount.map_or(0, u64::from)));
+    tx.log(Event::new(EventKind::BudgetGranted, Actor::Operator).tasks(&overrun.task).detail(&amount));
+    Ok(format!("Granted {amount} for {whom}."))
+}
+
+/// Lets a held handoff go, and grants more to those of its tasks that it was held for.
+fn release(tx: &mut Tx, project: &Project, mail: &Mail) -> Result<String> {
+    let mut said = vec![let_go(tx, mail)?];
+    if mail.message.hold() == Some(Hold::Budget) {
+        let budgets = Budgets::read(project, &tx.state)?;
+        let overruns: Vec<_> = mail.message.tasks.iter().filter_map(|task| budgets.overrun_of(task)).collect();
+        for overrun in &overruns {
+            said.push(grant(tx, project, overrun)?);
+        }
+    }
+    Ok(said.join(" "))
+}
+
+fn let_go(tx: &mut Tx, mail: &Mail) -> Result<String> {
     if let Some(why) = mail.defect() {
         deliver::fail(tx, mail, why)?;
         return Ok(format!("{} cannot be read ({why}), so it is moved to failed/.", mail.stem()));

@@ -1,4 +1,4 @@
-//! What `swarm_hook` does inside an agent client: guard a tool, keep a turn going, checkpoint, and give context.
+//! What `swarm_hook` does inside an agent client: guard a tool, count tokens, keep a turn going, checkpoint, and give context.
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -9,20 +9,21 @@ use crate::agents::hook::{self, HookEvent, Payload};
 use crate::agents::tool_use::ToolUse;
 use crate::error::{Result, tolerate};
 use crate::model::team::{Actor, Worker};
-use crate::ops::checkpoint;
 use crate::ops::edit::{self, Intent};
+use crate::ops::sink::Sink;
+use crate::ops::{checkpoint, full_context};
 use crate::store::files;
 use crate::store::panes::Stamp;
 use crate::time;
 use crate::views::context::Context;
 use crate::views::project::Project;
-use crate::views::{identity, mailbox};
+use crate::views::{fresh, identity, mailbox};
 
 /// The least time between two checkpoints for a client that cannot say whether it will compact.
 const CHECKPOINT_GAP: Duration = Duration::from_mins(10);
 
 /// Returns what to print for the client, if anything. A refusal is a denial.
-pub(crate) fn handle(payload: &Payload, role: Option<&str>) -> Result<Option<serde_json::Value>> {
+pub(crate) fn handle(payload: &Payload, role: Option<&str>, sink: Sink) -> Result<Option<serde_json::Value>> {
     if payload.event == HookEvent::Other {
         return Ok(None);
     }
@@ -37,16 +38,23 @@ pub(crate) fn handle(payload: &Payload, role: Option<&str>) -> Result<Option<ser
         Some(role) => Actor::Worker(identity::of_role_in(project, role, &home)?),
         None => identity::actor(project, &home)?,
     };
-    match (&payload.event, actor) {
-        (HookEvent::Tool(tool), _) => {
-            let notes = [guard(project, actor, tool, &cwd)?, missed_context(project, actor, payload)?];
-            Ok(notes
-                .into_iter()
-                .flatten()
-                .reduce(|warning, context| warning + "\n\n" + &context)
-                .map(|note| payload.warning(&note)))
+    // A denial has no room for any other word.
+    let warnings = if let HookEvent::Tool(tool) = &payload.event { guard(project, actor, tool, &cwd)? } else { None };
+    let nearly_full = match actor {
+        Actor::Worker(worker) => {
+            tolerate(full_context::watch(project, worker, payload, sink), "count tokens").flatten()
         }
-        (HookEvent::Stop { continued: false }, Actor::Worker(worker)) => Ok(waiting(project, worker)?.map(hook::go_on)),
+        Actor::Operator => None,
+    };
+    match (&payload.event, actor) {
+        (HookEvent::Tool(_), _) => {
+            let notes = paragraphs([warnings, nearly_full, missed_context(project, actor, payload)?]);
+            Ok(notes.map(|notes| payload.warning(&notes)))
+        }
+        (HookEvent::Stop { continued: false }, Actor::Worker(worker)) => {
+            let reasons = paragraphs([nearly_full, waiting(project, worker)?.map(String::from)]);
+            Ok(reasons.as_deref().map(hook::go_on))
+        }
         (HookEvent::Start | HookEvent::Prompt, Actor::Worker(worker)) => {
             tolerate(
                 project.store.set_stamp(worker, Stamp::Hooked, project.now()),
@@ -64,6 +72,10 @@ pub(crate) fn handle(payload: &Payload, role: Option<&str>) -> Result<Option<ser
         }
         _ => Ok(None),
     }
+}
+
+fn paragraphs(texts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    texts.into_iter().flatten().reduce(|first, next| first + "\n\n" + &next)
 }
 
 /// Returns the warnings.
@@ -107,6 +119,9 @@ fn missed_context(project: &Project, actor: Actor, payload: &Payload) -> Result<
 /// Why the turn should go on.
 fn waiting(project: &Project, worker: &Worker) -> Result<Option<&'static str>> {
     let mailroom = project.mailroom();
+    if fresh::awaits_restart(project, mailroom.state()?, worker) {
+        return Ok(None);
+    }
     if mailroom.state()?.of(worker).has_news() {
         return Ok(Some("A message for you is waiting. Run ready_for_next.sh to read it."));
     }

@@ -146,7 +146,7 @@ fn end_task(
         {
             let reason = reason.as_deref().unwrap_or("no reason given");
             let summary = format!("{} came back from {} as {status}: {reason}", task.name, message.from);
-            tx.alert(AlertKind::FailedTask, role, task, summary);
+            tx.alert(AlertKind::FailedTask, role, Some(task), summary);
         }
     }
     // The report may also be from an earlier return, by another delegate.

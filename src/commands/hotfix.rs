@@ -52,7 +52,7 @@ pub(crate) fn hotfix<'p>(
         lifted.extend(paths.clone());
         let is_repeat = is_lifted_already && tx.state.alerts.iter().any(|alert| alert.summary == summary);
         if !is_repeat {
-            tx.alert(AlertKind::Hotfix, role, &tasks[0], summary);
+            tx.alert(AlertKind::Hotfix, role, tasks.first(), summary);
         }
         Ok(())
     })?;

@@ -25,7 +25,7 @@ use crate::ops::deliver::{self, Courier};
 use crate::ops::sink::Sink;
 use crate::ops::switch::Switch;
 use crate::ops::workspace::OpenWorkspace;
-use crate::ops::{checkpoint, programs, transact};
+use crate::ops::{checkpoint, metering, programs, transact};
 use crate::store::disk::Store;
 use crate::store::locks::Reservation;
 use crate::store::mailroom::moves::Destination;
@@ -100,6 +100,7 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
     workspace.abandon_stale_merge()?;
     workspace.leave_task_branches()?;
     deliver::pass(project, Courier::Helper(worker))?;
+    metering::catch_up_for_budget(project, sink);
 
     let mut claiming = Claiming {
         project,

@@ -47,6 +47,7 @@ pub(crate) fn retry(project: &Project, id: &str, comment: Option<&str>) -> Resul
             Some(task) => retry.after_failure(tx, &alert, task),
             None => decision::dismiss(tx, &alert),
         },
+        Target::Overrun(overrun) => Err(decision::only_approvable(&overrun)),
         Target::Leftover(task) => {
             Err(Error::failed(format!("{} was cancelled, so there is nothing to retry", task.name))
                 .hint("`swarmctl attention` shows how to undo its work, and `swarmctl task new` starts it afresh."))

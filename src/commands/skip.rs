@@ -44,6 +44,7 @@ pub(crate) fn skip(project: &Project, id: &str, sink: Sink) -> Result<String> {
             }
         },
         Target::Alert(alert) => decision::dismiss(tx, &alert),
+        Target::Overrun(overrun) => Err(decision::only_approvable(&overrun)),
         Target::Leftover(task) => Ok(decision::dismiss_leftover(tx, &task)),
         Target::Stranded(task) => Err(Error::failed(format!("{} has no message to skip", task.name))
             .hint(format!("Use `swarmctl retry {0}` or `swarmctl task cancel {0}`.", text::quote(task.name.as_str())))),

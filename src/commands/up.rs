@@ -5,33 +5,20 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::agents::client::{Client, Look, Sight};
-use crate::agents::launch::{Launch, Places};
 use crate::agents::tmux::AGENT_VARIABLE;
 use crate::agents::tmux::{self, Tmux};
-use crate::agents::wiring::GEMINI_SETTINGS;
-use crate::agents::wiring::grok::GROK_HOOKS;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
-use crate::git::Repo;
-use crate::git::hooks::{self, Mode};
-use crate::model::event::{Event, EventKind};
+use crate::git::hooks::Mode;
 use crate::model::ids::WorkerName;
-use crate::model::profile::{Hooks, Profile};
-use crate::model::team::Actor;
 use crate::model::team::Worker;
-use crate::ops::environment;
 use crate::ops::sink::Sink;
 use crate::ops::worktrees;
-use crate::ops::{daemon_control, programs, swarm, transact};
+use crate::ops::{daemon_control, launch, programs};
 use crate::ops::{setup, survivors};
-use crate::store::config;
 use crate::store::files;
-use crate::store::panes::Started;
-use crate::text;
-use crate::views::identity::SUBAGENT_WORKTREES;
 use crate::views::panes;
 use crate::views::project::Project;
-use crate::views::prompts;
 
 /// How long a client is given to draw its input box. The big ones take seconds each, and they start all at once.
 const START_LIMIT: Duration = Duration::from_secs(30);
@@ -111,7 +98,9 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning, say: Sin
     let running = |worker: &Worker| kept.iter().find(|pane| pane.role == worker.name.as_str() && pane.gone.is_none());
     let launched: Vec<_> = workers
         .iter()
-        .map(|worker| running(worker).map_or_else(|| launch(project, &tmux, worker), |pane| Ok(pane.id.clone())))
+        .map(|worker| {
+            running(worker).map_or_else(|| launch::start_agent(project, &tmux, worker), |pane| Ok(pane.id.clone()))
+        })
         .collect();
     if launched.iter().any(Result::is_ok) {
         store.mark_up(tmux.socket())?;
@@ -168,77 +157,6 @@ fn mention_virtualenv(project: &Project, workers: &[&Worker], say: Sink) {
             ));
         }
     }
-}
-
-/// Returns the pane's id.
-fn launch(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<String> {
-    let store = &project.store;
-    let own = project.settings.role(&worker.role.name);
-    let repo = Repo::at(&worker.workspace.path);
-    let checkout = repo.checkout()?;
-    let profile = panes::profile(project, worker);
-    let gemini_settings_tracked = profile.hooks == Some(Hooks::Gemini) && swarm::tracks_gemini_settings(&repo)?;
-    checkout.exclude(match profile.hooks {
-        Some(Hooks::Claude) => Some(SUBAGENT_WORKTREES),
-        Some(Hooks::Gemini) if !gemini_settings_tracked => Some(GEMINI_SETTINGS),
-        Some(Hooks::Grok) => Some(GROK_HOOKS),
-        _ => None,
-    })?;
-    let launch = Launch {
-        role: &worker.role.name,
-        git_hooks: hooks::keep_on(&checkout, &store.session_dir(worker).join("hooks.gitconfig"))?,
-        gemini_settings_tracked,
-        prompt: prompt(project, worker, &profile)?,
-        profile,
-        args: &own.args,
-        env: &environment::of(project, Actor::Worker(worker), &worker.workspace.path)?,
-        permissions: own.permissions,
-        places: Places {
-            root: project.root().to_owned(),
-            worktree: worker.workspace.path.clone(),
-            git_dir: checkout.git_dir,
-            git_common_dir: checkout.common,
-            state: store.state_dir(),
-            session: store.session_dir(worker),
-            helpers: store.bin_dir(),
-            scripts: [&worker.workspace.path, project.root()]
-                .map(|top| top.join(config::SCRIPTS))
-                .into_iter()
-                .find(|folder| folder.is_dir()),
-            hook_program: programs::path("swarm_hook"),
-        },
-    };
-    let prepared = launch.prepare()?;
-    // An agent that restarts itself would not live to see its successor start.
-    if env::var_os(AGENT_VARIABLE).is_none_or(|caller| caller != launch.places.session) {
-        survivors::end(&survivors::agents(store, |name| name == worker.name.as_str())?);
-    }
-    let at = project.now();
-    let pane = tmux.start(project.root(), worker.name.as_str(), &worker.role.agent, &prepared.script)?;
-    let [server, agent] = tmux.processes(&pane)?;
-    let processes = server.zip(agent).map(|(server, agent)| store.processes(server, agent));
-    store.mark_started(worker, &Started { at, unguarded: prepared.unguarded, processes })?;
-    transact::log(project, [Event::new(EventKind::AgentStarted, &worker.name).detail(&worker.role.agent)])?;
-    Ok(pane)
-}
-
-/// The texts are passed whole: they may be in no commit yet, and a client asks before it reads outside its worktree.
-fn prompt(project: &Project, worker: &Worker, profile: &Profile) -> Result<String> {
-    let Worker { name, role, .. } = worker;
-    let colleagues = if role.is_pool() {
-        format!(" You work as {name}; others in this role take other tasks.")
-    } else {
-        String::new()
-    };
-    let introduction =
-        format!("You are the {} of this team.{colleagues} Your constitution and your role follow.", role.name);
-    let parts = [
-        Some(introduction),
-        Some(prompts::of(project, &worker.role)?),
-        profile.advice.clone(),
-        Some("Begin now: run ready_for_next.sh.".into()),
-    ];
-    Ok(text::join(parts.iter().flatten().map(|part| part.trim()), "\n\n"))
 }
 
 /// Looks until the client shows what it has come to. `began` is `None` for one that was running already.

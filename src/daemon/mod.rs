@@ -10,6 +10,7 @@ mod bell;
 mod events;
 mod lander;
 mod notifier;
+mod restart;
 mod upgrade;
 mod wake;
 mod watcher;
@@ -36,6 +37,7 @@ use crate::model::mail::Mail;
 use crate::model::team::Role;
 use crate::model::team::Worker;
 use crate::ops::deliver::{self, Courier, Report};
+use crate::ops::metering;
 use crate::views::project::Project;
 use crate::{exec, time};
 
@@ -131,6 +133,7 @@ pub(crate) fn once(project: &Project) -> Result<Report> {
     if project.settings.land.auto && project.store.has_waiting_cards()? {
         report.extend(deliver_mail(project, &mut None)?);
     }
+    metering::catch_up(project, &|line| project.log_daemon(line));
     log.of(notifier.only_round(project));
     Ok(report)
 }
@@ -212,7 +215,9 @@ fn start_notifier(current: Arc<Shared<Project>>) -> Bell {
     Bell::spawn(&project, move || {
         // An overview runs git in every worktree. The pause lets a burst of mail go first, and count as one change.
         thread::sleep(Duration::from_millis(200));
-        notifier.round(&current.get())?;
+        let project = current.get();
+        metering::catch_up(&project, &|line| project.log_daemon(line));
+        notifier.round(&project)?;
         Ok(Duration::MAX)
     })
 }

@@ -16,6 +16,7 @@ use crate::ops::checkpoint;
 use crate::store::daemon::Told;
 use crate::store::panes::Watch;
 use crate::views::activity::Activity;
+use crate::views::budget::{Budgets, Overrun};
 use crate::views::item::{Item, ItemKind};
 use crate::views::overview::Overview;
 use crate::views::panes;
@@ -40,6 +41,8 @@ struct Basis {
     is_up: bool,
     fault: Option<String>,
     trunk: Option<CommitId>,
+    /// The ids of the budgets that are passed, which no event announces.
+    overruns: Vec<String>,
 }
 
 /// What the notify command reads. An Attention item has the same fields.
@@ -98,6 +101,7 @@ impl Notifier {
             is_up: store.is_up(),
             fault: project.fault.as_ref().map(Error::message),
             trunk: project.trunk_commit()?,
+            overruns: overruns(project)?,
         };
         if self.basis.as_ref().is_some_and(|(last, until)| *last == basis && Instant::now() < *until) {
             return Ok(());
@@ -154,6 +158,15 @@ impl Notifier {
         let is_changed = told != std::mem::replace(&mut self.told, told.clone());
         if is_changed || project.store.told().is_none() { project.store.keep_told(&told) } else { Ok(()) }
     }
+}
+
+fn overruns(project: &Project) -> Result<Vec<String>> {
+    let store = &project.store;
+    if !project.settings.budget.is_set() {
+        return Ok(Vec::new());
+    }
+    let overruns = Budgets::read(project, &store.read_state()?)?.overruns(&store.board()?, project.now());
+    Ok(overruns.iter().map(Overrun::id).collect())
 }
 
 /// Whether a round could do anything: somebody is there to be told, or a claim is old enough to have stalled.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::restart::Restarter;
 use super::wake;
 use crate::agents::client::{Client, Look, Sight};
 use crate::agents::panes::Pane;
@@ -18,7 +19,7 @@ use crate::store::panes::{Hindrance, Stamp, Tries, Watch};
 use crate::time;
 use crate::views::pending_wake::{self, MAX_REMINDERS, PendingWake};
 use crate::views::project::Project;
-use crate::views::{panes, progress};
+use crate::views::{fresh, panes, progress};
 
 /// How soon a deferred wake is looked at again, unless `rewake_after` is shorter.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
@@ -43,6 +44,7 @@ pub(super) struct PaneWatcher {
     still: Option<(String, Timestamp)>,
     /// The one wake that an expired busy marker allows has been given.
     marker_spent: bool,
+    restarter: Restarter,
     /// The start of the agent whose input box has been seen, and when it first was.
     first_seen: Option<(Option<Timestamp>, Timestamp)>,
 }
@@ -59,6 +61,7 @@ impl PaneWatcher {
             idle_since: None,
             still: None,
             marker_spent: false,
+            restarter: Restarter::default(),
             first_seen: None,
         }
     }
@@ -83,7 +86,11 @@ impl PaneWatcher {
             .looked
             .as_ref()
             .is_some_and(|(before, at)| before.as_ref() == pane && pane.is_none_or(|pane| pane.active_at < *at));
-        if pending.is_none() && !is_new && is_unchanged && !worker.is_surplus {
+        let is_spent = fresh::awaits_restart(project, &state, worker);
+        if !is_spent && self.watch.restart_deferred.take().is_some() {
+            self.save(project)?;
+        }
+        if pending.is_none() && !is_new && is_unchanged && !worker.is_surplus && !is_spent {
             return Ok(Duration::MAX);
         }
 
@@ -141,6 +148,9 @@ impl PaneWatcher {
             pool::retire(project, worker, pane)?;
             project.log_daemon(&format!("stopped {}, which its pool no longer has", worker.name));
             return Ok(Duration::MAX);
+        }
+        if fresh::awaits_restart(project, state, worker) && !matches!(look.sight, Sight::Gone(_)) {
+            return Ok(self.restarter.attend(project, worker, client, &look, &mut self.watch));
         }
         let (Some(PendingWake { call, .. }), Some(pane)) = (pending, pane) else { return Ok(Duration::MAX) };
         match wake::due_in(timing, &self.watch, *call, self.idle_since, now) {

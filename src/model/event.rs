@@ -100,6 +100,9 @@ pub(crate) enum EventKind {
     Confirmed,
     Checkpoint,
     Mended,
+    // Usage.
+    UsageUnknown,
+    BudgetGranted,
     /// An event of a later release.
     #[strum(default)]
     Other(String),

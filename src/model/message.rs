@@ -97,6 +97,7 @@ pub(crate) enum Hold {
     Loop,
     Fail,
     Partial,
+    Budget,
 }
 
 /// Whose helper wrote a handoff.

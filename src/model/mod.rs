@@ -1,6 +1,7 @@
 //! The words of the product, as types, and the ways in which they change. Nothing here reads or writes.
 
 pub(crate) mod branches;
+pub(crate) mod budget;
 pub(crate) mod claim;
 pub(crate) mod delegation;
 pub(crate) mod event;
@@ -10,6 +11,7 @@ pub(crate) mod ids;
 pub(crate) mod landing;
 pub(crate) mod mail;
 pub(crate) mod message;
+pub(crate) mod meter;
 pub(crate) mod notice;
 pub(crate) mod plan;
 pub(crate) mod profile;
@@ -18,7 +20,10 @@ pub(crate) mod request;
 pub(crate) mod rule;
 pub(crate) mod settings;
 pub(crate) mod state;
+pub(crate) mod stint;
 pub(crate) mod task;
 pub(crate) mod task_record;
 pub(crate) mod team;
+pub(crate) mod transcript;
 pub(crate) mod transition;
+pub(crate) mod usage;

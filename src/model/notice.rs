@@ -80,6 +80,8 @@ pub(crate) enum AlertKind {
     Hotfix,
     /// The top of a hierarchy finished with a result that did not pass.
     FailedTask,
+    /// A budget is set, and a transcript could not be read.
+    Unmeasured,
 }
 
 /// An Attention item that cannot be worked out again from the present state.

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+
+/// What stands for the role's model in a profile.
+const MODEL: &str = "{model}";
 
 /// A key that is left out keeps the value of the profile that the table starts from.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
@@ -14,6 +17,8 @@ pub(crate) struct Profile {
     pub(crate) advice: Option<String>,
     pub(crate) hooks: Option<Hooks>,
     pub(crate) grants: Option<Vec<String>>,
+    /// The arguments that choose a model.
+    pub(crate) model: Option<Vec<String>>,
     pub(crate) permissions: Option<PermissionArgs>,
     pub(crate) prompt: Option<String>,
     pub(crate) placeholder: Option<String>,
@@ -61,6 +66,18 @@ impl Profile {
         })
     }
 
+    /// The words that pass a role's model. There are none if the command or a variable passes it, or if the user has
+    /// `given` that flag among their own words.
+    pub(crate) fn model_words(&self, given: &[String]) -> Vec<String> {
+        let (words, flags) = match &self.model {
+            Some(words) => (words.clone(), Vec::from_iter(words.first().cloned())),
+            None => (vec!["--model".into(), MODEL.into()], vec!["--model".into(), "-m".into()]),
+        };
+        let values = self.env.iter().flat_map(BTreeMap::values);
+        let is_passed = self.command.iter().flatten().chain(values).any(|word| word.contains(MODEL));
+        if is_passed || has_any(given, &flags) { Vec::new() } else { words }
+    }
+
     /// This profile, with its gaps filled from `base`.
     pub(crate) fn over(self, base: Self) -> Self {
         Self {
@@ -70,6 +87,7 @@ impl Profile {
             advice: self.advice.or(base.advice),
             hooks: self.hooks.or(base.hooks),
             grants: self.grants.or(base.grants),
+            model: self.model.or(base.model),
             permissions: self.permissions.or(base.permissions),
             prompt: self.prompt.or(base.prompt),
             placeholder: self.placeholder.or(base.placeholder),
@@ -105,7 +123,7 @@ impl BuiltIn {
 }
 
 /// Whose hook protocol a client speaks.
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Hooks {
     Claude,
@@ -130,7 +148,7 @@ pub(crate) enum Enter {
 }
 
 /// How much an agent may do without asking.
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq, strum::Display)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Permissions {
     Ask,

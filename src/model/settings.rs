@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use super::branches::Branches;
+use super::budget::{self, Budget};
 use super::flow::Flow;
 use super::globs;
 use super::globs::Globs;
@@ -15,6 +16,7 @@ use super::ids::RoleName;
 use super::profile::{Permissions, Profile};
 use super::rule::{Level, Rule, Severity};
 use super::team::Role;
+use super::usage::Price;
 use crate::error::Result;
 use crate::model::task::Task;
 use crate::{text, time};
@@ -47,6 +49,8 @@ pub(crate) struct Settings {
     pub(crate) require: Vec<Spanned<Require>>,
     pub(crate) rules: BTreeMap<Spanned<Rule>, Severity>,
     pub(crate) timing: Timing,
+    pub(crate) budget: Budget,
+    prices: BTreeMap<String, Price>,
     pub(crate) agent: BTreeMap<Spanned<String>, Profile>,
 }
 
@@ -131,6 +135,22 @@ pub(crate) struct RoleSettings {
     #[serde(deserialize_with = "environment")]
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) permissions: Permissions,
+    #[serde(deserialize_with = "model")]
+    pub(crate) model: Option<String>,
+    pub(crate) session: Session,
+    /// The size of its model's context, in place of what its client reports.
+    #[serde(deserialize_with = "budget::tokens")]
+    pub(crate) context_window: Option<std::num::NonZeroU64>,
+}
+
+/// How long one agent of a role lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Session {
+    #[default]
+    Keep,
+    /// A fresh one is started for each task.
+    Task,
 }
 
 /// Who gets a role's questions.
@@ -158,6 +178,9 @@ static DEFAULT_ROLE: LazyLock<RoleSettings> = LazyLock::new(|| RoleSettings {
     args: Vec::new(),
     env: BTreeMap::new(),
     permissions: Permissions::default(),
+    model: None,
+    session: Session::default(),
+    context_window: None,
 });
 
 impl Default for RoleSettings {
@@ -295,6 +318,11 @@ fn some_duration<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>
     duration(input).map(Some)
 }
 
+/// A blank one leaves the choice to the client, so a role can undo the default of `[role."*"]`.
+fn model<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(String::deserialize(input)?.trim().to_owned()).filter(|name| !name.is_empty()))
+}
+
 /// A table, or a list of `NAME=value`.
 fn environment<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, String>, D::Error> {
     #[derive(Deserialize)]
@@ -332,6 +360,12 @@ impl Settings {
     /// The `[agent.NAME]` table, if the settings have one.
     pub(crate) fn agent(&self, name: &str) -> Option<&Profile> {
         self.agent.iter().find(|(known, _)| text::same_name(known.get_ref(), name)).map(|(_, profile)| profile)
+    }
+
+    /// That of the first of a model's names that has one.
+    pub(crate) fn price(&self, names: [&Option<String>; 2]) -> Option<&Price> {
+        let priced = |model: &String| self.prices.iter().find(|(name, _)| text::same_name(name, model));
+        names.into_iter().flatten().find_map(priced).map(|(_, price)| price)
     }
 
     pub(crate) fn branches(&self) -> Branches {

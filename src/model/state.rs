@@ -8,11 +8,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::branches::ClaimStart;
+use super::budget::Grants;
 use super::delegation::Delegation;
 use super::ids::{CommitId, CommitRef, MessageId, RoleName, TaskRef, UnknownFields, WorkerName, is_default};
 use super::landing::QueueState;
 use super::notice::{Alert, Anchor, Notice, NoticeKind};
 use super::rule::Allowance;
+use super::stint::Stints;
 use super::team::Worker;
 use crate::model::globs::Globs;
 
@@ -32,6 +34,8 @@ pub(crate) struct State {
     pub(crate) stale_since: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) landing: QueueState,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) grants: Grants,
     /// The last number given to an alert or an anchor.
     counter: u64,
     #[serde(flatten)]
@@ -50,6 +54,8 @@ pub(crate) struct WorkerState {
     /// What it has claimed. The files in its worktree say the same, unless git has cleaned them away.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) claim: Vec<ClaimedItem>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) stints: Stints,
     /// The clock's origin at its last claim, which shows if the clock is set back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) clock_origin: Option<Timestamp>,

@@ -111,6 +111,7 @@ pub(crate) fn after_loss(tx: &mut Tx, worker: &Worker, by: ClosedBy) -> Result<(
     own.merge = None;
     if has_ended {
         own.claim.clear();
+        own.stints.end(tx.now);
         own.notices.retain(|notice| !notice.is_spent());
         own.closed = by.explanation().map(String::from);
     }

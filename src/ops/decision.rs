@@ -12,6 +12,7 @@ use crate::model::remedy::Remedy;
 use crate::model::transition::Transition;
 use crate::store::tx::Tx;
 use crate::text::MIB;
+use crate::views::budget::Overrun;
 use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
 use crate::views::{messages, pick, tasks};
@@ -25,6 +26,7 @@ pub(crate) enum Target {
     /// A card that no message carries.
     Stranded(TaskRef),
     Leftover(TaskRef),
+    Overrun(Overrun),
 }
 
 /// One of the three decisions.
@@ -64,6 +66,7 @@ impl Decision<'_> {
         targets
             .extend(snapshot.state.alerts.iter().map(|alert| (vec![alert.id.clone()], Target::Alert(alert.clone()))));
         targets.extend(snapshot.leftovers.iter().map(|left| (vec![left.id()], Target::Leftover(left.task.clone()))));
+        targets.extend(snapshot.overruns.iter().map(|past| (vec![past.id()], Target::Overrun(past.clone()))));
         if self.states.contains(&MailState::Failed) {
             for BoardRow { task, .. } in snapshot.stranded() {
                 targets.push((vec![task.id.to_string(), task.name.to_string()], Target::Stranded(task.clone())));
@@ -98,10 +101,15 @@ impl Decision<'_> {
         }
         let alerts = snapshot.state.alerts.iter().filter(|alert| alert.task.iter().any(is_meant));
         let leftovers = snapshot.leftovers.iter().filter(|left| is_meant(&left.task));
-        alerts
+        let reports: Vec<_> = alerts
             .map(|alert| named(alert.id.clone(), Target::Alert(alert.clone())))
             .chain(leftovers.map(|left| named(left.id(), Target::Leftover(left.task.clone()))))
-            .collect()
+            .collect();
+        if !reports.is_empty() {
+            return reports;
+        }
+        let overruns = snapshot.overruns.iter().filter(|past| past.task.iter().any(is_meant));
+        overruns.map(|past| named(past.id(), Target::Overrun(past.clone()))).collect()
     }
 
     /// Why the decision does not apply, if the id names something else.
@@ -161,6 +169,12 @@ pub(crate) fn dismiss_leftover(tx: &mut Tx, task: &TaskRef) -> String {
     tx.forget_leftover(task);
     tx.log(Event::new(EventKind::Dismissed, OPERATOR).tasks([task]));
     format!("Dismissed what is left of {}. It stays in the worktrees, and `swarmctl land` still refuses it.", task.name)
+}
+
+/// For a decision other than `approve` on a budget.
+pub(crate) fn only_approvable(overrun: &Overrun) -> Error {
+    Error::failed(format!("{} is a budget that has been passed, which can only be approved", overrun.id()))
+        .hint(format!("To grant the same amount again: {}", Remedy::Approve(overrun.id())))
 }
 
 /// Refuses words that an agent could not be given.

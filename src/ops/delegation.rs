@@ -143,7 +143,7 @@ pub(crate) fn close(tx: &mut Tx, audits: &Audits, closes: impl Fn(&Delegation) -
     let closing: Vec<_> = tx.state.delegations.extract_if(.., |open| closes(open)).collect();
     for open in closing {
         if let Some(finding) = audits.finding(&open) {
-            tx.alert(AlertKind::Breach, &open.from, &open.task, finding);
+            tx.alert(AlertKind::Breach, &open.from, Some(&open.task), finding);
         }
         let event = Event::new(EventKind::DelegationClosed, &open.from).tasks([&open.task]).id(&open.id);
         tx.log(event.detail(format!("to {}", open.to)));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::Store;
 use super::mailroom::folders;
-use super::{files, steps};
+use super::{files, locks, steps};
 use crate::error::{Error, IoContext, Result, tolerate};
 use crate::model::mail::MailState;
 use crate::on_disk;
@@ -91,6 +91,11 @@ impl Store {
         wait_for(&self.path("daemon/panes.lock"))
     }
 
+    /// Whether an agent is being started or stopped just now.
+    pub(crate) fn panes_are_changing(&self) -> bool {
+        locks::is_held(&self.path("daemon/panes.lock"))
+    }
+
     /// It should be running and is not: the swarm is up, or it ended without removing its pid file.
     pub(crate) fn daemon_is_dead(&self) -> bool {
         let left_its_pid = || self.daemon_pid().is_some() && self.path("daemon/handoffd.lock").exists();
@@ -152,8 +157,7 @@ impl Store {
 
     /// Our daemon holds this lock for as long as it runs. A pid file alone proves nothing.
     pub(crate) fn daemon_is_running(&self) -> bool {
-        File::open(self.path("daemon/handoffd.lock"))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        locks::is_held(&self.path("daemon/handoffd.lock"))
     }
 
     /// SwarmForge's daemon takes no lock, so the two would deliver the same mail twice.

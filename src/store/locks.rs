@@ -15,7 +15,7 @@ use crate::exec::NoChildren;
 use crate::model::ids::CommitId;
 use crate::on_disk;
 
-fn lock(path: &Path) -> Result<File> {
+pub(super) fn lock(path: &Path) -> Result<File> {
     let open = || File::options().read(true).write(true).create(true).truncate(false).open(path);
     let opened = match open() {
         Err(error) if on_disk::is_absent(&error) => {
@@ -27,6 +27,10 @@ fn lock(path: &Path) -> Result<File> {
     let file = opened.on("write", path)?;
     waiting::alone(&file, path)?;
     Ok(file)
+}
+
+pub(super) fn is_held(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// The project's lock, held alone or shared. While it lives, this thread may start no child process.
@@ -114,8 +118,7 @@ impl Store {
     }
 
     pub(crate) fn queue_is_running(&self) -> bool {
-        File::open(self.queue_lock_path())
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        is_held(&self.queue_lock_path())
     }
 
     /// Held while a subtask is merged into its parent, or cancelled. Only the project's lock is taken under it.

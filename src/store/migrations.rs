@@ -18,8 +18,8 @@ pub(super) struct Migration {
 pub(super) const FIRST_FORMAT: u32 = 1;
 
 /// The version of a project that has had task branches, a task with ties, a route, a title or an approval in advance, a
-/// question to a delegator, or an allowance for `scope` or `evidence`. It only adds to the first, so nothing is converted.
-/// It keeps out a release that would drop those additions or ignore them.
+/// question to a delegator, an allowance for `scope` or `evidence`, or a hold, grant or alert of a budget. It only adds to
+/// the first, so nothing is converted. It keeps out a release that would drop those additions or ignore them.
 pub(crate) const SECOND_FORMAT: u32 = 2;
 
 /// In order. Version 0 is a folder with no version: a new one, or SwarmForge's own, whose files we read as they are.

@@ -25,5 +25,6 @@ mod tasks;
 pub(crate) mod tx;
 mod unsaved;
 mod upkeep;
+pub(crate) mod usage;
 pub(crate) mod waiting;
 pub(crate) mod worktree_notes;

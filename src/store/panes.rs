@@ -25,6 +25,16 @@ pub(crate) struct Started {
     pub(crate) unguarded: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) processes: Option<Processes>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) recipe: Option<Recipe>,
+}
+
+/// What an agent is started with. All but the model are digests.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    pub(crate) prompt: String,
+    pub(crate) model: Option<String>,
+    pub(crate) arguments: String,
 }
 
 /// What runs for one agent, so that it can be found without tmux.
@@ -57,6 +67,9 @@ pub(crate) struct Watch {
     /// The screen into which a paste went unseen.
     pub(crate) no_echo: Option<String>,
     pub(crate) tries: Tries,
+    /// Since when a fresh agent is due and cannot be started, and the latest reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) restart_deferred: Option<(Timestamp, String)>,
 }
 
 /// The attempts to get one pending wake acted on.

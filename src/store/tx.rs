@@ -116,20 +116,21 @@ impl Tx<'_> {
     }
 
     /// Raises an Attention item that stays until the operator settles it.
-    pub(crate) fn alert(&mut self, kind: AlertKind, role: &RoleName, task: &TaskRef, summary: String) {
+    pub(crate) fn alert(&mut self, kind: AlertKind, role: &RoleName, task: Option<&TaskRef>, summary: String) {
         let event = match kind {
             AlertKind::Breach => EventKind::Breach,
             AlertKind::Hotfix => EventKind::Hotfix,
             AlertKind::FailedTask => EventKind::FailedTask,
+            AlertKind::Unmeasured => EventKind::UsageUnknown,
         };
         let id = self.state.next_id(&kind.to_string());
-        self.log(Event::new(event, role).id(&id).tasks([task]).detail(&summary));
+        self.log(Event::new(event, role).id(&id).tasks(task).detail(&summary));
         let unknown = UnknownFields::new();
         self.state.alerts.push(Alert {
             id,
             kind,
             role: role.clone(),
-            task: Some(task.clone()),
+            task: task.cloned(),
             summary,
             at: self.now,
             unknown,

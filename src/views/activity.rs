@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::authored::AuthoredChanges;
+use super::fresh::Ingredient;
 use super::progress::{self, Progress};
 use super::project::Project;
 use super::snapshot::{Queue, Snapshot};
-use super::{landing, mailbox};
+use super::{fill, landing, mailbox};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::model::ids::RoleName;
@@ -18,6 +19,7 @@ use crate::model::mail::Mail;
 use crate::model::remedy::Remedy;
 use crate::model::state::{MergeTrouble, TroubleKind};
 use crate::model::team::{Actor, Receive};
+use crate::model::usage::Fill;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -50,6 +52,8 @@ pub(crate) struct PaneView {
     pub(crate) last_lines: Vec<String>,
     /// Whether its client runs our hooks.
     pub(crate) guarded: bool,
+    /// What has changed since its agent was started.
+    pub(crate) outdated: Vec<Ingredient>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -73,6 +77,8 @@ pub(crate) struct WorkerView {
     /// The command that gets it going, unless Attention has it.
     pub(crate) next: Option<Remedy>,
     pub(crate) agent: String,
+    /// How full its context is, if its client has said so.
+    pub(crate) context: Option<Fill>,
     pub(crate) worktree: PathBuf,
     /// Present while the swarm is up, for a worker that it started.
     pub(crate) pane: Option<PaneView>,
@@ -114,6 +120,7 @@ impl WorkerView {
             reason: None,
             next: None,
             agent: worker.role.agent.clone(),
+            context: fill::of(project, worker),
             worktree: worker.workspace.path.clone(),
             pane: None,
             stalled_since: None,
@@ -130,6 +137,15 @@ impl WorkerView {
     /// The last rows of its pane.
     pub(crate) fn pane_end(&self) -> &[String] {
         self.pane.as_ref().map_or(&[], |pane| &pane.last_lines)
+    }
+
+    /// A sentence on it, if its agent runs with something that has changed since.
+    pub(crate) fn describe_outdated(&self) -> Option<String> {
+        let outdated = &self.pane.as_ref()?.outdated;
+        let changed = text::join(outdated, " and ");
+        let verb = if outdated.len() > 1 || outdated.contains(&Ingredient::Arguments) { "have" } else { "has" };
+        (!outdated.is_empty())
+            .then(|| format!("its agent is out of date: the {changed} {verb} changed since it started"))
     }
 
     /// Says that the worker is in this state, why, and what gets it going.
@@ -191,6 +207,8 @@ impl WorkerView {
             self.set(self.state, "its receive mode in the roster is neither task nor batch", Some(Remedy::Doctor));
         } else if worker.is_surplus {
             self.set(self.state, "its pool has shrunk, so it stops after this task", None);
+        } else if claim.is_empty() && self.queued > 0 && snapshot.overruns.iter().any(|past| past.task.is_none()) {
+            self.set(Activity::Waiting, "today's budget is spent, so it claims nothing new", None);
         } else if self.unsent > 0 {
             let look = format!("{} log -{}", text::git_in(&self.worktree), self.unsent);
             self.set(

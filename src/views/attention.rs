@@ -1,6 +1,7 @@
 //! Attention: all that needs a person, worked out from the present state.
 
 use super::activity::{Activity, WorkerView};
+use super::budget::Overrun;
 use super::item::{Item, ItemKind};
 use super::project::Project;
 use super::snapshot::{Queue, Snapshot};
@@ -20,12 +21,15 @@ use crate::store::leftovers::Leftover;
 use crate::views::wiped;
 use crate::{text, time};
 
+const GRANT: &str = "Approving grants the same amount again";
+
 /// `workers` has one view for each queue of the snapshot.
 pub(crate) fn items(project: &Project, snapshot: &Snapshot, workers: &[WorkerView]) -> Result<Vec<Item>> {
     let mut items = of_project(project, snapshot);
     for mail in &snapshot.held {
-        items.push(held(project, mail)?);
+        items.push(held(project, snapshot, mail)?);
     }
+    items.extend(snapshot.overruns.iter().filter_map(|overrun| past_budget(snapshot, overrun)));
     items.extend(snapshot.questions.iter().filter_map(|asked| question(project, snapshot, asked)));
     for mail in &snapshot.failed {
         items.push(failed(mail, &project.mailroom().failure(mail)?));
@@ -79,7 +83,7 @@ fn of_project(project: &Project, snapshot: &Snapshot) -> Vec<Item> {
     items
 }
 
-fn held(project: &Project, mail: &Mail) -> Result<Item> {
+fn held(project: &Project, snapshot: &Snapshot, mail: &Mail) -> Result<Item> {
     let Message { from, to, tasks, .. } = &mail.message;
     let to = text::join(to, ", ");
     let names = ids::task_names(tasks);
@@ -95,11 +99,29 @@ fn held(project: &Project, mail: &Mail) -> Result<Item> {
             (ItemKind::Approval, format!("{from} wants to hand {names} to {to}{split}{untested}"))
         }
         Some(Hold::Loop) => (ItemKind::Loop, format!("{names} is in a loop: {from} sends it to {to} yet again")),
+        Some(Hold::Budget) => {
+            let overrun = snapshot.overruns.iter().find(|overrun| overrun.task.iter().any(|task| tasks.contains(task)));
+            let spent = overrun.map(|overrun| format!(" ({})", overrun.balance)).unwrap_or_default();
+            let summary = format!("{names} went past its budget{spent}, so the handoff of {from} is held. {GRANT}");
+            (ItemKind::Budget, summary)
+        }
         Some(result) => (ItemKind::FailedTask, format!("{from} reports {names} as {result}: {reason}")),
     };
     let item = Item::new(kind, mail.stem(), summary).of(from).on(tasks).since(mail.since());
     let item = item.settled_by(&[Approve, SendBack, Show]);
     Ok(if kind == ItemKind::Loop { item.or_for_task(Remedy::History) } else { item })
+}
+
+/// `None` if a handoff is held for it, which is an item already.
+fn past_budget(snapshot: &Snapshot, overrun: &Overrun) -> Option<Item> {
+    let balance = overrun.balance;
+    let summary = match &overrun.task {
+        None => format!("today is past its budget ({balance}), so nothing new is claimed until midnight. {GRANT}"),
+        Some(task) if snapshot.held_for_budget(task).is_some() => return None,
+        Some(task) => format!("{} is past its budget ({balance}), and is held at its next send. {GRANT}", task.name),
+    };
+    let item = Item::new(ItemKind::Budget, overrun.id(), summary).on(&overrun.task);
+    Some(item.settled_by(&[Approve]).or_for_task(Remedy::Cancel))
 }
 
 /// `None` while a delegator still has time to answer it.
@@ -136,6 +158,7 @@ fn alert(alert: &Alert) -> Item {
     match alert.kind {
         AlertKind::Breach => item(ItemKind::Breach).settled_by(&[Approve]),
         AlertKind::Hotfix => item(ItemKind::Hotfix).settled_by(&[Approve]),
+        AlertKind::Unmeasured => item(ItemKind::Unmeasured).settled_by(&[Approve]),
         AlertKind::FailedTask => {
             item(ItemKind::FailedTask).settled_by(&[SendBack, Approve]).or_for_task(Remedy::Cancel)
         }

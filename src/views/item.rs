@@ -47,6 +47,10 @@ pub(crate) enum ItemKind {
     Broken,
     Breach,
     Hotfix,
+    /// A task or the day is past its budget.
+    Budget,
+    /// A budget cannot be measured.
+    Unmeasured,
     /// An agent that `swarmctl up` started is gone.
     Dead,
     DeadDaemon,
@@ -55,6 +59,8 @@ pub(crate) enum ItemKind {
     Limited,
     /// Wakes go unanswered, or cannot be given.
     MissedWake,
+    /// An agent has done its task, and cannot be replaced by a fresh one.
+    MissedRestart,
     /// An agent runs on, and its role has left the roster.
     StrayPane,
 }

@@ -1,6 +1,7 @@
 //! What the panes and the daemon add to the overview: dead, limited and waiting agents, and wakes that do not land.
 
 use super::activity::{Activity, PaneView, WorkerView};
+use super::fresh;
 use super::item::{Item, ItemKind};
 use super::panes::{self, Panes, Seen};
 use super::pending_wake::{self, MAX_MISSES, MAX_REMINDERS, PendingWake};
@@ -26,6 +27,7 @@ pub(crate) fn refine(project: &Project, snapshot: &Snapshot, views: &mut [Worker
     if !store.is_up() {
         return Ok(items);
     }
+    let were_panes_changing = store.panes_are_changing();
     // A sandbox may keep us from tmux. Then the daemon's last look stands in, and nobody is taken for dead on a guess.
     let panes = tolerate(Panes::look(project), "look at the panes");
     for (queue, view) in
@@ -38,6 +40,7 @@ pub(crate) fn refine(project: &Project, snapshot: &Snapshot, views: &mut [Worker
             watch: store.watch(queue.worker),
             wake: pending_wake::of(project, &project.mailroom(), queue.worker)?,
             seen: panes.as_ref().and_then(|panes| panes.of(queue.worker)),
+            were_panes_changing,
         };
         items.extend(agent.refine(view));
     }
@@ -59,6 +62,8 @@ struct Agent<'a> {
     watch: Watch,
     wake: Option<PendingWake>,
     seen: Option<&'a Seen>,
+    /// Just before its pane was looked at.
+    were_panes_changing: bool,
 }
 
 impl Agent<'_> {
@@ -68,14 +73,20 @@ impl Agent<'_> {
             id: self.seen.and_then(|seen| seen.pane.clone()),
             last_lines: last_words.iter().map(|row| text::excerpt(row, 200)).collect(),
             guarded: panes::unguarded(self.project, self.queue.worker).is_none(),
+            outdated: fresh::outdated(self.project, self.queue.worker),
         });
         let call = self.wake.as_ref().map(|wake| wake.call);
         let hindrance = match self.seen {
             Some(seen) => panes::hindrance(&seen.look, call),
             None => self.watch.hindrance.map(|(kind, _)| kind),
         };
-        if let Some(hindrance) = hindrance {
-            return Some(self.hindered(hindrance, view));
+        match hindrance {
+            Some(Hindrance::Dead) if self.is_being_replaced() => return None,
+            Some(hindrance) => return Some(self.hindered(hindrance, view)),
+            None if fresh::awaits_restart(self.project, &self.snapshot.state, self.queue.worker) => {
+                return self.missed_restart(view);
+            }
+            None => {}
         }
         let is_just_freed = |at| time::since(at, self.snapshot.now) < self.project.settings.timing.stalled_after;
         if view.state == Activity::Stalled && self.watch.freed_at.is_some_and(is_just_freed) {
@@ -92,6 +103,24 @@ impl Agent<'_> {
             Some(_) => self.missed_wakes(view),
             None => None,
         }
+    }
+
+    /// Whether the pane may have been seen between one agent and the next.
+    fn is_being_replaced(&self) -> bool {
+        let store = &self.project.store;
+        self.were_panes_changing
+            || store.panes_are_changing()
+            || store.started(self.queue.worker).is_some_and(|started| started.at >= self.snapshot.now)
+    }
+
+    fn missed_restart(&self, view: &mut WorkerView) -> Option<Item> {
+        let (since, why) = self.watch.restart_deferred.as_ref()?;
+        let name = view.worker.clone();
+        let reason = format!("it gets no task until a fresh agent is started, and {why}");
+        let item = self.item(ItemKind::MissedRestart, format!("{name}: {reason}"), view).since(Some(*since));
+        view.reason.get_or_insert(reason);
+        let is_overdue = time::since(*since, self.snapshot.now) > self.project.settings.timing.stalled_after;
+        is_overdue.then(|| item.remedy(Remedy::Attach(name.clone())).remedy(Remedy::Restart(name)))
     }
 
     fn item(&self, kind: ItemKind, matter: String, view: &WorkerView) -> Item {
@@ -116,6 +145,9 @@ impl Agent<'_> {
         view.set(state, reason, Some(remedy.clone()));
         view.since = since.or(view.since);
         view.stalled_since = None;
+        if let (Hindrance::Dead, Some(pane)) = (hindrance, &mut view.pane) {
+            pane.outdated.clear();
+        }
         let item = self.item(kind, format!("{}: {reason}", view.worker), view).since(since).remedy(remedy);
         self.queue
             .reassignment(self.project)

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::pool;
 use super::project::Project;
 use super::session;
+use super::{budget, fresh, pool};
 use crate::error::Error;
 use crate::error::Result;
 use crate::git::Repo;
@@ -15,6 +15,7 @@ use crate::model::ids::{CommitId, CommitRef};
 use crate::model::mail::Mail;
 use crate::model::message::{Message, Purpose};
 use crate::model::rule::Level;
+use crate::model::settings::Session;
 use crate::model::team::{Receive, Worker};
 use crate::store::mailroom::read::Mailroom;
 
@@ -26,9 +27,16 @@ pub(crate) enum Next {
     Claim(Vec<Mail>),
 }
 
-pub(crate) fn next(project: &Project, mailroom: &Mailroom, worker: &Worker, mut inbox: Vec<Mail>) -> Result<Next> {
+pub(crate) fn next(project: &Project, mailroom: &Mailroom, worker: &Worker, inbox: Vec<Mail>) -> Result<Next> {
+    Ok(match next_in_line(project, mailroom, worker, inbox)? {
+        Next::Claim(_) if budget::day_is_spent(project, mailroom.state()?)? => Next::Nothing,
+        next => next,
+    })
+}
+
+fn next_in_line(project: &Project, mailroom: &Mailroom, worker: &Worker, mut inbox: Vec<Mail>) -> Result<Next> {
     let state = mailroom.state()?;
-    if state.of(worker).paused || worker.is_surplus {
+    if state.of(worker).paused || worker.is_surplus || fresh::awaits_restart(project, state, worker) {
         return Ok(Next::Nothing);
     }
     if mailroom.team().has_task_branches() {
@@ -57,6 +65,20 @@ pub(crate) fn next(project: &Project, mailroom: &Mailroom, worker: &Worker, mut 
         }
     }
     Ok(Next::Claim(alike))
+}
+
+/// Why an idle worker is given nothing, whatever waits, in words for its agent.
+pub(crate) fn why_nothing_new(project: &Project, worker: &Worker) -> Result<Option<&'static str>> {
+    let settings = &project.settings;
+    if settings.role(&worker.role.name).session == Session::Keep && settings.budget.day_tokens.is_none() {
+        return Ok(None);
+    }
+    let state = project.store.read_state()?;
+    if fresh::awaits_restart(project, &state, worker) {
+        return Ok(Some("your part is done, and a fresh agent takes the next task"));
+    }
+    Ok(budget::day_is_spent(project, &state)?
+        .then_some("today's budget is spent, and you are woken when there is more"))
 }
 
 /// By the card's priority, and then the oldest task, so that work under way finishes before new work starts. A subtask

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::activity::WorkerView;
+use super::budget::BudgetView;
 use super::item::Item;
 use super::project::Project;
 use super::snapshot::Snapshot;
@@ -58,6 +59,8 @@ pub(crate) struct Overview {
     pub(crate) tasks: Vec<TaskView>,
     pub(crate) delegations: Vec<DelegationView>,
     pub(crate) allowances: Vec<Allowance>,
+    /// If one is set.
+    pub(crate) budget: Option<BudgetView>,
     /// When it was taken.
     #[serde(skip)]
     pub(crate) now: Timestamp,
@@ -104,6 +107,7 @@ impl Overview {
             tasks,
             delegations: snapshot.state.delegations.iter().map(DelegationView::from).collect(),
             allowances: snapshot.state.allowances.clone(),
+            budget: BudgetView::of(project, &snapshot.state)?,
             now: snapshot.now,
         })
     }

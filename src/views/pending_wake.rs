@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::fresh;
 use super::mailbox;
 use super::pool;
 use super::project::Project;
@@ -29,6 +30,10 @@ pub(crate) fn patience(timing: &Timing) -> Duration {
 }
 
 pub(crate) fn of(project: &Project, mailroom: &Mailroom, worker: &Worker) -> Result<Option<PendingWake>> {
+    // Whatever there is for it, its successor finds.
+    if fresh::awaits_restart(project, mailroom.state()?, worker) {
+        return Ok(None);
+    }
     let own = mailroom.state()?.of(worker);
     let call = if own.has_news() {
         Call::News

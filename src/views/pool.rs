@@ -8,6 +8,7 @@ use crate::store::disk::Store;
 use crate::store::mailroom::read::Mailroom;
 use crate::time;
 
+use super::fresh;
 use super::project::Project;
 
 /// Whether the worker would take a task if it were woken. One whose agent is gone or does not react would not.
@@ -18,6 +19,9 @@ fn is_available(project: &Project, state: &State, worker: &Worker) -> bool {
     }
     if !project.store.is_up() {
         return Store::has_inbox(&worker.workspace.path);
+    }
+    if fresh::awaits_restart(project, state, worker) {
+        return false;
     }
     let watch = project.store.watch(worker);
     let is_put_off = watch

@@ -6,6 +6,7 @@ use std::path::Path;
 use crate::error::Result;
 use crate::format::packs;
 use crate::model::ids::HELPERS;
+use crate::model::profile::Profile;
 use crate::model::team::{Role, Worker};
 use crate::store::config::{ARTICLES, CONSTITUTION, SCRIPTS};
 use crate::store::files::{self, EntryKind};
@@ -25,6 +26,27 @@ pub(crate) fn of(project: &Project, role: &Role) -> Result<String> {
         parts.push(packs::HANDING_ON.into());
     }
     Ok(text::join(parts.iter().map(|part| part.trim()), "\n\n"))
+}
+
+/// An agent's first prompt.
+///
+/// The texts are passed whole: they may be in no commit yet, and a client asks before it reads outside its worktree.
+pub(crate) fn first(project: &Project, worker: &Worker, profile: &Profile) -> Result<String> {
+    let Worker { name, role, .. } = worker;
+    let colleagues = if role.is_pool() {
+        format!(" You work as {name}; others in this role take other tasks.")
+    } else {
+        String::new()
+    };
+    let introduction =
+        format!("You are the {} of this team.{colleagues} Your constitution and your role follow.", role.name);
+    let parts = [
+        Some(introduction),
+        Some(of(project, &worker.role)?),
+        profile.advice.clone(),
+        Some("Begin now: run ready_for_next.sh.".into()),
+    ];
+    Ok(text::join(parts.iter().flatten().map(|part| part.trim()), "\n\n"))
 }
 
 /// Whether the worker's worktree has the two files as the main checkout has them.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
+use super::budget::{Budgets, Overrun};
 use super::project::Project;
 use crate::error::Result;
 use crate::format::board::{Board, BoardRow};
@@ -11,6 +12,7 @@ use crate::model::claim::Claim;
 use crate::model::ids::TaskId;
 use crate::model::ids::TaskRef;
 use crate::model::mail::Mail;
+use crate::model::message::Hold;
 use crate::model::remedy::Remedy;
 use crate::model::request::{Request, Topic};
 use crate::model::state::State;
@@ -68,6 +70,7 @@ pub(crate) struct Snapshot<'p> {
     pub(crate) orphans: Vec<Mail>,
     pub(crate) questions: Vec<Request>,
     pub(crate) leftovers: Vec<Leftover>,
+    pub(crate) overruns: Vec<Overrun>,
     pub(crate) queues: Vec<Queue<'p>>,
     /// A killed process left a transaction for the next one to finish, so the files may be between two states.
     pub(crate) interrupted: bool,
@@ -92,6 +95,7 @@ impl<'p> Snapshot<'p> {
         Ok(Self {
             now: project.now(),
             state: mailroom.state()?.clone(),
+            overruns: Budgets::read(project, mailroom.state()?)?.overruns(&board, project.now()),
             waiting: board.rows.iter().filter(|row| store.is_waiting(row)).map(|row| row.task.id.clone()).collect(),
             board,
             outbox: mailroom.outbox()?,
@@ -156,6 +160,10 @@ impl<'p> Snapshot<'p> {
             Some(queue) => question.tasks_during(&queue.claim),
             None => question.tasks.clone(),
         }
+    }
+
+    pub(crate) fn held_for_budget(&self, task: &TaskRef) -> Option<&Mail> {
+        self.held.iter().find(|mail| mail.message.hold() == Some(Hold::Budget) && mail.message.carries(task))
     }
 
     pub(crate) fn has_work(&self) -> bool {

@@ -8,6 +8,7 @@ use super::snapshot::Snapshot;
 use super::task_refs::HandEdit;
 use super::tasks::{self, TaskView};
 use super::timeline::{self, Subject};
+use super::usage::TaskCost;
 use crate::error::Result;
 use crate::model::event::Event;
 use crate::model::ids::{CommitId, OPERATOR, RoleName};
@@ -27,6 +28,7 @@ pub(crate) struct TaskReport {
     /// Its subtasks' too.
     #[serde(flatten)]
     pub(crate) evidence: Evidence,
+    pub(crate) usage: TaskCost,
     /// Its own history.
     #[serde(skip)]
     pub(crate) events: Vec<Event>,
@@ -97,6 +99,7 @@ impl TaskReport {
             parts: tasks::describe(project, snapshot, &project.store.subtasks(task)?)?,
             commits,
             evidence,
+            usage: TaskCost::of(project, task)?,
             events,
         })
     }

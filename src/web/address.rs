@@ -7,6 +7,7 @@ pub(super) enum Page {
     Board,
     Attention,
     Landing,
+    Usage,
     Task(String),
     Role(String),
     Message(String),
@@ -18,6 +19,7 @@ impl Page {
         match path {
             "/attention" => Self::Attention,
             "/landing" => Self::Landing,
+            "/usage" => Self::Usage,
             "/task" => Self::Task(id.into()),
             "/role" => Self::Role(id.into()),
             "/message" => Self::Message(id.into()),
@@ -30,6 +32,7 @@ impl Page {
             Self::Board => ("/", ""),
             Self::Attention => ("/attention", ""),
             Self::Landing => ("/landing", ""),
+            Self::Usage => ("/usage", ""),
             Self::Task(id) => ("/task", id),
             Self::Role(id) => ("/role", id),
             Self::Message(id) => ("/message", id),
@@ -56,6 +59,8 @@ pub(super) struct Query {
     pub(super) state: String,
     pub(super) under: String,
     pub(super) lane: String,
+    /// The period of the usage page, such as `7d`.
+    pub(super) since: String,
     /// How many of a long list to pass over.
     pub(super) from: usize,
     /// A review shows the whole change, even where there was an earlier one.

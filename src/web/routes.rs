@@ -17,6 +17,7 @@ use super::form::Fields;
 use super::views::view::View;
 use super::{guard, views};
 use crate::error::{Error, Result};
+use crate::ops::metering;
 use crate::store::disk::Store;
 use crate::text;
 use crate::views::project::Project;
@@ -30,6 +31,7 @@ pub(super) fn router(app: Arc<App>) -> Router {
         .route("/", get(page))
         .route("/attention", get(page))
         .route("/landing", get(page))
+        .route("/usage", get(page))
         .route("/sheet", get(page))
         .route("/task", get(page))
         .route("/role", get(page))
@@ -56,6 +58,7 @@ const STYLES: &str = concat!(
     include_str!("assets/board.css"),
     include_str!("assets/pages.css"),
     include_str!("assets/review.css"),
+    include_str!("assets/usage.css"),
     include_str!("assets/diff.css")
 );
 
@@ -89,6 +92,7 @@ async fn pulse(State(app): State<Arc<App>>) -> String {
 
 fn render(app: &App, path: &str, query: &address::Query) -> Result<Response> {
     let project = Project::open(&app.root)?;
+    metering::catch_up(&project, &|_| {});
     let snapshot = Snapshot::take(&project)?;
     let is_sheet = path == "/sheet";
     let page = if is_sheet { Page::at(&query.then, &query.then_id) } else { Page::at(path, &query.id) };

@@ -10,7 +10,7 @@ use crate::model::ids::WorkerName;
 use crate::text;
 use crate::views::identity;
 
-/// Release a held handoff, or accept what an Attention item reports
+/// Release a held handoff, grant more tokens, or accept what an Attention item reports
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl approve login search\n  swarmctl approve 50_20260101T120000Z_000007")]
 pub(super) struct Approve {

@@ -22,6 +22,7 @@ mod status;
 mod swarm;
 mod task;
 mod task_list;
+mod usage;
 
 use clap::{CommandFactory, Parser};
 
@@ -61,6 +62,7 @@ enum Command {
     Queue(queue::Queue),
     Show(queue::Show),
     Log(log::Log),
+    Usage(usage::Usage),
     Approve(decide::Approve),
     Retry(decide::Retry),
     Skip(decide::Skip),
@@ -108,6 +110,7 @@ pub(super) fn main(programs: fn() -> Vec<clap::Command>) -> Exit {
         Command::Queue(args) => args.run(),
         Command::Show(args) => args.run(),
         Command::Log(args) => args.run(),
+        Command::Usage(args) => args.run(),
         Command::Approve(args) => args.run(),
         Command::Retry(args) => args.run(),
         Command::Skip(args) => args.run(),

@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 
 use super::common::{self, Format};
-use super::evidence;
+use super::{evidence, usage};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::git::DiffForm;
+use crate::ops::metering;
 use crate::text;
 use crate::views::snapshot::Snapshot;
 use crate::views::task_diff::{self, Span};
@@ -24,6 +25,7 @@ pub(super) struct Show {
 impl Show {
     pub(super) fn run(self) -> Exit {
         let project = common::project()?;
+        metering::catch_up(&project, &|_| {});
         let report = TaskReport::of(
             &project,
             &Snapshot::take(&project)?,
@@ -78,6 +80,7 @@ fn print(report: &TaskReport, now: Timestamp) {
         out::section("Commits", &commits.join("\n"));
     }
     evidence::print(&report.evidence, now);
+    usage::print_cost(&report.usage);
 }
 
 #[derive(clap::Args)]

@@ -5,10 +5,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::common::{self, Format};
+use super::usage;
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
 use crate::model::remedy::Remedy;
+use crate::ops::metering;
 use crate::text;
 use crate::views::activity::Activity;
 use crate::views::item::Item;
@@ -36,6 +38,7 @@ impl Status {
         common::warn(&project);
         let mut last = String::new();
         loop {
+            metering::catch_up(&project, &out::note);
             let overview = Overview::take(&project)?;
             let now = serde_json::to_string(&overview).unwrap_or_default();
             match (self.format.json, self.watch) {
@@ -72,7 +75,9 @@ fn style(state: Activity) -> anstyle::Style {
 }
 
 fn print_workers(overview: &Overview) {
-    let mut table = Table::new(&["ROLE…", "STATE", "TASK…", "AGE", "QUEUED", "PROGRESS"]);
+    let has_context = overview.workers().any(|view| view.context.is_some());
+    let context: &[&str] = if has_context { &["CONTEXT"] } else { &[] };
+    let mut table = Table::new(&[&["ROLE…", "STATE", "TASK…", "AGE", "QUEUED"], context, &["PROGRESS"]].concat());
     for view in overview.workers() {
         let progress = view.progress.as_ref().map(|progress| progress.summary()).unwrap_or_default();
         let cells = [
@@ -81,19 +86,23 @@ fn print_workers(overview: &Overview) {
             text::join(&view.tasks, ", "),
             out::age(view.since, overview.now),
             if view.worker.as_str() == view.role.as_str() { view.queued.to_string() } else { String::new() },
-            progress,
         ];
-        table.add(style(view.state), cells);
+        let fill = has_context.then(|| view.context.map(|fill| fill.to_string()).unwrap_or_default());
+        table.add(style(view.state), cells.into_iter().chain(fill).chain([progress]));
     }
     table.print();
 
-    let reasons: Vec<_> = overview.workers().filter_map(|view| Some((view, view.reason.as_ref()?))).collect();
+    let mut reasons = Vec::new();
+    for view in overview.workers() {
+        reasons.extend(view.reason.clone().map(|reason| (view, reason, view.next.clone())));
+        reasons.extend(view.describe_outdated().map(|why| (view, why, Some(Remedy::Restart(view.worker.clone())))));
+    }
     if !reasons.is_empty() {
         out::say("");
     }
-    for (view, reason) in reasons {
+    for (view, reason, next) in reasons {
         out::wrapped(out::PLAIN, 0, 2, &format!("{}: {reason}.", view.worker));
-        if let Some(remedy) = &view.next {
+        if let Some(remedy) = next {
             print_command(remedy);
         }
     }
@@ -159,6 +168,9 @@ fn print_tasks(overview: &Overview) {
         if overview.daemon.running { "The daemon is running." } else { "No daemon is running, so no agent is woken." };
     out::say("");
     out::wrapped(out::DIM, 0, 0, &format!("{} under way. {daemon}", text::count(open, "task")));
+    if let Some(budget) = &overview.budget {
+        usage::print_budget(budget);
+    }
     if let Some(TrunkView { trunk, upstream: Some(upstream), behind: behind @ 1.. }) = &overview.trunk {
         let sentence = format!(
             "{} is {} behind {upstream}, and new tasks start from it as it is.",
@@ -219,7 +231,9 @@ pub(super) struct Attention {
 
 impl Attention {
     pub(super) fn run(self) -> Exit {
-        let Overview { attention: items, now, .. } = Overview::take(&Project::here()?)?;
+        let project = Project::here()?;
+        metering::catch_up_for_budget(&project, &out::note);
+        let Overview { attention: items, now, .. } = Overview::take(&project)?;
         match (self.format.json, items.is_empty()) {
             (true, _) => out::json(&items),
             (false, true) => out::say("Nothing needs you."),

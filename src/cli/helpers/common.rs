@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::error::Result;
+use crate::error::{Result, tolerate};
 use crate::model::team::Worker;
 use crate::ops::claims::{self, Closed};
 use crate::ops::swarm;
+use crate::views::mailbox;
 use crate::views::project::Project;
 
 pub(super) const MEND: &str = "Run `swarmctl doctor --fix`, which loses nothing, then run ready_for_next.sh.";
@@ -38,7 +39,19 @@ pub(super) fn print_outlook(project: &Project, worker: &Worker) {
     if outlook.has_news && !outlook.mail_waits {
         out::note("NOTICE: there is word for you. Run ready_for_next.sh to read it.");
     }
-    out::say(if outlook.mail_waits { "MAIL_WAITING" } else { "NO_TASK" });
+    if outlook.mail_waits {
+        out::say("MAIL_WAITING");
+    } else {
+        print_no_task(project, worker);
+    }
+}
+
+/// With the reason, where there may be mail that it is not given.
+pub(super) fn print_no_task(project: &Project, worker: &Worker) {
+    if let Some(Some(why)) = tolerate(mailbox::why_nothing_new(project, worker), "find why nothing is claimed") {
+        out::note(&format!("NOTICE: {why}. End your turn."));
+    }
+    out::say("NO_TASK");
 }
 
 pub(super) fn invalid_mode() -> Exit {

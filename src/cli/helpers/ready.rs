@@ -11,9 +11,11 @@ use crate::format::message;
 use crate::model::claim::Misfit;
 use crate::model::flow::Directions;
 use crate::model::notice::{Notice, NoticeKind};
+use crate::model::team::Worker;
 use crate::views::briefing::Briefing;
 use crate::views::identity;
 use crate::views::outline::Split;
+use crate::views::project::Project;
 use crate::{text, time};
 
 /// Claim the next task or batch, or resume the current one; merge it, and print it
@@ -28,7 +30,7 @@ pub(crate) fn run(_: Args) -> Exit {
     for notice in &received.notices {
         print_notice(notice);
     }
-    let exit = print_found(&received.found);
+    let exit = print_found(&project, worker, &received.found);
     if !out::is_closed() {
         tolerate(ready::acknowledge(&project, worker, &received), "mark notices as read, so they are printed again");
     }
@@ -47,9 +49,9 @@ fn print_notice(notice: &Notice) {
     out::say(&format!("{token}: {}{instruction}", text::hang(&notice.text)));
 }
 
-fn print_found(found: &Found) -> Exit {
+fn print_found(project: &Project, worker: &Worker, found: &Found) -> Exit {
     match found {
-        Found::NoTask => out::say("NO_TASK"),
+        Found::NoTask => common::print_no_task(project, worker),
         Found::Held(paths) => {
             let instruction = "End your turn; you will be woken once the operator has decided.";
             return common::stop(

@@ -1,9 +1,10 @@
-//! The daemon, and whether each pane's input box is recognised.
+//! The daemon, whether each pane's input box is recognised, and whether each agent's tokens are counted.
 
 use super::examination::{Examination, Health};
 use crate::agents::client::Sight;
 use crate::error::Result;
 use crate::ops::daemon_control;
+use crate::views::budget::BudgetView;
 use crate::views::live::DEAD_DAEMON;
 use crate::views::panes::{self, Panes, Seen};
 
@@ -46,6 +47,14 @@ pub(super) fn panes(exam: &mut Examination) -> Result<()> {
         {
             exam.report("panes", Health::Note, format!("{role} is unguarded until it commits: {why}"), None);
         }
+    }
+    Ok(())
+}
+
+pub(super) fn budget(exam: &mut Examination) -> Result<()> {
+    let budget = BudgetView::of(exam.project, &exam.project.store.read_state()?)?;
+    for unmeasured in budget.iter().flat_map(|budget| &budget.unmeasured) {
+        exam.report("budget", Health::Note, unmeasured.to_string(), None);
     }
     Ok(())
 }

@@ -21,5 +21,8 @@ pub(crate) fn examine(project: &Project, mode: Mode, say: Sink) -> Vec<Diagnosis
     exam.area("queues", "every message is in its place", queues::examine);
     exam.area("daemon", "running", live::daemon);
     exam.area("panes", "no agent is started", live::panes);
+    if project.settings.budget.is_set() {
+        exam.area("budget", "no worker is known to go unmeasured", live::budget);
+    }
     exam.findings
 }

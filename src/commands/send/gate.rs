@@ -20,11 +20,13 @@ use crate::model::task::Task;
 use crate::model::team::Actor;
 use crate::ops::checks::{self, EarlierPass, Run};
 use crate::ops::gate::Case;
+use crate::ops::metering;
 use crate::ops::subtasks;
 use crate::ops::workspace::Yield;
 use crate::rules::judge::{Finding, Verdict};
 use crate::text;
 use crate::views::authored::AuthoredChanges;
+use crate::views::budget::Budgets;
 use crate::views::{mailbox, progress};
 
 /// A handoff on its way through the gate.
@@ -137,7 +139,7 @@ impl<'a> Candidate<'a> {
         Ok(Passed {
             events: self.case.enforce(&verdicts, sink)?,
             runs,
-            held: self.hold(looping.as_ref()),
+            held: self.hold(looping.as_ref()).or(self.budget_hold()?),
             commits: self.authored.plain_commits_since(mailbox::resolve(&workspace.repo, claim.base())?.as_ref())?,
             new_work: self.authored.commits().next().map(|_| head.clone()),
             touched: self.touched()?,
@@ -323,6 +325,19 @@ impl<'a> Candidate<'a> {
             "the operator decides what becomes of a result that did not pass.".into()
         };
         Some((hold, why))
+    }
+
+    /// Any other hold goes first, and Attention then shows the budget beside it.
+    fn budget_hold(&self) -> Result<Option<(Hold, String)>> {
+        let Sending { project, sink, .. } = self.sending;
+        metering::catch_up_for_budget(project, sink);
+        // The operator may have granted more while the checks ran.
+        let state = project.store.read_state()?;
+        let budgets = Budgets::read(project, &state)?;
+        let why = self.keys().iter().find_map(|task| {
+            Some(format!("{} is past its budget ({}).", task.name, budgets.overrun_of(task)?.balance))
+        });
+        Ok(why.map(|why| (Hold::Budget, why)))
     }
 
     fn touched(&self) -> Result<BTreeSet<String>> {

@@ -22,6 +22,7 @@ use crate::ops::deliver::{self, Courier};
 use crate::ops::sink::Sink;
 use crate::ops::{checkpoint, post, task_branch, transact, workspace};
 use crate::store::mailroom::moves::Destination;
+use crate::store::migrations::SECOND_FORMAT;
 use crate::store::tx::Tx;
 use crate::text;
 use crate::views::project::Project;
@@ -224,6 +225,9 @@ fn post_with_copies(
     held: Option<&(Hold, String)>,
 ) -> Result<(Mail, Vec<PathBuf>)> {
     let Sending { worker, options, draft, .. } = sending;
+    if matches!(held, Some((Hold::Budget, _))) {
+        tx.require_format(SECOND_FORMAT)?;
+    }
     if let (Some((hold, _)), Some(handoff)) = (held, message.handoff_mut()) {
         handoff.hold = Some(*hold);
         handoff.copies_to = copies.to_vec();

@@ -193,7 +193,11 @@ impl Tx<'_> {
             }
             if let Some(worker) = worker {
                 let file = Self::claimed_file(worker, &mail.path);
-                self.state.of_mut(worker).claim.retain(|item| item.file != file);
+                let own = self.state.of_mut(worker);
+                own.claim.retain(|item| item.file != file);
+                if own.claim.is_empty() {
+                    own.stints.end(self.now);
+                }
             }
         }
         self.arrive(&path, to)
@@ -314,7 +318,9 @@ impl Tx<'_> {
                     start: mail.message.start.clone(),
                     unknown: UnknownFields::new(),
                 };
-                self.state.of_mut(worker).claim.push(item);
+                let own = self.state.of_mut(worker);
+                own.claim.push(item);
+                own.stints.claim(&mail.message, self.now);
             }
             _ => {}
         }

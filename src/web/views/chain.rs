@@ -27,6 +27,7 @@ fn doing(view: &View, worker: &WorkerView) -> Markup {
         @if let Some(progress) = progress {
             p.progress { @if progress.is_empty() { "No changes yet" } @else { (progress) } }
         }
+        @if let Some(fill) = worker.context { p.progress.nearly-full[fill.is_nearly_full()] { "Context " (fill) } }
         @if let Some(reason) = &worker.reason { p.reason { (parts::sentence(&text::excerpt(reason, 200))) } }
         @if let Some(row) = worker.pane_end().last() { p.pane-end title="The last line of its pane" { (text::excerpt(row, 80)) } }
         @if let Some(own) = paused_by_name { (view.button("resume", own.name.as_str(), "", resume(own))) }

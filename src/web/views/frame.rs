@@ -39,6 +39,7 @@ fn navigation(view: &View) -> Markup {
             (link(Page::Board, "", "b", "Board", 0))
             (link(Page::Attention, "", "a", "Attention", view.overview.attention.len()))
             (link(Page::Landing, "", "l", "Landing", view.to_land().len()))
+            (link(Page::Usage, "", "u", "Usage", 0))
             (link(Page::Role(chat.to_string()), "#chat", "c", "Chat", view.unread.len()))
         }
     }

@@ -18,7 +18,7 @@ use crate::web::address::Page;
 const PHASES: [&str; 3] = ["queued", "working", "waiting"];
 const MAX_EVENTS: usize = 500;
 
-fn length(length: Duration) -> String {
+pub(super) fn length(length: Duration) -> String {
     match length.as_secs() {
         _ if length.is_zero() => "–".into(),
         0 => "<1s".into(),

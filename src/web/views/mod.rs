@@ -24,6 +24,7 @@ mod role;
 mod runs;
 mod sheets;
 mod task;
+mod usage;
 pub(super) mod view;
 
 pub(super) use frame::{frame, not_found, trouble};
@@ -38,6 +39,7 @@ pub(super) fn content(view: &View) -> Result<Content> {
         Page::Board => board::page(view),
         Page::Attention => Ok(attention::page(view)),
         Page::Landing => landing::page(view),
+        Page::Usage => usage::page(view),
         Page::Task(name) => task::page(view, name),
         Page::Role(name) => role::page(view, name),
         Page::Message(id) => message::page(view, id),

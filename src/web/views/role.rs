@@ -8,6 +8,7 @@ use super::{attention, chat};
 use crate::error::{Error, Result};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::MessageKind;
+use crate::model::remedy::Remedy;
 use crate::model::team::Worker;
 use crate::text;
 use crate::views::activity::WorkerView;
@@ -79,6 +80,14 @@ fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
             @if let Some(reason) = &role.reason {
                 dt { "Note" }
                 dd { p { (parts::sentence(reason)) "." } @if let Some(next) = &role.next { (parts::command(&next.to_string())) } }
+            }
+            @if let Some(fill) = role.context {
+                dt { "Context" }
+                dd { (text::grouped(fill.tokens)) " tokens" @if let Some(window) = fill.window { ", " (fill) " of " (text::grouped(window.get())) } }
+            }
+            @if let Some(why) = role.describe_outdated() {
+                dt { "Out of date" }
+                dd { p { (parts::sentence(&why)) "." } (parts::command(&Remedy::Restart(worker.name.clone()).to_string())) }
             }
             @if let Some(why) = role.pane.as_ref().and_then(|_| panes::unguarded(view.project, worker)) {
                 dt { "Unguarded" }

@@ -6,7 +6,7 @@ use super::cards::{self, Cards};
 use super::diff::Changes;
 use super::parts::{self, panel};
 use super::view::{Content, View};
-use super::{attention, decision, evidence, history, landing, plan};
+use super::{attention, decision, evidence, history, landing, plan, usage};
 use crate::error::Result;
 use crate::git::DiffForm;
 use crate::model::remedy::Remedy;
@@ -181,6 +181,7 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
                 (evidence::overrides(view, &report.evidence))
                 (evidence::comments(view, &report.evidence))
                 div.stack #changes tabindex="-1" data-keep { @if !view.query.has_diff { (changes(view, &task, &report)?) } }
+                (usage::of_task(view, &report.usage))
                 (history::panels(view, &report.events)?)
             }
         }

@@ -1,0 +1,58 @@
+//! Whether a worker's agent is to be replaced: after its task, or since what it was started with has changed.
+
+use serde::Serialize;
+
+use super::project::Project;
+use super::{panes, prompts};
+use crate::error::{Result, tolerate};
+use crate::model::settings::Session;
+use crate::model::state::State;
+use crate::model::team::Worker;
+use crate::store::panes::{Hindrance, Recipe};
+use crate::text;
+
+/// Whether the agent has had its one task, and the daemon is there to start a fresh one. Until then it claims nothing.
+pub(crate) fn awaits_restart(project: &Project, state: &State, worker: &Worker) -> bool {
+    let store = &project.store;
+    let own = state.of(worker);
+    project.settings.role(&worker.role.name).session == Session::Task
+        && own.claim.is_empty()
+        && store.is_up()
+        && store.started(worker).is_some_and(|started| Some(started.at) < own.stints.last_task_ended())
+        && store.daemon_is_running()
+        && !matches!(store.watch(worker).hindrance, Some((Hindrance::Dead, _)))
+}
+
+/// What an agent would be started with now.
+pub(crate) fn recipe(project: &Project, worker: &Worker) -> Result<Recipe> {
+    let own = project.settings.role(&worker.role.name);
+    let profile = panes::profile(project, worker);
+    let arguments = (&profile.command, &profile.env, &own.args, &own.env, own.permissions.to_string());
+    Ok(Recipe {
+        prompt: text::digest(prompts::first(project, worker, &profile)?),
+        model: own.model.clone(),
+        arguments: text::digest(serde_json::json!(arguments).to_string()),
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Ingredient {
+    Prompt,
+    Model,
+    /// With its client, its permissions and its variables.
+    Arguments,
+}
+
+/// What has changed since the worker's agent was started.
+pub(crate) fn outdated(project: &Project, worker: &Worker) -> Vec<Ingredient> {
+    let Some(then) = project.store.started(worker).and_then(|started| started.recipe) else { return Vec::new() };
+    let Some(now) = tolerate(recipe(project, worker), "read a role's prompt") else { return Vec::new() };
+    let compared = [
+        (Ingredient::Prompt, then.prompt == now.prompt),
+        (Ingredient::Model, then.model == now.model),
+        (Ingredient::Arguments, then.arguments == now.arguments),
+    ];
+    compared.into_iter().filter(|(_, is_same)| !is_same).map(|(ingredient, _)| ingredient).collect()
+}
