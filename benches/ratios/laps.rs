@@ -4,7 +4,10 @@ use std::fs;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use serde_json::{Value, json};
+
 use crate::project::{CODER, Kind, LEAD, NO_HOOKS, Project, time};
+use crate::transcript;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lap {
@@ -12,6 +15,8 @@ pub enum Lap {
     Handoff,
     /// Only the commits of a handoff, for a project with no swarm.
     Commits,
+    /// One turn of a Claude Code agent that holds a task.
+    Turn,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,12 +35,16 @@ pub enum Step {
     Merge,
     Status,
     Send,
+    TurnEndHook,
+    /// With a new reply to count.
+    CountingEditHook,
 }
 
 impl Step {
     pub fn lap(self, kind: Kind) -> Lap {
         match self {
             _ if !kind.has_swarm() => Lap::Commits,
+            _ if kind.transcript_bytes().is_some() => Lap::Turn,
             Self::BareCommit | Self::IdleHooksCommit | Self::Commit => Lap::Handoff,
             Self::BareMerge | Self::Merge | Self::Status | Self::Send => Lap::Handoff,
             _ => Lap::Notes,
@@ -51,6 +60,7 @@ impl Lap {
             Self::Notes => notes(project, timed),
             Self::Handoff => handoff(project, timed),
             Self::Commits => commits(project, timed),
+            Self::Turn => turn(project, timed),
         }
         times
     }
@@ -74,18 +84,41 @@ fn notes(project: &Project, timed: Timed) {
     project.run(LEAD, DELIVER);
     timed(Step::ClaimNote, &mut coder("ready_for_next"), "Look at this");
     timed(Step::RevParse, &mut coder("git rev-parse HEAD"), "");
-    let edit = serde_json::json!({
-        "hook_event_name": "PreToolUse",
-        "cwd": project.dir(CODER),
-        "tool_name": "Edit",
-        "tool_input": { "file_path": project.dir(CODER).join("src/0/0/0.txt"), "old_string": "a", "new_string": "b" },
-    });
-    timed(Step::EditHook, coder("swarm_hook claude").stdin(project.input(&edit.to_string())), "");
+    timed(Step::EditHook, &mut hook(project, &edit(project)), "");
     timed(Step::Done, &mut coder("done_with_current"), "COMPLETED");
     timed(Step::RevParse, &mut coder("git rev-parse HEAD"), "");
     send_note();
     timed(Step::DeliverAndClaimNote, &mut coder("ready_for_next"), "Look at this");
     project.run(CODER, "done_with_current");
+}
+
+fn hook(project: &Project, payload: &Value) -> Command {
+    let mut command = project.command(CODER, "swarm_hook claude");
+    command.stdin(project.input(&payload.to_string()));
+    command
+}
+
+fn edit(project: &Project) -> Value {
+    json!({
+        "hook_event_name": "PreToolUse",
+        "cwd": project.dir(CODER),
+        "tool_name": "Edit",
+        "tool_input": { "file_path": project.dir(CODER).join("src/0/0/0.txt"), "old_string": "a", "new_string": "b" },
+    })
+}
+
+/// A reply comes before each hook.
+fn turn(project: &Project, timed: Timed) {
+    let file = transcript::path(project);
+    if project.kind != Kind::UnreadTranscript {
+        let mut payload = edit(project);
+        payload["transcript_path"] = json!(file);
+        transcript::add_reply(project);
+        timed(Step::CountingEditHook, &mut hook(project, &payload), "");
+    }
+    timed(Step::RevParse, &mut project.command(CODER, "git rev-parse HEAD"), "");
+    transcript::add_reply(project);
+    timed(Step::TurnEndHook, &mut hook(project, &json!({ "hook_event_name": "Stop", "transcript_path": file })), "");
 }
 
 fn stage(project: &Project, role: &str) {

@@ -6,6 +6,7 @@ mod history;
 mod laps;
 mod project;
 mod rows;
+mod transcript;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -39,8 +40,13 @@ fn main() {
     let (large, small): (Vec<_>, Vec<_>) = plan.into_iter().partition(|(kind, _)| *kind == Kind::Large);
     for (plan, rounds) in [(small, 64), (large, 15)] {
         let projects = measure(&plan, rounds, &mut samples);
+        let (talking, others): (Vec<_>, Vec<_>) =
+            projects.values().partition(|project| project.kind.transcript_bytes().is_some());
+        for project in talking {
+            transcript::check_count(project);
+        }
         if is_wanted(rows::MEMORY) {
-            let swarms = projects.values().filter(|project| project.kind.has_swarm());
+            let swarms = others.into_iter().filter(|project| project.kind.has_swarm());
             peak = swarms.map(laps::peak_memory).fold(peak, Option::max);
         }
     }
@@ -78,6 +84,9 @@ fn warmed_up(kind: Kind, plan: &[(Kind, Lap)]) -> Project {
     let project = Project::new(kind);
     if kind == Kind::Aged {
         history::add(&project);
+    }
+    if let Some(bytes) = kind.transcript_bytes() {
+        transcript::begin(&project, bytes);
     }
     plan.iter().filter(|(planned, _)| *planned == kind).for_each(|(_, lap)| drop(lap.run(&project)));
     // What the set-up left unwritten would otherwise be charged to the first fsync that meets it.

@@ -26,6 +26,12 @@ pub enum Kind {
     Aged,
     /// 50,000 files and two roles.
     Large,
+    /// Like `Fresh`, and the coder has a task and a transcript of 10 kB.
+    ShortTranscript,
+    /// One of 100 MB, which has been read up to the present turn.
+    LongTranscript,
+    /// One of 100 MB that nothing has read yet.
+    UnreadTranscript,
     /// 100 files and no swarm, with one hook that does nothing.
     Prek,
     Lefthook,
@@ -37,7 +43,15 @@ impl Kind {
         match self {
             Self::Prek => Some(("prek", ".pre-commit-config.yaml", PREK)),
             Self::Lefthook => Some(("lefthook", "lefthook.yml", LEFTHOOK)),
-            Self::Fresh | Self::Aged | Self::Large => None,
+            _ => None,
+        }
+    }
+
+    pub fn transcript_bytes(self) -> Option<usize> {
+        match self {
+            Self::ShortTranscript => Some(10_000),
+            Self::LongTranscript | Self::UnreadTranscript => Some(100_000_000),
+            _ => None,
         }
     }
 

@@ -2,7 +2,9 @@
 
 use crate::Samples;
 use crate::laps::{Lap, Step};
-use crate::project::Kind::{self, Aged, Fresh, Large, Lefthook, Prek};
+use crate::project::Kind::{
+    self, Aged, Fresh, Large, Lefthook, LongTranscript, Prek, ShortTranscript, UnreadTranscript,
+};
 
 pub const MEMORY: &str = "a helper's peak memory";
 const MOST_MEGABYTES: f64 = 20.0;
@@ -63,6 +65,19 @@ pub fn all() -> Vec<Row> {
     rows.push(idle_hooks("50,000 files: ", Large));
     for (name, step) in STEPS.map(|(name, step, ..)| (name, step)).into_iter().chain([("`status`", Step::Status)]) {
         rows.push(row(format!("100,000 messages: {name}"), (Aged, step), "a fresh project", (Fresh, step), 1.3));
+    }
+    let work = "`swarm_hook` on an edit, with a transcript to count".into();
+    let floor = (ShortTranscript, Step::RevParse);
+    rows.push(row(work, (ShortTranscript, Step::CountingEditHook), floor_name(floor.1), floor, 2.5));
+    for (kind, name) in [(LongTranscript, "100 MB transcript"), (UnreadTranscript, "100 MB transcript, all unread")] {
+        let work = format!("{name}: the end-of-turn hook");
+        rows.push(row(
+            work,
+            (kind, Step::TurnEndHook),
+            "a small transcript",
+            (ShortTranscript, Step::TurnEndHook),
+            1.3,
+        ));
     }
     rows
 }

@@ -30,14 +30,24 @@ fn explain(message: &str) -> String {
     format!("unknown {what} '{}'{}", text::excerpt(typed, 60), text::suggest(typed, quoted))
 }
 
+/// Most models have a dot in their name, which TOML takes for the start of another table.
+fn unquoted_model(line: &str) -> Option<String> {
+    let (name, _) = line.trim().strip_prefix("[prices.")?.split_once(']')?;
+    (name.contains('.') && !name.contains(['"', '\'']))
+        .then(|| format!("a model's name with a dot needs quotes: [prices.\"{name}\"]"))
+}
+
 pub(crate) fn line_at(source: &str, offset: usize) -> usize {
     source.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
 }
 
 pub(crate) fn parse(source: &str, roster: &Roster) -> Result<Settings, Fault> {
     let line = |offset| line_at(source, offset);
-    let settings = read(source, roster)
-        .map_err(|error| Fault { line: error.span().map(|span| line(span.start)), text: explain(error.message()) })?;
+    let settings = read(source, roster).map_err(|error| {
+        let line = error.span().map(|span| line(span.start));
+        let written = line.and_then(|line| source.lines().nth(line - 1));
+        Fault { line, text: written.and_then(unquoted_model).unwrap_or_else(|| explain(error.message())) }
+    })?;
     let flaw = unknown_role(&settings, roster)
         .or_else(|| crowded_worktree(&settings, roster))
         .or_else(|| routes::read(&settings, roster).err())

@@ -75,7 +75,9 @@ impl<'de> Deserialize<'de> for Dollars {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         match f64::deserialize(input) {
             Ok(dollars) if dollars.is_finite() && dollars >= 0.0 => Ok(Self(dollars)),
-            _ => Err(serde::de::Error::custom("a price is a number of dollars for a million tokens, such as 3.0")),
+            _ => Err(serde::de::Error::custom(
+                "a model needs `input` and `output`, and each price is a number of dollars such as 3.0",
+            )),
         }
     }
 }

@@ -48,9 +48,6 @@ pub(crate) fn watch(project: &Project, worker: &Worker, payload: &Payload, sink:
 /// Notes what is due as done, so that two hooks at once do not both do it.
 fn take_due(project: &Project, worker: &Worker, payload: &Payload, transcript: &mut Transcript) -> Result<Option<Due>> {
     let fill = fill::of_transcript(project, worker, transcript);
-    if fill.is_none_or(Fill::has_room_again) {
-        transcript.checkpoint = Precaution::None;
-    }
     let Some(fill) = fill.filter(|fill| fill.is_nearly_full() && transcript.checkpoint != Precaution::Told) else {
         return Ok(None);
     };

@@ -14,9 +14,10 @@ use crate::model::event::{Event, EventKind};
 use crate::model::meter::Meter;
 use crate::model::notice::AlertKind;
 use crate::model::team::Worker;
-use crate::model::transcript::{Request, RequestKind, Transcript};
-use crate::model::usage::{Amount, Entry};
+use crate::model::transcript::{Precaution, Request, RequestKind, Transcript};
+use crate::model::usage::{Amount, Entry, Fill};
 use crate::store::migrations::SECOND_FORMAT;
+use crate::views::fill;
 use crate::views::project::Project;
 
 /// With sums for more tasks than this, a meter drops those that have left the board.
@@ -121,6 +122,9 @@ impl Counting<'_> {
         let reading = transcript::read_on(transcript, moment, self.now);
         let mut entries: Vec<_> = reading.requests.iter().filter_map(|request| self.entry(meter, request)).collect();
         transcript.has_counts |= !reading.requests.is_empty();
+        if fill::of_transcript(self.project, self.worker, transcript).is_none_or(Fill::has_room_again) {
+            transcript.checkpoint = Precaution::None;
+        }
         let mut fault = reading.fault;
         if moment == Moment::TurnEnd && !reading.is_put_off {
             transcript.turns += 1;

@@ -32,6 +32,9 @@ mod operator;
 mod stops;
 mod terminal;
 
+// Tokens, budgets and contexts.
+mod usage;
+
 // A live swarm.
 mod live;
 

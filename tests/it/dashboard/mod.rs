@@ -14,6 +14,7 @@ mod pages;
 mod review;
 mod sheets;
 mod stale;
+mod usage;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};

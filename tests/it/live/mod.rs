@@ -3,6 +3,7 @@
 mod agent;
 mod chat;
 mod daemon;
+mod fresh;
 mod hooks;
 mod model;
 mod panes;
