@@ -60,7 +60,7 @@ pub(crate) fn handle(payload: &Payload, role: Option<&str>, sink: Sink) -> Resul
                 project.store.set_stamp(worker, Stamp::Hooked, project.now()),
                 "note that the client runs our hooks",
             );
-            Ok(Some(payload.context(&Context::of(project, worker)?.render())))
+            Ok(Some(payload.context(&Context::for_agent(project, worker)?)))
         }
         (HookEvent::Compact { certain }, Actor::Worker(worker)) => {
             let last = project.store.stamp(worker, Stamp::Compacted);
@@ -111,7 +111,7 @@ fn missed_context(project: &Project, actor: Actor, payload: &Payload) -> Result<
     if !is_missed {
         return Ok(None);
     }
-    let context = Context::of(project, worker)?.render();
+    let context = Context::for_agent(project, worker)?;
     project.store.set_stamp(worker, Stamp::Briefed, project.now())?;
     Ok(Some(context))
 }

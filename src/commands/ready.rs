@@ -141,7 +141,7 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
                 Found::Work(Box::new(Assignment {
                     batch: claim.batches.first().cloned(),
                     items,
-                    resumed: if is_resumed { Some(Context::of(project, worker)?.render()) } else { None },
+                    resumed: if is_resumed { Some(Context::for_agent(project, worker)?) } else { None },
                     trouble,
                 }))
             }

@@ -99,7 +99,7 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning, say: Sin
     let launched: Vec<_> = workers
         .iter()
         .map(|worker| {
-            running(worker).map_or_else(|| launch::start_agent(project, &tmux, worker), |pane| Ok(pane.id.clone()))
+            running(worker).map_or_else(|| launch::start_agent(project, &tmux, worker, say), |pane| Ok(pane.id.clone()))
         })
         .collect();
     if launched.iter().any(Result::is_ok) {

@@ -72,7 +72,8 @@ fn defer(project: &Project, worker: &Worker, watch: &mut Watch, why: String) -> 
 
 fn restart(project: &Project, worker: &Worker, client: &Client) -> Result<()> {
     let store = &project.store;
-    metering::catch_up(project, &|line| project.log_daemon(line));
+    let log = |line: &str| project.log_daemon(line);
+    metering::catch_up(project, &log);
     let _lock = store.lock_panes()?;
     // Meanwhile the operator may have restarted it, stopped the swarm or begun to type.
     let tmux = panes::tmux(store);
@@ -80,7 +81,7 @@ fn restart(project: &Project, worker: &Worker, client: &Client) -> Result<()> {
     if fresh::awaits_restart(project, &store.read_state()?, worker)
         && client.look(&tmux, &pane.id)?.without_marker().can_wake()
     {
-        launch::start_agent(project, &tmux, worker)?;
+        launch::start_agent(project, &tmux, worker, &log)?;
         project.log_daemon(&format!("restarted {} for a fresh context", worker.name));
     }
     Ok(())

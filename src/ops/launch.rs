@@ -2,12 +2,14 @@
 
 use std::env;
 
+use super::sink::Sink;
+use super::workspace::OpenWorkspace;
 use super::{environment, programs, survivors, swarm, transact};
 use crate::agents::launch::{Launch, Places};
 use crate::agents::tmux::{AGENT_VARIABLE, Tmux};
 use crate::agents::wiring::GEMINI_SETTINGS;
 use crate::agents::wiring::grok::GROK_HOOKS;
-use crate::error::Result;
+use crate::error::{Result, tolerate};
 use crate::git::{Repo, hooks};
 use crate::model::event::{Event, EventKind};
 use crate::model::profile::Hooks;
@@ -19,8 +21,13 @@ use crate::views::project::Project;
 use crate::views::{fresh, panes, prompts};
 
 /// Call it under the lock of the panes. Returns the pane's id.
-pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<String> {
+pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker, sink: Sink) -> Result<String> {
     let store = &project.store;
+    // A client shows its model the files, the instructions and the last commits that it finds at its start.
+    if project.team.has_task_branches() && fresh::has_had_its_task(project, &store.read_state()?, worker) {
+        let returned = OpenWorkspace::open(project, worker, sink).and_then(|workspace| workspace.return_to_trunk());
+        tolerate(returned, "set a worktree to the trunk, which its next claim tries again");
+    }
     let own = project.settings.role(&worker.role.name);
     let repo = Repo::at(&worker.workspace.path);
     let checkout = repo.checkout()?;

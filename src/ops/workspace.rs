@@ -90,17 +90,31 @@ impl<'p> OpenWorkspace<'p> {
     /// For a project that has gone back to role branches: the worktree is still at some task's tip, which would travel
     /// with all later work. It starts again from the main checkout's HEAD.
     pub(crate) fn leave_task_branches(&self) -> Result<()> {
-        let Self { project, worker, repo, lock, sink } = self;
+        let Self { project, worker, repo, .. } = self;
         if project.team.has_task_branches()
             || !Store::has_switched(repo.dir())
             || worker.workspace.path == project.root()
         {
             return Ok(());
         }
-        let start = ClaimStart { tip: project.repo().require_head()?, trunk: None, parent: None, others: Vec::new() };
-        Switching { project, worker, repo, lock, sink, goal: "role branches", start: &start }
-            .carry_out(&project.store.read_state()?)?;
+        self.switch_to_commit(project.repo().require_head()?, "role branches")?;
         Store::forget_switch(repo.dir())
+    }
+
+    /// Takes the last task's files and commits out of an idle worktree.
+    pub(crate) fn return_to_trunk(&self) -> Result<()> {
+        let (_, claim) = claims::current(self.project, self.worker)?;
+        if !claim.is_empty() {
+            return Ok(());
+        }
+        self.merger().recover()?;
+        self.switch_to_commit(self.project.trunk()?.commit, "the trunk")
+    }
+
+    fn switch_to_commit(&self, tip: CommitId, goal: &str) -> Result<()> {
+        let Self { project, worker, repo, lock, sink } = self;
+        let start = ClaimStart { tip, trunk: None, parent: None, others: Vec::new() };
+        Switching { project, worker, repo, lock, sink, goal, start: &start }.carry_out(&project.store.read_state()?)
     }
 
     /// Begins a claim, or carries on with its beginning. Returns what the worker must see to.

@@ -14,6 +14,7 @@ use crate::model::ids::{DONE, RoleName, TaskName};
 use crate::model::mail::Mail;
 use crate::model::notice::{Anchor, Weight};
 use crate::model::rule::Level;
+use crate::model::settings::Session;
 use crate::model::task::Task;
 use crate::model::team::{Role, Worker};
 use crate::views::plan::Tally;
@@ -169,6 +170,18 @@ impl Context {
                 .map(|(at, action)| Action { at: *at, action: action.clone() })
                 .collect(),
         })
+    }
+
+    /// What an agent is given unasked. One that is started for a single task hears of no other that it or others have had.
+    pub(crate) fn for_agent(project: &Project, worker: &Worker) -> Result<String> {
+        let mut context = Self::of(project, worker)?;
+        if project.settings.role(&worker.role.name).session == Session::Task && project.store.is_up() {
+            context.tasks.retain(|task| task.current);
+            context.delegations.retain(|open| context.tasks.iter().any(|task| task.name == open.task));
+            let claimed = project.store.read_state()?.of(worker).claim.first().and_then(|item| item.at);
+            context.recent.retain(|action| claimed.is_some_and(|claimed| action.at >= claimed));
+        }
+        Ok(context.render())
     }
 
     /// Plain facts for an agent to read. The anchors come early, in case a client cuts the end.

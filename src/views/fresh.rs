@@ -11,14 +11,19 @@ use crate::model::team::Worker;
 use crate::store::panes::{Hindrance, Recipe};
 use crate::text;
 
-/// Whether the agent has had its one task, and the daemon is there to start a fresh one. Until then it claims nothing.
-pub(crate) fn awaits_restart(project: &Project, state: &State, worker: &Worker) -> bool {
-    let store = &project.store;
+/// Whether the worker's last agent was started for one task, and has had it.
+pub(crate) fn has_had_its_task(project: &Project, state: &State, worker: &Worker) -> bool {
     let own = state.of(worker);
     project.settings.role(&worker.role.name).session == Session::Task
         && own.claim.is_empty()
+        && project.store.started(worker).is_some_and(|started| Some(started.at) < own.stints.last_task_ended())
+}
+
+/// Whether it still runs, and the daemon is there to start a fresh one. Until then it claims nothing.
+pub(crate) fn awaits_restart(project: &Project, state: &State, worker: &Worker) -> bool {
+    let store = &project.store;
+    has_had_its_task(project, state, worker)
         && store.is_up()
-        && store.started(worker).is_some_and(|started| Some(started.at) < own.stints.last_task_ended())
         && store.daemon_is_running()
         && !matches!(store.watch(worker).hindrance, Some((Hindrance::Dead, _)))
 }

@@ -2,12 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::model::{Heard, Step, words};
-
-/// Of every reply.
-pub const PROMPT_TOKENS: u64 = 1000;
-pub const CACHED_TOKENS: u64 = 400;
-pub const COMPLETION_TOKENS: u64 = 50;
+use super::model::{Heard, REASONING_TOKENS, Step, Usage, words};
 
 /// The client that has called this path. Each is given a base URL that ends in its name and `/v1`.
 pub fn client(path: &str) -> Option<&str> {
@@ -40,7 +35,7 @@ fn tool_call(client: &str, step: Step) -> Option<(&'static str, Value)> {
 }
 
 /// The events of a streamed reply.
-pub fn reply(client: &str, id: &str, step: Step) -> Vec<Value> {
+pub fn reply(client: &str, id: &str, usage: Usage, step: Step) -> Vec<Value> {
     let (delta, finish) = match tool_call(client, step) {
         Some((name, arguments)) => {
             let function = json!({ "name": name, "arguments": arguments.to_string() });
@@ -52,10 +47,11 @@ pub fn reply(client: &str, id: &str, step: Step) -> Vec<Value> {
     let chunk = |choice: Value| json!({ "id": id, "object": "chat.completion.chunk", "created": 1, "model": "mock", "choices": [choice] });
     let mut last = chunk(json!({ "index": 0, "delta": {}, "finish_reason": finish }));
     last["usage"] = json!({
-        "prompt_tokens": PROMPT_TOKENS,
-        "completion_tokens": COMPLETION_TOKENS,
-        "total_tokens": PROMPT_TOKENS + COMPLETION_TOKENS,
-        "prompt_tokens_details": { "cached_tokens": CACHED_TOKENS },
+        "prompt_tokens": usage.input + usage.cached,
+        "completion_tokens": usage.output,
+        "total_tokens": usage.input + usage.cached + usage.output,
+        "prompt_tokens_details": { "cached_tokens": usage.cached },
+        "completion_tokens_details": { "reasoning_tokens": REASONING_TOKENS },
     });
     vec![chunk(json!({ "index": 0, "delta": delta })), last]
 }

@@ -55,6 +55,22 @@ fn the_old_agent_gets_nothing_and_is_replaced_when_its_turn_ends() {
 }
 
 #[test]
+fn a_fresh_agent_finds_no_trace_of_the_last_task() {
+    let Some(live) = after_a_task(BRISK) else { return };
+    live.write("a", "scribble", "left behind");
+    live.ctl("pause a").ok();
+    live.agent("a").mind().spinning = false;
+    live.logs("restarted a");
+    assert_eq!((live.head("a"), live.git("a", "status --porcelain")), (live.head(OP), String::new()));
+    assert_eq!(live.git(OP, &format!("show {}:scribble", live.events("checkpoint")[0]["id"])), "left behind");
+    live.client_hook("a", "claude", &json!({ "hook_event_name": "SessionStart" }))
+        .ok()
+        .prints("Role: a")
+        .lacks("first");
+    live.sh("a", "swarmctl context").ok().prints("first");
+}
+
+#[test]
 fn a_dialog_or_a_draft_is_left_alone_and_goes_to_attention() {
     let Some(live) = after_a_task("[timing]\nrewake_after = '300ms'\nstalled_after = '4s'") else { return };
     live.agent("a").mind().dialog = true;
@@ -97,7 +113,7 @@ fn with_no_daemon_or_no_pane_the_setting_has_no_effect() {
 
     let Some(live) = after_a_task(BRISK) else { return };
     live.tmux(&format!("kill-pane -t {}", live.pane("a")));
-    live.alerts("dead");
+    live.logs("pane a dead");
     Swarm::claims(&live, "a", "second");
 }
 

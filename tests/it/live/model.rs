@@ -25,6 +25,28 @@ pub enum Step {
     SayOnce(PathBuf),
 }
 
+/// What the model reports for a reply. No two replies have the same.
+#[derive(Clone, Copy)]
+pub struct Usage {
+    /// Without the cached tokens.
+    pub input: usize,
+    pub cached: usize,
+    /// With the reasoning.
+    pub output: usize,
+}
+
+pub const REASONING_TOKENS: usize = 5;
+
+/// One request of a client, with what it was charged.
+#[derive(Clone)]
+pub struct Exchange {
+    /// Its path and its body.
+    pub request: String,
+    pub usage: Usage,
+    /// It is a step of the conversation, and no request for a title or the like.
+    pub is_step: bool,
+}
+
 #[derive(Default)]
 pub struct Conversation {
     pub plans: VecDeque<Vec<Step>>,
@@ -33,6 +55,7 @@ pub struct Conversation {
     /// The body of the last request.
     pub request: String,
     pub in_turn: bool,
+    pub exchanges: Vec<Exchange>,
     steps: VecDeque<Step>,
     /// It was told to call the helpers without `.sh`, and does.
     drops_suffix: bool,
@@ -101,7 +124,11 @@ impl Model {
         let mut body = vec![0; length.unwrap_or(0)];
         reader.read_exact(&mut body).ok()?;
         let request: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let (id, path) = (format!("call_{serial}"), head.first()?.split([' ', '?']).nth(1)?);
+        let usage = Usage { input: 1000 + serial, cached: 200 + serial, output: 30 + serial };
         let decide = |client: &str, heard: Option<Heard>| {
+            let exchange = Exchange { request: format!("{path} {request}"), usage, is_step: heard.is_some() };
+            self.with(client, |conversation| conversation.exchanges.push(exchange));
             // Clients also ask for titles and the like, beside the conversation.
             let Some(heard) = heard else { return Step::Say };
             let step = self.with(client, |conversation| {
@@ -113,19 +140,20 @@ impl Model {
             }
             step
         };
-        let (id, path) = (format!("call_{serial}"), head.first()?.split([' ', '?']).nth(1)?);
         let (kind, reply) = match path {
-            "/v1/responses" => events(codex(&id, decide("codex", codex_heard(&request)))),
-            "/v1/messages" => events(claude(&id, decide("claude", claude_heard(&request)))),
+            "/v1/responses" => events(codex(&id, usage, decide("codex", codex_heard(&request)))),
+            "/v1/messages" => events(claude(&id, usage, decide("claude", claude_heard(&request)))),
             _ if path.ends_with("/chat/completions") => {
                 let client = chat::client(path)?;
-                let (kind, stream) = events(chat::reply(client, &id, decide(client, chat::heard(&request))));
+                let (kind, stream) = events(chat::reply(client, &id, usage, decide(client, chat::heard(&request))));
                 (kind, stream + "data: [DONE]\n\n")
             }
             _ if path.ends_with(":streamGenerateContent") => {
-                events(vec![gemini(decide("gemini", gemini_heard(&request)))])
+                events(vec![gemini(usage, decide("gemini", gemini_heard(&request)))])
             }
-            _ if path.ends_with(":generateContent") => ("application/json", gemini(Step::Say).to_string()),
+            _ if path.ends_with(":generateContent") => {
+                ("application/json", gemini(usage, decide("gemini", None)).to_string())
+            }
             _ => ("application/json", json!({ "totalTokens": 1, "input_tokens": 1, "models": [] }).to_string()),
         };
         let head =
@@ -157,7 +185,7 @@ fn codex_heard(request: &Value) -> Option<Heard> {
     }
 }
 
-fn codex(id: &str, step: Step) -> Vec<Value> {
+fn codex(id: &str, usage: Usage, step: Step) -> Vec<Value> {
     let exec = |arguments: Value| json!({ "type": "function_call", "call_id": id, "name": "exec_command", "arguments": arguments.to_string() });
     let item = match step {
         Step::Shell(line) => exec(json!({ "cmd": line, "login": false, "yield_time_ms": 30_000 })),
@@ -173,10 +201,17 @@ fn codex(id: &str, step: Step) -> Vec<Value> {
             json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": "ok" }] })
         }
     };
+    let usage = json!({
+        "input_tokens": usage.input + usage.cached,
+        "input_tokens_details": { "cached_tokens": usage.cached },
+        "output_tokens": usage.output,
+        "output_tokens_details": { "reasoning_tokens": REASONING_TOKENS },
+        "total_tokens": usage.input + usage.cached + usage.output,
+    });
     vec![
         json!({ "type": "response.created", "response": { "id": id } }),
         json!({ "type": "response.output_item.done", "item": item }),
-        json!({ "type": "response.completed", "response": { "id": id } }),
+        json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }),
     ]
 }
 
@@ -186,7 +221,7 @@ fn gemini_heard(request: &Value) -> Option<Heard> {
     Some(output.map_or_else(|| Heard::Prompt(words(parts)), |output| Heard::Output(output["response"].to_string())))
 }
 
-fn gemini(step: Step) -> Value {
+fn gemini(usage: Usage, step: Step) -> Value {
     let part = match step {
         Step::Shell(line) | Step::Risky(line) => {
             json!({ "functionCall": { "name": "run_shell_command", "args": { "command": line } } })
@@ -196,7 +231,15 @@ fn gemini(step: Step) -> Value {
         }
         Step::Say | Step::SayOnce(_) => json!({ "text": "ok" }),
     };
-    json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }] })
+    let usage = json!({
+        "promptTokenCount": usage.input + usage.cached,
+        "cachedContentTokenCount": usage.cached,
+        "candidatesTokenCount": usage.output - REASONING_TOKENS,
+        "thoughtsTokenCount": REASONING_TOKENS,
+        "totalTokenCount": usage.input + usage.cached + usage.output,
+    });
+    let candidate = json!({ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" });
+    json!({ "candidates": [candidate], "usageMetadata": usage })
 }
 
 fn claude_heard(request: &Value) -> Option<Heard> {
@@ -206,7 +249,7 @@ fn claude_heard(request: &Value) -> Option<Heard> {
     Some(output.map_or_else(|| Heard::Prompt(words(content)), |output| Heard::Output(words(&output["content"]))))
 }
 
-fn claude(id: &str, step: Step) -> Vec<Value> {
+fn claude(id: &str, usage: Usage, step: Step) -> Vec<Value> {
     let tool = |name: &str, input: Value| {
         let delta = json!({ "type": "input_json_delta", "partial_json": input.to_string() });
         (json!({ "type": "tool_use", "id": id, "name": name, "input": {} }), delta, "tool_use")
@@ -218,7 +261,12 @@ fn claude(id: &str, step: Step) -> Vec<Value> {
             (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": "ok" }), "end_turn")
         }
     };
-    let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
+    let usage = json!({
+        "input_tokens": usage.input - 7,
+        "cache_creation_input_tokens": 7,
+        "cache_read_input_tokens": usage.cached,
+        "output_tokens": usage.output,
+    });
     vec![
         json!({ "type": "message_start", "message": { "id": id, "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage } }),
         json!({ "type": "content_block_start", "index": 0, "content_block": block }),

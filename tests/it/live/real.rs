@@ -3,6 +3,8 @@
 //! `cargo test --test it -- --ignored live::real` installs the clients with npm, unless `SWARM_TEST_CLIENTS` names a
 //! folder that has them. Each test then runs itself again in a network namespace that has nothing but loopback.
 
+mod usage;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
@@ -11,7 +13,6 @@ use std::{env, fs};
 
 use serde_json::json;
 
-use super::chat;
 use super::model::{Model, Step};
 use super::{Live, MAIL};
 use crate::fixture::{OP, Swarm};
@@ -70,8 +71,14 @@ struct Real {
 }
 
 impl Real {
-    /// The home holds what a user's would: a provider, and no word of this project.
     fn start(clients: [&'static str; 2]) -> Self {
+        let real = Self::cast(clients);
+        print!("{}", real.live.up().ok().out);
+        real
+    }
+
+    /// The home holds what a user's would: a provider, and no word of this project.
+    fn cast(clients: [&'static str; 2]) -> Self {
         let (model, swarm) = (Model::start(), Swarm::repo());
         let url = &model.url;
         let codex = format!(
@@ -87,12 +94,13 @@ impl Real {
         let claude = json!({ "hasCompletedOnboarding": true });
         let grok = format!(
             "models.default = 'mock'\n[model.mock]\nmodel = 'mock'\nbase_url = '{url}/grok/v1'\napi_key = 'mock'\n\
-             api_backend = 'chat_completions'\ncontext_window = 200000\n"
+             api_backend = 'chat_completions'\ncontext_window = 200000\n[model.chosen]\nmodel = 'chosen'\n\
+             base_url = '{url}/grok/v1'\napi_key = 'mock'\napi_backend = 'chat_completions'\ncontext_window = 200000\n"
         );
         let provider = json!({
             "npm": "@ai-sdk/openai-compatible",
             "options": { "baseURL": format!("{url}/opencode/v1") },
-            "models": { "mock": { "limit": { "context": 200_000, "output": 8000 } } },
+            "models": { "mock": { "limit": { "context": 200_000, "output": 8000 } }, "chosen": {} },
         });
         let own_plugin = swarm.home().join("own-plugin.mjs");
         let opencode = json!({ "model": "mock/mock", "provider": { "mock": provider }, "plugin": [own_plugin] });
@@ -116,7 +124,6 @@ impl Real {
         let rows = clients.map(|client| format!("{client} {client}"));
         let live = Live::new(swarm, &[&rows[0], &rows[1]], &format!("timing.rewake_after = '10m'\n{roles}"));
         live.ctl("anchor add --priority critical 'The anchor holds'").ok();
-        print!("{}", live.up().ok().out);
         Self { live, model, clients }
     }
 
@@ -354,26 +361,6 @@ impl Real {
         );
     }
 
-    /// Our plugin has counted each of OpenCode's requests once, and the user's own plugin has run too.
-    fn check_opencodes_plugins(&self) {
-        assert!(self.model.with("opencode", |talk| talk.request.contains("From my own plugin")));
-        let files = fs::read_dir(self.live.root.join(".swarmforge/sessions/opencode/opencode")).unwrap();
-        let text: String = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
-        // The compaction is one more.
-        let requests = self.model.with("opencode", |talk| talk.prompts.len() + talk.outputs.len()) + 1;
-        assert_eq!(text.lines().count(), requests);
-        for line in text.lines() {
-            let counts: serde_json::Value = serde_json::from_str(line).unwrap();
-            counts["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
-            let expected = json!({
-                "id": counts["id"], "at": counts["at"], "model": "mock", "window": 200_000, "is_subagent": false,
-                "input": chat::PROMPT_TOKENS - chat::CACHED_TOKENS, "cached": chat::CACHED_TOKENS,
-                "output": chat::COMPLETION_TOKENS,
-            });
-            assert_eq!(counts, expected);
-        }
-    }
-
     fn run(clients: [&'static str; 2]) {
         let real = Self::start(clients);
         let settings = fs::read(real.live.home().join(".gemini/settings.json")).unwrap();
@@ -391,7 +378,7 @@ impl Real {
                 real.compact(client);
             }
             if client == "opencode" {
-                real.check_opencodes_plugins();
+                assert!(real.model.with(client, |talk| talk.request.contains("From my own plugin")));
             }
             assert_eq!(real.live.git(client, "status --porcelain"), "");
         }
