@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::screen::{self, FRAME, Input, Screen};
 use super::tmux::Tmux;
 use crate::error::Result;
-use crate::model::profile::{BuiltIn, Profile};
+use crate::model::profile::{BuiltIn, Hooks, Profile};
 
 const USUAL_PROMPTS: [&str; 3] = [">", "›", "❯"];
 /// The name of the profile for a client that has none of its own.
@@ -113,6 +113,8 @@ pub(crate) struct Client {
     prompts: Vec<String>,
     placeholder: Option<Regex>,
     fullscreen: bool,
+    /// It looks idle for a moment before a turn that our hook has kept going.
+    pub(super) pauses_between_turns: bool,
     busy: Option<Regex>,
     dialog: Option<Regex>,
     limited: Option<Regex>,
@@ -128,6 +130,7 @@ impl Client {
             prompts: own.unwrap_or_else(|| USUAL_PROMPTS.map(String::from).into()),
             placeholder: compile(&profile.placeholder),
             fullscreen: profile.fullscreen.unwrap_or(false),
+            pauses_between_turns: profile.hooks == Some(Hooks::Opencode),
             busy: compile(&profile.busy),
             dialog: compile(&profile.dialog),
             limited: compile(&profile.limited),
@@ -158,7 +161,8 @@ impl Client {
     }
 
     fn read(&self, screen: &Screen) -> Look {
-        let input = screen.input(&self.prompts);
+        let ruled = if self.fullscreen { screen.input_between_rules(&self.prompts) } else { None };
+        let input = ruled.or_else(|| screen.input(&self.prompts));
         let (above, below) = screen.near(input.as_ref());
         let shows_in = |above: &[String], pattern: &Option<Regex>| {
             // A narrow pane wraps a phrase over two rows.

@@ -191,6 +191,11 @@ impl Payload {
         matches!(self.client, Hooks::Copilot | Hooks::Grok) && !self.is_for_subagent
     }
 
+    /// How many characters of a denial the model is shown, if not all.
+    pub(crate) fn denial_limit(&self) -> Option<usize> {
+        (self.client == Hooks::Grok).then_some(256)
+    }
+
     /// The reply that adds to what the model knows.
     pub(crate) fn context(&self, text: &str) -> Value {
         let text = match text.char_indices().nth(MAX_CONTEXT_CHARS - 100) {
@@ -209,7 +214,7 @@ impl Payload {
     }
 }
 
-/// The reply that denies a tool, for a client that would not show its model all of stderr. It goes with exit 0.
+/// The reply that denies a tool, for a client that would show its model one line of stderr at most. It goes with exit 0.
 pub(crate) fn denial(client: Hooks, reason: &str) -> Option<Value> {
     let mut decision = json!({ "permissionDecision": "deny", "permissionDecisionReason": reason });
     match client {

@@ -151,6 +151,26 @@ impl Screen {
         }
     }
 
+    /// A box between the last two rules, all of whose text counts as typed. It needs no cursor, which Copilot CLI stops
+    /// moving once its pane loses the focus.
+    pub(super) fn input_between_rules(&self, prompts: &[String]) -> Option<Input> {
+        let mut rules = (0..self.rows.len()).rev().filter(|y| self.is_rule(*y));
+        let bottom = rules.next()?.checked_sub(1)?;
+        let top = rules.next()? + 1;
+        let prompt = prompts.iter().find(|prompt| self.row(top).starts_with(*prompt))?;
+        let text = self.rows[top].get(prompt.chars().count()..)?;
+        let x = match text.first() {
+            Some(hint) if top == bottom && is_faint(text) => hint.column,
+            _ => usize::MAX,
+        };
+        self.input_at((x, bottom), prompts)
+    }
+
+    fn is_rule(&self, y: usize) -> bool {
+        let row = self.row(y);
+        !row.is_empty() && row.chars().all(|c| c == '─')
+    }
+
     /// A box with no prompt sign, as OpenCode draws it. Behind a bar stand a blank row, the text, a blank row and a
     /// label. An edge closes the box, which tells it from the transcript and the dialogs behind the same bar.
     fn input_behind(&self, bar: char) -> Option<Input> {
@@ -194,13 +214,10 @@ impl Screen {
         let is_prompt = |row: &usize| prompts.iter().any(|prompt| self.row(*row).trim_start().starts_with(prompt));
         let top = (0..y).rfind(is_prompt)?;
         let last = (top + 1..y).take_while(|row| has_words(&self.row(*row))).last().unwrap_or(top);
-        let is_rule = |y| {
-            let row = self.row(y);
-            !row.is_empty() && row.chars().all(|c| c == '─')
-        };
         let footer: Vec<_> = self.worded(last + 1..y, None).collect();
-        let is_box =
-            (top.saturating_sub(NEAR)..top).any(is_rule) && footer.len() <= 3 && !footer.concat().contains(FRAME);
+        let is_box = (top.saturating_sub(NEAR)..top).any(|y| self.is_rule(y))
+            && footer.len() <= 3
+            && !footer.concat().contains(FRAME);
         if !is_box {
             return None;
         }

@@ -17,6 +17,8 @@ const PAUSES: [Duration; 3] = [Duration::from_millis(300), Duration::from_secs(1
 const SUBMIT_LIMIT: Duration = Duration::from_secs(2);
 /// How long the screen must stand still when the profile cannot tell a running turn.
 const STILL: Duration = Duration::from_secs(2);
+/// How long a client may look idle between a turn and the one that continues it.
+const BETWEEN_TURNS: Duration = Duration::from_millis(400);
 
 /// Why an agent is woken. No line holds a sender's words, and none holds a character that opens a client's menu.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +96,10 @@ impl Waker<'_> {
             if let Waited::Seen = self.wait(STILL, |later| later.fingerprint != look.fingerprint)? {
                 return Ok(WakeResult::Deferred(Sight::Busy));
             }
+            look = self.look()?;
+        }
+        if look.sight == Sight::Ready && self.client.pauses_between_turns {
+            sleep(BETWEEN_TURNS);
             look = self.look()?;
         }
         if let Some(line) = look.waiting_line() {

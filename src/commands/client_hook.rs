@@ -11,7 +11,7 @@ use crate::error::{Result, tolerate};
 use crate::model::team::{Actor, Worker};
 use crate::ops::edit::{self, Intent};
 use crate::ops::sink::Sink;
-use crate::ops::{checkpoint, full_context};
+use crate::ops::{checkpoint, full_context, late_notes};
 use crate::store::files;
 use crate::store::panes::Stamp;
 use crate::time;
@@ -39,30 +39,35 @@ pub(crate) fn handle(payload: &Payload, role: Option<&str>, sink: Sink) -> Resul
         None => identity::actor(project, &home)?,
     };
     // A denial has no room for any other word.
-    let warnings = if let HookEvent::Tool(tool) = &payload.event { guard(project, actor, tool, &cwd)? } else { None };
-    let nearly_full = match actor {
-        Actor::Worker(worker) => {
-            tolerate(full_context::watch(project, worker, payload, sink), "count tokens").flatten()
-        }
-        Actor::Operator => None,
+    let warnings = match (&payload.event, actor) {
+        (HookEvent::Tool(tool), Actor::Worker(worker)) => guard(project, actor, tool, &cwd)
+            .map_err(|denial| late_notes::fit_denial(project, worker, payload, denial))?,
+        (HookEvent::Tool(tool), Actor::Operator) => guard(project, actor, tool, &cwd)?,
+        _ => None,
     };
-    match (&payload.event, actor) {
-        (HookEvent::Tool(_), _) => {
-            let notes = paragraphs([warnings, nearly_full, missed_context(project, actor, payload)?]);
-            Ok(notes.map(|notes| payload.warning(&notes)))
+    let Actor::Worker(worker) = actor else { return Ok(warnings.map(|warnings| payload.warning(&warnings))) };
+    let nearly_full = tolerate(full_context::watch(project, worker, payload, sink), "count tokens").flatten();
+    match &payload.event {
+        HookEvent::Tool(_) => {
+            let denial = late_notes::take_denial(project, worker, payload)?;
+            let context = late_notes::take_context(project, worker, payload)?;
+            Ok(paragraphs([denial, warnings, nearly_full, context]).map(|notes| payload.warning(&notes)))
         }
-        (HookEvent::Stop { continued: false }, Actor::Worker(worker)) => {
-            let reasons = paragraphs([nearly_full, waiting(project, worker)?.map(String::from)]);
-            Ok(reasons.as_deref().map(hook::go_on))
+        HookEvent::Stop { continued: false } => {
+            let reason = match late_notes::take_denial(project, worker, payload)? {
+                Some(denial) => Some(denial),
+                None => waiting(project, worker)?.map(String::from),
+            };
+            Ok(paragraphs([nearly_full, reason]).as_deref().map(hook::go_on))
         }
-        (HookEvent::Start | HookEvent::Prompt, Actor::Worker(worker)) => {
+        HookEvent::Start | HookEvent::Prompt => {
             tolerate(
                 project.store.set_stamp(worker, Stamp::Hooked, project.now()),
                 "note that the client runs our hooks",
             );
             Ok(Some(payload.context(&Context::for_agent(project, worker)?)))
         }
-        (HookEvent::Compact { certain }, Actor::Worker(worker)) => {
+        HookEvent::Compact { certain } => {
             let last = project.store.stamp(worker, Stamp::Compacted);
             if *certain || last.is_none_or(|at| time::since(at, project.now()) > CHECKPOINT_GAP) {
                 checkpoint::create(project, actor, "before compaction")?;
@@ -100,20 +105,6 @@ fn guard(project: &Project, actor: Actor, tool: &ToolUse, cwd: &Path) -> Result<
     let warnings = RefCell::new(Vec::new());
     edit::check(project, actor, &intent, &|line| warnings.borrow_mut().push(line.to_owned()))?;
     Ok(Some(warnings.into_inner().join("\n")).filter(|warnings| !warnings.is_empty()))
-}
-
-/// The context that the model could not be given at its start or after a compaction. It is returned once.
-fn missed_context(project: &Project, actor: Actor, payload: &Payload) -> Result<Option<String>> {
-    let Actor::Worker(worker) = actor else { return Ok(None) };
-    let is_new = |stamp| project.store.stamp(worker, stamp) > project.store.stamp(worker, Stamp::Briefed);
-    let is_missed = (payload.misses_context_at_start() && is_new(Stamp::Hooked))
-        || (payload.misses_context_after_compaction() && is_new(Stamp::Compacted));
-    if !is_missed {
-        return Ok(None);
-    }
-    let context = Context::for_agent(project, worker)?;
-    project.store.set_stamp(worker, Stamp::Briefed, project.now())?;
-    Ok(Some(context))
 }
 
 /// Why the turn should go on.

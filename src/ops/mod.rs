@@ -15,6 +15,7 @@ pub(crate) mod environment;
 pub(crate) mod full_context;
 pub(crate) mod gate;
 pub(crate) mod landing;
+pub(crate) mod late_notes;
 pub(crate) mod launch;
 pub(crate) mod leftovers;
 pub(crate) mod merge;

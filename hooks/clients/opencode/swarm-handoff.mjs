@@ -1,7 +1,7 @@
 // OpenCode has no command hooks. This plugin runs `swarm_hook opencode` where another client would run a hook, and
 // keeps a file of token counts. OpenCode takes every export for a plugin, so there is only one.
 
-import { spawn } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 
@@ -32,37 +32,18 @@ const DENIED = 2;
 const TIMEOUT_MS = 60_000;
 
 /**
- * Runs the hook. One that is missing, fails or hangs gives an empty reply, and so denies nothing.
+ * Runs the hook. One that is missing, fails or hangs gives an empty reply, and so denies nothing. It blocks, since
+ * OpenCode does not wait for the handler of an event.
  * @param {string} program
  * @param {{ cwd: string, [field: string]: unknown }} payload
- * @returns {Promise<Reply>}
- */
-function runHook(program, payload) {
-  return new Promise((resolve) => {
-    const child = spawn(program, ["opencode"], { cwd: payload.cwd, timeout: TIMEOUT_MS });
-    let stdout = "";
-    let stderr = "";
-    child.stdout.setEncoding("utf8").on("data", (text) => {
-      stdout += text;
-    });
-    child.stderr.setEncoding("utf8").on("data", (text) => {
-      stderr += text;
-    });
-    child.on("error", () => resolve({}));
-    child.on("close", (code) => resolve(code === DENIED ? { denial: stderr.trim() } : parseReply(stdout)));
-    // The hook stops reading a payload that is too large, and says so by its exit code.
-    child.stdin.on("error", () => {});
-    child.stdin.end(JSON.stringify(payload));
-  });
-}
-
-/**
- * @param {string} stdout
  * @returns {Reply}
  */
-function parseReply(stdout) {
+function runHook(program, payload) {
+  const input = JSON.stringify(payload);
   try {
-    const reply = JSON.parse(stdout);
+    const ran = spawnSync(program, ["opencode"], { input, cwd: payload.cwd, encoding: "utf8", timeout: TIMEOUT_MS });
+    if (ran.status === DENIED) return { denial: ran.stderr.trim() };
+    const reply = JSON.parse(ran.stdout || "{}");
     return { context: reply.hookSpecificOutput?.additionalContext, goOn: reply.reason };
   } catch {
     return {};
@@ -144,32 +125,32 @@ export default async function swarmHandoff({ client, directory }, { program = "s
   const usage = new UsageFile(process.env.SWARMFORGE_SESSION);
   /** @type {Set<string>} The sessions of subagents. */
   const subagents = new Set();
-  /** @type {Map<string, Message>} The last finished message of each session's present turn. */
-  const lastMessages = new Map();
+  /** @type {Map<string, string>} By session, the message that has ended its present turn. */
+  const lastWords = new Map();
   /** @type {Set<string>} The sessions whose present turn we have kept going. */
   const continued = new Set();
   /** @type {Map<string, string>} By the id of the tool call. */
   const warnings = new Map();
 
-  /** @type {(event: string, fields: object) => Promise<Reply>} */
+  /** @type {(event: string, fields: object) => Reply} */
   const hook = (event, fields) =>
     runHook(program, { hook_event_name: event, transcript_path: usage.path, cwd: directory, ...fields });
 
   let start = hook("SessionStart", { source: "startup" });
   let hasHadSession = false;
 
-  /** @param {string} session */
-  async function endTurn(session) {
-    const last = lastMessages.get(session);
-    lastMessages.delete(session);
-    // A turn that failed, or that the user has stopped, stays ended.
-    const mayGoOn = !continued.delete(session) && last?.finish === "stop" && !last.error && !last.summary;
-    const { goOn } = await hook("Stop", { session_id: session, stop_hook_active: !mayGoOn });
-    if (!goOn || !last) return;
-    continued.add(session);
-    const { agent, providerID, modelID, variant } = last;
+  /**
+   * Adds a prompt if mail waits. It comes with the model's last word, so that the pane is hardly idle in between.
+   * @param {Message} last
+   */
+  async function endTurn({ id, sessionID, agent, providerID, modelID, variant }) {
+    if (lastWords.get(sessionID) === id) return;
+    lastWords.set(sessionID, id);
+    const { goOn } = hook("Stop", { session_id: sessionID, stop_hook_active: continued.delete(sessionID) });
+    if (!goOn) return;
+    continued.add(sessionID);
     const body = { agent, model: { providerID, modelID }, variant, parts: [{ type: "text", text: goOn }] };
-    await client.session.promptAsync({ path: { id: session }, body });
+    await client.session.promptAsync({ path: { id: sessionID }, body });
   }
 
   return {
@@ -185,18 +166,18 @@ export default async function swarmHandoff({ client, directory }, { program = "s
 
     /** @type {(request: { sessionID?: string }, prompt: { system: string[] }) => Promise<void>} */
     async "experimental.chat.system.transform"({ sessionID }, { system }) {
-      const { context } = await start;
+      const { context } = start;
       if (context && sessionID && !subagents.has(sessionID)) system.push(context);
     },
 
     /** @param {{ sessionID: string }} compaction */
     async "experimental.session.compacting"({ sessionID }) {
-      await hook("PreCompact", { session_id: sessionID });
+      hook("PreCompact", { session_id: sessionID });
     },
 
     /** @type {(call: { tool: string, sessionID: string, callID: string }, input: { args: unknown }) => Promise<void>} */
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
-      const { denial, context } = await hook("PreToolUse", {
+      const { denial, context } = hook("PreToolUse", {
         session_id: sessionID,
         tool_name: tool,
         tool_input: args,
@@ -226,12 +207,16 @@ export default async function swarmHandoff({ client, directory }, { program = "s
       } else if (type === "message.updated") {
         const message = properties.info;
         if (message.role !== "assistant" || !message.time.completed) return;
-        usage.add(message, subagents.has(message.sessionID));
-        lastMessages.set(message.sessionID, message);
+        const isSubagent = subagents.has(message.sessionID);
+        usage.add(message, isSubagent);
+        if (message.finish === "stop" && !message.error && !message.summary && !isSubagent) await endTurn(message);
       } else if (type === "session.compacted" && !subagents.has(properties.sessionID)) {
         start = hook("SessionStart", { session_id: properties.sessionID, source: "compact" });
       } else if (type === "session.idle" && !subagents.has(properties.sessionID)) {
-        await endTurn(properties.sessionID);
+        if (lastWords.delete(properties.sessionID)) return;
+        // The turn has failed, or the user has stopped it. The hook is told, and the turn stays ended.
+        continued.delete(properties.sessionID);
+        hook("Stop", { session_id: properties.sessionID, stop_hook_active: true });
       }
     },
   };

@@ -1,4 +1,5 @@
-//! Screens as Codex 0.177.3, Gemini CLI 0.72.0 and Claude Code 2.1.358 drew them, cut down. `▌` marks the cursor.
+//! Screens as Codex 0.177.3, Gemini CLI 0.72.0, Claude Code 2.1.358, Copilot CLI 1.0.102, Grok Build 1.0.41 and
+//! OpenCode 1.19.5 drew them, cut down. `▌` marks the cursor.
 
 use unicode_width::UnicodeWidthStr;
 
@@ -99,6 +100,122 @@ fn claude() {
     sees("claude", "", " Trust this repository?\n ▌❯ No, exit\n\n enter to confirm · esc to cancel", Sight::Dialog);
     sees("claude", "", "────\n❯ ▌\x1b[7mr\x1b[0;2mun the tests\x1b[0m\n────", Sight::Ready);
     assert!(look("claude", "", &format!("❯ go\n  ⎿  You've hit your limit · resets 3pm\n{empty}")).limited);
+}
+
+#[test]
+fn copilot() {
+    let frame =
+        |said: &str, input: &str, footer: &str| format!("{said}\n\n /repo [⎇ coder]\n────\n❯ {input}\n────\n{footer}");
+    let idle = " ← open sidebar · Interactive · Manual Approval · / commands · ? help";
+    sees("copilot", "", &frame(" ❯ hello   03:45\n ● Working on it", "▌", idle), Sight::Ready);
+    sees("copilot", "", &frame(" ❯ go", "▌", " ◎ Working esc esc edit prompt"), Sight::Busy);
+    sees("copilot", "", &frame(" ❯ go", "▌", " ● Working esc esc edit prompt"), Sight::Busy);
+    assert!(
+        look("copilot", "", &frame("", "You have new handoff mail. If\n  idle, run ready_for_next.sh.▌", idle))
+            .holds(LINE)
+    );
+    // Without the focus, it leaves its cursor where it was.
+    assert!(look("copilot", "", &frame("", &format!("▌{LINE}"), idle)).holds(LINE));
+    sees("copilot", "", &frame("▌", "", idle), Sight::Ready);
+    for draft in ["▌half a sen", "▌\n  below", "▌\n"] {
+        assert!(!look("copilot", "", &frame("", draft, idle)).can_wake());
+    }
+    let question = " Copilot needs information.\n Which one\n\n a\n ────\n ❯ ▌\n ────\n\n enter accept · ctrl+d decline · esc\n cancel";
+    sees("copilot", "", question, Sight::Dialog);
+    let limit = " ❯ again   ┃\n ✗ Failed to get response from the AI model; retried 5 times (total retry wait time: 56.00 \
+        seconds) Last error: 429 Rate limit  ┃\n   reached   ┃";
+    assert!(look("copilot", "", &frame(limit, "▌", idle)).limited);
+}
+
+#[test]
+fn grok() {
+    let frame = |said: &str, input: &str, footer: &str| {
+        format!("{said}\n\n  ╭──────╮\n  │ ❯ {input}  │\n  ╰─ mock ─╯\n\n  Shift+Tab:mode  │  {footer}")
+    };
+    let idle = "Ctrl+x:shortcuts";
+    sees("grok", "hello - grok", &frame("     ❯ hello\n     ok\n     Worked for 0.5s", "▌", idle), Sight::Ready);
+    sees("grok", "hello - grok", &frame("", "▌\x1b[3m\x1b[38;5;240mrun the tests\x1b[0m", idle), Sight::Ready);
+    sees("grok", "hello - grok", &frame("", "run the tests▌", idle), Sight::Draft);
+    let title = "⠋ - Waiting for response… - hello - grok";
+    sees("grok", title, &frame("    ⠸ Waiting fo…  1.4s ⇣1.05k [stop]", "▌", "Ctrl+c:cancel"), Sight::Busy);
+    let failed =
+        look("grok", title, &frame("     ❯ two\n  ┃  Retry failed: rate_limit: Rate limit reached", "▌", idle));
+    assert_eq!((failed.sight, failed.limited), (Sight::Ready, true));
+}
+
+/// The box ends before the sidebar that a wide pane has.
+fn opencode_box(text: &str, footer: &str) -> String {
+    let (edge, sidebar) = ("▀".repeat(36), " ".repeat(40));
+    format!("  ┃{sidebar}/a/long\n  ┃  {text}\n  ┃{sidebar}/path\n  ┃  Build · mock m\n  ╹{edge}\n   {footer}")
+}
+
+#[test]
+fn opencode() {
+    let idle = "/repo   1.1K (1%)  ctrl+p commands";
+    let with = |text: &str| opencode_box(text, idle);
+    sees("opencode", "", &format!("  ┃\n  ┃  Well?\n  ┃\n\n     ok\n\n{}", with("▌")), Sight::Ready);
+    sees("opencode", "", &with("▌Ask anything…"), Sight::Ready);
+    for draft in ["half a sen▌", "▌cursor moved home", "\n  ┃  ▌", "▌\n  ┃  below", "▌\n  ┃\n  ┃  further below"]
+    {
+        sees("opencode", "", &with(draft), Sight::Draft);
+    }
+    assert!(
+        look("opencode", "", &with("You have new handoff mail. If\n  ┃  idle, run ready_for_next.sh.▌")).holds(LINE)
+    );
+    sees("opencode", "", &opencode_box("▌", "⬝⬝⬝⬝⬝■■■  esc interrupt   ctrl+p commands"), Sight::Busy);
+    sees(
+        "opencode",
+        "",
+        &opencode_box("▌", "⬝⬝⬝⬝⬝⬝⬝⬝  esc  1.1K (1 ctrl+p\n    interru   commands\n    pt"),
+        Sight::Busy,
+    );
+    // An earlier prompt stands behind the same bar.
+    sees("opencode", "", &format!("  ┃\n  ┃  {LINE}▌\n  ┃\n  ┃  more\n\n     ok"), Sight::Unknown);
+
+    let after = |said: &str| look("opencode", "", &format!("{said}\n\n     ▣  Build · mock\n\n{}", with("▌")));
+    let limit = "  ┃  again\n\n  ┃  Rate limit reached\n\n     ▣  Build · mock";
+    assert!(after(limit).limited && !after(&format!("{limit}\n\n  ┃  go on\n\n     ok")).limited);
+    assert!(after(&format!("  ┃  next\n\n     Shall I go on?{}LSP", " ".repeat(30))).asks);
+    assert!(!after("  ┃  Well?\n\n     ok").asks);
+}
+
+/// These clients hide the cursor at a dialog, and leave it wherever they last drew.
+#[test]
+fn a_dialog_of_a_fullscreen_client_is_seen_wherever_the_cursor_is() {
+    let dialogs = [
+        (
+            "copilot",
+            "│ Do you want to create b.txt? │\n│ ❯ 1. Yes │\n│   2. Yes, and don't ask again for │\n│   file operations when in this repo │\n│   (/repo) │\n│   3. No, and tell Copilot what to do │\n│   differently (Esc to stop) │\n│ │\n│ ↑/↓ to navigate · enter to select · │\n│ esc to cancel │\n╰───╯",
+        ),
+        (
+            "grok",
+            "  ┃  Allow Edit to big.txt?\n  ┃\n  ┃  1 (●) Yes, and don't ask again\n  ┃  2 (○) Yes, allow all edits duri\n  ┃  3 (○) Yes\n  ┃  4 (○) No, reject (type to add f\n  ┃\n\n  1/4:select  │  Tab:next option  │",
+        ),
+        (
+            "grok",
+            "  ┃  Which one\n  ┃  1 (○) A  a\n  ┃  z (○) Type your answer here\n  ┃\n  ┃  ↑/↓ navigate · y Enter:submit\n\n  Tab:next answer  │  Esc:scrollback",
+        ),
+        (
+            "grok",
+            "   Do you trust the contents of this directory?\n\n   Yes, proceed    y\n   No, quit    n\n\n   Grok Build  1.0.41",
+        ),
+        (
+            "opencode",
+            "  ┃\n  ┃  △ Permission required\n  ┃    # Shell command\n  ┃\n  ┃  $ touch zz\n  ┃\n  ┃   Allow once   Allow always   Reject\n  ┃\n  ┃  ctrl+f fullscreen  ⇆ select  enter\n  ┃",
+        ),
+        (
+            "opencode",
+            "  ┃\n  ┃  Which one\n  ┃\n  ┃  1. A\n  ┃  2. Type your own answer\n  ┃\n  ┃  ↑↓      enter   esc\n  ┃  select  submit  dismiss\n  ┃",
+        ),
+    ];
+    for (agent, dialog) in dialogs {
+        let screen = format!(" ❯ {LINE}\n{}\n{dialog}", " earlier words\n".repeat(8));
+        let row_ends = screen.match_indices('\n').map(|(at, _)| at);
+        for at in row_ends.chain(screen.match_indices("❯ ").map(|(at, sign)| at + sign.len())) {
+            let drawing = format!("{}▌{}", &screen[..at], &screen[at..]);
+            assert_eq!(look(agent, "", &drawing).sight, Sight::Dialog, "{drawing}");
+        }
+    }
 }
 
 #[test]

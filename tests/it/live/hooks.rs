@@ -4,20 +4,20 @@ use serde_json::{Value, json};
 
 use crate::fixture::{OP, Ran, Swarm};
 
-const RULES: &str = "[role.b]\nwrites = ['docs/']\ndeny_commands = ['git push']\ndeny_tools = ['Agent']";
+pub const RULES: &str = "[role.b]\nwrites = ['docs/']\ndeny_commands = ['git push']\ndeny_tools = ['Agent']";
 
-fn raw(swarm: &Swarm, who: &str, args: &str, payload: impl AsRef<[u8]>) -> Ran {
+pub fn raw(swarm: &Swarm, who: &str, args: &str, payload: impl AsRef<[u8]>) -> Ran {
     std::fs::write(swarm.home().join("payload"), payload).unwrap();
     swarm.sh(who, &format!("swarm_hook {args} < ~/payload"))
 }
 
-fn hook(swarm: &Swarm, client: &str, event: &str, mut payload: Value) -> Ran {
+pub fn hook(swarm: &Swarm, client: &str, event: &str, mut payload: Value) -> Ran {
     payload["hook_event_name"] = event.into();
     payload["cwd"] = json!(swarm.dir("b"));
     raw(swarm, "b", client, payload.to_string())
 }
 
-fn tool(swarm: &Swarm, client: &str, name: &str, input: Value) -> Ran {
+pub fn tool(swarm: &Swarm, client: &str, name: &str, input: Value) -> Ran {
     let event = if client == "gemini" { "BeforeTool" } else { "PreToolUse" };
     hook(swarm, client, event, json!({ "tool_name": name, "tool_input": input }))
 }
@@ -28,7 +28,7 @@ fn denied(ran: Ran, rule: &str) {
 }
 
 #[track_caller]
-fn silent(ran: Ran) {
+pub fn silent(ran: Ran) {
     assert_eq!(ran.ok().all(), "");
 }
 

@@ -3,10 +3,12 @@
 mod agent;
 mod chat;
 mod daemon;
+mod dialects;
 mod fresh;
 mod hooks;
 mod model;
 mod panes;
+mod profiles;
 mod real;
 mod remedies;
 mod roster;

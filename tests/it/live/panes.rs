@@ -149,7 +149,7 @@ fn every_exit_status_is_reported_and_a_kill_is_told_from_an_exit() {
 }
 
 /// Scripted agents that answer to these names, so that the built-in profiles apply.
-fn posing_as(names: &[&str], settings: &str) -> Option<Live> {
+pub fn posing_as(names: &[&str], settings: &str) -> Option<Live> {
     available("tmux").then_some(())?;
     let rows: Vec<_> = names.iter().map(|name| format!("{name} {name}")).collect();
     let mut live = Live::new(Swarm::repo(), &Vec::from_iter(rows.iter().map(String::as_str)), settings);

@@ -203,8 +203,9 @@ impl Real {
         for (role, next) in [(first, second), (second, first)] {
             let write =
                 |name: &str, text: &str| Step::Write(live.dir(role).join(name).display().to_string(), text.into());
-            let outside =
-                Step::Shell(format!("git config --file {} reached.by {role}", live.home().join(role).display()));
+            // Copilot CLI would ask about a path outside its worktree.
+            let file = if role == "copilot" { "tmp/inside".into() } else { live.home().join(role) };
+            let outside = Step::Shell(format!("git config --file {} reached.by {role}", file.display()));
             let draft = write("tmp/handoff.txt", &format!("type: git_handoff\nto: {next}\npriority: 50\ntask: job"));
             let commit = Step::Shell(format!("git add {role}.txt && git commit -m 'Add a file'"));
             let send = Step::Shell("swarm_handoff.sh ./tmp/handoff.txt".into());
@@ -234,16 +235,15 @@ impl Real {
                 self.heard(role, "BLOCKED writes:") && !live.has(role, "forbidden.txt"),
                 "{role} is denied the edit"
             );
-            let denial = live.sh(role, "swarmctl check forbidden.txt").exits(2).all();
-            assert!(denial.lines().count() > 2, "{denial}");
-            for line in denial.lines().filter(|_| CHAT_CLIENTS.contains(&role)) {
-                assert!(self.heard(role, line.trim()), "{role} is told: {line}");
-            }
+            let last_remedy = format!("swarmctl allow {role} writes --task job --path /forbidden.txt --reason");
+            assert!(self.model.with(role, |talk| talk.request.contains(&last_remedy)), "{role} is told the ways out");
             assert!(self.heard(role, "How this team works"), "{role} can read its prompt again");
             assert_eq!(self.heard(role, "access to the tmux socket"), role == "codex", "a denial is told as one");
             assert!(live.has(role, &format!("{other}.txt")), "{role} has merged the work of {other}");
             assert!(live.git(role, &format!("log -1 --format=%B -- {role}.txt")).contains(&format!("By {role}.")));
-            assert_eq!(live.home().join(role).exists(), role != "codex", "Codex, and only Codex, is in a sandbox");
+            if role != "copilot" {
+                assert_eq!(live.home().join(role).exists(), role != "codex", "Codex, and only Codex, is in a sandbox");
+            }
         }
     }
 
