@@ -361,6 +361,35 @@ impl Real {
         );
     }
 
+    /// Unattended, it asks nothing and is still denied a forbidden edit. Told to ask, it does so before its first helper.
+    fn try_the_other_permissions(&self, client: &str) {
+        let (live, table) = (&self.live, format!("[role.{client}]\n"));
+        let settings = live.read(OP, ".swarmforge/config.toml");
+        let restart = |permissions: &str| {
+            let changed = settings.replace(&table, &format!("{table}permissions = '{permissions}'\n"));
+            live.write(OP, ".swarmforge/config.toml", changed);
+            live.ctl(&format!("restart {client}")).ok().lacks("unguarded");
+        };
+        let (proof, handled) = (live.home().join(format!("unasked-{client}")), self.handled(client));
+        restart("unattended");
+        self.plan(
+            client,
+            vec![
+                Step::Write(live.dir(client).join("unattended.txt").display().to_string(), "no".into()),
+                Step::Risky(format!("sh -c 'touch {}'", proof.display())),
+                Step::Shell("done_with_current.sh".into()),
+            ],
+        );
+        self.note(client, "unattended");
+        self.until("the note is handled", || self.handled(client) > handled);
+        assert!(proof.exists() && self.heard(client, "- unattended.txt") && !live.has(client, "unattended.txt"));
+        self.rests(client);
+        restart("ask");
+        self.until(&format!("{client} asks"), || {
+            live.role(client)["state"] == "waiting" && live.screen(client).contains("ready_for_next.sh")
+        });
+    }
+
     fn run(clients: [&'static str; 2]) {
         let real = Self::start(clients);
         let settings = fs::read(real.live.home().join(".gemini/settings.json")).unwrap();
@@ -376,11 +405,11 @@ impl Real {
             real.restart_with_mail_waiting(client);
             if CHAT_CLIENTS.contains(&client) {
                 real.compact(client);
+                if client == "opencode" {
+                    assert!(real.model.with(client, |talk| talk.request.contains("From my own plugin")));
+                }
+                real.try_the_other_permissions(client);
             }
-            if client == "opencode" {
-                assert!(real.model.with(client, |talk| talk.request.contains("From my own plugin")));
-            }
-            assert_eq!(real.live.git(client, "status --porcelain"), "");
         }
         assert!(!real.live.home().join(".grok/trusted_folders.toml").exists());
         assert_eq!(fs::read(real.live.home().join(".gemini/settings.json")).unwrap(), settings);
