@@ -53,6 +53,7 @@ search         3,000           0        0  $0.0090       0
 (no task)        500           0       20  $0.0018
 (total)    1,023,500  10,000,000  101,020    $7.59
 ";
+    assert!(include_str!("../../../docs/usage.md").contains(table), "the page on usage shows real output");
     printed.prints(table).prints("The bottleneck is b");
 
     swarm.ctl("task show login").ok().prints("Usage").prints("20,000").prints("1,020,000").lacks("3,000");
