@@ -171,6 +171,11 @@ impl Payload {
         if self.is_for_subagent && self.client == Hooks::Codex { self.transcript.clone() } else { None }
     }
 
+    /// Whether it announces a compaction of which the transcript will have no trace in time.
+    pub(crate) fn is_unrecorded_compaction(&self) -> bool {
+        self.client == Hooks::Grok && matches!(self.event, HookEvent::Compact { .. })
+    }
+
     /// Whether the agent itself hears the reply to this payload.
     pub(crate) fn reaches_agent(&self) -> bool {
         match self.event {

@@ -23,6 +23,7 @@ pub(crate) fn watch(project: &Project, worker: &Worker, payload: &Payload, sink:
     let report = Report {
         transcript: payload.transcript(project.now()),
         side_file: payload.subagent_transcript(),
+        is_unrecorded_compaction: payload.is_unrecorded_compaction(),
         is_start: payload.event == HookEvent::Start,
         ends_turn: matches!(payload.event, HookEvent::Stop { .. }) && !payload.is_for_subagent,
     };

@@ -23,6 +23,8 @@ use crate::views::project::Project;
 /// With sums for more tasks than this, a meter drops those that have left the board.
 const KEPT_TASKS: usize = 200;
 
+const UNRECORDED_COMPACTION: &str = "its client does not record what a compaction costs";
+
 /// What a hook adds to what the meter knows.
 #[derive(Default)]
 pub(crate) struct Report {
@@ -31,6 +33,7 @@ pub(crate) struct Report {
     pub(crate) side_file: Option<PathBuf>,
     pub(crate) is_start: bool,
     pub(crate) ends_turn: bool,
+    pub(crate) is_unrecorded_compaction: bool,
 }
 
 /// Reads on in every worker's transcripts. What fails stops no command: the next reading makes up for it.
@@ -110,6 +113,14 @@ impl Counting<'_> {
             self.settled.extend(meter.settle(entries, &stints, last_look, self.now));
         }
         meter.transcripts = transcripts;
+        if report.is_unrecorded_compaction {
+            self.settled.extend(meter.settle(
+                vec![self.unknown(UNRECORDED_COMPACTION.into())],
+                &stints,
+                None,
+                self.now,
+            ));
+        }
         if meter.by_task.len() > KEPT_TASKS && !self.settled.is_empty() {
             let board = self.project.store.board()?;
             meter.by_task.retain(|id, _| board.with_id(id).is_some());
@@ -147,7 +158,7 @@ impl Counting<'_> {
     fn entry(&self, meter: &mut Meter, request: &Request) -> Option<Entry> {
         let tokens = meter.count(request)?;
         if request.tokens.is_none() {
-            return Some(self.unknown("its client does not record what a compaction costs".into()));
+            return Some(self.unknown(UNRECORDED_COMPACTION.into()));
         }
         let role = &self.worker.role.name;
         let chosen = &self.project.settings.role(role).model;

@@ -35,8 +35,6 @@ struct Totals {
 struct Signals {
     context_tokens_used: Option<u64>,
     context_window_tokens: Option<u64>,
-    #[serde(default)]
-    compaction_count: u64,
 }
 
 fn read_whole<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
@@ -49,30 +47,25 @@ fn read_whole<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
 }
 
 pub(super) fn read(transcript: &Path, context: &mut ContextSize) -> Result<Vec<Request>, Fault> {
-    let mut requests = Vec::new();
     // Without these, the fill is unknown and the counts still hold.
     if let Ok(signals) = read_whole::<Signals>(&transcript.with_file_name("signals.json")) {
         context.set(signals.context_tokens_used, signals.context_window_tokens);
-        if signals.compaction_count > 0 {
-            let id = format!("{} compaction {}", transcript.display(), signals.compaction_count);
-            requests.push(Request { id, at: None, model: None, tokens: None, kind: RequestKind::Aside });
-        }
     }
     let UsageFile { updated_at, session } = match read_whole(&transcript.with_file_name("usage.json")) {
         // Its first turn has not ended.
-        Err(Fault::Missing) if transcript.exists() => return Ok(requests),
+        Err(Fault::Missing) if transcript.exists() => return Ok(Vec::new()),
         usage => usage?,
     };
     let mut by_model: Vec<_> = session.model_usage.iter().map(|(model, totals)| (Some(model), totals)).collect();
     if by_model.is_empty() {
         by_model.push((None, &session));
     }
-    requests.extend(by_model.into_iter().map(|(model, totals)| Request {
+    let requests = by_model.into_iter().map(|(model, totals)| Request {
         id: format!("{} totals {model:?}", transcript.display()),
         at: updated_at,
         model: model.cloned(),
         tokens: Some(Tokens::of_whole_input(totals.input_tokens, totals.cached_read_tokens, totals.output_tokens)),
         kind: RequestKind::TotalAfterTurn,
-    }));
-    Ok(requests)
+    });
+    Ok(requests.collect())
 }

@@ -8,8 +8,12 @@ use serde_json::{Value, json};
 use super::counts;
 use crate::fixture::{OP, Ran, Swarm};
 
+fn transcript(swarm: &Swarm, client: &str) -> std::path::PathBuf {
+    swarm.home().join(client).join("transcript.jsonl")
+}
+
 fn stop(swarm: &Swarm, client: &str) -> Ran {
-    let file = swarm.home().join(client).join("transcript.jsonl");
+    let file = transcript(swarm, client);
     let payload = json!({ "hook_event_name": "Stop", "session_id": "s", "transcript_path": file });
     swarm.client_hook("a", client, &payload).ok()
 }
@@ -32,6 +36,14 @@ fn what_the_real_clients_wrote_adds_up_to_the_models_replies() {
         let swarm = Swarm::abc("");
         swarm.sh(OP, &format!("cp -R '{}/tests/it/usage/samples/{client}' ~", env!("CARGO_MANIFEST_DIR"))).ok();
 
+        swarm
+            .client_hook(
+                "a",
+                client,
+                &json!({ "hook_event_name": "SessionStart", "transcript_path": transcript(&swarm, client) }),
+            )
+            .ok();
+        swarm.client_hook("a", client, &json!({ "hook_event_name": "PreCompact" })).ok();
         for _ in 0..2 {
             assert_eq!(stop(&swarm, client).all(), "", "{client}");
         }

@@ -72,7 +72,11 @@ impl Real {
             std::thread::sleep(Duration::from_secs(1));
         }
         self.until(&format!("{client} compacts"), || self.exchanges(client).len() > before);
-        std::thread::sleep(Duration::from_secs(3));
+        // A client may find the model's summary too short, and ask again after a while.
+        let mut seen = before;
+        while std::mem::replace(&mut seen, self.exchanges(client).len()) < seen {
+            std::thread::sleep(Duration::from_secs(8));
+        }
         self.rests(client);
         self.exchanges(client).split_off(before)
     }
@@ -90,7 +94,10 @@ impl Real {
             real.rests(client);
             let fill = &live.role(client)["context"];
             let last = real.exchanges(client).into_iter().rfind(|exchange| exchange.is_step).unwrap();
-            assert_eq!(fill["tokens"], last.usage.input + last.usage.cached + last.usage.output, "{client}");
+            let reported = (last.usage.input + last.usage.cached + last.usage.output) as u64;
+            // Grok Build adds its own guess at the size of what it has put into the context since.
+            let slack = if client == "grok" { 200 } else { 0 };
+            assert!(fill["tokens"].as_u64().unwrap().abs_diff(reported) <= slack, "{client}: {fill} for {reported}");
             assert!(last.request.contains(chosen_model(client).1), "{client} asks for the role's model");
         }
         let steps = steps_so_far();
