@@ -138,6 +138,10 @@ fn grok() {
     sees("grok", "hello - grok", &frame("", "run the tests▌", idle), Sight::Draft);
     let title = "⠋ - Waiting for response… - hello - grok";
     sees("grok", title, &frame("    ⠸ Waiting fo…  1.4s ⇣1.05k [stop]", "▌", "Ctrl+c:cancel"), Sight::Busy);
+    let plan =
+        "  ◆ No plan written\n\n  ╭──────╮\n  │ ❯ ▌  │\n  ╰─ mock · plan approval ─╯\n\n  c:comment  │  y:copy plan";
+    sees("grok", "⠦ - Running: Plan: Exit - hello - grok", plan, Sight::Dialog);
+    sees("grok", "", "  ╭──────╮\n  │ ! ▌  │\n  ╰─ Run shell command ─╯\n\n  Shift+Tab:mode", Sight::Unknown);
     let failed =
         look("grok", title, &frame("     ❯ two\n  ┃  Retry failed: rate_limit: Rate limit reached", "▌", idle));
     assert_eq!((failed.sight, failed.limited), (Sight::Ready, true));
@@ -169,6 +173,7 @@ fn opencode() {
         &opencode_box("▌", "⬝⬝⬝⬝⬝⬝⬝⬝  esc  1.1K (1 ctrl+p\n    interru   commands\n    pt"),
         Sight::Busy,
     );
+    sees("opencode", "", &opencode_box("▌", "esc exit shell mode").replace("Build · mock m", "Shell"), Sight::Dialog);
     // An earlier prompt stands behind the same bar.
     sees("opencode", "", &format!("  ┃\n  ┃  {LINE}▌\n  ┃\n  ┃  more\n\n     ok"), Sight::Unknown);
 
