@@ -171,9 +171,9 @@ impl Payload {
         if self.is_for_subagent && self.client == Hooks::Codex { self.transcript.clone() } else { None }
     }
 
-    /// Whether it announces a compaction of which the transcript will have no trace in time.
-    pub(crate) fn is_unrecorded_compaction(&self) -> bool {
-        self.client == Hooks::Grok && matches!(self.event, HookEvent::Compact { .. })
+    /// Whether only the hook tells of a compaction, and the client's counts do not.
+    pub(crate) fn leaves_compaction_unrecorded(&self) -> bool {
+        self.client == Hooks::Grok
     }
 
     /// Whether the agent itself hears the reply to this payload.

@@ -23,6 +23,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) model: Option<&'a str>,
     pub(crate) args: &'a [String],
     pub(crate) env: &'a BTreeMap<String, String>,
+    pub(crate) inherited_path: &'a str,
     pub(crate) permissions: Permissions,
     pub(crate) places: Places,
     /// What `{git_hooks}` stands for.
@@ -128,7 +129,7 @@ impl Launch<'_> {
             return Err(Error::failed(format!("'{}' cannot name an environment variable", text::excerpt(name, 60)))
                 .hint("Correct `env` in .swarmforge/config.toml, then run `swarmctl up` again."));
         }
-        let inherited = variables.remove("PATH").or_else(|| env::var("PATH").ok()).unwrap_or_default();
+        let inherited = variables.remove("PATH").unwrap_or_else(|| self.inherited_path.to_owned());
         let first = [&self.places.helpers].into_iter().chain(&self.places.scripts).map(|folder| folder.display());
         variables.insert("PATH".into(), format!("{}:{inherited}", text::join(first, ":")));
         variables.insert(AGENT_VARIABLE.into(), self.places.session.to_string_lossy().into_owned());

@@ -16,9 +16,9 @@ use crate::ops::{deliver, ending, metering, post};
 use crate::store::mailroom::moves::Destination;
 use crate::store::migrations::SECOND_FORMAT;
 use crate::store::tx::Tx;
-use crate::views::budget::{Budgets, Overrun};
+use crate::text;
+use crate::views::budget::{self, Budgets, Overrun};
 use crate::views::project::Project;
-use crate::{text, time};
 
 /// Returns a sentence on what it did.
 pub(crate) fn approve(project: &Project, id: &str) -> Result<String> {
@@ -64,7 +64,7 @@ fn grant(tx: &mut Tx, project: &Project, overrun: &Overrun) -> Result<String> {
         tx.state.grants.tasks.insert(task.id.clone(), spent);
         (task.name.as_str(), budget.task_tokens)
     } else {
-        tx.state.grants.day = Some((time::midnight(tx.now), spent));
+        tx.state.grants.day = Some((budget::midnight(project, tx.now), spent));
         ("today", budget.day_tokens)
     };
     let amount = format!("{} more tokens", text::grouped(amount.map_or(0, u64::from)));

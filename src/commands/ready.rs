@@ -33,6 +33,7 @@ use crate::store::mailroom::read::Mailbox;
 use crate::store::tx::Tx;
 use crate::views::briefing::Briefing;
 use crate::views::context::Context;
+use crate::views::fresh;
 use crate::views::mailbox::{self, Next};
 use crate::views::project::Project;
 use crate::views::session::{self, Staleness};
@@ -122,6 +123,10 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
         })?;
         let own = state.of(worker);
         let mut notices = own.notices.clone();
+        if fresh::awaits_restart(project, &state, worker) {
+            // The rest is for its successor.
+            notices.retain(|notice| notice.kind == NoticeKind::Cancelled);
+        }
         let found = match look {
             Look::Tidied => continue,
             Look::Unprepared(mail) => {

@@ -96,11 +96,13 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning, say: Sin
     programs::shims(project, Mode::Mend)?;
     let kept = if if_running == IfRunning::Keep { tmux.panes()? } else { Vec::new() };
     let running = |worker: &Worker| kept.iter().find(|pane| pane.role == worker.name.as_str() && pane.gone.is_none());
+    let start_agent = |worker| {
+        launch::clear_last_task(project, worker, say);
+        launch::start_agent(project, &tmux, worker, env::var("PATH").ok())
+    };
     let launched: Vec<_> = workers
         .iter()
-        .map(|worker| {
-            running(worker).map_or_else(|| launch::start_agent(project, &tmux, worker, say), |pane| Ok(pane.id.clone()))
-        })
+        .map(|worker| running(worker).map_or_else(|| start_agent(worker), |pane| Ok(pane.id.clone())))
         .collect();
     if launched.iter().any(Result::is_ok) {
         store.mark_up(tmux.socket())?;

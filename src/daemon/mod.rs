@@ -31,7 +31,7 @@ use upgrade::OwnProgram;
 use watcher::PaneWatcher;
 
 use crate::agents::panes::Pane;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Cause, Error, Result, tolerate};
 use crate::model::ids::CommitId;
 use crate::model::mail::Mail;
 use crate::model::team::Role;
@@ -179,6 +179,9 @@ pub(crate) fn run(project: Project) -> Result<bool> {
             }
         }
         let project = current.get();
+        if project.settings.budget.day_tokens.is_some() {
+            tolerate(store.keep_daemons_midnight(time::midnight(project.now())), "note when the day began");
+        }
         // Watch first: whatever arrives after that rings, and whatever came before is found now.
         let is_watching = watching.of(events.watch(store.watched(project.worktrees()))).is_some();
         delivering.of(deliver_mail(&project, &mut seen));

@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use super::wake;
-use crate::agents::client::{Client, Look};
+use crate::agents::client::{Client, Look, Sight};
 use crate::error::Result;
 use crate::model::team::Worker;
 use crate::ops::{launch, metering};
 use crate::store::panes::Watch;
+use crate::time;
 use crate::views::project::Project;
 use crate::views::{fresh, panes};
 
@@ -49,7 +50,7 @@ impl Restarter {
             return LOOK_AGAIN;
         }
         self.resting = None;
-        match restart(project, worker, client) {
+        match restart(project, worker, client, look) {
             Ok(()) => LOOK_AGAIN,
             Err(error) => {
                 defer(project, worker, watch, format!("that fails: {}", error.message()));
@@ -67,21 +68,27 @@ fn defer(project: &Project, worker: &Worker, watch: &mut Watch, why: String) -> 
     }
     let since = watch.restart_deferred.take().map_or(now, |(since, _)| since);
     watch.restart_deferred = Some((since, why));
-    crate::time::since(since, now)
+    time::since(since, now)
 }
 
-fn restart(project: &Project, worker: &Worker, client: &Client) -> Result<()> {
+/// `seen` is the last look at its pane.
+fn restart(project: &Project, worker: &Worker, client: &Client, seen: &Look) -> Result<()> {
     let store = &project.store;
     let log = |line: &str| project.log_daemon(line);
     metering::catch_up(project, &log);
+    launch::clear_last_task(project, worker, &log);
     let _lock = store.lock_panes()?;
     // Meanwhile the operator may have restarted it, stopped the swarm or begun to type.
     let tmux = panes::tmux(store);
     let Some(pane) = tmux.pane(worker.name.as_str())? else { return Ok(()) };
-    if fresh::awaits_restart(project, &store.read_state()?, worker)
-        && client.look(&tmux, &pane.id)?.without_marker().can_wake()
+    let look = client.look(&tmux, &pane.id)?;
+    let is_at_rest = look.fingerprint == seen.fingerprint || (client.shows_turns() && look.can_wake());
+    if is_at_rest
+        && !matches!(look.sight, Sight::Barred(_))
+        && fresh::awaits_restart(project, &store.read_state()?, worker)
     {
-        launch::start_agent(project, &tmux, worker, &log)?;
+        let path = store.started(worker).and_then(|started| started.path).or_else(|| std::env::var("PATH").ok());
+        launch::start_agent(project, &tmux, worker, path)?;
         project.log_daemon(&format!("restarted {} for a fresh context", worker.name));
     }
     Ok(())

@@ -26,6 +26,8 @@ pub(crate) struct Transcript {
     pub(crate) checkpoint: Precaution,
     /// How many of its turns have ended.
     pub(crate) turns: u64,
+    /// A tool has been called since the last one.
+    pub(crate) is_in_turn: bool,
     /// Whether it has given any count.
     pub(crate) has_counts: bool,
     /// Why some of its usage is unknown. That is said once.
@@ -45,6 +47,8 @@ pub(crate) struct Cursor {
     /// For a client that gives running totals: the last one, and how often they have begun again.
     pub(crate) total: u64,
     pub(crate) restarts: u64,
+    /// The conversation has branched off another.
+    pub(crate) is_fork: bool,
 }
 
 /// What the client has said of its context, in tokens.

@@ -14,8 +14,8 @@ use crate::model::state::State;
 use crate::model::team::Worker;
 use crate::store::mailroom::moves::Destination;
 use crate::store::tx::Tx;
-use crate::views::mailbox;
 use crate::views::project::Project;
+use crate::views::{fresh, mailbox};
 
 /// What closes a claim.
 #[derive(Clone, Copy)]
@@ -57,7 +57,9 @@ pub(crate) fn outlook(project: &Project, worker: &Worker) -> Outlook {
         let _paused = project.store.pause_writers()?;
         let mailroom = project.mailroom();
         let mail_waits = mailbox::mail_waits(project, &mailroom, worker)?;
-        Ok::<_, Error>(Outlook { mail_waits, has_news: mailroom.state()?.of(worker).has_news() })
+        let state = mailroom.state()?;
+        let has_news = state.of(worker).has_news() && !fresh::awaits_restart(project, state, worker);
+        Ok::<_, Error>(Outlook { mail_waits, has_news })
     };
     tolerate(look(), "look for waiting mail").unwrap_or(Outlook { mail_waits: true, has_news: false })
 }

@@ -1,7 +1,7 @@
 //! What is done when an agent's context is nearly full: a checkpoint, and one word to the agent.
 
 use super::checkpoint;
-use super::metering::{self, Report};
+use super::metering::{self, Occasion, Report};
 use super::sink::Sink;
 use crate::agents::hook::{HookEvent, Payload};
 use crate::error::Result;
@@ -20,15 +20,17 @@ struct Due {
 
 /// Counts the tokens up to this hook, and returns what the agent must be told of its context.
 pub(crate) fn watch(project: &Project, worker: &Worker, payload: &Payload, sink: Sink) -> Result<Option<String>> {
-    let report = Report {
-        transcript: payload.transcript(project.now()),
-        side_file: payload.subagent_transcript(),
-        is_unrecorded_compaction: payload.is_unrecorded_compaction(),
-        is_start: payload.event == HookEvent::Start,
-        ends_turn: matches!(payload.event, HookEvent::Stop { .. }) && !payload.is_for_subagent,
+    let occasion = match payload.event {
+        HookEvent::Start => Occasion::Start,
+        HookEvent::Tool(_) => Occasion::Tool,
+        HookEvent::Stop { .. } if !payload.is_for_subagent => Occasion::TurnEnd,
+        HookEvent::Compact { .. } if payload.leaves_compaction_unrecorded() => Occasion::UnrecordedCompaction,
+        _ => Occasion::Other,
     };
+    let report =
+        Report { transcript: payload.transcript(project.now()), side_file: payload.subagent_transcript(), occasion };
     let decide = |transcript: &mut Transcript| take_due(project, worker, payload, transcript);
-    let Some(due) = metering::update(project, worker, report, sink, decide)?.transpose()?.flatten() else {
+    let Some(due) = metering::update(project, worker, report, sink, decide).transpose()?.flatten() else {
         return Ok(None);
     };
     if due.checkpoint

@@ -20,14 +20,22 @@ use crate::views::identity::SUBAGENT_WORKTREES;
 use crate::views::project::Project;
 use crate::views::{fresh, panes, prompts};
 
-/// Call it under the lock of the panes. Returns the pane's id.
-pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker, sink: Sink) -> Result<String> {
+/// Before an agent that has had its one task is replaced: sets its worktree to the trunk. A client shows its model the
+/// files, the instructions and the last commits that it finds at its start.
+pub(crate) fn clear_last_task(project: &Project, worker: &Worker, sink: Sink) {
+    let clear = || {
+        if !project.team.has_task_branches() || !fresh::has_had_its_task(project, &project.store.read_state()?, worker)
+        {
+            return Ok(());
+        }
+        OpenWorkspace::open(project, worker, sink)?.return_to_trunk()
+    };
+    tolerate(clear(), "set a worktree to the trunk, which its next claim tries again");
+}
+
+/// Call it under the lock of the panes. `path` is the PATH that the agent inherits. Returns the pane's id.
+pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker, path: Option<String>) -> Result<String> {
     let store = &project.store;
-    // A client shows its model the files, the instructions and the last commits that it finds at its start.
-    if project.team.has_task_branches() && fresh::has_had_its_task(project, &store.read_state()?, worker) {
-        let returned = OpenWorkspace::open(project, worker, sink).and_then(|workspace| workspace.return_to_trunk());
-        tolerate(returned, "set a worktree to the trunk, which its next claim tries again");
-    }
     let own = project.settings.role(&worker.role.name);
     let repo = Repo::at(&worker.workspace.path);
     let checkout = repo.checkout()?;
@@ -47,6 +55,7 @@ pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker, sink:
         profile,
         model: own.model.as_deref(),
         args: &own.args,
+        inherited_path: path.as_deref().unwrap_or_default(),
         env: &environment::of(project, Actor::Worker(worker), &worker.workspace.path)?,
         permissions: own.permissions,
         places: Places {
@@ -71,10 +80,11 @@ pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker, sink:
         survivors::end(&survivors::agents(store, |name| name == worker.name.as_str())?);
     }
     let at = project.now();
+    let after_task = store.read_state()?.of(worker).stints.last_task_ended();
     let pane = tmux.start(project.root(), worker.name.as_str(), &worker.role.agent, &prepared.script)?;
     let [server, agent] = tmux.processes(&pane)?;
     let processes = server.zip(agent).map(|(server, agent)| store.processes(server, agent));
-    store.mark_started(worker, &Started { at, unguarded: prepared.unguarded, processes, recipe })?;
+    store.mark_started(worker, &Started { at, unguarded: prepared.unguarded, processes, recipe, after_task, path })?;
     transact::log(project, [Event::new(EventKind::AgentStarted, &worker.name).detail(&worker.role.agent)])?;
     Ok(pane)
 }

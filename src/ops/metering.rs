@@ -13,6 +13,7 @@ use crate::error::{Result, tolerate};
 use crate::model::event::{Event, EventKind};
 use crate::model::meter::Meter;
 use crate::model::notice::AlertKind;
+use crate::model::state::State;
 use crate::model::team::Worker;
 use crate::model::transcript::{Precaution, Request, RequestKind, Transcript};
 use crate::model::usage::{Amount, Entry, Fill};
@@ -31,15 +32,24 @@ pub(crate) struct Report {
     pub(crate) transcript: Option<Transcript>,
     /// The record of a subagent, where that is not found beside the transcript.
     pub(crate) side_file: Option<PathBuf>,
-    pub(crate) is_start: bool,
-    pub(crate) ends_turn: bool,
-    pub(crate) is_unrecorded_compaction: bool,
+    pub(crate) occasion: Occasion,
 }
 
-/// Reads on in every worker's transcripts. What fails stops no command: the next reading makes up for it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    Start,
+    Tool,
+    TurnEnd,
+    /// A compaction of which the transcript will have no counts.
+    UnrecordedCompaction,
+    #[default]
+    Other,
+}
+
+/// Reads on in every worker's transcripts.
 pub(crate) fn catch_up(project: &Project, sink: Sink) {
     for worker in project.team.workers() {
-        tolerate(update(project, worker, Report::default(), sink, |_| ()), "count tokens");
+        update(project, worker, Report::default(), sink, |_| ());
     }
 }
 
@@ -50,31 +60,30 @@ pub(crate) fn catch_up_for_budget(project: &Project, sink: Sink) {
     }
 }
 
-/// Reads on in one worker's transcripts, and lets `then` change the present one. `None` for a worker that has none.
+/// Reads on in one worker's transcripts, and lets `then` change the present one. `None` if it has none, or if the counts
+/// cannot be stored. That stops no command, and the next reading makes up for it.
 pub(crate) fn update<T>(
     project: &Project,
     worker: &Worker,
     report: Report,
     sink: Sink,
     then: impl FnOnce(&mut Transcript) -> T,
-) -> Result<Option<T>> {
+) -> Option<T> {
     if report.transcript.is_none() && !project.store.is_metered(&worker.name) {
-        return Ok(None);
+        return None;
     }
-    let mut open = project.store.open_meter(&worker.name, project.now())?;
     let mut counting = Counting { project, worker, now: project.now(), settled: Vec::new(), troubles: Vec::new() };
-    if open.was_lost {
-        let why = "its meter was lost, and what had not been read by then is not counted".to_owned();
-        counting.settled.push(counting.unknown(why.clone()));
-        counting.troubles.push(why);
+    let outcome = counting.count(report, then);
+    // Nothing can note that this was said, so it is said only where it matters, and while Attention does not have it.
+    if let Err(error) = &outcome {
+        let is_news = project.store.read_state().is_ok_and(|state| needs_alert(project, &state, worker));
+        counting.troubles =
+            Vec::from_iter(is_news.then(|| format!("its counts cannot be stored: {}", error.message())));
     }
-    counting.read_all(&mut open.meter, report)?;
-    let outcome = open.meter.transcripts.last_mut().map(then);
-    open.save(&counting.settled)?;
     for why in &counting.troubles {
-        announce(project, worker, why, sink)?;
+        tolerate(announce(project, worker, why, sink), "record that usage is unknown");
     }
-    Ok(outcome)
+    tolerate(outcome, "count tokens").flatten()
 }
 
 /// One reading of one worker's transcripts.
@@ -88,32 +97,48 @@ struct Counting<'p> {
 }
 
 impl Counting<'_> {
+    fn count<T>(&mut self, report: Report, then: impl FnOnce(&mut Transcript) -> T) -> Result<Option<T>> {
+        let mut open = self.project.store.open_meter(&self.worker.name, self.now)?;
+        // Others may have counted while this waited for the lock.
+        self.now = self.project.now();
+        if let Some(damage) = open.damage {
+            self.settled.push(self.unknown(damage.into()));
+            self.troubles.push(damage.into());
+        }
+        self.read_all(&mut open.meter, report)?;
+        let outcome = open.meter.transcripts.last_mut().map(then);
+        open.save(&self.settled)?;
+        Ok(outcome)
+    }
+
     fn read_all(&mut self, meter: &mut Meter, report: Report) -> Result<()> {
         let stints = self.project.store.read_state()?.of(self.worker).stints.clone();
+        let occasion = report.occasion;
         let is_another = report.transcript.is_some_and(|named| meter.turn_to(named));
         // An agent that was killed has ended its turn without saying so.
-        if report.ends_turn || (report.is_start && is_another) {
+        if occasion == Occasion::TurnEnd || (occasion == Occasion::Start && is_another) {
             meter.end_turn(self.now);
         }
-        if let (Some(file), Some(present)) = (report.side_file, meter.transcripts.last_mut())
-            && file != present.path
-        {
-            present.side_files.entry(file).or_default();
+        if let Some(present) = meter.transcripts.last_mut() {
+            present.is_in_turn |= occasion == Occasion::Tool;
+            if let Some(file) = report.side_file.filter(|file| *file != present.path) {
+                present.side_files.entry(file).or_default();
+            }
         }
         let mut transcripts = std::mem::take(&mut meter.transcripts);
         let count = transcripts.len();
         for (index, transcript) in transcripts.iter_mut().enumerate() {
-            let moment = match (index + 1 == count, report.ends_turn) {
+            let moment = match (index + 1 == count, occasion) {
                 (false, _) => Moment::Afterwards,
-                (true, true) => Moment::TurnEnd,
-                (true, false) => Moment::Any,
+                (true, Occasion::TurnEnd) => Moment::TurnEnd,
+                (true, _) => Moment::Any,
             };
             let last_look = transcript.cursor.read_at;
             let entries = self.read(meter, transcript, moment);
             self.settled.extend(meter.settle(entries, &stints, last_look, self.now));
         }
         meter.transcripts = transcripts;
-        if report.is_unrecorded_compaction {
+        if occasion == Occasion::UnrecordedCompaction {
             self.settled.extend(meter.settle(
                 vec![self.unknown(UNRECORDED_COMPACTION.into())],
                 &stints,
@@ -137,13 +162,17 @@ impl Counting<'_> {
             transcript.checkpoint = Precaution::None;
         }
         let mut fault = reading.fault;
-        if moment == Moment::TurnEnd && !reading.is_put_off {
-            transcript.turns += 1;
-            // A client may write a turn's counts only after its end.
-            if transcript.turns > 1 && !transcript.has_counts {
-                fault.get_or_insert(Fault::NoCounts);
-            }
+        // A client may write a turn's counts only after its end, so they are due at the next, or with the next agent.
+        let are_counts_due = match moment {
+            Moment::TurnEnd => !reading.is_put_off,
+            Moment::Afterwards => transcript.trouble.is_none(),
+            Moment::Any => false,
+        };
+        if are_counts_due && transcript.turns > 0 && !transcript.has_counts {
+            fault.get_or_insert(Fault::NoCounts);
         }
+        transcript.turns += u64::from(moment == Moment::TurnEnd);
+        transcript.is_in_turn &= moment == Moment::Any;
         if let Some(fault) = fault {
             let why = format!("its transcript {} {fault}", transcript.path.display());
             entries.push(self.unknown(why.clone()));
@@ -172,14 +201,18 @@ impl Counting<'_> {
     }
 }
 
-/// With a budget, the operator must hear of it, since the budget may then be passed unseen.
+/// With a budget, the operator must hear of unknown usage, since the budget may be passed unseen.
+fn needs_alert(project: &Project, state: &State, worker: &Worker) -> bool {
+    let is_told =
+        state.alerts.iter().any(|alert| alert.kind == AlertKind::Unmeasured && alert.role == worker.role.name);
+    project.settings.budget.is_set() && !is_told
+}
+
 fn announce(project: &Project, worker: &Worker, why: &str, sink: Sink) -> Result<()> {
     let Worker { name, role, .. } = worker;
     sink(&format!("NOTICE: some usage of {name} is unknown: {why}."));
     transact::change(project, |tx| {
-        let is_told =
-            tx.state.alerts.iter().any(|alert| alert.kind == AlertKind::Unmeasured && alert.role == role.name);
-        if project.settings.budget.is_set() && !is_told {
+        if needs_alert(project, &tx.state, worker) {
             tx.require_format(SECOND_FORMAT)?;
             let summary =
                 format!("the budget cannot be measured in full, since some usage of {name} is unknown: {why}");

@@ -20,13 +20,14 @@ const SAVED_ROWS: usize = 20_000;
 /// `project` is `None` when the roster cannot be read, which must not keep a swarm from being stopped.
 pub(crate) fn down(store: &Store, project: Option<&Project>, say: Sink) -> Result<bool> {
     let tmux = panes::tmux(store);
-    let agents = survivors::agents(store, |_| true)?;
-    if agents.is_empty()
+    if survivors::agents(store, |_| true)?.is_empty()
         && !(tmux.is_running()? || store.is_up() || store.daemon_is_running() || store.daemon_is_dead())
     {
         return Ok(false);
     }
     let _lock = store.lock_panes()?;
+    // Only now, since the daemon may have been replacing one.
+    let agents = survivors::agents(store, |_| true)?;
     survivors::reclaim(store, &tmux, say)?;
     let had_daemon = daemon_control::stop(store)?;
     if let Some(project) = project

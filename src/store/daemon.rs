@@ -134,6 +134,18 @@ impl Store {
         tolerate(log.and_then(|mut log| log.write_all(line.as_bytes())), "write the daemon's log");
     }
 
+    /// When the day began in the daemon's time zone.
+    pub(crate) fn daemons_midnight(&self) -> Option<Timestamp> {
+        files::read_note(&self.path("daemon/midnight.json"))
+    }
+
+    pub(crate) fn keep_daemons_midnight(&self, midnight: Timestamp) -> Result<()> {
+        if self.daemons_midnight() == Some(midnight) {
+            return Ok(());
+        }
+        atomic::write(&self.path("daemon/midnight.json"), files::to_json(&midnight))
+    }
+
     pub(crate) fn told(&self) -> Option<Told> {
         files::read_note(&self.path("daemon/told.json"))
     }

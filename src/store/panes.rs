@@ -27,6 +27,12 @@ pub(crate) struct Started {
     pub(crate) processes: Option<Processes>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) recipe: Option<Recipe>,
+    /// When the worker's last task before this agent had ended. It is compared for equality, since a clock can go back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) after_task: Option<Timestamp>,
+    /// The PATH of whoever started it. The daemon has an older one, and passes this on instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) path: Option<String>,
 }
 
 /// What an agent is started with. All but the model are digests.

@@ -25,8 +25,8 @@ const LEDGER: &str = "ledger.jsonl";
 /// The right to change one worker's meter. The project's lock is never taken under it.
 pub(crate) struct OpenMeter {
     pub(crate) meter: Meter,
-    /// The stored one could not be read, so this one was made from the ledger.
-    pub(crate) was_lost: bool,
+    /// What was found wrong with the files, and has been made good as far as it can be.
+    pub(crate) damage: Option<&'static str>,
     stored: Option<Meter>,
     folder: PathBuf,
     _lock: File,
@@ -56,20 +56,25 @@ impl Store {
         let lock = locks::lock(&folder.join("lock"))?;
         let stored = self.meter(worker);
         let ledger = folder.join(LEDGER);
-        let was_lost = stored.is_none() && ledger.exists();
-        let meter = match &stored {
-            Some(meter) => meter.clone(),
-            None if was_lost => {
-                let length = ledger.metadata().on("read", &ledger)?.len();
-                Meter::from_ledger(&read_ledger(&ledger, length)?, length, now)
+        let length = ledger.metadata().map_or(0, |found| found.len());
+        let (meter, damage) = match stored.clone() {
+            Some(meter) if meter.ledger_length <= length => (meter, None),
+            Some(mut meter) => {
+                meter.ledger_length = whole_lines(&ledger)?;
+                (meter, Some("its ledger was cut short"))
+            }
+            None if length > 0 => {
+                let length = whole_lines(&ledger)?;
+                let meter = Meter::from_ledger(&read_ledger(&ledger, length)?, length, now);
+                (meter, Some("its meter was lost, and what had not been read by then is not counted"))
             }
             None => {
                 // From here on, a ledger with no meter means that the meter was lost.
                 atomic::write(&folder.join(METER), files::to_json(&Meter::default()))?;
-                Meter::default()
+                (Meter::default(), None)
             }
         };
-        Ok(OpenMeter { meter, was_lost, stored, folder, _lock: lock })
+        Ok(OpenMeter { meter, damage, stored, folder, _lock: lock })
     }
 
     /// All that is on record for a worker, with the entries that wait for their task.
@@ -80,6 +85,12 @@ impl Store {
         entries.extend(meter.into_iter().flat_map(|meter| meter.undecided));
         Ok(entries)
     }
+}
+
+/// The length of a file up to the end of its last line.
+fn whole_lines(path: &Path) -> Result<u64> {
+    let bytes = atomic::read(path)?.unwrap_or_default();
+    Ok(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last as u64 + 1))
 }
 
 fn read_ledger(path: &Path, length: u64) -> Result<Vec<Entry>> {
@@ -93,14 +104,14 @@ fn read_ledger(path: &Path, length: u64) -> Result<Vec<Entry>> {
 
 impl OpenMeter {
     /// Stores the meter, and these entries with it.
-    pub(crate) fn save(mut self, entries: &[Entry]) -> Result<Meter> {
+    pub(crate) fn save(mut self, entries: &[Entry]) -> Result<()> {
         if !entries.is_empty() {
             let path = self.folder.join(LEDGER);
             let lines: Vec<u8> = entries.iter().flat_map(files::to_json).collect();
             let write = || {
                 steps::crash_point();
                 let file = File::options().write(true).create(true).truncate(false).open(&path)?;
-                let offset = self.meter.ledger_length.min(file.metadata()?.len());
+                let offset = self.meter.ledger_length;
                 file.set_len(offset)?;
                 file.write_all_at(&lines, offset).map(|()| offset + lines.len() as u64)
             };
@@ -110,6 +121,6 @@ impl OpenMeter {
             steps::crash_point();
             atomic::write(&self.folder.join(METER), files::to_json(&self.meter))?;
         }
-        Ok(self.meter)
+        Ok(())
     }
 }

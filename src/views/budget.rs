@@ -1,5 +1,7 @@
 //! How the budgets stand. It reads only the meters' sums, so it costs no more as the ledgers grow.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -71,7 +73,7 @@ impl<'a> Budgets<'a> {
     /// `None` if a day has no budget.
     pub(crate) fn of_day(&self, now: Timestamp) -> Option<Balance> {
         let budget = self.project.settings.budget.day_tokens?.get();
-        let midnight = time::midnight(now);
+        let midnight = midnight(self.project, now);
         let spent = self.meters.iter().map(|meter| meter.spent_since(midnight)).fold(0, u64::saturating_add);
         let granted = match self.state.grants.day {
             Some((day, tokens)) if day == midnight => tokens,
@@ -94,6 +96,13 @@ impl<'a> Budgets<'a> {
     }
 }
 
+/// When the budget's day began. A running daemon has the say, since an agent may have been given another time zone.
+pub(crate) fn midnight(project: &Project, now: Timestamp) -> Timestamp {
+    let is_recent = |midnight: &Timestamp| *midnight <= now && time::since(*midnight, now) <= Duration::from_hours(25);
+    let noted = if project.store.daemon_is_running() { project.store.daemons_midnight() } else { None };
+    noted.filter(is_recent).unwrap_or_else(|| time::midnight(now))
+}
+
 /// Whether the day is past its budget, so that nothing new is claimed.
 pub(crate) fn day_is_spent(project: &Project, state: &State) -> Result<bool> {
     if project.settings.budget.day_tokens.is_none() {
@@ -112,12 +121,16 @@ pub(crate) struct Unmeasured {
 impl Unmeasured {
     pub(crate) fn of(project: &Project, state: &State, worker: &Worker) -> Option<Self> {
         let store = &project.store;
-        let meter = store.meter(&worker.name);
-        let why = match (meter.as_ref().and_then(Meter::present), store.started(worker).and_then(|up| up.unguarded)) {
-            (_, Some(why)) => format!("its client runs without our hooks, since {why}"),
-            (Some(transcript), None) => transcript.trouble.clone()?,
-            (None, None) if state.of(worker).last_active.is_some() => "its client has named no transcript".into(),
-            (None, None) => return None,
+        let transcripts = store.meter(&worker.name).map(|meter| meter.transcripts).unwrap_or_default();
+        let started = store.started(worker);
+        let started_at = started.as_ref().map(|started| started.at);
+        let has_worked = state.of(worker).last_active > started_at;
+        let has_named = transcripts.last().is_some_and(|present| Some(present.named_at) >= started_at);
+        let why = match started.and_then(|started| started.unguarded) {
+            Some(why) if !has_named => format!("its client runs without our hooks, since {why}"),
+            _ if has_worked && !has_named => "its client has named no transcript".into(),
+            // A conversation that has just begun shows nothing either way.
+            _ => transcripts.into_iter().rfind(|known| known.has_counts || known.trouble.is_some())?.trouble?,
         };
         Some(Self { worker: worker.name.clone(), why })
     }

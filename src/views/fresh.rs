@@ -14,9 +14,11 @@ use crate::text;
 /// Whether the worker's last agent was started for one task, and has had it.
 pub(crate) fn has_had_its_task(project: &Project, state: &State, worker: &Worker) -> bool {
     let own = state.of(worker);
+    let last_task = own.stints.last_task_ended();
     project.settings.role(&worker.role.name).session == Session::Task
         && own.claim.is_empty()
-        && project.store.started(worker).is_some_and(|started| Some(started.at) < own.stints.last_task_ended())
+        && last_task.is_some()
+        && project.store.started(worker).is_some_and(|started| started.after_task != last_task)
 }
 
 /// Whether it still runs, and the daemon is there to start a fresh one. Until then it claims nothing.

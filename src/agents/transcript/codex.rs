@@ -12,6 +12,11 @@ struct Record<T> {
 }
 
 #[derive(Deserialize)]
+struct Session {
+    forked_from_id: Option<String>,
+}
+
+#[derive(Deserialize)]
 struct Turn {
     model: Option<String>,
 }
@@ -53,20 +58,24 @@ impl Usage {
 
 pub(super) fn read(mut line: Line) -> serde_json::Result<Option<Request>> {
     let head: Head = line.parse()?;
-    let is_subagent = line.context.is_none();
+    // The totals of a subagent or a fork may have its parent's in them, so there each response is counted by itself.
+    let has_parent = line.context.is_none() || line.cursor.is_fork;
     match head.kind.as_str() {
         "turn_context" => line.cursor.model = line.parse::<Record<Turn>>()?.payload.model,
-        // A subagent's file may begin with a copy of its parent's, totals and all.
-        "token_usage_record" if is_subagent => {
+        "session_meta" => line.cursor.is_fork |= line.parse::<Record<Session>>()?.payload.forked_from_id.is_some(),
+        "token_usage_record" if has_parent => {
             let Response { thread_id, response_id, model, usage } = line.parse::<Record<_>>()?.payload;
             if line.path.to_string_lossy().contains(&thread_id) {
                 return Ok(Some(head.step(response_id, model, usage.tokens())));
             }
         }
-        "event_msg" if !is_subagent && line.parse::<Record<Head>>()?.payload.kind == "token_count" => {
+        "event_msg" if line.parse::<Record<Head>>()?.payload.kind == "token_count" => {
             let Some(info) = line.parse::<Record<TokenCount>>()?.payload.info else { return Ok(None) };
             let used = info.last_token_usage.map(|last| last.total_tokens.unwrap_or(last.tokens().all()));
             line.set_context(used, info.model_context_window);
+            if has_parent {
+                return Ok(None);
+            }
             let total = info.total_token_usage.tokens();
             if total.all() < line.cursor.total {
                 line.cursor.restarts += 1;

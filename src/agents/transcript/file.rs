@@ -36,6 +36,8 @@ pub(crate) enum Fault {
     UnknownForm,
     #[strum(to_string = "holds no token counts")]
     NoCounts,
+    #[strum(to_string = "has no counts for a turn that was cut off")]
+    LacksLastTurn,
 }
 
 impl From<std::io::Error> for Fault {

@@ -71,8 +71,11 @@ pub(crate) fn read_on(transcript: &mut Transcript, moment: Moment, now: Timestam
         reader.read(&transcript.path, &mut transcript.cursor, Some(&mut transcript.context))
     };
     // A file may be late, and a sandbox may hide it from a helper. Only the client's hook can tell that it should be there.
-    if let (Err(fault), Moment::TurnEnd) = (outcome, moment) {
-        reader.reading.fault = Some(fault);
+    let was_killed = moment == Moment::Afterwards && transcript.is_in_turn;
+    match outcome {
+        Err(fault) if moment == Moment::TurnEnd || was_killed => reader.reading.fault = Some(fault),
+        Ok(()) if was_killed && transcript.client == Hooks::Grok => reader.reading.fault = Some(Fault::LacksLastTurn),
+        _ => {}
     }
     for path in side_files(transcript) {
         transcript.side_files.entry(path).or_default();

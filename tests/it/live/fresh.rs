@@ -34,8 +34,8 @@ fn a_fresh_agent_takes_the_second(live: &Live) {
 #[test]
 fn the_old_agent_gets_nothing_and_is_replaced_when_its_turn_ends() {
     let Some(live) = after_a_task(BRISK) else { return };
-    live.next("a").ok().prints("NO_TASK");
     live.ctl("say --to a 'For whoever comes next'").ok();
+    live.next("a").ok().prints("NO_TASK").lacks("CHAT");
     assert_eq!(live.client_hook("a", "claude", &json!({ "hook_event_name": "Stop" })).ok().all(), "");
     live.logs("deferred the restart of a: its pane shows a running turn");
     assert_eq!((starts(&live), live.agent("a").pastes()), (1, 1));
@@ -86,6 +86,36 @@ fn a_dialog_or_a_draft_is_left_alone_and_goes_to_attention() {
     live.agent("a").mind().draft.clear();
     a_fresh_agent_takes_the_second(&live);
     assert!(live.attention().iter().all(|item| item["kind"] != "missed_restart"));
+}
+
+#[test]
+fn a_turn_that_begins_at_the_last_moment_is_not_cut_off() {
+    let Some(live) = after_a_task(BRISK) else { return };
+    let panes = std::fs::File::open(live.root.join(".swarmforge/daemon/panes.lock")).unwrap();
+    panes.lock().unwrap();
+    live.agent("a").mind().spinning = false;
+    eventually("the daemon has got as far as the lock", || !live.has("a", "first"));
+    live.agent("a").mind().spinning = true;
+    live.titled("a", "Working");
+    drop(panes);
+    live.ctl("say --to b 'Time passes'").ok();
+    eventually("b has read that", || live.agent("b").mind().outputs.concat().contains("Time passes"));
+    assert_eq!(starts(&live), 1);
+    live.agent("a").mind().spinning = false;
+    a_fresh_agent_takes_the_second(&live);
+}
+
+#[test]
+fn a_fresh_agent_keeps_the_operators_path_and_outlives_a_clock_that_was_ahead() {
+    let Some(live) = Live::start(&format!("{FRESH}{BRISK}")) else { return };
+    live.sh(OP, "PATH=$PATH:/own/tools swarmctl restart a").ok();
+    live.ctl("task new first").ok();
+    live.claims("a");
+    live.sh("a", "SWARMFORGE_TEST_CLOCK_AHEAD=1h swarm_handoff --next").ok();
+    live.ctl("task new second").ok();
+    live.claims("a");
+    assert_eq!(starts(&live), 3);
+    assert!(live.agent("a").shell("printenv PATH").stdout.ends_with(b":/own/tools\n"));
 }
 
 #[test]
@@ -159,6 +189,12 @@ fn the_daemon_tells_of_a_budget_in_mid_turn_and_wakes_after_a_grant() {
     live.ctl("task new t").ok();
     live.becomes("a", "waiting");
     assert_eq!(live.agent("a").pastes(), 0);
-    live.ctl("approve budget-today").ok();
+    // The operator's terminal and the agents may be in different time zones.
+    live.sh(OP, "TZ=ZZZ-7:30 swarmctl approve budget-today").ok();
     live.claims("a");
+
+    live.ctl("restart b").ok();
+    live.sh("a", "swarm_handoff --next").ok();
+    live.claims("b");
+    live.ctl("status").ok().prints("The budget cannot be measured for b");
 }

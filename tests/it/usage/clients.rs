@@ -57,7 +57,7 @@ fn what_the_real_clients_wrote_adds_up_to_the_models_replies() {
 }
 
 #[test]
-fn codexs_totals_may_begin_again_and_its_subagents_copy_them() {
+fn codexs_totals_may_begin_again_and_its_subagents_and_forks_copy_them() {
     let swarm = Swarm::abc("");
     let usage = |input: u64| json!({ "input_tokens": input, "cached_input_tokens": 10, "output_tokens": 5 });
     let total = |input| json!({ "type": "event_msg", "payload": { "type": "token_count", "info": { "total_token_usage": usage(input) } } });
@@ -82,6 +82,12 @@ fn codexs_totals_may_begin_again_and_its_subagents_copy_them() {
         json!({ "hook_event_name": "PreToolUse", "tool_name": "Read", "agent_id": "child", "transcript_path": file });
     swarm.client_hook("a", "codex", &tool).ok();
     assert_eq!(swarm.spent("t"), json!([1340, 30, 15]));
+
+    let forked = json!({ "type": "session_meta", "payload": { "forked_from_id": "parent" } });
+    write_lines(&swarm, "codex/fork.jsonl", &[forked, total(310), response("fork", 20), total(330)]);
+    let file = swarm.home().join("codex/fork.jsonl");
+    swarm.client_hook("a", "codex", &json!({ "hook_event_name": "Stop", "transcript_path": file })).ok();
+    assert_eq!(swarm.spent("t"), json!([1350, 40, 20]));
 }
 
 #[test]
@@ -133,6 +139,13 @@ fn what_grok_writes_after_a_turn_counts_for_that_turn() {
         fs::write(swarm.home().join("grok/usage.json"), usage.to_string()).unwrap();
     }
     assert_eq!([swarm.spent("first"), swarm.spent("second")], [json!([100, 0, 0]), json!([30, 0, 0])]);
+
+    // It is killed in its third turn.
+    for file in [transcript(&swarm, "grok"), swarm.home().join("next/updates.jsonl")] {
+        let tool = json!({ "hook_event_name": "PreToolUse", "tool_name": "read_file", "transcript_path": file });
+        swarm.client_hook("a", "grok", &tool).ok();
+    }
+    swarm.ctl("usage").ok().prints("has no counts for a turn that was cut off");
 }
 
 #[test]

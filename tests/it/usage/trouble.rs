@@ -114,3 +114,44 @@ fn a_meter_that_cannot_be_written_fails_no_hook() {
     talk.stop().prints("Handoff mail is waiting");
     talk.hook("PreToolUse", json!({ "tool_name": "Bash", "tool_input": { "command": "ls" } })).exits(2);
 }
+
+#[test]
+fn agents_of_one_turn_each_show_an_unknown_form_too() {
+    let swarm = Swarm::abc("[budget]\nday_tokens = 100");
+    let talk = swarm.converse("a", "1");
+    talk.append("{\"kind\":\"reply\",\"spent\":5}\n");
+    talk.stop();
+    swarm.converse("a", "2");
+    swarm.waiting("unmeasured");
+    swarm.ctl("status").ok().prints("The budget cannot be measured for a: its transcript");
+}
+
+#[test]
+fn a_turn_that_is_killed_after_its_transcript_has_gone_is_unknown() {
+    let swarm = Swarm::abc("");
+    let talk = swarm.converse("a", "1");
+    talk.spend([10, 0, 0]);
+    talk.tool();
+    fs::remove_file(&talk.file).unwrap();
+    swarm.converse("a", "2");
+    swarm.ctl("usage").ok().prints("10+").prints("a-1.jsonl is missing");
+    assert_eq!(swarm.events("usage_unknown").len(), 1);
+}
+
+#[test]
+fn a_ledger_that_is_cut_or_cannot_be_written_says_so() {
+    let swarm = Swarm::abc("[budget]\nday_tokens = 100");
+    let talk = swarm.converse("a", "1");
+    talk.spend([1, 0, 0]);
+    talk.spend([10, 0, 0]);
+    talk.stop();
+    swarm.sh(OP, "truncate -s -30 .swarmforge/usage/a/ledger.jsonl").ok();
+    swarm.ctl("usage").ok().prints(" 1+").prints("its ledger was cut short");
+    assert_eq!(swarm.status()["budget"]["today"]["spent"], 11);
+    swarm.ctl(&format!("approve {}", swarm.waiting("unmeasured"))).ok();
+
+    swarm.sh(OP, "cd .swarmforge/usage/a && rm lock && mkdir lock").ok();
+    talk.stop().warns("its counts cannot be stored");
+    assert_eq!(talk.stop().all(), "");
+    swarm.waiting("unmeasured");
+}
