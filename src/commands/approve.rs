@@ -32,9 +32,10 @@ pub(crate) fn approve(project: &Project, id: &str) -> Result<String> {
         _ => Audits::default(),
     };
     let said = decision.make(|tx, snapshot, target| match target {
-        Target::Mail(mail) => release(tx, project, &mail),
+        Target::Mail(mail) if mail.message.hold() == Some(Hold::Budget) => grant_and_release(tx, project, &mail),
+        Target::Mail(mail) => Ok(release(tx, &mail)? + &decision::budget_remarks(snapshot, &mail)),
         Target::Overrun(overrun) => match overrun.task.as_ref().and_then(|task| snapshot.held_for_budget(task)) {
-            Some(held) => release(tx, project, held),
+            Some(held) => grant_and_release(tx, project, held),
             None => grant(tx, project, &overrun),
         },
         Target::Alert(alert) => match alert.failed_task() {
@@ -72,20 +73,18 @@ fn grant(tx: &mut Tx, project: &Project, overrun: &Overrun) -> Result<String> {
     Ok(format!("Granted {amount} for {whom}."))
 }
 
-/// Lets a held handoff go, and grants more to those of its tasks that it was held for.
-fn release(tx: &mut Tx, project: &Project, mail: &Mail) -> Result<String> {
-    let mut said = vec![let_go(tx, mail)?];
-    if mail.message.hold() == Some(Hold::Budget) {
-        let budgets = Budgets::read(project, &tx.state)?;
-        let overruns: Vec<_> = mail.message.tasks.iter().filter_map(|task| budgets.overrun_of(task)).collect();
-        for overrun in &overruns {
-            said.push(grant(tx, project, overrun)?);
-        }
+/// For a handoff that is held for its budget.
+fn grant_and_release(tx: &mut Tx, project: &Project, mail: &Mail) -> Result<String> {
+    let mut said = vec![release(tx, mail)?];
+    let budgets = Budgets::read(project, &tx.state)?;
+    let overruns: Vec<_> = mail.message.tasks.iter().filter_map(|task| budgets.overrun_of(task)).collect();
+    for overrun in &overruns {
+        said.push(grant(tx, project, overrun)?);
     }
     Ok(said.join(" "))
 }
 
-fn let_go(tx: &mut Tx, mail: &Mail) -> Result<String> {
+fn release(tx: &mut Tx, mail: &Mail) -> Result<String> {
     if let Some(why) = mail.defect() {
         deliver::fail(tx, mail, why)?;
         return Ok(format!("{} cannot be read ({why}), so it is moved to failed/.", mail.stem()));

@@ -32,7 +32,9 @@ pub(crate) fn retry(project: &Project, id: &str, comment: Option<&str>) -> Resul
     };
     let retry = Retry { project, comment };
     let said = decision.make(|tx, snapshot, target| match target {
-        Target::Mail(mail) if goes_back(project, &mail) => retry.send_back(tx, &mail),
+        Target::Mail(mail) if goes_back(project, &mail) => {
+            Ok(retry.send_back(tx, &mail)? + &decision::budget_remarks(snapshot, &mail))
+        }
         Target::Mail(mail) if mail.state == MailState::Failed => retry.requeue(tx, &mail),
         Target::Mail(mail) => retry.nudge(tx, &mail),
         Target::Orphan(mail) => {

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::agents::client::{Client, Look, Sight};
+use crate::agents::tmux;
 use crate::agents::tmux::AGENT_VARIABLE;
-use crate::agents::tmux::{self, Tmux};
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::git::hooks::Mode;
@@ -114,8 +114,7 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning, say: Sin
     let agents = std::thread::scope(|scope| {
         let greet = |(worker, pane): (&&Worker, Result<String>)| {
             let was_running = running(worker).is_some();
-            let look =
-                pane.and_then(|pane| await_start(project, &tmux, worker, &pane, (!was_running).then_some(began)));
+            let look = pane.and_then(|pane| await_start(project, worker, &pane, (!was_running).then_some(began)));
             Agent {
                 worker: worker.name.clone(),
                 client: worker.role.agent.clone(),
@@ -162,17 +161,12 @@ fn mention_virtualenv(project: &Project, workers: &[&Worker], say: Sink) {
 }
 
 /// Looks until the client shows what it has come to. `began` is `None` for one that was running already.
-fn await_start(project: &Project, tmux: &Tmux, worker: &Worker, pane: &str, began: Option<Instant>) -> Result<Look> {
+fn await_start(project: &Project, worker: &Worker, pane: &str, began: Option<Instant>) -> Result<Look> {
     let client = Client::new(&panes::profile(project, worker));
     let has_hooks = project.store.started(worker).is_some_and(|started| started.unguarded.is_none());
     let mut shown_at = None;
     loop {
-        let mut look = client.look(tmux, pane)?;
-        if let Sight::Gone(_) = look.sight {
-            // tmux scrolls a dead pane, which takes a short complaint off the screen.
-            let said = panes::last_lines(project, worker, 8).unwrap_or_default();
-            look.last_words = said.lines().filter(|row| !row.starts_with("Pane is dead")).map(String::from).collect();
-        }
+        let look = panes::look(project, worker, &client, pane)?;
         let is_settled = match look.sight {
             Sight::Gone(_) | Sight::Dialog => true,
             Sight::Unknown => false,

@@ -27,6 +27,9 @@ fn explain(message: &str) -> String {
         _ => return text::excerpt(message, 200),
     };
     let typed = quoted.next().unwrap_or_default();
+    if ["task_tokens", "day_tokens"].contains(&typed) {
+        return format!("the key '{typed}' belongs under [budget]");
+    }
     format!("unknown {what} '{}'{}", text::excerpt(typed, 60), text::suggest(typed, quoted))
 }
 

@@ -54,7 +54,7 @@ struct Counted(String, Tokens, Option<Timestamp>);
 impl Meter {
     /// A meter in place of one that was lost. What the transcripts say of the past must not be counted again.
     pub(crate) fn from_ledger(entries: &[Entry], ledger_length: u64, now: Timestamp) -> Self {
-        let mut meter = Self { ledger_length, forgotten_until: Some(now), ..Self::default() };
+        let mut meter = Self { ledger_length, forgotten_until: Some(now), turn_ends: vec![now], ..Self::default() };
         for entry in entries {
             meter.add_to_sums(entry, now);
         }

@@ -60,7 +60,7 @@ impl AddAssign for Tokens {
 
 /// A `[prices.MODEL]` table: dollars for a million tokens.
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table for one model, such as [prices.big]")]
 pub(crate) struct Price {
     input: Dollars,
     /// `None` is the price of input.

@@ -171,6 +171,16 @@ pub(crate) fn dismiss_leftover(tx: &mut Tx, task: &TaskRef) -> String {
     format!("Dismissed what is left of {}. It stays in the worktrees, and `swarmctl land` still refuses it.", task.name)
 }
 
+/// A line for each task of this mail that goes on past its budget.
+pub(crate) fn budget_remarks(snapshot: &Snapshot, mail: &Mail) -> String {
+    let remark = |overrun: &Overrun| {
+        let task = overrun.task.as_ref().filter(|task| mail.message.carries(task))?;
+        let grant = Remedy::Approve(overrun.id());
+        Some(format!("\n{} is past its budget, so a further handoff is held. To grant more now: {grant}", task.name))
+    };
+    snapshot.overruns.iter().filter_map(remark).collect()
+}
+
 /// For a decision other than `approve` on a budget.
 pub(crate) fn only_approvable(overrun: &Overrun) -> Error {
     Error::failed(format!("{} is a budget that has been passed, which can only be approved", overrun.id()))

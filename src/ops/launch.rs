@@ -15,7 +15,7 @@ use crate::model::event::{Event, EventKind};
 use crate::model::profile::Hooks;
 use crate::model::team::{Actor, Worker};
 use crate::store::config;
-use crate::store::panes::Started;
+use crate::store::panes::{Stamp, Started};
 use crate::views::identity::SUBAGENT_WORKTREES;
 use crate::views::project::Project;
 use crate::views::{fresh, panes, prompts};
@@ -75,6 +75,7 @@ pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker, path:
     };
     let recipe = Some(fresh::recipe(project, worker)?);
     let prepared = launch.prepare()?;
+    store.set_stamp(worker, Stamp::Replaced, project.now().checked_add(fresh::MAX_REPLACEMENT).unwrap_or_default())?;
     // An agent that restarts itself would not live to see its successor start.
     if env::var_os(AGENT_VARIABLE).is_none_or(|caller| caller != launch.places.session) {
         survivors::end(&survivors::agents(store, |name| name == worker.name.as_str())?);
@@ -82,6 +83,7 @@ pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker, path:
     let at = project.now();
     let after_task = store.read_state()?.of(worker).stints.last_task_ended();
     let pane = tmux.start(project.root(), worker.name.as_str(), &worker.role.agent, &prepared.script)?;
+    store.set_stamp(worker, Stamp::Replaced, project.now())?;
     let [server, agent] = tmux.processes(&pane)?;
     let processes = server.zip(agent).map(|(server, agent)| store.processes(server, agent));
     store.mark_started(worker, &Started { at, unguarded: prepared.unguarded, processes, recipe, after_task, path })?;

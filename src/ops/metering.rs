@@ -11,6 +11,7 @@ use super::transact;
 use crate::agents::transcript::{self, Fault, Moment};
 use crate::error::{Result, tolerate};
 use crate::model::event::{Event, EventKind};
+use crate::model::ids::RoleName;
 use crate::model::meter::Meter;
 use crate::model::notice::AlertKind;
 use crate::model::state::State;
@@ -203,20 +204,22 @@ impl Counting<'_> {
 
 /// With a budget, the operator must hear of unknown usage, since the budget may be passed unseen.
 fn needs_alert(project: &Project, state: &State, worker: &Worker) -> bool {
-    let is_told =
-        state.alerts.iter().any(|alert| alert.kind == AlertKind::Unmeasured && alert.role == worker.role.name);
+    let is_told = state
+        .alerts
+        .iter()
+        .any(|alert| alert.kind == AlertKind::Unmeasured && alert.role.as_str() == worker.name.as_str());
     project.settings.budget.is_set() && !is_told
 }
 
 fn announce(project: &Project, worker: &Worker, why: &str, sink: Sink) -> Result<()> {
-    let Worker { name, role, .. } = worker;
+    let name = &worker.name;
     sink(&format!("NOTICE: some usage of {name} is unknown: {why}."));
     transact::change(project, |tx| {
         if needs_alert(project, &tx.state, worker) {
             tx.require_format(SECOND_FORMAT)?;
             let summary =
                 format!("the budget cannot be measured in full, since some usage of {name} is unknown: {why}");
-            tx.alert(AlertKind::Unmeasured, &role.name, None, summary);
+            tx.alert(AlertKind::Unmeasured, &RoleName::as_written(name.as_str()), None, summary);
         } else {
             tx.log(Event::new(EventKind::UsageUnknown, name).detail(why));
         }

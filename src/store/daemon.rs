@@ -91,11 +91,6 @@ impl Store {
         wait_for(&self.path("daemon/panes.lock"))
     }
 
-    /// Whether an agent is being started or stopped just now.
-    pub(crate) fn panes_are_changing(&self) -> bool {
-        locks::is_held(&self.path("daemon/panes.lock"))
-    }
-
     /// It should be running and is not: the swarm is up, or it ended without removing its pid file.
     pub(crate) fn daemon_is_dead(&self) -> bool {
         let left_its_pid = || self.daemon_pid().is_some() && self.path("daemon/handoffd.lock").exists();

@@ -194,6 +194,8 @@ pub(crate) enum Stamp {
     /// Context went with a tool's result, for a client that takes it no other way.
     Briefed,
     PaneSaved,
+    /// When one agent had taken the place of another, or at the latest will have.
+    Replaced,
 }
 
 impl Stamp {
@@ -203,6 +205,7 @@ impl Stamp {
             Self::Compacted => "compacted.json",
             Self::Briefed => "briefed.json",
             Self::PaneSaved => "pane-saved.json",
+            Self::Replaced => "replaced.json",
         }
     }
 }

@@ -101,8 +101,14 @@ fn held(project: &Project, snapshot: &Snapshot, mail: &Mail) -> Result<Item> {
         Some(Hold::Loop) => (ItemKind::Loop, format!("{names} is in a loop: {from} sends it to {to} yet again")),
         Some(Hold::Budget) => {
             let overrun = snapshot.overruns.iter().find(|overrun| overrun.task.iter().any(|task| tasks.contains(task)));
-            let spent = overrun.map(|overrun| format!(" ({})", overrun.balance)).unwrap_or_default();
-            let summary = format!("{names} went past its budget{spent}, so the handoff of {from} is held. {GRANT}");
+            let summary = match overrun {
+                Some(Overrun { balance, .. }) => {
+                    format!("{names} is past its budget ({balance}), so the handoff of {from} is held. {GRANT}")
+                }
+                None => {
+                    format!("the handoff of {from} was held for the budget of {names}, which has been raised since")
+                }
+            };
             (ItemKind::Budget, summary)
         }
         Some(result) => (ItemKind::FailedTask, format!("{from} reports {names} as {result}: {reason}")),

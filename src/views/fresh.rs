@@ -1,5 +1,8 @@
 //! Whether a worker's agent is to be replaced: after its task, or since what it was started with has changed.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::project::Project;
@@ -8,8 +11,11 @@ use crate::error::{Result, tolerate};
 use crate::model::settings::Session;
 use crate::model::state::State;
 use crate::model::team::Worker;
-use crate::store::panes::{Hindrance, Recipe};
-use crate::text;
+use crate::store::panes::{Hindrance, Recipe, Stamp};
+use crate::{text, time};
+
+/// How long it may take to end one agent and start the next.
+pub(crate) const MAX_REPLACEMENT: Duration = Duration::from_secs(20);
 
 /// Whether the worker's last agent was started for one task, and has had it.
 pub(crate) fn has_had_its_task(project: &Project, state: &State, worker: &Worker) -> bool {
@@ -28,6 +34,12 @@ pub(crate) fn awaits_restart(project: &Project, state: &State, worker: &Worker) 
         && store.is_up()
         && store.daemon_is_running()
         && !matches!(store.watch(worker).hindrance, Some((Hindrance::Dead, _)))
+}
+
+/// Whether a look at the pane since then may have fallen between one agent and the next.
+pub(crate) fn is_being_replaced(project: &Project, worker: &Worker, since: Timestamp) -> bool {
+    let until = project.store.stamp(worker, Stamp::Replaced);
+    until.is_some_and(|until| until >= since && time::since(project.now(), until) <= MAX_REPLACEMENT)
 }
 
 /// What an agent would be started with now.

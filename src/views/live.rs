@@ -27,7 +27,7 @@ pub(crate) fn refine(project: &Project, snapshot: &Snapshot, views: &mut [Worker
     if !store.is_up() {
         return Ok(items);
     }
-    let were_panes_changing = store.panes_are_changing();
+
     // A sandbox may keep us from tmux. Then the daemon's last look stands in, and nobody is taken for dead on a guess.
     let panes = tolerate(Panes::look(project), "look at the panes");
     for (queue, view) in
@@ -40,7 +40,6 @@ pub(crate) fn refine(project: &Project, snapshot: &Snapshot, views: &mut [Worker
             watch: store.watch(queue.worker),
             wake: pending_wake::of(project, &project.mailroom(), queue.worker)?,
             seen: panes.as_ref().and_then(|panes| panes.of(queue.worker)),
-            were_panes_changing,
         };
         items.extend(agent.refine(view));
     }
@@ -62,8 +61,6 @@ struct Agent<'a> {
     watch: Watch,
     wake: Option<PendingWake>,
     seen: Option<&'a Seen>,
-    /// Just before its pane was looked at.
-    were_panes_changing: bool,
 }
 
 impl Agent<'_> {
@@ -81,7 +78,9 @@ impl Agent<'_> {
             None => self.watch.hindrance.map(|(kind, _)| kind),
         };
         match hindrance {
-            Some(Hindrance::Dead) if self.is_being_replaced() => return None,
+            Some(Hindrance::Dead) if fresh::is_being_replaced(self.project, self.queue.worker, self.snapshot.now) => {
+                return None;
+            }
             Some(hindrance) => return Some(self.hindered(hindrance, view)),
             None if fresh::awaits_restart(self.project, &self.snapshot.state, self.queue.worker) => {
                 return self.missed_restart(view);
@@ -103,14 +102,6 @@ impl Agent<'_> {
             Some(_) => self.missed_wakes(view),
             None => None,
         }
-    }
-
-    /// Whether the pane may have been seen between one agent and the next.
-    fn is_being_replaced(&self) -> bool {
-        let store = &self.project.store;
-        self.were_panes_changing
-            || store.panes_are_changing()
-            || store.started(self.queue.worker).is_some_and(|started| started.at >= self.snapshot.now)
     }
 
     fn missed_restart(&self, view: &mut WorkerView) -> Option<Item> {

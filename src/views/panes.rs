@@ -51,6 +51,17 @@ pub(crate) fn last_lines(project: &Project, worker: &Worker, count: usize) -> Op
     Some(rows[rows.len().saturating_sub(count)..].join("\n") + "\n")
 }
 
+/// Looks at a worker's pane. tmux scrolls a dead one, which takes a short complaint off the screen, so there its history
+/// gives the last words.
+pub(crate) fn look(project: &Project, worker: &Worker, client: &Client, pane: &str) -> Result<Look> {
+    let mut look = client.look(&tmux(&project.store), pane)?;
+    if let Sight::Gone(_) = look.sight {
+        let said = last_lines(project, worker, 8).unwrap_or_default();
+        look.last_words = said.lines().filter(|row| !row.starts_with("Pane is dead")).map(String::from).collect();
+    }
+    Ok(look)
+}
+
 /// One look at one worker's pane.
 pub(crate) struct Seen {
     /// tmux's id for it, unless it is gone.
@@ -78,7 +89,7 @@ impl Panes {
         for worker in project.team.workers().iter().filter(|worker| project.store.was_started(worker)) {
             let pane = panes.iter().find(|pane| pane.role == worker.name.as_str()).map(|pane| pane.id.clone());
             let client = clients.entry(&worker.role.agent).or_insert_with(|| Client::new(&profile(project, worker)));
-            let look = pane.as_ref().map_or_else(|| Ok(Look::absent()), |id| client.look(&tmux, id))?;
+            let look = pane.as_ref().map_or_else(|| Ok(Look::absent()), |id| look(project, worker, client, id))?;
             seen.insert(worker.name.clone(), Seen { pane, look });
         }
         panes.retain(|pane| pane.gone.is_none() && pane.role != OPERATOR && project.worker(&pane.role).is_err());

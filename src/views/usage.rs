@@ -70,12 +70,13 @@ impl Sum {
         }
     }
 
-    /// Empty if none of its models has a price.
+    /// Its dollars, as people read them.
     pub(crate) fn cost(&self) -> String {
         let more = if self.has_unknown || self.has_unpriced { "+" } else { "" };
         match self.dollars {
             Some(dollars) if dollars > 0.0 && dollars < 0.01 => format!("${dollars:.4}{more}"),
             Some(dollars) => format!("${dollars:.2}{more}"),
+            None if self.has_unpriced => "no price".into(),
             None => String::new(),
         }
     }
@@ -112,6 +113,14 @@ pub(crate) struct TaskUsage {
     #[serde(flatten)]
     pub(crate) sum: Sum,
     pub(crate) rework: usize,
+    pub(crate) cancelled: bool,
+}
+
+impl TaskUsage {
+    /// A later task may have a cancelled one's name.
+    pub(crate) fn label(&self) -> String {
+        if self.cancelled { format!("{} (cancelled)", self.task) } else { self.task.to_string() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -160,21 +169,24 @@ pub(crate) struct TaskCost {
     pub(crate) notices: BTreeSet<String>,
     /// Of the task alone, since each subtask has its own.
     pub(crate) budget: Option<Balance>,
+    #[serde(skip)]
+    has_subtasks: bool,
 }
 
 impl TaskCost {
     pub(crate) fn of(project: &Project, task: &Task) -> Result<Self> {
         let Usage { total, roles, notices, .. } = Usage::of(project, Some(task), None)?;
         let budget = Budgets::read(project, &project.store.read_state()?)?.of_task(task.key());
-        Ok(Self { total, roles, notices, budget })
+        Ok(Self { total, roles, notices, budget, has_subtasks: !task.ties().subtasks.is_empty() })
     }
 
     pub(crate) fn describe_budget(&self) -> Option<String> {
         let budget = self.budget?;
+        let its_budget = if self.has_subtasks { "Its own budget, without its subtasks" } else { "Its budget" };
         Some(match self.total.tokens() {
             None => format!("Its budget of {} tokens cannot be measured.", text::grouped(budget.limit)),
-            Some(_) if self.total.is_complete() => format!("Its budget: {budget} are spent."),
-            Some(_) => format!("Its budget: at least {budget} are spent."),
+            Some(_) if self.total.is_complete() => format!("{its_budget}: {budget} are spent."),
+            Some(_) => format!("{its_budget}: at least {budget} are spent."),
         })
     }
 }
@@ -268,6 +280,7 @@ impl Usage {
             id: id.clone(),
             sum,
             rework: 0,
+            cancelled: false,
         };
         self.tasks = tasks.into_iter().map(row).collect();
         self.tasks.sort_by_key(|task| std::cmp::Reverse(task.sum.tokens().map(Tokens::budgeted)));
@@ -285,7 +298,7 @@ impl Usage {
     fn add_deliveries(&mut self, project: &Project, histories: &Histories) -> Result<()> {
         let since = self.since.unwrap_or(Timestamp::MIN);
         let mut times = BTreeMap::new();
-        let mut rework = BTreeMap::new();
+        let mut fates = BTreeMap::new();
         for (task, events) in histories.iter() {
             delivery::add_times(&mut times, events, since, project.now());
             let delivered = delivery::delivered(events, since);
@@ -294,10 +307,10 @@ impl Usage {
                 self.delivered.landed += delivered.landed;
             }
             self.delivered.rework += delivered.rework;
-            rework.insert(&task.id, delivered.rework);
+            fates.insert(&task.id, (delivered.rework, events.iter().any(|event| event.kind == EventKind::Cancelled)));
         }
         for task in &mut self.tasks {
-            task.rework = rework.get(&task.id).copied().unwrap_or_default();
+            (task.rework, task.cancelled) = fates.get(&task.id).copied().unwrap_or_default();
         }
         for role in &mut self.roles {
             role.time = times.get(role.role.as_str()).copied().unwrap_or_default();

@@ -32,7 +32,7 @@ pub(crate) enum Fault {
     Replaced,
     #[strum(to_string = "is too large to read")]
     Huge,
-    #[strum(to_string = "has a form that this release does not know")]
+    #[strum(to_string = "has a part that is damaged, or of an unknown form")]
     UnknownForm,
     #[strum(to_string = "holds no token counts")]
     NoCounts,

@@ -70,10 +70,11 @@ pub(crate) fn read_on(transcript: &mut Transcript, moment: Moment, now: Timestam
     } else {
         reader.read(&transcript.path, &mut transcript.cursor, Some(&mut transcript.context))
     };
-    // A file may be late, and a sandbox may hide it from a helper. Only the client's hook can tell that it should be there.
+    // A file may be late, hidden from a helper by its sandbox, or cleared away long after its last turn.
     let was_killed = moment == Moment::Afterwards && transcript.is_in_turn;
     match outcome {
         Err(fault) if moment == Moment::TurnEnd || was_killed => reader.reading.fault = Some(fault),
+        Err(Fault::Missing) if has_vanished_in_turn(transcript) => reader.reading.fault = Some(Fault::Missing),
         Ok(()) if was_killed && transcript.client == Hooks::Grok => reader.reading.fault = Some(Fault::LacksLastTurn),
         _ => {}
     }
@@ -82,6 +83,12 @@ pub(crate) fn read_on(transcript: &mut Transcript, moment: Moment, now: Timestam
     }
     transcript.side_files.retain(|path, cursor| reader.read(path, cursor, None).is_ok() || cursor.offset > 0);
     reader.reading
+}
+
+/// Whether a missing transcript has gone from its folder while it was still growing, and that is news.
+fn has_vanished_in_turn(transcript: &Transcript) -> bool {
+    let Transcript { is_in_turn, has_counts, trouble, path, .. } = transcript;
+    *is_in_turn && *has_counts && trouble.is_none() && path.parent().is_some_and(Path::is_dir)
 }
 
 fn side_files(transcript: &Transcript) -> Vec<PathBuf> {

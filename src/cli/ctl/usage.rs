@@ -86,7 +86,7 @@ fn print(report: &Report) {
     } else {
         let mut tasks = SumTable::new(total, "TASK…", &["REWORK"]);
         for task in &report.tasks {
-            tasks.add(out::PLAIN, &task.task, &task.sum, [task.rework.to_string()]);
+            tasks.add(out::PLAIN, task.label(), &task.sum, [task.rework.to_string()]);
         }
         if !report.no_task.is_empty() {
             tasks.add(out::DIM, "(no task)", &report.no_task, []);

@@ -153,7 +153,7 @@ fn by_task(view: &View, usage: &Usage, period: &str) -> Markup {
             tbody {
                 @for task in &shown {
                     tr {
-                        th scope="row" { a href=(view.links.to(&Page::Task(task.id.to_string()))) { (task.task) } }
+                        th scope="row" { a href=(view.links.to(&Page::Task(task.id.to_string()))) { (task.label()) } }
                         (sum_cells(&task.sum, &usage.total)) td.figure { (task.rework) }
                     }
                 }

@@ -130,6 +130,18 @@ fn a_client_that_cannot_be_started_again_leaves_the_old_agent_and_says_why() {
 }
 
 #[test]
+fn a_fresh_agent_that_exits_at_once_is_reported_with_its_complaint() {
+    let Some(live) = after_a_task(BRISK) else { return };
+    live.write(OP, "../home/stub.sh", "echo 'unknown model'; exit 1");
+    live.agent("a").mind().spinning = false;
+    assert!(live.alerts("dead").contains("unknown model"));
+    // Another worker's restart does not hide that.
+    let panes = std::fs::File::open(live.root.join(".swarmforge/daemon/panes.lock")).unwrap();
+    panes.lock().unwrap();
+    assert_eq!(live.role("a")["state"], "dead");
+}
+
+#[test]
 fn with_no_daemon_or_no_pane_the_setting_has_no_effect() {
     let swarm = Swarm::with(&["a", "b"], FRESH);
     swarm.start("a", "first");

@@ -156,9 +156,43 @@ fn a_mistake_in_these_settings_is_named_with_its_line() {
             "[prices.gpt-5.1]\ninput = 1\noutput = 1",
             "line 1: a model's name with a dot needs quotes: [prices.\"gpt-5.1\"]",
         ),
+        ("[role.a]\ntask_tokens = 5", "line 2: the key 'task_tokens' belongs under [budget]"),
+        ("[prices]\ninput = 1", "expected a table for one model"),
         ("[role.a]\nsession = 'tasks'", "line 2: unknown name 'tasks' (nearest: 'task')"),
     ] {
         swarm.settings(settings);
         swarm.ctl("usage").warns(fault);
     }
+}
+
+#[test]
+fn whoever_lets_a_task_go_on_past_its_budget_is_told_so() {
+    let swarm = Swarm::with_queue(&format!("approve = ['a']\n{FOR_A_TASK}"));
+    swarm.start("a", "t");
+    swarm.converse("a", "1").spend([5000, 0, 0]);
+    swarm.hand_on("a").ok();
+    swarm.ctl("approve t").ok().prints("To grant more now: swarmctl approve budget-task-t");
+    swarm.claims("b", "t");
+    swarm.hand_on("b").ok().prints("HELD budget");
+    swarm.settings(&swarm.read(OP, ".swarmforge/config.toml").replace("1000", "9000"));
+    swarm.ctl("attention").ok().prints("which has been raised since");
+    swarm.ctl("approve t").ok().prints("t is finished").lacks("Granted");
+}
+
+#[test]
+fn the_team_packs_example_works_beside_a_check() {
+    let swarm = Swarm::repo();
+    swarm.ctl("init --pack team --check true").ok();
+    let settings = swarm.read(OP, ".swarmforge/config.toml");
+    swarm.settings(&settings.replace("# [budget]", "[budget]").replace("# task_tokens", "task_tokens"));
+    assert_eq!(swarm.status()["budget"]["task_tokens"], 2_000_000);
+}
+
+#[test]
+fn each_worker_of_a_pool_that_cannot_be_measured_has_its_own_item() {
+    let swarm = Swarm::team(&["a 2"], FOR_A_TASK);
+    for who in ["a", "a_2"] {
+        swarm.converse(who, "1").stop();
+    }
+    assert_eq!(swarm.attention().iter().map(|item| item["role"].clone()).collect::<Vec<_>>(), ["a", "a_2"]);
 }

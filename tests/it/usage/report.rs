@@ -107,4 +107,5 @@ fn a_task_has_its_subtasks_tokens_and_a_pool_those_of_all_its_workers() {
     let usage = swarm.usage("--task whole");
     assert_eq!(json!([usage["total"]["input"], usage["roles"][1]["input"]]), json!([21, 20]));
     assert_eq!(swarm.usage("--task right")["total"]["input"], 10);
+    swarm.ctl("usage").ok().prints("right (cancelled)").lacks("left (cancelled)");
 }

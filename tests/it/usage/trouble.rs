@@ -23,9 +23,9 @@ fn a_damaged_transcript_keeps_what_was_counted_and_gets_one_notice() {
         ("was replaced", |_, talk| {
             fs::write(&talk.file, format!("{{}}\n{}", fs::read_to_string(&talk.file).unwrap())).unwrap();
         }),
-        ("has a form", |_, talk| talk.append(b"\xff\x00 not JSON\n")),
-        ("has a form", |_, talk| talk.append("{\"type\":\"assistant\",\"message\":{\"usage\":{\"tokens_in\":5}}}\n")),
-        ("has a form", |_, talk| {
+        ("unknown form", |_, talk| talk.append(b"\xff\x00 not JSON\n")),
+        ("unknown form", |_, talk| talk.append("{\"type\":\"assistant\",\"message\":{\"usage\":{\"tokens_in\":5}}}\n")),
+        ("unknown form", |_, talk| {
             talk.append("{\"type\":\"assistant\",\"message\":{\"usage\":{\"input_tokens\":-1,\"output_tokens\":1}}}\n");
         }),
         ("is too large", |swarm, talk| drop(swarm.sh(OP, &format!("truncate -s 5G '{}'", talk.file.display())).ok())),
@@ -133,8 +133,8 @@ fn a_turn_that_is_killed_after_its_transcript_has_gone_is_unknown() {
     talk.spend([10, 0, 0]);
     talk.tool();
     fs::remove_file(&talk.file).unwrap();
-    swarm.converse("a", "2");
     swarm.ctl("usage").ok().prints("10+").prints("a-1.jsonl is missing");
+    swarm.converse("a", "2");
     assert_eq!(swarm.events("usage_unknown").len(), 1);
 }
 
