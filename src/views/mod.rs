@@ -38,6 +38,7 @@ pub(crate) mod revision;
 pub(crate) mod roles;
 pub(crate) mod session;
 pub(crate) mod snapshot;
+pub(crate) mod sum;
 pub(crate) mod task_diff;
 pub(crate) mod task_filter;
 pub(crate) mod task_refs;

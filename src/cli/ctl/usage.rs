@@ -10,8 +10,9 @@ use crate::cli::out;
 use crate::cli::table::Table;
 use crate::ops::metering;
 use crate::views::budget::BudgetView;
+use crate::views::sum::Sum;
 use crate::views::tasks;
-use crate::views::usage::{RoleUsage, Sum, TaskCost, Usage as Report};
+use crate::views::usage::{RoleUsage, TaskCost, Usage as Report};
 use crate::{text, time};
 
 /// Show the tokens spent by task, role and day, what they delivered, and where tasks waited

@@ -12,7 +12,8 @@ use super::{attention, history};
 use crate::error::{Error, Result};
 use crate::model::usage::Tokens;
 use crate::views::item::ItemKind;
-use crate::views::usage::{DayUsage, RoleUsage, Sum, TaskCost, Usage};
+use crate::views::sum::Sum;
+use crate::views::usage::{DayUsage, RoleUsage, TaskCost, Usage};
 use crate::web::address::Page;
 use crate::{text, time};
 

@@ -18,7 +18,7 @@ fn a_damaged_transcript_keeps_what_was_counted_and_gets_one_notice() {
     let damages: [(&str, Damage); 9] = [
         ("is missing", |_, talk| fs::remove_file(&talk.file).unwrap()),
         ("was cut short", |swarm, talk| {
-            drop(swarm.sh(OP, &format!("truncate -s -300 '{}'", talk.file.display())).ok())
+            swarm.sh(OP, &format!("truncate -s -300 '{}'", talk.file.display())).ok();
         }),
         ("was replaced", |_, talk| {
             fs::write(&talk.file, format!("{{}}\n{}", fs::read_to_string(&talk.file).unwrap())).unwrap();
