@@ -55,6 +55,8 @@ impl Theatre {
         let command = toml::Value::from(vec!["/bin/sh", "-c", STUB, "{root}/.."]);
         edit(ROSTER, &|roster| roster.replace(DEFAULT_AGENT, AGENT))?;
         edit(SETTINGS, &|settings| {
+            // A fresh agent would clear the pane that the user is reading.
+            let settings = settings.replace("session = \"task\"", "session = \"keep\"");
             format!("notify = \"true\"\n{settings}\n[agent.{AGENT}]\ncommand = {command}\nbusy = \"^Working$\"\n")
         })
     }

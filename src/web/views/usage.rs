@@ -189,7 +189,7 @@ pub(super) fn page(view: &View) -> Result<Content> {
         header.title #title {
             h1 { "Usage" }
             p.meta { @if let Some(today) = usage.budget.as_ref().and_then(|budget| budget.describe_today()) { span { (today) } } }
-            nav.buttons #periods aria-label="Period" {
+            div.buttons #periods role="group" aria-label="Period" {
                 @for (label, value) in PERIODS {
                     a.button href=(view.links.with(&Page::Usage, &[("since", value)])) aria-current=[(value == period).then_some("true")] { (label) }
                 }

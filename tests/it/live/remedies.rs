@@ -69,6 +69,18 @@ fn a_restart_as_printed_gets_waiting_mail_claimed() {
 }
 
 #[test]
+fn a_restart_as_printed_replaces_an_agent_that_a_draft_has_kept() {
+    let Some(live) = Live::start(&format!("[role.a]\nsession = 'task'\n{BRISK}stalled_after = '1s'")) else { return };
+    live.agent("a").mind().draft = "half a thought".into();
+    live.shows("a", "half a thought");
+    live.start("a", "t");
+    live.hand_on("a").ok();
+    live.sh(OP, &live.offers("missed_restart")[1]).ok();
+    live.clears("missed_restart");
+    eventually("a has started again", || live.agent("a").mind().starts == 2);
+}
+
+#[test]
 fn somebody_who_only_watches_sees_notices_and_keeps_no_agent_from_waking() {
     let Some(live) = Live::start("") else { return };
     live.settings(&live.read(OP, ".swarmforge/config.toml").replace("notify =", "# notify ="));

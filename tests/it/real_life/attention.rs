@@ -5,11 +5,12 @@ use crate::fixture::{OP, Swarm};
 use crate::task_branches::TASK_BRANCHES;
 
 /// The kinds that need panes, which `live::remedies` has.
-const LIVE: [&str; 6] = ["dead", "dead_daemon", "dialog", "limited", "missed_wake", "stray_pane"];
+const LIVE: [&str; 7] = ["dead", "dead_daemon", "dialog", "limited", "missed_restart", "missed_wake", "stray_pane"];
 /// Commands that only show something, and leave the item.
 const LOOKS: [&str; 2] = ["swarmctl show ", "swarmctl log "];
 const HIERARCHY: &str = "flow = 'hierarchy'\n[role.a]\norchestrator = true\n[role.b]\ndelegates_to = []\n";
 const TESTS: &str = "[[check]]\nname = 'tests'\nroles = []\nrun = '! test -e bad'\n";
+const BUDGET: &str = "[budget]\ntask_tokens = 10\n";
 const ROLE_BRANCHES: &[&str] = &[""];
 const TASKS: &[&str] = &[TASK_BRANCHES];
 
@@ -39,6 +40,12 @@ impl Case {
 
 fn run(swarm: &Swarm, who: &str, line: &str) {
     swarm.sh(who, line).ok();
+}
+
+fn overspend(swarm: &Swarm) {
+    let talk = swarm.converse("a", "1");
+    talk.spend([11, 0, 0]);
+    talk.tool();
 }
 
 fn to_b(swarm: &Swarm) {
@@ -141,6 +148,13 @@ const CASES: &[Case] = &[
     case("stale", "", |swarm| swarm.let_hours_pass(200)),
     case("settings", "", |swarm| run(swarm, OP, "echo 'level = 7' >> .swarmforge/config.toml"))
         .after("config.toml is invalid", "git checkout .swarmforge/config.toml"),
+    case("budget", BUDGET, overspend),
+    case("budget", "[budget]\nday_tokens = 10\n", overspend),
+    case("budget", BUDGET, |swarm| {
+        overspend(swarm);
+        swarm.hand_on("a").ok();
+    }),
+    case("unmeasured", BUDGET, |swarm| drop(swarm.converse("a", "never written").stop())),
     case("broken", "", |swarm| run(swarm, "a", "git clean -fdxq")),
     case("breach", HIERARCHY, breach).with(ROLE_BRANCHES),
     case("hotfix", HIERARCHY, |swarm| {

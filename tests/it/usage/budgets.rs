@@ -175,7 +175,7 @@ fn whoever_lets_a_task_go_on_past_its_budget_is_told_so() {
     swarm.claims("b", "t");
     swarm.hand_on("b").ok().prints("HELD budget");
     swarm.settings(&swarm.read(OP, ".swarmforge/config.toml").replace("1000", "9000"));
-    swarm.ctl("attention").ok().prints("which has been raised since");
+    swarm.ctl("attention").ok().prints("raised since");
     swarm.ctl("approve t").ok().prints("t is finished").lacks("Granted");
 }
 
