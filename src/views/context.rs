@@ -176,6 +176,7 @@ impl Context {
     pub(crate) fn for_agent(project: &Project, worker: &Worker) -> Result<String> {
         let mut context = Self::of(project, worker)?;
         if project.settings.role(&worker.role.name).session == Session::Task && project.store.is_up() {
+            context.waiting.clear();
             context.tasks.retain(|task| task.current);
             context.delegations.retain(|open| context.tasks.iter().any(|task| task.name == open.task));
             let claimed = project.store.read_state()?.of(worker).claim.first().and_then(|item| item.at);

@@ -66,7 +66,8 @@ fn a_fresh_agent_finds_no_trace_of_the_last_task() {
     live.client_hook("a", "claude", &json!({ "hook_event_name": "SessionStart" }))
         .ok()
         .prints("Role: a")
-        .lacks("first");
+        .lacks("first")
+        .lacks("second");
     live.sh("a", "swarmctl context").ok().prints("first");
 }
 
