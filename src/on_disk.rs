@@ -1,4 +1,4 @@
-//! Asking about and removing a file that may not be there.
+//! Asking about and removing a file or folder that may not be there.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -21,5 +21,13 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if is_absent(&error) => Ok(()),
         removed => removed.on("remove", path),
+    }
+}
+
+/// Removes a folder, unless it holds something, is a symlink or is gone.
+pub(crate) fn remove_if_empty(dir: &Path) -> Result<()> {
+    match fs::remove_dir(dir) {
+        Err(error) if is_absent(&error) || error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
+        removed => removed.on("remove", dir),
     }
 }

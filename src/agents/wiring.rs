@@ -5,7 +5,7 @@ mod opencode;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::ErrorKind;
+
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -187,15 +187,7 @@ pub(crate) fn remove(worktree: &Path) -> Result<()> {
     if atomic::read(&ignore)?.is_some_and(|found| found == IGNORED.as_bytes()) {
         fs::remove_file(&ignore).on("remove", &ignore)?;
     }
-    remove_if_empty(&worktree.join(".gemini"))
-}
-
-fn remove_if_empty(folder: &Path) -> Result<()> {
-    match fs::remove_dir(folder) {
-        // It stays if the user keeps anything else there, or has made it a symlink.
-        Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty || on_disk::is_absent(&error) => Ok(()),
-        removed => removed.on("remove", folder),
-    }
+    on_disk::remove_if_empty(&worktree.join(".gemini"))
 }
 
 #[cfg(test)]

@@ -14,20 +14,6 @@ use crate::text::MIB;
 
 const LIMIT: u64 = 64 * MIB;
 
-pub(super) fn client(name: &str) -> Option<Hooks> {
-    [
-        ("claude", Hooks::Claude),
-        ("codex", Hooks::Codex),
-        ("gemini", Hooks::Gemini),
-        ("copilot", Hooks::Copilot),
-        ("grok", Hooks::Grok),
-        ("opencode", Hooks::Opencode),
-    ]
-    .into_iter()
-    .find(|(known, _)| *known == name)
-    .map(|(_, client)| client)
-}
-
 #[derive(clap::Parser)]
 #[command(name = "swarm_hook claude|codex|gemini|copilot|grok|opencode", no_binary_name = true)]
 struct Args {

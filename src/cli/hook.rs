@@ -33,7 +33,7 @@ pub(super) fn main() -> Exit {
         Ok(args) => args,
         Err(error) => return Ok(out::usage(&error, 1)),
     };
-    if let Some(client) = client_hook::client(&args.hook) {
+    if let Ok(client) = args.hook.parse() {
         return client_hook::run(client, &args.args);
     }
     if !git_hook::is_known(&args.hook) {

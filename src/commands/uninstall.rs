@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo, hooks};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
+use crate::on_disk;
 use crate::ops::landing::bench;
 use crate::ops::sink::Sink;
 use crate::ops::{swarm, transact};
@@ -112,7 +113,7 @@ pub(crate) fn uninstall(project: &Project, extent: Extent, say: Sink) -> Result<
         repo.remove_worktree(&bench::path(project))?;
     }
     if purge {
-        files::remove_if_empty(&root.join(".worktrees"))?;
+        on_disk::remove_if_empty(&root.join(".worktrees"))?;
     }
     for hook in hooks::uninstall(&checkout)? {
         say(&format!("A hook that was installed over ours is kept as {}, since its name is taken.", hook.display()));

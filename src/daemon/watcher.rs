@@ -86,11 +86,11 @@ impl PaneWatcher {
             .looked
             .as_ref()
             .is_some_and(|(before, at)| before.as_ref() == pane && pane.is_none_or(|pane| pane.active_at < *at));
-        let is_spent = fresh::awaits_restart(project, &state, worker);
-        if !is_spent && self.watch.restart_deferred.take().is_some() {
+        let awaits_restart = fresh::awaits_restart(project, &state, worker);
+        if !awaits_restart && self.watch.restart_deferred.take().is_some() {
             self.save(project)?;
         }
-        if pending.is_none() && !is_new && is_unchanged && !worker.is_surplus && !is_spent {
+        if pending.is_none() && !is_new && is_unchanged && !worker.is_surplus && !awaits_restart {
             return Ok(Duration::MAX);
         }
 

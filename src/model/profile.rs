@@ -123,8 +123,9 @@ impl BuiltIn {
 }
 
 /// Whose hook protocol a client speaks.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, PartialEq, Eq, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Hooks {
     Claude,
     Codex,
@@ -133,6 +134,7 @@ pub(crate) enum Hooks {
     Grok,
     Opencode,
     #[default]
+    #[strum(disabled)]
     None,
 }
 
@@ -150,6 +152,7 @@ pub(crate) enum Enter {
 /// How much an agent may do without asking.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Permissions {
     Ask,
     /// Edits, git and the helpers need no prompt.

@@ -1,7 +1,7 @@
 //! Reading files within a limit, and listing folders.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
@@ -77,14 +77,6 @@ pub(super) fn parse_json<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Resu
 pub(super) fn read_note<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let bytes = tolerate(read(path, 256 * MIB), "read a note")??;
     tolerate(parse_json(path, &bytes), "read a note")
-}
-
-/// Removes a folder, unless it holds something or is gone.
-pub(crate) fn remove_if_empty(dir: &Path) -> Result<()> {
-    match fs::remove_dir(dir) {
-        Err(error) if is_absent(&error) || error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
-        removed => removed.on("remove", dir),
-    }
 }
 
 pub(super) fn to_json(value: &impl serde::Serialize) -> Vec<u8> {

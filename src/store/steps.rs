@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::files;
 use crate::error::{IoContext, Result, tolerate};
-use crate::on_disk::is_absent;
+use crate::on_disk::{self, is_absent};
 use crate::text;
 use rustix::process::{Signal, getpid, kill_process};
 
@@ -43,7 +42,7 @@ impl Step {
                 let path = root.join(path);
                 remove_if_unchanged(&path, sha256).on("remove", &path)
             }
-            Self::RemoveDir { path } => files::remove_if_empty(&root.join(path)),
+            Self::RemoveDir { path } => on_disk::remove_if_empty(&root.join(path)),
         }
     }
 }

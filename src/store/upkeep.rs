@@ -16,6 +16,7 @@ use crate::atomic;
 use crate::error::{IoContext, Result};
 use crate::model::ids::CommitId;
 use crate::model::state::State;
+use crate::on_disk;
 use crate::text::MIB;
 use crate::time;
 
@@ -86,6 +87,6 @@ impl Store {
                 EntryKind::File | EntryKind::Other => fs::remove_file(&path).on("remove", &path)?,
             }
         }
-        files::remove_if_empty(&self.state_dir())
+        on_disk::remove_if_empty(&self.state_dir())
     }
 }

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use super::{Wired, Wiring, hooks, remove_if_empty, write_json};
+use super::{Wired, Wiring, hooks, write_json};
 use crate::error::{IoContext, Result};
+use crate::on_disk;
 
 /// Grok Build reads every file in that folder, so the project's own hooks stay beside this one.
 pub(crate) const GROK_HOOKS: &str = ".grok/hooks/swarmctl-up.json";
@@ -35,6 +36,6 @@ pub(crate) fn remove(worktree: &Path) -> Result<()> {
         return Ok(());
     }
     fs::remove_file(&file).on("remove", &file)?;
-    remove_if_empty(&worktree.join(".grok/hooks"))?;
-    remove_if_empty(&worktree.join(".grok"))
+    on_disk::remove_if_empty(&worktree.join(".grok/hooks"))?;
+    on_disk::remove_if_empty(&worktree.join(".grok"))
 }

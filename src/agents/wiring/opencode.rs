@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use super::{Wired, Wiring, write_json};
 use crate::error::{IoContext, Result};
-use crate::model::profile::Permissions;
 
 const FILE_VARIABLE: &str = "OPENCODE_CONFIG";
 const TEXT_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
@@ -48,12 +47,7 @@ impl Wiring<'_> {
         let template = include_str!("../../../hooks/clients/opencode/permissions.json");
         let mut levels: Value = serde_json::from_str(&template.replace("{state}", &state[1..state.len() - 1]))
             .expect("tests parse the embedded templates");
-        let level = match self.permissions {
-            Permissions::Ask => "ask",
-            Permissions::Edits => "edits",
-            Permissions::Unattended => "unattended",
-        };
-        levels[level].take()
+        levels[self.permissions.to_string()].take()
     }
 }
 
