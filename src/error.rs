@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -29,6 +30,12 @@ pub(crate) enum Cause {
     MergeFailed(String),
     #[error("could not {action} {}: {detail}", path.display())]
     Io { action: String, path: PathBuf, kind: io::ErrorKind, detail: String },
+    /// The remote or GitHub cannot be asked anything just now.
+    #[error("{0}")]
+    Unreachable(String),
+    /// GitHub wants no more requests, and may have said for how long.
+    #[error("GitHub's rate limit is reached")]
+    RateLimited { wait: Option<Duration> },
     /// A later release has stored this project's state.
     #[error("{} has state format version {found}, and this release reads up to version {known}", root.display())]
     NewerFormat { root: PathBuf, found: u32, known: u32 },
@@ -37,7 +44,14 @@ pub(crate) enum Cause {
 impl Cause {
     /// Whether its text opens with a token that agents look for, so that nothing may be printed in front of it.
     pub(crate) fn has_token(&self) -> bool {
-        !matches!(self, Self::Failed(_) | Self::Refused(_) | Self::Io { .. } | Self::NewerFormat { .. })
+        matches!(
+            self,
+            Self::Blocked { .. }
+                | Self::Cancelled(_)
+                | Self::MergeConflict(_)
+                | Self::MergeBlocked(_)
+                | Self::MergeFailed(_)
+        )
     }
 }
 
@@ -59,6 +73,10 @@ impl Error {
 
     pub(crate) fn refused(message: impl Into<String>) -> Self {
         Self::new(Cause::Refused(message.into()))
+    }
+
+    pub(crate) fn unreachable(message: impl Into<String>) -> Self {
+        Self::new(Cause::Unreachable(message.into()))
     }
 
     pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
@@ -88,6 +106,14 @@ impl Error {
     /// The cause in words, without the hints.
     pub(crate) fn message(&self) -> String {
         self.cause.to_string()
+    }
+
+    /// The cause and the hints for Attention. The advice comes before any output, since `status` shows only the start.
+    pub(crate) fn summary(&self) -> String {
+        let message = self.message();
+        let (cause, output) = message.split_once('\n').unwrap_or((&message, ""));
+        let stop = if cause.ends_with('.') { "" } else { "." };
+        format!("{}{stop} {} {output}", cause.trim_end_matches(':'), self.hints.join(" ")).trim_end().to_owned()
     }
 
     /// Whether a sandbox or a file mode stood in the way, so that another process may succeed.

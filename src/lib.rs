@@ -18,6 +18,7 @@ mod error;
 mod exec;
 mod format;
 mod git;
+mod github;
 mod model;
 mod on_disk;
 mod ops;

@@ -1,12 +1,13 @@
 //! `swarmctl task new`: put a card on the board, and unless it is to wait, queue its text for its first role.
 
 use crate::error::{Error, Result};
-use crate::format::lineage;
+use crate::format::{lineage, pull_request};
 use crate::model::event::{Event, EventKind};
 use crate::model::globs::Globs;
 use crate::model::ids::RouteName;
-use crate::model::ids::{DONE, Priority, RoleName, TaskName};
+use crate::model::ids::{DONE, Priority, RoleName, TaskName, UnknownFields};
 use crate::model::message::Origin;
+use crate::model::pull_request::Issue;
 use crate::model::task::{Stage, Task};
 use crate::model::task_record::TaskRecord;
 use crate::model::team::Actor;
@@ -16,7 +17,7 @@ use crate::model::transition::Transition;
 use crate::ops::deliver::{self, Courier};
 use crate::ops::dependencies;
 use crate::ops::sink::Sink;
-use crate::ops::{post, transact};
+use crate::ops::{post, remote, transact};
 use crate::store::mailroom::moves::Destination;
 use crate::store::migrations::SECOND_FORMAT;
 use crate::store::task_texts;
@@ -42,6 +43,35 @@ pub(crate) struct NewTask<'a> {
     pub(crate) title: Option<String>,
     /// No handoff of it waits for approval.
     pub(crate) is_approved: bool,
+    pub(crate) issue: Option<Issue>,
+}
+
+/// What an issue on GitHub gives a new task.
+pub(crate) struct FromIssue {
+    pub(crate) name: String,
+    pub(crate) text: String,
+    pub(crate) issue: Issue,
+}
+
+/// Only the operator may ask for this, since anybody can write an issue.
+pub(crate) fn read_issue(project: &Project, number: u64, sink: Sink) -> Result<FromIssue> {
+    let found = remote::ask(project, |github| github.issue(number))
+        .map_err(|error| error.hint("No task was made. Run the command again once that is settled."))?;
+    if found.is_closed {
+        sink(&format!("NOTICE: issue #{number} is closed."));
+    }
+    if !found.author.is_trusted {
+        sink(&format!(
+            "NOTICE: {} wrote issue #{number}, and is no owner, member or collaborator. Its text reaches the team \
+             because you have asked for it. `swarmctl task show` has all of it, even what GitHub's page hides.",
+            found.author.login
+        ));
+    }
+    Ok(FromIssue {
+        name: pull_request::name_for_issue(number, &found.title),
+        text: pull_request::text_for_issue(number, &found),
+        issue: Issue { number, url: found.url, unknown: UnknownFields::new() },
+    })
 }
 
 /// Returns the task as it is once all that can start has.
@@ -136,6 +166,7 @@ fn draw_up(tx: &Tx, actor: Actor, name: &TaskName, new: &NewTask) -> Result<Task
         priority: Some(new.priority.unwrap_or_default()),
         title: new.title.clone(),
         is_approved: new.is_approved,
+        issue: new.issue.clone(),
         ..TaskRecord::default()
     };
     let mut route = find_route(&tx.chain.team.routes, new.route)?;

@@ -8,6 +8,8 @@ use crate::model::team::Role;
 use crate::model::team::Worker;
 use crate::model::transition::Transition;
 use crate::ops::deliver::{self, Courier};
+use crate::ops::landing::pull_requests::closing;
+use crate::ops::sink::Sink;
 use crate::ops::{decision, ending, post, transact};
 use crate::store::mailroom::moves::Destination;
 use crate::text;
@@ -15,14 +17,17 @@ use crate::views::project::Project;
 use crate::views::tasks;
 
 /// Returns a sentence on what it did.
-pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&str>) -> Result<String> {
+pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&str>, sink: Sink) -> Result<String> {
     decision::require_text(comment, "swarmctl task reopen NAME --comment \"what to change\"")?;
     let comment = comment.trim();
     let named = to.map(|name| project.worker(name)).transpose()?;
     deliver::pass(project, Courier::Operator)?;
 
+    let find = || project.store.task_of(tasks::find(&project.store.whole_board()?, name)?);
+    closing::notice_merge(project, &find()?, sink);
+
     let _deciding = project.store.lock_finished_tasks()?;
-    let task = project.store.task_of(tasks::find(&project.store.whole_board()?, name)?)?;
+    let task = find()?;
     let name = task.name();
     let role = &recipient(project, &task, named)?.name;
     if !task.is_finished() {

@@ -6,12 +6,13 @@ use crate::model::ids::{CommitId, OPERATOR};
 use crate::model::task::Task;
 use crate::model::transition::Transition;
 use crate::ops::landing::bench::{Bench, Committed};
+use crate::ops::landing::pull_requests::reverting::RevertRequest;
 use crate::ops::landing::queue;
 use crate::ops::landing::trunk::{self, Advance, MAX_REBUILDS};
 use crate::ops::sink::Sink;
-use crate::ops::transact;
+use crate::ops::{remote, transact};
 use crate::text;
-use crate::views::landed::Presence;
+use crate::views::landed::{self, Presence};
 use crate::views::project::Project;
 use crate::views::trunk::Trunk;
 use crate::views::{task_report, tasks};
@@ -20,6 +21,7 @@ use crate::views::{task_report, tasks};
 struct Undoing {
     commit: CommitId,
     message: String,
+    landed_as: CommitId,
 }
 
 /// Reports through `say`.
@@ -39,14 +41,33 @@ pub(crate) fn revert(project: &Project, name: &str, say: Sink) -> Result<()> {
             name.as_str(),
         ));
     }
+    if let Some(earlier) = task.pull_request().and_then(|pull| pull.follows) {
+        return Err(by_a_new_task(
+            format!("a part of {name} was merged before the rest, as #{earlier}"),
+            name.as_str(),
+        ));
+    }
+    if project.lands_by_pull_request() {
+        remote::fetch(project, None)?;
+    }
     let lock = queue::take_turn(project, say)?;
     let bench = Bench::open(project, &lock, &project.trunk()?.commit, say)?;
     for _ in 0..MAX_REBUILDS {
         let trunk = project.trunk()?;
         let task = project.store.task(&key)?;
         let Some(undoing) = undoing(project, &task, say)? else { return Ok(()) };
-        let commit = build(project, &bench, &trunk, &task, &undoing)?;
-        say(&format!("Testing the revert of {name} on {} ({}).", trunk.name, trunk.commit.short()));
+        let request = project.lands_by_pull_request().then(|| RevertRequest::of(project, &task, &undoing.landed_as));
+        if let Some(sentence) = request.as_ref().map(RevertRequest::existing).transpose()?.flatten() {
+            say(&sentence);
+            return Ok(());
+        }
+        let commit = build(&bench, &trunk, &task, &undoing)?;
+        if request.is_none()
+            && let Some(error) = trunk::obstruction(project, &trunk, &commit)?
+        {
+            return Err(error);
+        }
+        say(&format!("Testing the revert of {name} on {trunk} ({}).", trunk.commit.short()));
         if let Some(failure) = bench.test(&commit, std::slice::from_ref(&key))? {
             let cause = format!(
                 "{name} is not reverted: {} does not pass without it. {}",
@@ -54,6 +75,10 @@ pub(crate) fn revert(project: &Project, name: &str, say: Sink) -> Result<()> {
                 text::hang(&failure.account)
             );
             return Err(by_a_new_task(cause, name.as_str()));
+        }
+        if let Some(request) = request {
+            say(&request.open(&bench, &commit)?);
+            return Ok(());
         }
         match trunk::advance(project, &trunk, &commit, say)? {
             Advance::Done => {
@@ -80,8 +105,12 @@ fn undoing(project: &Project, task: &Task, say: Sink) -> Result<Option<Undoing>>
     let (landed_as, before, title) =
         match (project.presence(std::slice::from_ref(task))?.remove(0), &task.record().branch) {
             (Presence::Squashed(commit), _) => {
-                let title = repo.commit(&commit)?.subject().to_owned();
-                (commit.clone(), repo.first_parent(&commit)?, title)
+                // After a pull request, the subject may be that of a merge or of only the last commit.
+                let title = match task.whole_merge() {
+                    Some(_) => task_report::title(project, task, &task_report::commits(project, task)?),
+                    None => repo.commit(&commit)?.subject().to_owned(),
+                };
+                (commit.clone(), landed::trunk_before(&repo, task, &commit)?, title)
             }
             (Presence::Merged, Some(branch)) => {
                 // What else it has merged may have been on the trunk before it, and must stay.
@@ -109,10 +138,10 @@ fn undoing(project: &Project, task: &Task, say: Sink) -> Result<Option<Undoing>>
             }
         };
     let message = landing::revert_message(task.key(), &title, &landed_as);
-    Ok(Some(Undoing { commit: repo.undoing(&landed_as, before.as_ref())?, message }))
+    Ok(Some(Undoing { commit: repo.undoing(&landed_as, before.as_ref())?, message, landed_as }))
 }
 
-fn build(project: &Project, bench: &Bench, trunk: &Trunk, task: &Task, undoing: &Undoing) -> Result<CommitId> {
+fn build(bench: &Bench, trunk: &Trunk, task: &Task, undoing: &Undoing) -> Result<CommitId> {
     let repo = &bench.repo;
     let name = task.name();
     bench.reset(&trunk.commit)?;
@@ -129,12 +158,11 @@ fn build(project: &Project, bench: &Bench, trunk: &Trunk, task: &Task, undoing: 
         return Err(Error::refused(format!("the changes of {name} are undone on {} already", trunk.name))
             .hint(format!("`git log {}` shows by which commit.", trunk.name)));
     }
-    let commit = match bench.commit(&trunk.commit, &merged.tree, &undoing.message)? {
-        Committed::As(commit) => commit,
+    match bench.commit(&trunk.commit, &merged.tree, &undoing.message)? {
+        Committed::As(commit) => Ok(commit),
         Committed::Refused(said) => {
-            return Err(Error::failed(format!("a hook refused the revert of {name}:\n  {}", text::hang(&said)))
-                .hint("Nothing was changed. Put that right, then run the command again."));
+            Err(Error::failed(format!("a hook refused the revert of {name}:\n  {}", text::hang(&said)))
+                .hint("Nothing was changed. Put that right, then run the command again."))
         }
-    };
-    trunk::obstruction(project, trunk, &commit)?.map_or(Ok(commit), Err)
+    }
 }

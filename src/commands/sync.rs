@@ -6,7 +6,7 @@ use crate::model::ids::{CommitId, CommitRef, OPERATOR};
 use crate::model::mail::Mail;
 use crate::model::message::{Origin, Sender};
 use crate::model::transition::Transition;
-use crate::ops::{post, transact};
+use crate::ops::{post, remote, transact};
 use crate::store::mailroom::moves::Destination;
 use crate::text;
 use crate::views::project::Project;
@@ -29,12 +29,16 @@ fn find(project: &Project, name: &str) -> Result<CommitId> {
 
 /// Has the next claim of each unfinished task merge the commit that `name` names, or else the trunk as it then is.
 fn sync_tasks(project: &Project, name: Option<&str>) -> Result<String> {
+    if project.lands_by_pull_request() && name.is_none() {
+        remote::fetch(project, None)?;
+    }
     let trunk = project.trunk()?;
+    let trunk_name = trunk.to_string();
     let other = name.map(|name| find(project, name)).transpose()?.filter(|commit| *commit != trunk.commit);
     if let Some(commit) = &other {
         project.repo().keep(&format!("synced/{commit}"), commit)?;
     }
-    let name = name.unwrap_or(&trunk.name);
+    let name = name.unwrap_or(&trunk_name);
     let commit = other.as_ref().unwrap_or(&trunk.commit);
     transact::change(project, |tx| {
         let mut unfinished = tx.store().cards()?;

@@ -1,13 +1,14 @@
 //! `handoffd`: deliver on file events, and keep the slower work on other threads.
 //!
 //! This thread only delivers. Another lists the panes for one watcher a worker, which wakes its agent, the notifier
-//! tells the operator, and the lander runs the landing queue. So a stuck pane, tmux, notify command or check holds up
-//! nothing else.
+//! tells the operator, the lander runs the landing queue, and the follower asks GitHub. So a stuck pane, tmux, notify
+//! command, check or network holds up nothing else.
 //!
 //! Each works from the present state, which makes a lost or repeated signal harmless.
 
 mod bell;
 mod events;
+mod follower;
 mod lander;
 mod notifier;
 mod restart;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 use bell::{Bell, Complaints};
 use events::Events;
+use follower::Follower;
 use jiff::Timestamp;
 use lander::Lander;
 use notifier::Notifier;
@@ -128,9 +130,10 @@ pub(crate) fn once(project: &Project) -> Result<Report> {
             }
         });
     }
+    log.of(Follower::default().round(project));
     log.of(Lander::default().round(project));
-    // What has just landed may be what a card waits for.
-    if project.settings.land.auto && project.store.has_waiting_cards()? {
+    // What has just landed may be what a card waits for, and a pull request may have sent a task back.
+    if project.lands_by_pull_request() || (project.settings.land.auto && project.store.has_waiting_cards()?) {
         report.extend(deliver_mail(project, &mut None)?);
     }
     metering::catch_up(project, &|line| project.log_daemon(line));
@@ -161,7 +164,10 @@ pub(crate) fn run(project: Project) -> Result<bool> {
     let mut events = Events::new(bell);
     let notifier = start_notifier(current.clone());
     let watchers = start_watchers(current.clone(), notifier.clone());
-    let lander = start_lander(current.clone());
+    let mut landing = Lander::default();
+    let lander = start_rounds(current.clone(), move |project| landing.round(project));
+    let mut following = Follower::default();
+    let follower = start_rounds(current.clone(), move |project| following.round(project));
     while !signalled.load(Ordering::Relaxed) && !store.daemon_should_stop() {
         // A check that is under way would be left to run with nobody waiting for it.
         if program.is_replaced() && !store.queue_is_running() {
@@ -187,6 +193,7 @@ pub(crate) fn run(project: Project) -> Result<bool> {
         delivering.of(deliver_mail(&project, &mut seen));
         watchers.ring();
         lander.ring();
+        follower.ring();
         notifier.ring();
         let pause = if is_watching { wake::rescan(&project.settings.timing) } else { Duration::from_millis(200) };
         let _rung_or_timed_out = rings.recv_timeout(pause);
@@ -225,10 +232,10 @@ fn start_notifier(current: Arc<Shared<Project>>) -> Bell {
     })
 }
 
-fn start_lander(current: Arc<Shared<Project>>) -> Bell {
-    let mut lander = Lander::default();
+/// A thread that does a round at each ring.
+fn start_rounds(current: Arc<Shared<Project>>, mut round: impl FnMut(&Project) -> Result<()> + Send + 'static) -> Bell {
     Bell::spawn(&current.get(), move || {
-        lander.round(&current.get())?;
+        round(&current.get())?;
         Ok(Duration::MAX)
     })
 }

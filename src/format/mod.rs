@@ -13,6 +13,7 @@ pub(crate) mod packs;
 pub(crate) mod payload;
 #[cfg(test)]
 mod properties;
+pub(crate) mod pull_request;
 pub(crate) mod request;
 pub(crate) mod review;
 pub(crate) mod roster;

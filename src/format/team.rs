@@ -9,7 +9,7 @@ use super::routes;
 use crate::error::Result;
 use crate::model::branches::Branches;
 use crate::model::ids::WorkerName;
-use crate::model::settings::{self, Settings};
+use crate::model::settings::{self, LandingMethod, Settings};
 use crate::model::team::Routes;
 use crate::model::team::{Propagation, Receive, Role, Team, Worker, Workspace};
 use crate::text;
@@ -129,6 +129,10 @@ pub(crate) fn cautions(roster: &Roster, settings: &Settings) -> Vec<String> {
                 text::join(spared.iter().map(|role| &role.name), ", "),
                 serde_json::json!(checked.map(|role| &role.name).collect::<Vec<_>>())
             ));
+        }
+        if settings.land.method == LandingMethod::Pr {
+            cautions
+                .push("`method = \"pr\"` has no effect without `branches = \"task\"`, so nothing is pushed".to_owned());
         }
         return cautions;
     }

@@ -53,6 +53,12 @@ impl Repo {
         }
     }
 
+    /// Makes `other` the second parent of the next commit, and changes no file.
+    pub(crate) fn begin_merge(&self, other: &CommitId) -> Result<()> {
+        let options = ["--quiet", "--no-commit", "--no-ff", "--no-verify-signatures", "--allow-unrelated-histories"];
+        self.git_quietly(["merge", "--strategy=ours"]).args(options).args([other.as_str()]).run()
+    }
+
     /// Moves the checked-out branch forward to `commit`, or else changes nothing and returns git's words.
     pub(crate) fn fast_forward(
         &self,

@@ -32,6 +32,12 @@ pub(crate) enum EventKind {
     Reopened,
     Reverted,
     Cancelled,
+    // Its pull request's.
+    PullRequestOpened,
+    PullRequestUpdated,
+    ChangesRequested,
+    PullRequestClosed,
+    PullRequestMerged,
     // A message's life.
     Sent,
     Held,

@@ -1,12 +1,23 @@
 //! What the landing queue remembers, of each task and of itself. Whether a task has landed is not here: git says that.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::ids::{CommitId, TaskId, TaskRef, UnknownFields};
+use super::ids::{CommitId, TaskId, TaskRef, UnknownFields, is_default};
 
 /// A task that has failed to land this often is no longer sent back, and waits for the operator.
 pub(crate) const MAX_FAILURES: u32 = 3;
+
+/// What to do with a task that would bring commits along that somebody has given up: a cancelled task's with role
+/// branches, and with pull requests any that the remote lacks or has dropped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UnwantedCommits {
+    Refuse,
+    Land,
+}
 
 /// How landing has gone for one task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,8 +31,33 @@ pub(crate) struct LandingRecord {
     pub(crate) is_empty: bool,
     /// Its revert is in the journal.
     pub(crate) is_reverted: bool,
+    /// `land` was asked to push it, so the daemon tries again if that fails. This and the next two are for pull requests.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) is_requested: bool,
+    /// The tip that has passed the checks, which a push that is tried again need not repeat.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) tested: Option<CommitId>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) setback: Option<Setback>,
     #[serde(flatten)]
     unknown: UnknownFields,
+}
+
+/// Why a task could not be pushed, or its pull request not be followed. It is tried again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Setback {
+    /// The cause, and what to do about it.
+    pub(crate) summary: String,
+    /// It would befall any task, as with no network.
+    pub(crate) is_outage: bool,
+    pub(crate) since: Timestamp,
+}
+
+/// GitHub has told us to stop asking.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RateLimit {
+    pub(crate) at: Timestamp,
+    pub(crate) wait: Duration,
 }
 
 /// The queue as a whole.
@@ -32,6 +68,15 @@ pub(crate) struct QueueState {
     pub(crate) testing: Vec<TaskId>,
     /// Why the last run left tasks waiting through no fault of theirs.
     pub(crate) trouble: Option<QueueTrouble>,
+    /// When GitHub was last asked about each task, within the last day.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) asked: BTreeMap<TaskId, Timestamp>,
+    /// The last one, which may be over.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) rate_limit: Option<RateLimit>,
+    /// Why the remote's trunk could not be fetched at the last try.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) fetch_failure: Option<String>,
     #[serde(flatten)]
     unknown: UnknownFields,
 }

@@ -15,6 +15,8 @@ pub(crate) mod meter;
 pub(crate) mod notice;
 pub(crate) mod plan;
 pub(crate) mod profile;
+pub(crate) mod pull_facts;
+pub(crate) mod pull_request;
 pub(crate) mod remedy;
 pub(crate) mod request;
 pub(crate) mod rule;

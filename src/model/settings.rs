@@ -95,21 +95,29 @@ impl WorktreeSetup {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Land {
     pub(crate) trunk: Option<String>,
-    /// There is only one, so nothing asks for it.
-    #[serde(rename = "method")]
-    _method: Option<LandingMethod>,
+    pub(crate) method: LandingMethod,
+    #[serde(deserialize_with = "remote")]
+    remote: Option<String>,
     pub(crate) auto: bool,
     batch: Option<std::num::NonZeroUsize>,
     pub(crate) fixer: Option<Spanned<String>>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum LandingMethod {
+pub(crate) enum LandingMethod {
+    /// One commit on the local trunk.
+    #[default]
     Squash,
+    /// A pull request on GitHub.
+    Pr,
 }
 
 impl Land {
+    /// The git remote of the repository that has the pull requests and the issues.
+    pub(crate) fn remote(&self) -> &str {
+        self.remote.as_deref().unwrap_or("origin")
+    }
     /// The most tasks that are tested together.
     pub(crate) fn batch(&self) -> usize {
         self.batch.map_or(8, usize::from)
@@ -321,6 +329,16 @@ fn some_duration<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>
 /// A blank one leaves the choice to the client, so a role can undo the default of `[role."*"]`.
 fn model<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     Ok(Some(String::deserialize(input)?.trim().to_owned()).filter(|name| !name.is_empty()))
+}
+
+/// It becomes a part of a ref's name, and an argument of git.
+fn remote<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let name = String::deserialize(input)?.trim().to_owned();
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+    if !is_plain || !name.starts_with(|c: char| c.is_alphanumeric() || c == '_') {
+        return Err(serde::de::Error::custom("`remote` takes a name that `git remote` lists, such as \"origin\""));
+    }
+    Ok(Some(name))
 }
 
 /// A table, or a list of `NAME=value`.

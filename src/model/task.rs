@@ -180,6 +180,7 @@ impl Task {
             Transition::Finish { by, .. } | Transition::Fail { by, .. } => with_another(by),
             Transition::Accept if !has_failed => Some(IllegalStep::NotFailed),
             Transition::Plan(step) => self.objection_to_plan(step),
+            Transition::Propose(step) => self.objection_to_proposal(step),
             Transition::Land { .. }
             | Transition::LandOnTrunk { .. }
             | Transition::FailToLand { .. }
@@ -223,6 +224,7 @@ impl Task {
             }
             Transition::Amend { by, amendment } => events.push(self.amend(by, amendment)),
             Transition::Plan(step) => events.extend(self.plan(step, now)),
+            Transition::Propose(step) => events.extend(self.propose(step, now)),
             Transition::Brief { to, text } => self.record.brief(to, text),
             Transition::Hold(worker) => drop(self.record.holders.insert(worker.role.name.clone(), worker.name.clone())),
             Transition::Begin(branch) => self.record.branch = Some(branch),
@@ -396,6 +398,7 @@ impl Task {
         self.record.setbacks = setbacks;
         self.record.landed_at = None;
         self.record.landing.stopped = None;
+        self.withdraw_proposal();
         self.enter(Stage::With(to.clone()), now);
     }
 
@@ -427,5 +430,6 @@ impl Task {
 }
 
 mod planning;
+mod proposing;
 #[cfg(test)]
 mod tests;

@@ -9,6 +9,7 @@ use super::branches::{ClaimStart, Comeback, TaskBranch};
 use super::globs::Globs;
 use super::ids::{CommitId, Priority, RoleName, TaskRef, UnknownFields, is_default};
 use super::landing::LandingRecord;
+use super::pull_request::{Issue, PullRequest};
 use crate::model::ids::WorkerName;
 use crate::model::plan::Ties;
 
@@ -65,6 +66,8 @@ pub(crate) struct TaskRecord {
     pub(crate) reviewed: Option<CommitId>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) ties: Ties,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) issue: Option<Issue>,
     /// The brief that each role was last given with it, where that brief may have further to travel.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) briefs: BTreeMap<RoleName, String>,
@@ -80,6 +83,9 @@ pub(crate) struct TaskRecord {
     pub(crate) comeback: Comeback,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) landing: LandingRecord,
+    /// Its latest.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) pull_request: Option<PullRequest>,
 }
 
 impl TaskRecord {

@@ -3,7 +3,9 @@
 use super::branches::{ClaimStart, TaskBranch};
 use super::globs::Globs;
 use super::ids::{CommitId, Priority, RoleName};
+use super::landing::Setback;
 use super::message::Purpose;
+use super::pull_request::{PullRequest, Standing};
 use super::task_record::Contribution;
 use super::team::Actor;
 use crate::model::ids::TaskRef;
@@ -26,6 +28,8 @@ pub(crate) enum Transition<'a> {
     },
     /// Its ties change, or its wait begins or ends.
     Plan(PlanStep<'a>),
+    /// Something happens on its way through a pull request.
+    Propose(PullStep<'a>),
     /// A worker of a pool claims it.
     Hold(&'a Worker),
     /// These roles are given this brief with it, or none.
@@ -41,7 +45,7 @@ pub(crate) enum Transition<'a> {
         base: CommitId,
         merged: ClaimStart,
     },
-    /// What the operator has added to the branch of a finished task is taken in, with this commit.
+    /// What others have added to the branch of a finished task is taken in, with this commit.
     Join(CommitId),
     /// Its next claim merges this commit.
     Sync(CommitId),
@@ -134,6 +138,27 @@ pub(crate) enum PlanStep<'a> {
     Inherit(Globs),
     /// A subtask is merged into it, which leaves its branch so.
     TakeIn(TaskBranch),
+}
+
+/// The transitions that concern a task's pull request.
+#[derive(Clone, Debug)]
+pub(crate) enum PullStep<'a> {
+    /// `land` is asked to push it.
+    Request,
+    /// This tip has passed the checks.
+    Pass(CommitId),
+    /// It has this pull request from now on.
+    Open(PullRequest),
+    /// Its pull request is open, and has this tip and a description of this digest.
+    Push { tip: CommitId, description: String },
+    /// GitHub says that its pull request stands so.
+    Stand(Standing),
+    /// What these keys name is being passed on as rework.
+    Hear(Vec<String>),
+    /// A reviewer wants changes. Unlike a failure, that may happen any number of times.
+    Revise { fixer: &'a RoleName, reason: String },
+    /// The last try has met this, or has gone through.
+    Try(Option<Setback>),
 }
 
 /// A task gets what is given of these.

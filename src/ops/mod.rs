@@ -26,6 +26,7 @@ pub(crate) mod post;
 pub(crate) mod programs;
 pub(crate) mod questions;
 pub(crate) mod recovery;
+pub(crate) mod remote;
 pub(crate) mod setup;
 pub(crate) mod sink;
 pub(crate) mod subtasks;

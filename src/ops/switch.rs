@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use super::sink::Sink;
-use super::{checkpoint, dropped, setup, task_branch, transact};
+use super::{checkpoint, dropped, remote, setup, task_branch, transact};
 use crate::error::{IoContext, Result};
 use crate::git::{Dirty, Repo, locks};
 use crate::model::branches::{ClaimStart, TaskBranch};
@@ -83,7 +83,10 @@ fn first_branch(project: &Project, task: &TaskRef, parents: Option<TaskBranch>) 
     let name = task_branch::free_name(project, task)?;
     Ok(match parents {
         Some(parents) => parents.forked(name),
-        None => TaskBranch::new(name, project.trunk()?.commit),
+        None => {
+            remote::try_to_fetch(project);
+            TaskBranch::new(name, project.trunk()?.commit)
+        }
     })
 }
 

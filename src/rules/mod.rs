@@ -4,6 +4,7 @@ pub(crate) mod commands;
 pub(crate) mod handoff;
 pub(crate) mod judge;
 pub(crate) mod paths;
+pub(crate) mod pull_request;
 mod report;
 mod shell;
 #[cfg(test)]

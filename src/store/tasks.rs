@@ -139,7 +139,18 @@ impl Store {
         self.tasks(&task.ties().subtasks)
     }
 
-    /// Those of them that it cannot finish without.
+    /// These tasks, and then their subtasks at every depth, without the cancelled ones.
+    pub(crate) fn with_subtasks(&self, tasks: &[Task]) -> Result<Vec<Task>> {
+        let mut family = tasks.to_vec();
+        let mut next = 0;
+        while let Some(task) = family.get(next) {
+            family.extend(self.subtasks(task)?.into_iter().filter(|subtask| !subtask.is_cancelled()));
+            next += 1;
+        }
+        Ok(family)
+    }
+
+    /// The subtasks that it cannot finish without.
     pub(crate) fn outstanding_subtasks(&self, task: &Task) -> Result<Vec<Task>> {
         Ok(self.subtasks(task)?.into_iter().filter(Task::is_outstanding).collect())
     }
@@ -235,7 +246,7 @@ impl Tx<'_> {
 
     fn save_task(&mut self, task: &Task) -> Result<()> {
         let record = task.record();
-        if record.title.is_some() || record.is_approved || record.ties != Ties::default() {
+        if record.title.is_some() || record.is_approved || record.issue.is_some() || record.ties != Ties::default() {
             self.require_format(SECOND_FORMAT)?;
         }
         let stored = self.store.task_file(&task.key().id)?;

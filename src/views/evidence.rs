@@ -75,6 +75,9 @@ fn comment(event: &Event, all: &[Event], own: &[TaskRef]) -> Option<Entry> {
         EventKind::LandingFailed | EventKind::LandingStopped => {
             return Some(Entry { by: "the landing queue".to_owned(), ..entry(event, own, words.to_owned()) });
         }
+        EventKind::ChangesRequested => {
+            return Some(Entry { by: "its reviewers".to_owned(), ..entry(event, own, words.to_owned()) });
+        }
         EventKind::Sent if event.status.is_some() => return Some(entry(event, own, words.to_owned())),
         _ => return None,
     };

@@ -35,10 +35,14 @@ pub(crate) enum ItemKind {
     /// The trunk fails the checks by itself.
     RedTrunk,
     NoTrunk,
-    /// The trunk's checkout, or a fault, keeps tasks from landing.
+    /// The trunk's checkout, the remote, GitHub or a fault keeps tasks from landing.
     LandingBlocked,
     /// One task cannot land, and no role will mend it.
     LandingFailed,
+    /// A task's pull request was closed without a merge, or its branch was deleted.
+    PullRequestClosed,
+    /// It waits for something that no role will do.
+    PullRequestStuck,
     /// A task has landed, and the trunk no longer has it.
     LeftTrunk,
     Stale,

@@ -16,7 +16,7 @@ pub(crate) enum Presence {
     Absent,
     /// Its own commits, or copies of them after a rebase.
     Merged,
-    /// This one commit in their place.
+    /// This one commit in their place, or the one with which its pull request was merged.
     Squashed(CommitId),
     /// It changed nothing, so there is nothing to have.
     Empty,
@@ -83,7 +83,8 @@ fn latest_marks(repo: &Repo, trunk: &CommitId, tasks: &[&Task]) -> Result<HashMa
         return Ok(HashMap::new());
     }
     let newest_first = repo.commits_with_line(trunk, &[&TRAILERS[..], &[byline::REVERTS]].concat(), &bases)?;
-    let mut marked: Vec<(CommitId, TaskId, Mark)> = Vec::new();
+    let merges = pull_request_merges(repo, trunk, tasks)?;
+    let mut marked: Vec<_> = merges.iter().map(|(task, commit)| (commit.clone(), task.clone(), Mark::Lands)).collect();
     for commit in newest_first.iter().rev() {
         let mut marks: Vec<_> = landing::marks(&commit.message).collect();
         // A plain `git revert` of a commit that has a mark does the opposite to that task.
@@ -93,7 +94,31 @@ fn latest_marks(repo: &Repo, trunk: &CommitId, tasks: &[&Task]) -> Result<HashMa
         }
         marked.extend(marks.into_iter().map(|(task, mark)| (commit.id.clone(), task, mark)));
     }
-    Ok(marked.into_iter().map(|(commit, task, mark)| (task, (mark, commit))).collect())
+    let mut latest: HashMap<_, _> = marked.into_iter().map(|(commit, task, mark)| (task, (mark, commit))).collect();
+    // What lies behind a merge was about an earlier attempt.
+    for (task, merge) in merges {
+        if repo.is_ancestor(&latest[&task].1, &merge)? {
+            latest.insert(task, (Mark::Lands, merge));
+        }
+    }
+    Ok(latest)
+}
+
+/// The commits of the trunk with which pull requests of these tasks were merged. Such a commit need have no trailer.
+fn pull_request_merges(repo: &Repo, trunk: &CommitId, tasks: &[&Task]) -> Result<Vec<(TaskId, CommitId)>> {
+    let merge = |task: &&Task| Some((task.key().id.clone(), task.whole_merge()?.commit.clone()));
+    let mut merges: Vec<_> = tasks.iter().filter_map(merge).collect();
+    let reached = repo.reached_by(trunk, merges.iter().map(|(_, commit)| commit))?;
+    merges.retain(|(_, commit)| reached.contains(commit));
+    Ok(merges)
+}
+
+/// The trunk just before it got a task, for one whose presence is [`Presence::Squashed`] with this commit.
+pub(crate) fn trunk_before(repo: &Repo, task: &Task, commit: &CommitId) -> Result<Option<CommitId>> {
+    match task.whole_merge() {
+        Some(merge) if merge.commit == *commit => Ok(Some(merge.before.clone())),
+        _ => repo.first_parent(commit),
+    }
 }
 
 fn on_trunk<'t>(repo: &Repo, trunk: &CommitId, tasks: &[&'t Task]) -> Result<HashMap<&'t TaskId, Presence>> {

@@ -8,9 +8,12 @@ use super::timeline::{self, Subject};
 use crate::error::Result;
 use crate::model::event::EventKind;
 
+#[derive(Default)]
 pub(crate) struct LandingQueue<'t> {
     /// In the candidate that is being tested.
     pub(crate) testing: Vec<&'t TaskView>,
+    /// Those whose pull request has their tip.
+    pub(crate) in_review: Vec<&'t TaskView>,
     /// What `land` would take, in its order, other than what has been stopped.
     pub(crate) waiting: Vec<&'t TaskView>,
     /// What has failed to land, and is with a role again or waits for the operator.
@@ -22,9 +25,10 @@ pub(crate) struct LandingQueue<'t> {
 impl<'t> LandingQueue<'t> {
     /// `tasks` are the overview's.
     pub(crate) fn of(project: &Project, tasks: &'t [TaskView]) -> Self {
-        let mut queue = Self { testing: Vec::new(), waiting: Vec::new(), turned_away: Vec::new(), landed: Vec::new() };
+        let mut queue = Self::default();
         for task in tasks {
             match task.state {
+                TaskState::Landing if task.rests_with_github => queue.in_review.push(task),
                 TaskState::Landing => queue.testing.push(task),
                 TaskState::Landed | TaskState::Reverted if task.parent.is_none() => queue.landed.push(task),
                 TaskState::Finished if task.is_due() => queue.waiting.push(task),
@@ -50,8 +54,9 @@ pub(crate) fn reasons(project: &Project, tasks: &[&TaskView]) -> Result<Vec<Stri
     let mended: Vec<_> = mended.map(|task| Subject::Named(task.id.as_str())).collect();
     let events = if mended.is_empty() { Vec::new() } else { timeline::events(project, &mended)? };
     let journalled = |task: &TaskView| {
-        let mut failures = events.iter().filter(|event| event.kind == EventKind::LandingFailed);
-        failures.rfind(|event| Subject::Named(task.id.as_str()).is_in(event)).map(|event| event.detail.clone())
+        let mut failures =
+            events.iter().filter(|event| matches!(event.kind, EventKind::LandingFailed | EventKind::ChangesRequested));
+        failures.rfind(|event| Subject::Named(task.id.as_str()).is_in(event)).map(|event| event.words().to_owned())
     };
     Ok(tasks.iter().map(|task| recorded(task).or_else(|| journalled(task)).unwrap_or_default()).collect())
 }

@@ -32,6 +32,8 @@ pub(crate) mod pool;
 pub(crate) mod progress;
 pub(crate) mod project;
 pub(crate) mod prompts;
+pub(crate) mod pull_attention;
+pub(crate) mod pull_request;
 pub(crate) mod queue_attention;
 pub(crate) mod required;
 pub(crate) mod revision;

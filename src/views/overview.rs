@@ -12,7 +12,7 @@ use super::project::Project;
 use super::snapshot::Snapshot;
 use super::tasks::{self, TaskView};
 use super::trunk::TrunkView;
-use super::{attention, live, queue_attention};
+use super::{attention, live, pull_attention, queue_attention};
 use crate::error::Result;
 use crate::model::delegation::Delegation;
 use crate::model::flow::Flow;
@@ -92,8 +92,9 @@ impl Overview {
         if project.team.has_task_branches() {
             let found = project.trunk();
             attention.extend(queue_attention::items(project, snapshot, &found, &tasks));
+            attention.extend(pull_attention::items(project, &tasks));
             if let Ok(found) = found {
-                trunk = Some(found.view(&project.repo())?);
+                trunk = Some(found.view(&project.repo(), &snapshot.state.landing)?);
             }
         }
         Ok(Self {

@@ -32,6 +32,8 @@ pub(crate) enum Holdup {
     UnderWay,
     #[strum(to_string = " (finished, and not landed)")]
     Unlanded,
+    #[strum(to_string = " (in a pull request)")]
+    InPullRequest,
     #[strum(to_string = " (cancelled)")]
     Cancelled,
     #[strum(to_string = " (no longer on the trunk)")]
@@ -104,6 +106,9 @@ impl Others<'_> {
             Some(presence) if presence.has_landed() => None,
             Some(_) if task.record().landed_at.is_some() => Some(Holdup::Undone),
             _ if task.is_in() => None,
+            _ if self.project.lands_by_pull_request() && task.is_finished() && task.is_requested() => {
+                Some(Holdup::InPullRequest)
+            }
             _ if task.is_finished() && task.parent().is_none() => Some(Holdup::Unlanded),
             _ => Some(Holdup::UnderWay),
         }

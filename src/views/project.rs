@@ -17,7 +17,7 @@ use crate::git::{Checkout, Repo};
 use crate::model::branches::Branches;
 use crate::model::flow::Chain;
 use crate::model::ids::{CommitId, RoleName, WorkerName};
-use crate::model::settings::Settings;
+use crate::model::settings::{LandingMethod, Settings};
 use crate::model::task::Task;
 use crate::model::team::{Actor, Role, Team, Worker};
 use crate::store::config::SWARMFORGE_ROUTES;
@@ -270,6 +270,20 @@ impl Project {
         self.settings.land.trunk.as_deref().or(self.default_trunk.as_deref())
     }
 
+    pub(crate) fn require_trunk_name(&self) -> Result<&str> {
+        self.trunk_name().ok_or_else(Trunk::unnamed)
+    }
+
+    /// Nothing is pushed or fetched unless this holds.
+    pub(crate) fn lands_by_pull_request(&self) -> bool {
+        self.team.has_task_branches() && self.settings.land.method == LandingMethod::Pr
+    }
+
+    /// The remote whose branch the trunk is, if it is not a local one.
+    fn trunk_remote(&self) -> Option<&str> {
+        self.lands_by_pull_request().then(|| self.settings.land.remote())
+    }
+
     /// Whether work lands on this branch. With role branches, only its name tells.
     pub(crate) fn is_main_branch(&self, branch: &str) -> bool {
         self.trunk_name().map_or(["main", "master"].contains(&branch), |trunk| trunk == branch)
@@ -277,13 +291,13 @@ impl Project {
 
     /// The trunk as it is now. Only a project with task branches has one.
     pub(crate) fn trunk(&self) -> Result<Trunk> {
-        Trunk::find(&self.repo(), self.trunk_name())
+        Trunk::find(&self.repo(), self.require_trunk_name()?, self.trunk_remote())
     }
 
     /// The same for a caller that can do without: `None` with role branches, and where the trunk is missing.
     pub(crate) fn trunk_commit(&self) -> Result<Option<CommitId>> {
         match self.trunk_name() {
-            Some(name) if self.team.has_task_branches() => self.repo().branch_tip(name),
+            Some(name) if self.team.has_task_branches() => Trunk::commit_of(&self.repo(), name, self.trunk_remote()),
             _ => Ok(None),
         }
     }

@@ -21,7 +21,8 @@ pub(super) fn items(project: &Project, snapshot: &Snapshot, trunk: &Result<Trunk
         }
     };
     let mut items: Vec<_> = tasks.iter().filter_map(|task| of_task(task, trunk)).collect();
-    let mut waiting: Vec<_> = tasks.iter().filter(|task| task.is_due() && task.landing.stopped.is_none()).collect();
+    let is_free = |task: &TaskView| task.landing.stopped.is_none() && task.setback().is_none();
+    let mut waiting: Vec<_> = tasks.iter().filter(|task| task.is_due() && is_free(task)).collect();
     if waiting.is_empty() {
         return items;
     }
@@ -36,9 +37,12 @@ pub(super) fn items(project: &Project, snapshot: &Snapshot, trunk: &Result<Trunk
             items.push(of_trouble(trouble, &names(&held_up)));
         }
     }
+    if project.store.daemon_is_running() {
+        waiting.retain(|task| !task.is_pushed_by_daemon);
+    }
     if !waiting.is_empty() && waits_for_land(project) {
         let summary =
-            format!("{} to land on {}: {}", text::count(waiting.len(), "finished task"), trunk.name, names(&waiting));
+            format!("{} to land on {trunk}: {}", text::count(waiting.len(), "finished task"), names(&waiting));
         let since = waiting.iter().filter_map(|task| task.updated).min();
         items.push(Item::new(ItemKind::ToLand, "to-land", summary).since(since).remedy(Remedy::LandAll));
     }
@@ -82,8 +86,8 @@ fn of_task(task: &TaskView, trunk: &Trunk) -> Option<Item> {
         Some(reason) if task.can_land() => {
             (ItemKind::LandingFailed, format!("{name} cannot land: {}", text::excerpt(reason, 1000)))
         }
-        _ if task.has_left() => {
-            (ItemKind::LeftTrunk, format!("{name} has landed before, and {} no longer has it", trunk.name))
+        _ if task.has_left() && task.setback().is_none() => {
+            (ItemKind::LeftTrunk, format!("{name} has landed before, and {trunk} no longer has it"))
         }
         _ => return None,
     };

@@ -1,6 +1,6 @@
 //! What a task would change on the branch that it lands on.
 
-use super::landed::Presence;
+use super::landed::{self, Presence};
 use super::landing::Cargo;
 use super::project::Project;
 use super::task_refs::HandEdit;
@@ -40,7 +40,7 @@ fn target(project: &Project, task: &Task) -> Result<(String, CommitId)> {
     }
     if project.team.has_task_branches() {
         let trunk = project.trunk()?;
-        return Ok((trunk.name, trunk.commit));
+        return Ok((trunk.to_string(), trunk.commit));
     }
     let repo = project.repo();
     Ok((repo.branch()?.unwrap_or_else(|| "HEAD".into()), repo.require_head()?))
@@ -113,7 +113,7 @@ pub(super) fn at(project: &Project, task: &Task, tip: &CommitId, span: Span, for
         }
         (None, Presence::Squashed(commit), _) => {
             remarks.push(format!("{name} has landed on {target} as {}.", commit.short()));
-            (format!("{commit}^"), commit.to_string())
+            (repo.tree_name(landed::trunk_before(&repo, task, &commit)?.as_ref())?, commit.to_string())
         }
         (None, Presence::Merged | Presence::Empty, Some(base)) => {
             remarks.push(format!("{name} has landed on {target}."));

@@ -9,15 +9,17 @@ use super::landed::Presence;
 use super::pick;
 use super::plan::{self, Tally, Wait};
 use super::project::Project;
+use super::pull_request::{PullStatus, PullView};
 use super::snapshot::Snapshot;
 use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
 use crate::model::ids::RouteName;
 use crate::model::ids::WorkerName;
 use crate::model::ids::{CommitId, DONE, RoleName, TaskId, TaskName};
-use crate::model::landing::LandingRecord;
+use crate::model::landing::{LandingRecord, Setback};
 use crate::model::mail::MailState;
 use crate::model::message::Purpose;
+use crate::model::pull_request::Issue;
 use crate::model::task::Task;
 use crate::text;
 
@@ -34,7 +36,7 @@ pub(crate) enum TaskState {
     /// It goes no further until the operator acts.
     Failed,
     Finished,
-    /// It is in the candidate that is being tested.
+    /// It is in the candidate that is being tested, or in an open pull request.
     Landing,
     Landed,
     Reverted,
@@ -62,6 +64,9 @@ pub(crate) struct TaskView {
     pub(crate) commit: Option<CommitId>,
     /// With task branches, from its first claim until it lands.
     pub(crate) branch: Option<String>,
+    /// Its latest.
+    pub(crate) pull_request: Option<PullView>,
+    pub(crate) issue: Option<Issue>,
     /// `None` is every role.
     pub(crate) route: Option<RouteName>,
     pub(crate) parent: Option<TaskName>,
@@ -91,6 +96,12 @@ pub(crate) struct TaskView {
     pub(crate) landed_at: Option<Timestamp>,
     #[serde(skip)]
     pub(crate) landing: LandingRecord,
+    /// Tasks land by pull request, and this one's has its tip or was closed.
+    #[serde(skip)]
+    pub(crate) rests_with_github: bool,
+    /// Tasks land by pull request, and a daemon pushes this one even without `auto`.
+    #[serde(skip)]
+    pub(crate) is_pushed_by_daemon: bool,
 }
 
 impl TaskView {
@@ -111,12 +122,22 @@ impl TaskView {
     /// Whether `land` takes it without being given its name. One that has left the branch may have been squashed, or
     /// taken out on purpose.
     pub(crate) fn is_due(&self) -> bool {
-        self.can_land() && self.landed_at.is_none() && self.parent.is_none()
+        self.can_land() && self.landed_at.is_none() && self.parent.is_none() && !self.rests_with_github
+    }
+
+    /// What has kept it from being pushed, or its pull request from being followed.
+    pub(crate) fn setback(&self) -> Option<&Setback> {
+        self.landing.setback.as_ref().filter(|_| self.can_land())
+    }
+
+    /// Its pull request, until that is merged or the task has landed.
+    pub(crate) fn live_pull_request(&self) -> Option<&PullView> {
+        self.pull_request.as_ref().filter(|pull| pull.state != PullStatus::Merged && !self.landed)
     }
 
     /// Whether it has failed to land, and has not finished again since.
     pub(crate) fn is_back_from_landing(&self) -> bool {
-        !self.is_finished && (self.landing.failures > 0 || self.failure.is_some())
+        !self.is_finished && (self.landing.failures > 0 || self.failure.is_some() || self.live_pull_request().is_some())
     }
 
     /// When it landed, or else when it came into its lane.
@@ -205,6 +226,7 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
     let under_way = destinations(snapshot);
     let testing = &snapshot.state.landing.testing;
     let is_testing = !testing.is_empty() && project.store.queue_is_running();
+    let is_by_pull_request = project.lands_by_pull_request();
     let view = |((task, presence), wait): ((&Task, Presence), Option<Wait>)| {
         let id = &task.key().id;
         let record = task.record();
@@ -216,6 +238,8 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             _ if is_testing && testing.contains(id) => TaskState::Landing,
             Presence::Reverted(_) => TaskState::Reverted,
             Presence::Absent if record.landing.stopped.is_some() => TaskState::Failed,
+            Presence::Absent if is_by_pull_request && task.has_halted_pull_request() => TaskState::Failed,
+            Presence::Absent if is_by_pull_request && task.is_proposed() => TaskState::Landing,
             Presence::Absent => TaskState::Finished,
         };
         let has_branch = record.landed_at.is_none() && !task.is_cancelled();
@@ -227,6 +251,8 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             landed: state == TaskState::Landed,
             commit: task.finished_commit().cloned(),
             branch: if has_branch { record.branch.as_ref().map(|branch| branch.name.clone()) } else { None },
+            pull_request: PullView::of(task),
+            issue: record.issue.clone(),
             route: project.chain().of(task).route_name(),
             parent: task.parent().map(|parent| parent.name.clone()),
             after: task.ties().after.iter().map(|other| other.name.clone()).collect(),
@@ -248,6 +274,8 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             is_finished: task.is_finished(),
             landed_at: record.landed_at,
             landing: record.landing.clone(),
+            rests_with_github: is_by_pull_request && (task.is_proposed() || task.has_halted_pull_request()),
+            is_pushed_by_daemon: is_by_pull_request && task.is_requested(),
         })
     };
     tasks.iter().zip(project.presence(tasks)?).zip(plan::waits(project, &snapshot.board, tasks)?).map(view).collect()

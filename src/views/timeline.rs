@@ -80,12 +80,7 @@ pub(crate) fn events(project: &Project, subjects: &[Subject]) -> Result<Vec<Even
 
 /// The events of these tasks and of their subtasks, however deep.
 pub(crate) fn events_with_subtasks(project: &Project, tasks: &[Task]) -> Result<Vec<Event>> {
-    let mut family = tasks.to_vec();
-    let mut next = 0;
-    while let Some(task) = family.get(next) {
-        family.extend(project.store.subtasks(task)?.into_iter().filter(|subtask| !subtask.is_cancelled()));
-        next += 1;
-    }
+    let family = project.store.with_subtasks(tasks)?;
     events(project, &family.iter().map(Subject::of_task).collect::<Vec<_>>())
 }
 
@@ -115,9 +110,11 @@ fn between_roles(event: &Event) -> Option<(&str, Phase)> {
     let role = event.role.as_deref().unwrap_or_default();
     match event.kind {
         EventKind::Created | EventKind::Started => Some((NOT_BEGUN, Phase::Queued)),
-        EventKind::Sent | EventKind::Approved | EventKind::Reopened | EventKind::LandingFailed => {
-            Some((role, Phase::Queued))
-        }
+        EventKind::Sent
+        | EventKind::Approved
+        | EventKind::Reopened
+        | EventKind::LandingFailed
+        | EventKind::ChangesRequested => Some((role, Phase::Queued)),
         EventKind::Split => Some((SUBTASKS, Phase::Waiting)),
         EventKind::Finished => Some((LANDING, Phase::Waiting)),
         EventKind::Completed | EventKind::Withdrawn | EventKind::Failed => Some((role, Phase::Waiting)),

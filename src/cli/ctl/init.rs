@@ -6,6 +6,7 @@ use crate::cli::out;
 use crate::commands::init;
 use crate::commands::uninstall::{self, Extent};
 use crate::format::packs;
+use crate::ops::remote;
 use crate::store::config::SETTINGS;
 use crate::text;
 use crate::views::identity;
@@ -51,8 +52,9 @@ impl Init {
             out::note(&format!("warning: {caution}"));
         }
         if project.team.has_task_branches() {
+            remote::try_to_fetch(&project);
             match project.trunk() {
-                Ok(trunk) => out::say(&format!("Tasks start from {0}, and land on {0}", trunk.name)),
+                Ok(trunk) => out::say(&format!("Tasks start from {trunk}, and land on {trunk}")),
                 Err(missing) => out::note(&format!("warning: {missing}")),
             }
         }

@@ -3,13 +3,16 @@
 use super::common;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::commands::land::order::{CancelledWork, Order};
+use crate::commands::land::order::Order;
 use crate::commands::{land, sync};
+use crate::model::landing::UnwantedCommits;
 use crate::views::revision::Reviewed;
 
-/// Land finished tasks. Nothing is pushed
+/// Land finished tasks, or open their pull requests
 ///
 /// With task branches, each task becomes one commit on the trunk, and the trunk moves only to what has passed the checks. A task that conflicts or fails goes back to the team. It exits 0 only if all that was asked for has landed.
+///
+/// With `method = "pr"` under `[land]`, it tests and pushes each task, opens its pull request, and asks how the open ones stand. It exits 0 once each is open or merged. A closed one is taken up again only for a task that is named. With any other method nothing is pushed.
 ///
 /// With role branches, it merges into the main checkout's branch. It names every other task whose work a commit brings along, and refuses one that brings cancelled work.
 #[derive(clap::Args)]
@@ -21,15 +24,15 @@ pub(super) struct Land {
     /// Say what would land and what would conflict. It runs no check, and lands nothing
     #[arg(long)]
     dry_run: bool,
-    /// With role branches: land it even if it brings a cancelled task's changes along
+    /// Land it even if it brings along a cancelled task's changes (role branches), or commits that the remote lacks or has dropped (pull requests). No push is ever forced
     #[arg(long)]
     force: bool,
 }
 
 impl Land {
     pub(super) fn run(self) -> Exit {
-        let cancelled = if self.force { CancelledWork::Land } else { CancelledWork::Refuse };
-        let order = Order { names: &self.tasks, reviewed: &Reviewed::new(), cancelled, is_dry_run: self.dry_run };
+        let unwanted = if self.force { UnwantedCommits::Land } else { UnwantedCommits::Refuse };
+        let order = Order { names: &self.tasks, reviewed: &Reviewed::new(), unwanted, is_dry_run: self.dry_run };
         land::land(&common::operators_project("land")?, &order, &out::say, &out::note).map(|()| 0)
     }
 }

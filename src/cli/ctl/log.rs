@@ -139,6 +139,8 @@ fn style(kind: &EventKind) -> anstyle::Style {
         | EventKind::Held
         | EventKind::Hotfix
         | EventKind::LandingFailed
+        | EventKind::ChangesRequested
+        | EventKind::PullRequestClosed
         | EventKind::MergeConflict
         | EventKind::MergeBlocked => out::WARN,
         EventKind::Finished | EventKind::Landed => out::GOOD,

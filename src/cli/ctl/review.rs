@@ -61,6 +61,17 @@ fn print(report: &TaskReport, now: Timestamp) {
             out::wrapped(out::PLAIN, 0, 2, &format!("{name}: {value}"));
         }
     }
+    // Never wrapped, so that the address can be copied.
+    if let Some(issue) = &view.issue {
+        out::say(&format!("issue: {}", issue.url));
+    }
+    if let Some(pull) = &view.pull_request {
+        out::say(&format!("pull request: {}", pull.url));
+        out::wrapped(out::PLAIN, 2, 2, &format!("#{} {}", pull.number, pull.condition()));
+    }
+    if let Some(setback) = view.setback() {
+        out::wrapped(out::WARN, 0, 2, &format!("held up: {}", setback.summary));
+    }
     if let Some(text) = &report.text {
         out::section("Text", text);
     }

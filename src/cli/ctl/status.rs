@@ -130,6 +130,7 @@ fn print(overview: &Overview) {
         );
     }
     print_waiting(overview);
+    print_pull_requests(overview);
     if !overview.allowances.is_empty() {
         out::styled(out::BOLD, "\nAllowed");
     }
@@ -161,6 +162,24 @@ fn print_waiting(overview: &Overview) {
     }
 }
 
+fn print_pull_requests(overview: &Overview) {
+    let live: Vec<_> = overview.tasks.iter().filter_map(|task| Some((&task.name, task.live_pull_request()?))).collect();
+    if live.is_empty() {
+        return;
+    }
+    out::styled(out::BOLD, &format!("\nPull requests ({})", live.len()));
+    for (name, pull) in live {
+        out::wrapped(out::PLAIN, 2, 4, &format!("{name}: #{} {}", pull.number, pull.condition()));
+        print_command(&pull.url);
+    }
+    if overview.trunk.as_ref().is_none_or(|view| view.trunk.remote.is_none()) {
+        out::wrapped(out::WARN, 2, 4, "They are not followed, since the method is no longer \"pr\".");
+    } else if !overview.daemon.running {
+        out::wrapped(out::DIM, 2, 4, "No daemon follows them. To ask GitHub now:");
+        print_command(Remedy::LandAll);
+    }
+}
+
 fn print_tasks(overview: &Overview) {
     let open = overview.tasks.iter().filter(|task| !task.is_finished && task.wait.is_none()).count();
     let landable: Vec<_> = overview.tasks.iter().filter(|task| task.is_due()).map(|task| task.name.as_str()).collect();
@@ -171,18 +190,17 @@ fn print_tasks(overview: &Overview) {
     if let Some(budget) = &overview.budget {
         usage::print_budget(budget);
     }
-    if let Some(TrunkView { trunk, upstream: Some(upstream), behind: behind @ 1.. }) = &overview.trunk {
-        let sentence = format!(
-            "{} is {} behind {upstream}, and new tasks start from it as it is.",
-            trunk.name,
-            text::count(*behind, "commit")
-        );
+    for sentence in overview.trunk.iter().flat_map(TrunkView::remarks) {
         out::wrapped(out::WARN, 0, 2, &sentence);
     }
     // With a trunk, Attention has said all that there is to say about finished tasks.
     if overview.trunk.is_some() {
         let landing = text::join(
-            overview.tasks.iter().filter(|task| task.state == TaskState::Landing).map(|task| &task.name),
+            overview
+                .tasks
+                .iter()
+                .filter(|task| task.state == TaskState::Landing && !task.rests_with_github)
+                .map(|task| &task.name),
             ", ",
         );
         if !landing.is_empty() {

@@ -1,6 +1,7 @@
 //! `task`: the board.
 
 use std::io::Read;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use super::common::{self};
@@ -8,7 +9,7 @@ use super::review;
 use super::task_list;
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::commands::new_task::{self, NewTask};
+use crate::commands::new_task::{self, FromIssue, NewTask};
 use crate::commands::set_task::Changes;
 use crate::commands::start_task;
 use crate::commands::{cancel, reopen, revert, set_task};
@@ -26,7 +27,7 @@ use crate::views::plan;
 pub(super) enum Command {
     /// Put a card on the board. Unless it is to wait, its text is queued for its first role
     #[command(
-        after_help = "Examples:\n  swarmctl task new login --text \"Add a login page\"\n  swarmctl task new cache --file plan.md --under v2/beta/speed --scope src/cache/\n  swarmctl task new typo --route quick --text \"Fix the title\"\n  swarmctl task new logout --after login\n  swarmctl task new login-form --parent login"
+        after_help = "Examples:\n  swarmctl task new login --text \"Add a login page\"\n  swarmctl task new cache --file plan.md --under v2/beta/speed --scope src/cache/\n  swarmctl task new typo --route quick --text \"Fix the title\"\n  swarmctl task new logout --after login\n  swarmctl task new login-form --parent login\n  swarmctl task new --issue 12"
     )]
     New(New),
     /// List the cards
@@ -61,7 +62,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "ROLE")]
         to: Option<String>,
     },
-    /// Undo a landed task with one commit, which goes through the landing queue. It needs task branches
+    /// Undo a landed task with one commit, which goes through the landing queue or a pull request. It needs task branches
     #[command(after_help = "Examples:\n  swarmctl task revert login")]
     Revert {
         /// The card's name or id
@@ -77,8 +78,12 @@ pub(super) enum Command {
 
 #[derive(clap::Args)]
 pub(super) struct New {
-    /// A short name, at most 80 characters
-    name: String,
+    /// A short name, at most 80 characters [default with --issue: its number and the start of its title]
+    #[arg(required_unless_present = "issue")]
+    name: Option<String>,
+    /// Take the name and the text from this issue on GitHub, through `gh`. The task's pull request closes it
+    #[arg(long, value_name = "N", conflicts_with_all = ["text", "file"], value_parser = issue_number)]
+    issue: Option<u64>,
     /// What is wanted
     #[arg(long, conflicts_with = "file", allow_hyphen_values = true)]
     text: Option<String>,
@@ -146,6 +151,11 @@ fn priority(typed: &str) -> Result<Priority, &'static str> {
     Priority::parse(typed).ok_or("give 00 to 99")
 }
 
+fn issue_number(typed: &str) -> Result<u64, &'static str> {
+    let number = typed.trim().trim_start_matches('#').parse::<NonZeroU64>();
+    number.map(u64::from).map_err(|_| "give the issue's number, such as 12")
+}
+
 fn read_text(file: &Path) -> Result<String> {
     if file != "-" {
         return files::read_input(file, "Task", MAX_TEXT, &out::note);
@@ -161,12 +171,22 @@ fn read_text(file: &Path) -> Result<String> {
 
 impl New {
     fn run(self) -> Exit {
-        let project =
-            if self.approved { common::operators_project("task new --approved")? } else { common::project()? };
-        let text = self.file.as_deref().map(read_text).transpose()?.or(self.text).unwrap_or_default();
+        let project = match self.issue {
+            Some(_) => common::operators_project("task new --issue")?,
+            None if self.approved => common::operators_project("task new --approved")?,
+            None => common::project()?,
+        };
+        let (name, text, issue) = match self.issue {
+            Some(number) => {
+                let FromIssue { name, text, issue } = new_task::read_issue(&project, number, &out::note)?;
+                (self.name.or(Some(name)), Some(text), Some(issue))
+            }
+            None => (self.name, self.file.as_deref().map(read_text).transpose()?.or(self.text), None),
+        };
         let task = NewTask {
-            name: &self.name,
-            text: &text,
+            name: &name.unwrap_or_default(),
+            text: &text.unwrap_or_default(),
+            issue,
             under: self.under.as_deref(),
             scope: common::globs(self.scope)?,
             priority: self.priority,
@@ -223,6 +243,7 @@ impl Command {
                 &name,
                 &comment,
                 to.as_deref(),
+                &out::say,
             )?]),
             Self::Revert { name } => {
                 revert::revert(&common::operators_project("task revert")?, &name, &out::say).map(|()| 0)

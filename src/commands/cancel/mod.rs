@@ -8,6 +8,7 @@ use crate::model::ids::TaskRef;
 use crate::model::transition::PlanStep;
 use crate::model::transition::Transition;
 use crate::ops::deliver::{self, Courier};
+use crate::ops::landing::pull_requests::closing;
 use crate::ops::sink::Sink;
 use crate::ops::{ending, task_branch, transact};
 use crate::views::project::Project;
@@ -16,12 +17,19 @@ use crate::views::tasks;
 
 /// Returns what was done, and what is left for the operator, a few lines each.
 pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<String>> {
+    if let Ok(row) = tasks::find(&project.store.board()?, name) {
+        closing::notice_merge(project, &project.store.task_of(row)?, sink);
+    }
     // Even a task that is unfinished now could finish and land before the cancel has ended.
     let _deciding = project.store.lock_finished_tasks()?;
     let snapshot = transact::snapshot(project)?;
     let task = find(project, &snapshot, name)?;
-    ending::refuse_if_landed(project, &project.store.task(&task)?, "cancelled")?;
-    let lines = cancel_with_subtasks(project, &task, Cancelled::ByName, sink)?;
+    let doomed = project.store.task(&task)?;
+    ending::refuse_if_landed(project, &doomed, "cancelled")?;
+    // First, since a cancel cannot be repeated once the card has gone.
+    let closed = closing::close(project, &doomed);
+    let mut lines = cancel_with_subtasks(project, &task, Cancelled::ByName, sink)?;
+    lines.extend(closed);
     // It may have been the last subtask that its parent waited for.
     deliver::move_waiting_cards(project, Courier::Operator)?;
     Ok(lines)

@@ -10,7 +10,7 @@ use crate::model::profile::BuiltIn;
 use crate::model::team::Receive;
 use crate::ops::recovery;
 use crate::ops::sink::Sink;
-use crate::ops::{programs, setup, transact, worktrees};
+use crate::ops::{programs, remote, setup, transact, worktrees};
 use crate::text;
 use crate::views::wiped;
 
@@ -31,7 +31,7 @@ pub(super) fn settings(exam: &mut Examination) -> Result<()> {
     for caution in project.cautions.iter().chain(&project.deleted_settings()) {
         exam.report("settings", Health::Note, caution, None);
     }
-    if project.team.has_task_branches() {
+    if project.team.has_task_branches() && !project.lands_by_pull_request() {
         project.trunk()?;
     }
     for warning in &project.roster_warnings {
@@ -56,6 +56,14 @@ fn tables_without_hooks(exam: &mut Examination) {
             exam.report("settings", Health::Note, detail, Some(next));
         }
     }
+}
+
+/// It fetches the trunk, and makes one request.
+pub(super) fn github(exam: &mut Examination) -> Result<()> {
+    let project = exam.project;
+    remote::fetch(project, None)?;
+    let trunk = project.trunk()?;
+    remote::ask(project, |github| github.latest_pull_from(&trunk.name)).map(drop)
 }
 
 pub(super) fn state(exam: &mut Examination, say: Sink) -> Result<()> {

@@ -24,5 +24,8 @@ pub(crate) fn examine(project: &Project, mode: Mode, say: Sink) -> Vec<Diagnosis
     if project.settings.budget.is_set() {
         exam.area("budget", "no worker is known to go unmeasured", live::budget);
     }
+    if project.lands_by_pull_request() {
+        exam.area("github", "the trunk is fetched, and gh can read the pull requests", installation::github);
+    }
     exam.findings
 }

@@ -1,6 +1,7 @@
-//! `swarmctl land`: bring finished work to the operator's branch, or to the trunk. Nothing is ever pushed.
+//! `swarmctl land`: bring finished work to the operator's branch, or to the trunk.
 
 pub(crate) mod order;
+mod pull_requests;
 mod role_branches;
 mod task_branches;
 

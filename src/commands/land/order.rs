@@ -1,23 +1,17 @@
 //! What `land` is asked to do.
 
 use crate::git::Effect;
+use crate::model::landing::UnwantedCommits;
 use crate::model::task::Task;
 use crate::text;
 use crate::views::revision::Reviewed;
-
-/// With role branches: what to do with a commit that would bring a cancelled task's changes along.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CancelledWork {
-    Refuse,
-    Land,
-}
 
 pub(crate) struct Order<'a> {
     /// As the operator typed them. None is every finished task.
     pub(crate) names: &'a [String],
     /// What the operator has seen of them. A task that has changed since does not land.
     pub(crate) reviewed: &'a Reviewed,
-    pub(crate) cancelled: CancelledWork,
+    pub(crate) unwanted: UnwantedCommits,
     /// Only say what would happen, as far as that can be told without the checks.
     pub(crate) is_dry_run: bool,
 }

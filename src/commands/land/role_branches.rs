@@ -1,10 +1,11 @@
 //! Landing with role branches: merging each finished task's commit into the operator's branch.
 
-use super::order::{CancelledWork, Order, would_land};
+use super::order::{Order, would_land};
 use crate::error::{Error, Result};
 use crate::format::byline;
 use crate::git::{Effect, Operation, Preview};
 use crate::model::ids::{CommitId, CommitRef};
+use crate::model::landing::UnwantedCommits;
 use crate::model::message::{Message, Purpose};
 use crate::model::remedy::Remedy;
 use crate::model::task::Task;
@@ -58,7 +59,7 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink, 
             ending::keep_commit(project, task.key(), commit);
         }
         let cargo = landing.cargo(task, commit)?;
-        if cargo.undo.is_some() && order.cancelled == CancelledWork::Refuse {
+        if cargo.undo.is_some() && order.unwanted == UnwantedCommits::Refuse {
             kept_back.push((*task, commit));
             continue;
         }

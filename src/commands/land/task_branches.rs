@@ -1,6 +1,7 @@
 //! Landing with task branches: choosing what goes into the queue, and saying what has not come out.
 
 use super::order::{Order, would_land};
+use super::pull_requests;
 use crate::error::{Error, Result};
 use crate::git::{Effect, Preview};
 use crate::model::ids;
@@ -16,10 +17,17 @@ use crate::views::task_refs::HandEdit;
 use crate::views::{revision, tasks};
 
 pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) -> Result<()> {
+    let is_by_pull_request = project.lands_by_pull_request();
     // It is asked before the wait for a turn. What another run then lands or sends back has still been asked for.
-    let asked = if named.is_empty() { waiting::due(project)? } else { wanted(project, named, say)? };
+    let mut asked = if named.is_empty() { waiting::due(project)? } else { wanted(project, named, say)? };
+    if is_by_pull_request && named.is_empty() {
+        asked.retain(|task| !task.has_halted_pull_request());
+    }
     if order.is_dry_run {
         return try_out(project, asked, say);
+    }
+    if is_by_pull_request {
+        pull_requests::catch_up(project, named, say)?;
     }
     let lock = queue::take_turn(project, say)?;
     let keys: Vec<_> = asked.iter().map(|task| task.key().clone()).collect();
@@ -38,7 +46,11 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) 
         task.is_finished() && (!presence.has_landed() || task.record().landed_at.is_none())
     };
     let due: Vec<_> = due.into_iter().zip(presence).filter(is_due).map(|(task, _)| task).collect();
-    queue::run(project, &lock, &due, order.reviewed, say)?;
+    if is_by_pull_request {
+        pull_requests::push(project, &lock, order, named, due, say)?;
+    } else {
+        queue::run(project, &lock, &due, order.reviewed, say)?;
+    }
 
     if named.is_empty() {
         let views = tasks::of_board(project, &Snapshot::take(project)?, &project.store.board()?, 0)?;
@@ -50,8 +62,10 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) 
         }
     }
     let now = project.store.tasks(&keys)?;
-    let missing = keys.iter().zip(project.presence(&now)?).filter(|(_, presence)| !presence.has_landed());
-    let missing: Vec<_> = missing.map(|(key, _)| key.clone()).collect();
+    let is_in_review = |task: &Task| is_by_pull_request && pull_requests::is_in_review(task);
+    let is_missing = |(task, presence): &(&Task, Presence)| !presence.has_landed() && !is_in_review(task);
+    let missing = now.iter().zip(project.presence(&now)?).filter(is_missing);
+    let missing: Vec<_> = missing.map(|(task, _)| task.key().clone()).collect();
     if missing.is_empty() {
         return Ok(());
     }
@@ -104,6 +118,10 @@ fn try_out(project: &Project, mut tasks: Vec<Task>, say: Sink) -> Result<()> {
             say(&format!("Would try again to merge {name} into {}.", parent.name));
             continue;
         }
+        // Each pull request meets the trunk alone.
+        if project.lands_by_pull_request() {
+            preview = Preview::of(&repo, &trunk.commit)?;
+        }
         let effect = match HandEdit::of(&repo, task)? {
             HandEdit::None if presence.has_landed() => {
                 say(&format!("{name} has landed already."));
@@ -123,14 +141,18 @@ fn try_out(project: &Project, mut tasks: Vec<Task>, say: Sink) -> Result<()> {
         if let Effect::Conflicts(conflict) = &effect {
             say(&format!("Would send {name} back to {}: it conflicts in {conflict}", project.fixer(task).name));
             kept_out.push(task.key().clone());
+        } else if project.lands_by_pull_request() {
+            say(&pull_requests::would_do(project, task)?);
         } else {
             say(&would_land(task, &effect));
         }
     }
-    say(&format!(
-        "Nothing was changed. A real run also needs your hooks and checks to pass, and room in the checkout of {}.",
-        trunk.name
-    ));
+    let more = if project.lands_by_pull_request() {
+        "GitHub to answer".to_owned()
+    } else {
+        format!("room in the checkout of {trunk}")
+    };
+    say(&format!("Nothing was changed. A real run also needs your hooks and checks to pass, and {more}."));
     if kept_out.is_empty() {
         return Ok(());
     }

@@ -3,7 +3,9 @@
 
 pub(crate) mod bench;
 mod candidate;
+pub(crate) mod pull_requests;
 pub(crate) mod queue;
 mod trouble;
 pub(crate) mod trunk;
+mod turning_away;
 pub(crate) mod waiting;

@@ -6,15 +6,15 @@ use super::bench::{Bench, Failure};
 use super::candidate::{Candidate, LeftOut};
 use super::trouble::{self, Halt};
 use super::trunk::{self, Advance, MAX_REBUILDS};
-use super::{bench, waiting};
-use crate::error::{Error, Result, tolerate};
+use super::{bench, turning_away, waiting};
+use crate::error::{Error, Result};
 use crate::model::ids::{self, CommitId, TaskRef};
 use crate::model::landing::{Obstruction, SetAside};
 use crate::model::task::Task;
 use crate::model::transition::Transition;
 use crate::ops::sink::Sink;
 use crate::ops::task_branch::Additions;
-use crate::ops::{post, task_branch, transact};
+use crate::ops::{task_branch, transact};
 use crate::store::locks::QueueLock;
 use crate::views::landed::Presence;
 use crate::views::project::Project;
@@ -38,13 +38,8 @@ pub(crate) fn take_turn(project: &Project, say: Sink) -> Result<QueueLock> {
         // Trouble that holds up no task any more must not be put down to the next one.
         if waiting::due(project)?.is_empty() { trouble::record(project, None) } else { Ok(()) }
     };
-    catch_up().map_err(|error| halt(project, error.into()))?;
+    catch_up().map_err(|error| trouble::halt(project, error.into()))?;
     Ok(lock)
-}
-
-fn halt(project: &Project, halt: Halt) -> Error {
-    tolerate(trouble::record(project, Some(&halt)), "record why landing has stopped");
-    *halt.error
 }
 
 fn show_testing(project: &Project, tasks: &[TaskRef]) -> Result<()> {
@@ -66,7 +61,7 @@ pub(crate) fn run(project: &Project, lock: &QueueLock, tasks: &[Task], reviewed:
         Queue { project, bench, say, reviewed, waiting, set_aside: Vec::new(), obstruction: None, trunk_result: None }
             .drain()
     });
-    drained.map_err(|halted| halt(project, halted))?;
+    drained.map_err(|halted| trouble::halt(project, halted))?;
     trouble::record(project, None)
 }
 
@@ -186,7 +181,7 @@ impl Queue<'_> {
 
         let _lock = project.store.lock_finished_tasks()?;
         for (task, _) in &candidate.tasks {
-            if !self.is_unchanged(task)? || HandEdit::of(&self.bench.repo, task)? != HandEdit::None {
+            if !turning_away::is_unchanged(project, task)? || HandEdit::of(&self.bench.repo, task)? != HandEdit::None {
                 return Ok(Attempt::Outdated);
             }
         }
@@ -214,10 +209,7 @@ impl Queue<'_> {
                 Additions::Conflict(reason) => (task, Some(LeftOut::Conflict(reason))),
                 Additions::Rewritten(reason) => (task, Some(LeftOut::Stopped(reason))),
             };
-            if let Some(seen) = self.reviewed.get(&task.key().id)
-                && let Some(change) = seen.change_in(self.project, &task)?
-            {
-                (self.say)(&format!("{change} It is left out. Review it again."));
+            if !turning_away::is_as_reviewed(self.project, self.reviewed, &task, self.say)? {
                 transact::change(self.project, |tx| {
                     tx.state.landing.end_test_of(task.key());
                     Ok(())
@@ -248,7 +240,7 @@ impl Queue<'_> {
                 Some(LeftOut::Later) => later.push(task.key().clone()),
                 Some(LeftOut::Empty) => {
                     let _lock = project.store.lock_finished_tasks()?;
-                    if self.is_unchanged(task)? {
+                    if turning_away::is_unchanged(project, task)? {
                         waiting::record_landing(project, task, trunk, None, self.say)?;
                     }
                 }
@@ -262,12 +254,6 @@ impl Queue<'_> {
             self.waiting.push_front(task);
         }
         Ok(candidate)
-    }
-
-    /// Whether it is still finished, with the same commits and the same title.
-    fn is_unchanged(&self, task: &Task) -> Result<bool> {
-        let now = self.project.store.task(task.key())?;
-        Ok(now.stage() == task.stage() && now.record().title == task.record().title)
     }
 
     /// Sends a task back that fails alone, unless the trunk fails without it too.
@@ -285,19 +271,7 @@ impl Queue<'_> {
         self.turn_away(task, Transition::FailToLand { fixer: &self.project.fixer(task).name, reason })
     }
 
-    /// Records why a task does not land, and queues it for the role that it then has, if it has one.
     fn turn_away(&self, task: &Task, transition: Transition) -> Result<()> {
-        let _lock = self.project.store.lock_finished_tasks()?;
-        if !self.is_unchanged(task)? {
-            return Ok(());
-        }
-        let said = transact::change(self.project, |tx| {
-            tx.state.landing.end_test_of(task.key());
-            post::turn_away(tx, task.key(), transition)
-        })?;
-        if let Some(said) = said {
-            (self.say)(&said);
-        }
-        Ok(())
+        turning_away::turn_away(self.project, task, transition, self.say)
     }
 }

@@ -1,7 +1,7 @@
 //! Why a run of the queue leaves tasks waiting through no fault of theirs, and telling Attention of that.
 
 use super::bench::Failure;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, tolerate};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
 use crate::model::landing::{Obstruction, QueueTrouble, SetAside};
@@ -23,9 +23,9 @@ impl From<Error> for Halt {
 }
 
 pub(super) fn red_trunk(trunk: &Trunk, failure: &Failure) -> Error {
-    let Trunk { name, commit } = trunk;
+    let name = trunk.to_string();
     let account = text::hang(&failure.account);
-    let commit = commit.short();
+    let commit = trunk.commit.short();
     if failure.run.could_not_start {
         return Error::failed(format!(
             "'{}' cannot start, even on {name} ({commit}) by itself, so no task is blamed.\n  {account}",
@@ -37,6 +37,12 @@ pub(super) fn red_trunk(trunk: &Trunk, failure: &Failure) -> Error {
         .hint(format!("Mend {name}, or give the team a task that does: the waiting tasks then land with it."))
 }
 
+/// Records it, and gives the error to end the run with.
+pub(super) fn halt(project: &Project, halt: Halt) -> Error {
+    tolerate(record(project, Some(&halt)), "record why landing has stopped");
+    *halt.error
+}
+
 /// Stores how a run has ended. `None` clears what an earlier one has left.
 pub(super) fn record(project: &Project, halt: Option<&Halt>) -> Result<()> {
     let trunk = project.trunk_commit()?;
@@ -46,9 +52,7 @@ pub(super) fn record(project: &Project, halt: Option<&Halt>) -> Result<()> {
         // What the old settings have led to says nothing about the new ones.
         let (Some(halt), Some(trunk), true) = (halt, trunk, project.is_current()) else { return Ok(()) };
         let message = halt.error.message();
-        // The advice comes before the output, since `status` shows only the start.
-        let (cause, output) = message.split_once('\n').unwrap_or((&message, ""));
-        let summary = format!("{cause} {} {output}", halt.error.hints.join(" "));
+        let summary = halt.error.summary();
         let mut trouble =
             QueueTrouble { cause: halt.cause, summary, trunk, set_aside: halt.set_aside.clone(), at: tx.now };
         match earlier.filter(|earlier| earlier.cause == halt.cause) {

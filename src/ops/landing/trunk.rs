@@ -111,3 +111,23 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
     Err(Error::failed(format!("{} could not be moved in {}:\n  {}", trunk.name, worktree.display(), text::hang(&said)))
         .hint("Put right what git reports, then land again."))
 }
+
+/// Fast-forwards the operator's own branch to the remote's trunk. Tasks do not start from it, so nothing depends on that.
+pub(crate) fn follow_remote(project: &Project, sink: Sink) -> Result<()> {
+    let repo = project.repo();
+    let remote = project.trunk()?;
+    let Some(commit) = repo.branch_tip(&remote.name)? else { return Ok(()) };
+    // `status` tells of one that has commits of its own.
+    if commit == remote.commit || !repo.is_ancestor(&commit, &remote.commit)? {
+        return Ok(());
+    }
+    let own = Trunk { name: remote.name.clone(), commit, remote: None };
+    match recover(project, &own, sink).and_then(|()| advance(project, &own, &remote.commit, sink)) {
+        Ok(Advance::Done) => sink(&format!("{own} is fast-forwarded to {remote} ({}).", remote.commit.short())),
+        Ok(Advance::TrunkHasMoved) => {}
+        Ok(Advance::Obstructed(error)) | Err(error) => {
+            sink(&format!("NOTICE: {own} stays behind {remote}: {}", error.message()));
+        }
+    }
+    Ok(())
+}

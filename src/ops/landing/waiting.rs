@@ -74,8 +74,8 @@ pub(crate) fn record_landing(
         tx.apply(task.key(), landed)
     })?;
     say(&match commit {
-        Some(commit) => format!("Landed {} ({}) on {}.", task.name(), commit.short(), trunk.name),
-        None => format!("Landed {} without a commit: it changes nothing on {}.", task.name(), trunk.name),
+        Some(commit) => format!("Landed {} ({}) on {trunk}.", task.name(), commit.short()),
+        None => format!("Landed {} without a commit: it changes nothing on {trunk}.", task.name()),
     });
     Ok(())
 }

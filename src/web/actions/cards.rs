@@ -56,6 +56,7 @@ pub(super) fn create(order: &Order, say: Sink) -> Result<Vec<String>> {
         identity::require_operator("task new --approved")?;
     }
     let task = NewTask {
+        issue: None,
         name: name.as_deref().unwrap_or_default(),
         text: text.as_deref().unwrap_or_default(),
         under: under.as_deref(),
@@ -133,8 +134,8 @@ pub(super) fn cancel(order: &Order, say: Sink) -> Result<Vec<String>> {
     cancel::cancel(order.project, order.id, say)
 }
 
-pub(super) fn reopen(order: &Order) -> Result<Vec<String>> {
+pub(super) fn reopen(order: &Order, say: Sink) -> Result<Vec<String>> {
     identity::require_operator("task reopen")?;
     order.require_seen(&order.task()?)?;
-    Ok(vec![reopen::reopen(order.project, order.id, &order.words("comment")?, order.fields.get("to").as_deref())?])
+    Ok(vec![reopen::reopen(order.project, order.id, &order.words("comment")?, order.fields.get("to").as_deref(), say)?])
 }

@@ -1,10 +1,10 @@
 //! Landing and reverting. What runs checks does so in the background.
 
 use super::order::Order;
-use crate::commands::land::order::CancelledWork;
 use crate::commands::{land, revert};
 use crate::error::Result;
 use crate::model::ids::{self, TaskId};
+use crate::model::landing::UnwantedCommits;
 use crate::ops::sink::Sink;
 use crate::text;
 use crate::views::identity;
@@ -12,7 +12,7 @@ use crate::views::revision::{Reviewed, Revision};
 use crate::web::form::{SEEN, SEEN_OF};
 
 fn land_order<'a>(names: &'a [String], reviewed: &'a Reviewed) -> land::order::Order<'a> {
-    land::order::Order { names, reviewed, cancelled: CancelledWork::Refuse, is_dry_run: false }
+    land::order::Order { names, reviewed, unwanted: UnwantedCommits::Refuse, is_dry_run: false }
 }
 
 /// The task of the order's id, or else those that the form has named, each as it was shown.

@@ -38,7 +38,7 @@ fn command(order: &Order, say: Sink) -> Result<Vec<String>> {
         "edit" => cards::edit(order),
         "start" => cards::start(order, say),
         "cancel" => cards::cancel(order, say),
-        "reopen" => cards::reopen(order),
+        "reopen" => cards::reopen(order, say),
         "land" => landing::land(order, say),
         "revert" => landing::revert(order),
         "dismiss" => Ok(landing::dismiss(order)),

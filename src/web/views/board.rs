@@ -41,10 +41,12 @@ fn plain_head(title: &str, body: Markup) -> Markup {
 
 fn done_head(view: &View) -> Markup {
     let due = view.to_land().len();
-    let testing = view.landing_queue().testing.len();
+    let queue = view.landing_queue();
+    let testing = queue.testing.len();
     let body = html! {
         p.progress { @if due == 0 { "Nothing to land" } @else { (text::count(due, "task")) " to land" } }
         @if testing > 0 { p.progress { (testing) " being tested" } }
+        @if !queue.in_review.is_empty() { p.progress { (queue.in_review.len()) " in review" } }
         @if due > 1 { (view.sheet_link("land", "", "good", "Land all")) }
     };
     plain_head("Done", body)

@@ -54,6 +54,8 @@ impl<'v> Cards<'v> {
     /// What is happening to a card: a state, for its colour, and a word.
     pub(super) fn standing(&self, task: &TaskView) -> (String, String) {
         let (state, word) = match (task.state, self.holders.get(&task.name)) {
+            (TaskState::Landing, _) if task.rests_with_github && self.needs_operator(task) => ("waiting", "needs you"),
+            (TaskState::Landing, _) if task.rests_with_github => ("working", "in review"),
             (TaskState::Landing, _) => ("working", "being tested"),
             (TaskState::Finished, _) if self.view.is_in_a_run(task) => ("working", "in the queue"),
             (TaskState::Landed, _) => ("landed", "landed"),
@@ -117,7 +119,8 @@ impl<'v> Cards<'v> {
                 h4 { (view.task_link(task.name.as_str())) }
                 @if !task.lineage.is_empty() { p.lineage { (text::excerpt(&task.lineage.join(" / "), 120)) } }
                 @if let Some(wait @ (Wait::Tasks(_) | Wait::Parent(_))) = &task.wait { p.lineage { "Waits for " (text::excerpt(&wait.to_string(), 200)) } }
-                @if task.is_back_from_landing() { p.lineage { "Back from landing" } }
+                @if let Some(pull) = task.live_pull_request() { p.lineage { (parts::pull_request(pull)) } }
+                @else if task.is_back_from_landing() { p.lineage { "Back from landing" } }
                 (self.subtasks(task))
                 div.line {
                     (self.state(task))

@@ -11,6 +11,7 @@ use crate::text;
 use crate::views::item::ItemKind;
 use crate::views::landing_queue;
 use crate::views::tasks::TaskView;
+use crate::views::trunk::TrunkView;
 use crate::web::address::Page;
 
 const ON_A_PAGE: usize = 50;
@@ -42,6 +43,7 @@ pub(super) fn page(view: &View) -> Result<Content> {
                     p.meta { (cards.state(task)) @if !task.is_finished { span { "with " (view.role_link(&task.lane)) } } (view.age(task.since())) }
                     @if task.is_finished && !task.landed { a.button href=(view.links.to(&Page::Task(task.name.to_string()))) aria-label={ "Review " (task.name) } { "Review" } }
                 }
+                @if let Some(pull) = &task.pull_request { p { (parts::pull_request(pull)) } }
                 (more)
             }
         }
@@ -56,7 +58,10 @@ pub(super) fn page(view: &View) -> Result<Content> {
     let land_all = html! { @if to_land > 0 { (view.sheet_link("land", "", "good", &format!("Land {}", text::count(to_land, "task")))) } };
     let holds_it_up = |kind| {
         use ItemKind::*;
-        matches!(kind, UnfinishedLanding | RedTrunk | NoTrunk | LandingBlocked | LeftTrunk)
+        matches!(
+            kind,
+            UnfinishedLanding | RedTrunk | NoTrunk | LandingBlocked | LeftTrunk | PullRequestClosed | PullRequestStuck
+        )
     };
     let main = html! {
         header.title #title {
@@ -64,15 +69,20 @@ pub(super) fn page(view: &View) -> Result<Content> {
             p.meta {
                 @if let Some(branch) = view.project.landing_branch()? { span { "on " code { (branch) } } }
                 @if !has_queue { span { "each task is merged, and no check runs" } }
+                @else if view.project.lands_by_pull_request() { span { "each task becomes a pull request" } }
                 @else if view.project.settings.checks.is_empty() { span { "no check is set, so tasks land untested" } }
                 @else if view.project.settings.land.auto { span { "the daemon lands each finished task" } }
                 @else { span { "each task becomes one tested commit" } }
             }
         }
+        @for remark in view.overview.trunk.iter().flat_map(TrunkView::remarks) { p.quiet { (remark) } }
         (attention::list(view, |item| holds_it_up(item.kind)))
         div.split.even #split {
             div.stack #content {
                 @if !queue.testing.is_empty() { (group("testing", "Being tested", queue.testing.len(), html! {}, rows(&queue.testing))) }
+                @if view.project.lands_by_pull_request() {
+                    (group("in-review", "In review", queue.in_review.len(), html! {}, rows(&queue.in_review[..queue.in_review.len().min(ON_A_PAGE)])))
+                }
                 (group("waiting", "Waiting to land", queue.waiting.len(), land_all, html! {
                     (rows(&waiting)) (view.pager(&[], waiting.len(), ON_A_PAGE, queue.waiting.len()))
                 }))

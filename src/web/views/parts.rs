@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use super::view::View;
 use crate::error::Error;
 use crate::views::activity::WorkerView;
+use crate::views::pull_request::PullView;
 use crate::web::address::Page;
 use crate::web::form::SEEN;
 use crate::{text, time};
@@ -173,4 +174,13 @@ impl View<'_> {
             }
         }
     }
+}
+
+/// A link to GitHub. The page's own address holds its key, so no referrer goes along.
+pub(super) fn outside_link(url: &str, label: &str) -> Markup {
+    html! { a href=(url) target="_blank" rel="noreferrer" { (label) } }
+}
+
+pub(super) fn pull_request(pull: &PullView) -> Markup {
+    html! { (outside_link(&pull.url, &format!("Pull request #{}", pull.number))) " " (pull.condition()) }
 }

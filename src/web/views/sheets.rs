@@ -73,9 +73,19 @@ fn cancel(view: &View, task: &Task) -> Result<Question> {
     let body = html! {
         p { (parts::with_code(&format!("It is {}.", card.standing()))) @if let Some(tally) = card.subtasks { " It has " (tally) "." } }
         @if !followers.is_empty() { p { "What waits for it will need you to start or cancel it: " (followers) "." } }
+        @if let Some(pull) = card.pull_request.as_ref().filter(|pull| pull.waits_for.is_some()) { p { "This closes pull request #" (pull.number) "." } }
         p.quiet { (attention::CANCELLING) }
     };
     Ok(Question { title: format!("Cancel {}?", task.name()), body, submit: html! { button.danger { "Cancel task" } } })
+}
+
+/// Says so where the button makes work public.
+fn pushing(view: &View) -> Markup {
+    html! {
+        @if view.project.lands_by_pull_request() {
+            p.quiet { "This pushes to " code { (view.project.settings.land.remote()) } ", and goes through a pull request." }
+        }
+    }
 }
 
 fn revert(view: &View, task: &Task) -> Result<Question> {
@@ -83,6 +93,7 @@ fn revert(view: &View, task: &Task) -> Result<Question> {
     let body = html! {
         p { "One new commit, which must pass the checks, undoes this change to " (text::count(change.patch.files.len(), "file")) ":" }
         (diff::names(&change.patch.files))
+        (pushing(view))
     };
     Ok(Question { title: format!("Revert {}?", task.name()), body, submit: html! { button.danger { "Revert" } } })
 }
@@ -93,6 +104,7 @@ fn land_one(view: &View, task: &Task) -> Result<Question> {
         @for remark in &change.remarks { p.cut.whole { (parts::with_code(remark)) } }
         p { (view.task_link(task.name().as_str())) " changes " (text::count(change.patch.files.len(), "file")) "." }
         (diff::names(&change.patch.files))
+        (pushing(view))
     };
     let title = format!("Land {} on {}?", task.name(), view.project.landing_branch()?.unwrap_or_default());
     Ok(Question { title, body, submit: html! { button.good { "Land" } } })
@@ -115,8 +127,9 @@ fn cargo(view: &View, tasks: &[Task], keys: &[TaskRef]) -> Result<Vec<String>> {
 }
 
 fn land_all(view: &View) -> Result<Markup> {
-    let keys: Vec<_> =
-        view.to_land().iter().map(|task| TaskRef { id: task.id.clone(), name: task.name.clone() }).collect();
+    let unfollowed = view.landing_queue().in_review.into_iter().filter(|task| task.setback().is_some());
+    let wanted = view.to_land().into_iter().chain(unfollowed);
+    let keys: Vec<_> = wanted.map(|task| TaskRef { id: task.id.clone(), name: task.name.clone() }).collect();
     if keys.is_empty() {
         return Err(Error::failed("No finished task waits to land."));
     }
@@ -133,6 +146,7 @@ fn land_all(view: &View) -> Result<Markup> {
             }
         }
         p.quiet { "Only these land, as they are now." }
+        (pushing(view))
     };
     let count = text::count(tasks.len(), "task");
     let title = format!("Land {count} on {}?", view.project.landing_branch()?.unwrap_or_default());

@@ -29,6 +29,7 @@ fn header(view: &View, cards: &Cards, report: &TaskReport) -> Markup {
             h1 { (card.name) }
             (cards.state(card))
             @if view.project.team.has_task_branches() && report.title != card.name.as_str() { p.subject title="The subject of its commit" { (report.title) } }
+            @if let Some(pull) = &card.pull_request { p.subject { (parts::pull_request(pull)) } }
             p.meta {
                 @match (&card.wait, &card.bound_for) {
                     (Some(Wait::Start(_)), _) => span { "until you start it" },
@@ -44,6 +45,7 @@ fn header(view: &View, cards: &Cards, report: &TaskReport) -> Markup {
                 @if let Some(route) = &card.route { span title=(text::join(&report.roles, " → ")) { "route " (route) } }
                 span { "priority " (card.priority) }
                 @if let Some(branch) = &card.branch { span { code { (branch) } } }
+                @if let Some(issue) = &card.issue { (parts::outside_link(&issue.url, &format!("issue #{}", issue.number))) }
                 @if card.created.is_some() { span { "created " (view.age(card.created)) " ago" } }
             }
         }
@@ -67,8 +69,12 @@ fn on_finished(view: &View, task: &Task, report: &TaskReport) -> Markup {
         }
     };
     let land = html! {
-        @if card.state != TaskState::Landing && !view.is_in_a_run(card) {
-            button.good formaction=(action("land", &view.page)) { @if card.state == TaskState::Reverted { "Land again" } @else { "Land" } }
+        @if (card.state != TaskState::Landing || card.rests_with_github) && !view.is_in_a_run(card) {
+            button.good formaction=(action("land", &view.page)) {
+                @if card.state == TaskState::Landing { "Ask GitHub now" }
+                @else if card.state == TaskState::Reverted || card.rests_with_github { "Land again" }
+                @else { "Land" }
+            }
         }
     };
     decision::form(&action("reopen", &Page::Board), recipient, land)

@@ -13,7 +13,7 @@ pub const LAYERS: [&[&str]; 9] = [
     &["commands"],
     &["ops"],
     &["views"],
-    &["store", "git", "agents"],
+    &["store", "git", "agents", "github"],
     &["rules", "format"],
     &["model"],
 ];

@@ -1,0 +1,28 @@
+//! With `method = "pr"`: keeping the remote's trunk fetched, and following each pull request.
+
+use std::time::Instant;
+
+use crate::error::{Result, tolerate};
+use crate::ops::landing::pull_requests::follow;
+use crate::ops::landing::pull_requests::tries::{self, MINUTE};
+use crate::ops::remote;
+use crate::views::project::Project;
+
+#[derive(Default)]
+pub(super) struct Follower {
+    fetched_at: Option<Instant>,
+}
+
+impl Follower {
+    pub(super) fn round(&mut self, project: &Project) -> Result<()> {
+        if !project.lands_by_pull_request() {
+            return Ok(());
+        }
+        // An agent in a sandbox cannot fetch when it begins a task.
+        if self.fetched_at.is_none_or(|at| at.elapsed() >= MINUTE) {
+            self.fetched_at = Some(Instant::now());
+            tolerate(remote::fetch(project, None), "fetch the trunk, which `status` reports");
+        }
+        follow::run(project, &tries::due_for_a_look(project)?, &|line| project.log_daemon(line))
+    }
+}

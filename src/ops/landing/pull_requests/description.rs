@@ -1,0 +1,49 @@
+//! Gathering what a task's pull request says: its text, and the evidence for it.
+
+use std::collections::BTreeMap;
+use std::slice;
+
+use crate::error::Result;
+use crate::format::landing::Squashed;
+use crate::format::pull_request::{Body, Source};
+use crate::model::event::{Event, EventKind};
+use crate::model::pull_facts::Description;
+use crate::model::task::Task;
+use crate::views::project::Project;
+use crate::views::{task_report, timeline};
+
+/// What a check has printed is left out, and so are the operator's comments and answers: a pull request may be public.
+pub(super) fn of(project: &Project, task: &Task) -> Result<Description> {
+    let family = project.store.with_subtasks(slice::from_ref(task))?;
+    let events = timeline::events_with_subtasks(project, slice::from_ref(task))?;
+    let commits = task_report::commits(project, task)?;
+    let listed: Vec<_> = commits.iter().map(|made| Squashed { author: &made.role, subject: &made.subject }).collect();
+    let text = project.store.task_text(task.name())?.unwrap_or_else(|| task.name().to_string());
+    let body = Body {
+        task: task.key(),
+        text: &text,
+        source: if task.record().issue.is_some() { Source::Issue } else { Source::Team },
+        closes: family.iter().filter_map(|member| Some(member.record().issue.as_ref()?.number)).collect(),
+        commits: &listed,
+        checks: last_runs(&events),
+        overrides: events.iter().filter(|event| event.kind.is_override()).map(describe_override).collect(),
+    };
+    Ok(Description { title: task_report::title(project, task, &commits), body: body.render() })
+}
+
+/// The last run of each check. Every check has run on the commit that is pushed.
+fn last_runs(events: &[Event]) -> Vec<String> {
+    let mut lines = BTreeMap::new();
+    for event in events.iter().filter(|event| event.kind == EventKind::Check) {
+        if let Some(run) = &event.run {
+            let commit = event.commit.as_ref().map(|commit| format!(" on {}", commit.short())).unwrap_or_default();
+            lines.insert(&run.name, format!("{}: {}{commit}", run.name, run.result));
+        }
+    }
+    lines.into_values().collect()
+}
+
+fn describe_override(event: &Event) -> String {
+    let rule = event.rule.as_deref().unwrap_or("hotfix");
+    format!("{}, by {}: {}", rule, event.who().unwrap_or_default(), event.detail)
+}

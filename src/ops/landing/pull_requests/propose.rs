@@ -1,0 +1,310 @@
+//! Pushing finished tasks: each is tested, pushed, and given a pull request unless it has one.
+
+use std::collections::BTreeSet;
+use std::slice;
+
+use super::joining::{Joined, Joining};
+use super::{description, follow, tries};
+use crate::error::{Result, tolerate};
+use crate::format::pull_request::branch_name;
+use crate::model::branches::TaskBranch;
+use crate::model::ids::{CommitId, TaskRef, UnknownFields};
+use crate::model::landing::{Obstruction, SetAside, UnwantedCommits};
+use crate::model::pull_facts::{Pull, PullState};
+use crate::model::pull_request::{Awaited, Merge, PullRequest, Standing};
+use crate::model::task::Task;
+use crate::model::transition::{PullStep, Transition};
+use crate::ops::landing::bench::{Bench, Failure};
+use crate::ops::landing::trouble::{self, Halt};
+use crate::ops::landing::{turning_away, waiting};
+use crate::ops::sink::Sink;
+use crate::ops::{remote, task_branch, transact};
+use crate::store::locks::QueueLock;
+use crate::text;
+use crate::views::landed::Presence;
+use crate::views::project::Project;
+use crate::views::revision::Reviewed;
+use crate::views::task_refs::HandEdit;
+use crate::views::trunk::Trunk;
+
+/// What the operator has said of the tasks.
+pub(crate) struct Terms<'a> {
+    pub(crate) reviewed: &'a Reviewed,
+    /// The tasks whose closed pull request they want back.
+    pub(crate) revived: &'a [TaskRef],
+    pub(crate) unwanted: UnwantedCommits,
+}
+
+/// Pushes what it can of these tasks, in their order. It fails if a red trunk holds one up. Any other trouble is
+/// recorded with its task.
+pub(crate) fn run(project: &Project, lock: &QueueLock, tasks: &[Task], terms: &Terms, say: Sink) -> Result<()> {
+    if tasks.is_empty() {
+        return Ok(());
+    }
+    let mut wanted = Vec::new();
+    for task in tasks {
+        if turning_away::is_as_reviewed(project, terms.reviewed, task, say)? {
+            request(project, task)?;
+            wanted.push(task.clone());
+        }
+    }
+    let mut proposer = Proposer { project, lock, terms, say, trunk_result: None, set_aside: Vec::new() };
+    tries::each(project, &wanted, say, |task| proposer.propose(task))?;
+    let Some((trunk, Some(failure))) = proposer.trunk_result else { return trouble::record(project, None) };
+    let error = trouble::red_trunk(&trunk, &failure).into();
+    Err(trouble::halt(project, Halt { cause: Obstruction::RedTrunk, error, set_aside: proposer.set_aside }))
+}
+
+/// Lets the daemon carry on if this run does not get that far.
+fn request(project: &Project, task: &Task) -> Result<()> {
+    transact::change(project, |tx| {
+        if tx.store().task(task.key())?.stage() == task.stage() {
+            tx.apply(task.key(), Transition::Propose(PullStep::Request))?;
+        }
+        Ok(())
+    })
+}
+
+/// Which pull request a push is for.
+enum Target {
+    New,
+    Open(Pull),
+}
+
+struct Proposer<'p> {
+    project: &'p Project,
+    lock: &'p QueueLock,
+    terms: &'p Terms<'p>,
+    say: Sink<'p>,
+    /// How the checks went on the trunk, if that had to be found out.
+    trunk_result: Option<(Trunk, Option<Failure>)>,
+    /// The tasks that fail, and that a red trunk keeps from being blamed.
+    set_aside: Vec<SetAside>,
+}
+
+impl Proposer<'_> {
+    fn apply(&self, key: &TaskRef, step: PullStep) -> Result<Task> {
+        transact::change(self.project, |tx| tx.apply(key, Transition::Propose(step)))
+    }
+
+    fn turn_away(&self, task: &Task, transition: Transition) -> Result<()> {
+        turning_away::turn_away(self.project, task, transition, self.say)
+    }
+
+    fn send_back(&self, task: &Task, reason: String) -> Result<()> {
+        self.turn_away(task, Transition::FailToLand { fixer: &self.project.fixer(task).name, reason })
+    }
+
+    fn propose(&mut self, task: &Task) -> Result<()> {
+        let Self { project, say, .. } = *self;
+        let stays_closed = task.has_halted_pull_request() && !self.terms.revived.contains(task.key());
+        if !task.is_finished()
+            || stays_closed
+            || !turning_away::is_as_reviewed(project, self.terms.reviewed, task, say)?
+        {
+            return Ok(());
+        }
+        let branch = task.pull_request().map_or_else(|| branch_name(task.key()), |pull| pull.branch.clone());
+        let head = remote::fetch(project, Some(&branch))?;
+        let Some(target) = self.target(task, &branch, head.as_ref())? else { return Ok(()) };
+
+        let trunk = project.trunk()?;
+        let bench = Bench::open(project, self.lock, &trunk.commit, say)?;
+        let now = project.store.task(task.key())?;
+        if now.stage() != task.stage() {
+            return Ok(());
+        }
+        let Some(task) = self.join(&bench, now, &branch, head.as_ref())? else { return Ok(()) };
+        let Some(own) = &task.record().branch else { return Ok(()) };
+        if !self.fits_trunk(&task, own, &trunk, &target)? || !self.passes(&bench, &task, &own.tip, &trunk)? {
+            return Ok(());
+        }
+        // Both the checks and the push may take long, and the operator may cancel or reopen it meanwhile.
+        if head.as_ref() != Some(&own.tip) && turning_away::is_unchanged(project, &task)? {
+            // The user's `pre-push` hook may look at the files.
+            bench.reset(&own.tip)?;
+            bench.repo.push(project.settings.land.remote(), &own.tip, &branch)?;
+        }
+        if !turning_away::is_unchanged(project, &task)? {
+            say(&format!("{} has changed meanwhile, and is left out.", task.name()));
+            return Ok(());
+        }
+        self.publish(&task, &own.tip, &branch, &trunk, target)
+    }
+
+    /// `None` if GitHub has news that ends the matter: the pull request has been merged, or closed.
+    fn target(&self, task: &Task, branch: &str, head: Option<&CommitId>) -> Result<Option<Target>> {
+        let project = self.project;
+        let mut task = task.clone();
+        if !task.pull_request().is_some_and(PullRequest::is_open) {
+            // A run that was killed may have opened one.
+            let known = task.pull_request().map(|known| known.number);
+            let latest = remote::ask(project, |github| github.latest_pull_from(branch))?;
+            if let Some(pull) = latest.filter(|pull| Some(pull.number) > known) {
+                task = self.record_opening(&task, &pull, branch)?;
+            }
+        }
+        let Some(known) = task.pull_request().filter(|known| known.merge().is_none()) else {
+            return Ok(Some(Target::New));
+        };
+        let pull = remote::ask(project, |github| github.pull(known.number))?;
+        Ok(match (&pull.state, head) {
+            (PullState::Open, _) if head.is_some() || known.is_halted() => Some(Target::Open(pull)),
+            (PullState::Closed, Some(_)) if known.is_halted() => {
+                let reopened = remote::ask(project, |github| github.reopen_pull(pull.number))?;
+                Some(reopened.map_or(Target::New, Target::Open))
+            }
+            (PullState::Closed, None) if known.is_halted() => Some(Target::New),
+            _ => {
+                follow::record_end(project, &task, &pull, head, self.say)?;
+                let now = project.store.task(task.key())?;
+                (now.awaits_push() && now.pull_request().is_some_and(|pull| pull.merge().is_some()))
+                    .then_some(Target::New)
+            }
+        })
+    }
+
+    /// The task with all that others have added to it. `None` if that has turned it away.
+    fn join(&self, bench: &Bench, task: Task, branch: &str, head: Option<&CommitId>) -> Result<Option<Task>> {
+        let project = self.project;
+        task_branch::try_to_show_tip(project, task.key(), self.say);
+        let joined = match task.tip() {
+            Some(tip) if bench.repo.has_object(tip)? => {
+                Joining { project, bench, task: &task, unwanted: self.terms.unwanted }.all(tip, branch, head)?
+            }
+            _ => Joined::Stopped("its commits are no longer in this repository".into()),
+        };
+        match joined {
+            Joined::Tip(tip) if Some(&tip) == task.tip() => return Ok(Some(task)),
+            Joined::Tip(tip) => {
+                let _deciding = project.store.lock_finished_tasks()?;
+                if turning_away::is_unchanged(project, &task)? {
+                    let joined = transact::change(project, |tx| tx.apply(task.key(), Transition::Join(tip)))?;
+                    task_branch::try_to_show_tip(project, task.key(), self.say);
+                    return Ok(Some(joined));
+                }
+            }
+            Joined::Conflict(reason, other) => {
+                if let Some(other) = other {
+                    project.repo().keep(&format!("synced/{other}"), &other)?;
+                    transact::change(project, |tx| tx.apply(task.key(), Transition::Sync(other)))?;
+                }
+                self.send_back(&task, reason)?;
+            }
+            Joined::Stopped(reason) => self.turn_away(&task, Transition::Stop(reason))?,
+        }
+        Ok(None)
+    }
+
+    /// Whether it changes the trunk without a conflict, and brings only its own commits. If not, it is dealt with here.
+    fn fits_trunk(&self, task: &Task, own: &TaskBranch, trunk: &Trunk, target: &Target) -> Result<bool> {
+        let repo = self.project.repo();
+        let merged = repo.merge_trees(&repo.continuing(&own.base, &trunk.commit)?, &own.tip)?;
+        if let Some(paths) = merged.conflict() {
+            self.send_back(task, format!("it conflicts with {trunk} in {paths}"))?;
+            return Ok(false);
+        }
+        if matches!(target, Target::New) && merged.tree == repo.commit(&trunk.commit)?.tree {
+            self.land_unchanged(task, trunk)?;
+            return Ok(false);
+        }
+        let mut public = vec![trunk.commit.clone()];
+        public.extend(task.pull_request().map(|pull| pull.pushed.clone()));
+        let foreign = repo.commits_between(slice::from_ref(&own.base), &public)?;
+        if foreign.is_empty() || self.terms.unwanted == UnwantedCommits::Land {
+            return Ok(true);
+        }
+        let reason = format!(
+            "it is built on {} that {trunk} lacks, up to {}. Get those onto {trunk} first, or push them with it: \
+             `swarmctl land {} --force`",
+            text::count(foreign.len(), "commit"),
+            own.base.short(),
+            text::quote(task.name().as_str())
+        );
+        self.turn_away(task, Transition::Stop(reason))?;
+        Ok(false)
+    }
+
+    /// For a task that has nothing to add to the trunk. A pull request that was merged early then held all of it.
+    fn land_unchanged(&self, task: &Task, trunk: &Trunk) -> Result<()> {
+        let project = self.project;
+        let _deciding = project.store.lock_finished_tasks()?;
+        if !turning_away::is_unchanged(project, task)? || HandEdit::of(&project.repo(), task)? != HandEdit::None {
+            return Ok(());
+        }
+        let mut task = task.clone();
+        if let Some(merge) = task.pull_request().and_then(PullRequest::merge) {
+            let whole = Standing::Merged(Merge { is_whole: true, ..merge.clone() });
+            task = self.apply(task.key(), PullStep::Stand(whole))?;
+        }
+        let presence = project.presence(slice::from_ref(&task))?.remove(0);
+        let commit = if let Presence::Squashed(commit) = &presence { Some(commit) } else { None };
+        waiting::record_landing(project, &task, trunk, commit, self.say)
+    }
+
+    /// Runs every check on the commit that would be pushed. A task that fails goes back, unless the trunk fails too.
+    fn passes(&mut self, bench: &Bench, task: &Task, tip: &CommitId, trunk: &Trunk) -> Result<bool> {
+        if task.record().landing.tested.as_ref() == Some(tip) {
+            return Ok(true);
+        }
+        (self.say)(&format!("Testing {} ({}).", task.name(), tip.short()));
+        let Some(failure) = bench.test(tip, slice::from_ref(task.key()))? else {
+            self.apply(task.key(), PullStep::Pass(tip.clone()))?;
+            return Ok(true);
+        };
+        if self.trunk_result.as_ref().is_none_or(|(tested, _)| tested != trunk) {
+            (self.say)(&format!("{} does not pass. Testing {trunk} without it.", task.name()));
+            self.trunk_result = Some((trunk.clone(), bench.test(&trunk.commit, &[])?));
+            self.set_aside.clear();
+        }
+        if matches!(self.trunk_result, Some((_, Some(_)))) {
+            self.set_aside.push(SetAside { tip: tip.clone(), candidate: None });
+        } else {
+            self.send_back(task, format!("it fails a check that {trunk} passes.\n{}", failure.account))?;
+        }
+        Ok(false)
+    }
+
+    /// Opens the pull request of a task that is pushed, or brings its description up to date.
+    fn publish(&self, task: &Task, tip: &CommitId, branch: &str, trunk: &Trunk, target: Target) -> Result<()> {
+        let project = self.project;
+        let wanted = description::of(project, task)?;
+        let (Target::Open(pull), Some(known)) = (target, task.pull_request()) else {
+            let pull = remote::ask(project, |github| github.open_pull(branch, &trunk.name, &wanted))?;
+            (self.say)(&format!("Opened pull request #{} for {}: {}", pull.number, task.name(), pull.url));
+            return self.record_opening(task, &Pull { head: tip.clone(), ..pull }, branch).map(drop);
+        };
+        let is_ours = [&known.description, &wanted.digest()].contains(&&pull.description);
+        let mut description = if is_ours { pull.description.clone() } else { known.description.clone() };
+        if is_ours && description != wanted.digest() {
+            let edited = remote::ask(project, |github| github.describe_pull(pull.number, &wanted));
+            description = tolerate(edited, "edit a pull request").map_or(description, |pull| pull.description);
+        }
+        if !task.is_proposed() {
+            (self.say)(&format!("Updated pull request #{} for {}: {}", pull.number, task.name(), pull.url));
+        }
+        self.apply(task.key(), PullStep::Push { tip: tip.clone(), description }).map(drop)
+    }
+
+    fn record_opening(&self, task: &Task, pull: &Pull, branch: &str) -> Result<Task> {
+        let repo = self.project.repo();
+        repo.fetch_from(self.project.settings.land.remote(), &pull.head)?;
+        // Others may have added to one that a killed run has opened.
+        let pushed = match task.tip() {
+            Some(tip) if repo.is_ancestor(tip, &pull.head)? => tip,
+            _ => &pull.head,
+        };
+        let record = PullRequest {
+            number: pull.number,
+            url: pull.url.clone(),
+            branch: branch.to_owned(),
+            pushed: pushed.clone(),
+            standing: Standing::Open(Awaited::Verdict),
+            heard: BTreeSet::new(),
+            description: pull.description.clone(),
+            follows: None,
+            unknown: UnknownFields::new(),
+        };
+        self.apply(task.key(), PullStep::Open(record))
+    }
+}

@@ -1,0 +1,65 @@
+//! A task's pull request, as it stood when GitHub was last asked.
+
+use serde::Serialize;
+
+use crate::model::pull_request::{Awaited, Standing};
+use crate::model::task::Task;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum PullStatus {
+    Open,
+    Closed,
+    Merged,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct PullView {
+    pub(crate) number: u64,
+    pub(crate) url: String,
+    /// On the remote.
+    pub(crate) branch: String,
+    pub(crate) state: PullStatus,
+    /// While it is open. It completes "it waits for".
+    pub(crate) waits_for: Option<String>,
+    #[serde(skip)]
+    pub(crate) standing: Standing,
+}
+
+impl PullView {
+    pub(crate) fn of(task: &Task) -> Option<Self> {
+        let pull = task.pull_request()?;
+        let (state, waits_for) = match &pull.standing {
+            Standing::Merged(_) => (PullStatus::Merged, None),
+            // GitHub takes it for merged too once the trunk has its commits.
+            _ if task.record().landed_at.is_some() && task.is_proposed() => (PullStatus::Merged, None),
+            Standing::Closed | Standing::BranchDeleted => (PullStatus::Closed, None),
+            Standing::Open(_) if task.is_cancelled() || task.record().landed_at.is_some() => (PullStatus::Open, None),
+            Standing::Open(_) if !task.is_finished() => (PullStatus::Open, Some("the team's rework".to_owned())),
+            Standing::Open(_) if !task.is_proposed() => (PullStatus::Open, Some("the task's next push".to_owned())),
+            Standing::Open(awaited) => (PullStatus::Open, Some(awaited.to_string())),
+        };
+        Some(Self {
+            number: pull.number,
+            url: pull.url.clone(),
+            branch: pull.branch.clone(),
+            state,
+            waits_for,
+            standing: pull.standing.clone(),
+        })
+    }
+
+    /// What follows its number in a sentence.
+    pub(crate) fn condition(&self) -> String {
+        self.waits_for.as_ref().map_or_else(|| format!("is {}", self.state), |awaited| format!("waits for {awaited}"))
+    }
+
+    pub(crate) fn sentence(&self) -> String {
+        format!("pull request #{} {}", self.number, self.condition())
+    }
+
+    pub(super) fn awaited(&self) -> Option<&Awaited> {
+        if let Standing::Open(awaited) = &self.standing { Some(awaited) } else { None }
+    }
+}
