@@ -78,7 +78,7 @@ impl Body<'_> {
         parts.push(if self.checks.is_empty() {
             "### Checks\n\nNo check ran.".into()
         } else {
-            list("Checks", &self.checks)
+            list("Checks, run on top of the trunk", &self.checks)
         });
         if !self.overrides.is_empty() {
             parts.push(list("Rules that were overridden", &self.overrides));

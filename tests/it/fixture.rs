@@ -201,7 +201,7 @@ impl Swarm {
     /// Spawn it if it is to run beside the test, and otherwise give it to [`Ran::run`].
     pub fn command(&self, who: &str, program: &str) -> Command {
         let inherited = std::env::var_os("PATH").unwrap();
-        let ours = [programs().to_owned(), self.root.join(".swarmforge/bin")];
+        let ours = [programs().to_owned(), self.root.join(".swarmforge/bin"), self.home().join("tools")];
         let mut command = Command::new(program);
         command.current_dir(self.dir(who)).stdin(Stdio::null()).env_clear();
         command.env("PATH", std::env::join_paths(ours.into_iter().chain(std::env::split_paths(&inherited))).unwrap());

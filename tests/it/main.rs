@@ -15,6 +15,7 @@ mod swarmforge;
 mod transcripts;
 
 // A branch for each task, and landing.
+mod pull_requests;
 mod task_branches;
 
 // The boundary.

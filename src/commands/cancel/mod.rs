@@ -27,7 +27,7 @@ pub(crate) fn cancel(project: &Project, name: &str, sink: Sink) -> Result<Vec<St
     let doomed = project.store.task(&task)?;
     ending::refuse_if_landed(project, &doomed, "cancelled")?;
     // First, since a cancel cannot be repeated once the card has gone.
-    let closed = closing::close(project, &doomed);
+    let closed = closing::close(project, &doomed)?;
     let mut lines = cancel_with_subtasks(project, &task, Cancelled::ByName, sink)?;
     lines.extend(closed);
     // It may have been the last subtask that its parent waited for.

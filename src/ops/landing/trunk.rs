@@ -116,13 +116,14 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
 pub(crate) fn follow_remote(project: &Project, sink: Sink) -> Result<()> {
     let repo = project.repo();
     let remote = project.trunk()?;
+    recover(project, &remote, sink)?;
     let Some(commit) = repo.branch_tip(&remote.name)? else { return Ok(()) };
     // `status` tells of one that has commits of its own.
     if commit == remote.commit || !repo.is_ancestor(&commit, &remote.commit)? {
         return Ok(());
     }
     let own = Trunk { name: remote.name.clone(), commit, remote: None };
-    match recover(project, &own, sink).and_then(|()| advance(project, &own, &remote.commit, sink)) {
+    match advance(project, &own, &remote.commit, sink) {
         Ok(Advance::Done) => sink(&format!("{own} is fast-forwarded to {remote} ({}).", remote.commit.short())),
         Ok(Advance::TrunkHasMoved) => {}
         Ok(Advance::Obstructed(error)) | Err(error) => {

@@ -11,6 +11,7 @@ mod history;
 mod journey;
 mod landing;
 mod pages;
+mod pull_requests;
 mod review;
 mod sheets;
 mod stale;

@@ -5,6 +5,7 @@
 
 mod busy;
 mod plans;
+mod pulls;
 mod usage;
 mod version_1;
 mod version_2;
@@ -96,7 +97,7 @@ fn assert_still_says(now: &Value, then: &Value, place: &str) {
 
 #[test]
 fn every_version_reads_as_it_did() {
-    for version in ["1", "2", "2-plans", "2-usage"] {
+    for version in ["1", "2", "2-plans", "2-pulls", "2-usage"] {
         let (swarm, stored) = open(version);
         for (command, then) in stored.readings {
             assert_still_says(&reading(&swarm, &command), &then.parse().unwrap(), &format!("{version}: {command}"));
@@ -108,7 +109,13 @@ fn every_version_reads_as_it_did() {
 #[ignore = "writes the fixture of a new format version"]
 fn store_the_present_version() {
     let mut is_new = false;
-    for (swarm, suffix) in [(busy::project(), ""), (plans::project(), "-plans"), (usage::project(), "-usage")] {
+    let projects = [
+        (busy::project(), ""),
+        (plans::project(), "-plans"),
+        (pulls::project(), "-pulls"),
+        (usage::project(), "-usage"),
+    ];
+    for (swarm, suffix) in projects {
         let file = fixture(&format!("{}{suffix}", swarm.read(OP, ".swarmforge/format").trim()));
         if !file.exists() {
             store(&swarm, &file);

@@ -51,3 +51,13 @@ fn only_git_names_gix() {
 fn only_one_file_tells_the_flows_apart() {
     assert_holds(checks::flow_variants, "These files name a variant of Flow, which only src/model/flow.rs may");
 }
+
+#[test]
+fn only_github_runs_gh() {
+    let runs_gh = |file: &Path| std::fs::read_to_string(file).unwrap().contains("\"gh\"");
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let files = ignore::Walk::new(&src).flatten().map(ignore::DirEntry::into_path);
+    let found: Vec<_> =
+        files.filter(|file| file.extension().is_some_and(|kind| kind == "rs") && runs_gh(file)).collect();
+    assert_eq!(found, [src.join("github/gh.rs")]);
+}

@@ -9,6 +9,7 @@ mod limits;
 mod merges;
 mod model;
 mod pins;
+mod pull_scenes;
 mod races;
 mod repositories;
 mod sandbox;

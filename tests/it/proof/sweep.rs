@@ -10,7 +10,7 @@ use crate::fixture::{OP, Ran, Swarm};
 /// Kills its caller after the Nth git command that writes.
 const FATAL_GIT: &str = r#"PATH=${PATH#*:}
 git "$@"; status=$?
-case " $* " in *" update-ref "* | *" merge "* | *" checkout "* | *" commit "* | *" reset "* | *" read-tree "* | *" worktree "[ar]* | *-all" "[ce]*)
+case " $* " in *" update-ref "* | *" merge "* | *" checkout "* | *" commit "* | *" reset "* | *" push "* | *" fetch "* | *" read-tree "* | *" worktree "[ar]* | *-all" "[ce]*)
     read -r left < "$HOME/left"; echo $((left - 1)) > "$HOME/left"
     [ "$left" = 1 ] && kill -9 $PPID
 esac

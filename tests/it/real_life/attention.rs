@@ -1,7 +1,9 @@
 //! Every command that an Attention item offers works exactly as printed, and does no more than it says.
 
 use super::{Bystanders, KINDS, variants};
-use crate::fixture::{OP, Swarm};
+use crate::fixture::{OP, Swarm, available};
+use crate::pull_requests::BY_PULL_REQUEST;
+use crate::pull_requests::forge::Forge;
 use crate::task_branches::TASK_BRANCHES;
 
 /// The kinds that need panes, which `live::remedies` has.
@@ -59,6 +61,13 @@ fn finished(swarm: &Swarm) {
     swarm.claims("c", "t");
     swarm.hand_on("c").ok();
     swarm.deliver();
+}
+
+/// The task has a pull request.
+fn proposed(swarm: &Swarm) -> Forge {
+    finished(swarm);
+    swarm.ctl("land").ok();
+    Forge::of(swarm)
 }
 
 fn looping(swarm: &Swarm) {
@@ -144,6 +153,23 @@ const CASES: &[Case] = &[
         run(swarm, OP, "swarmctl land && git reset -q --hard HEAD^");
     })
     .with(TASKS),
+    case("pull_request_closed", BY_PULL_REQUEST, |swarm| {
+        proposed(swarm).pull(1, |pull| pull.is_closed = true);
+        swarm.ctl("land").exits(1);
+    })
+    .with(TASKS),
+    case("pull_request_stuck", BY_PULL_REQUEST, |swarm| {
+        proposed(swarm).check(1, "build", Some("cancelled"));
+        swarm.ctl("land").ok();
+    })
+    .with(TASKS),
+    case("landing_blocked", BY_PULL_REQUEST, |swarm| {
+        finished(swarm);
+        swarm.hook("pre-push", "test -e ~/content");
+        swarm.ctl("land").exits(1);
+    })
+    .with(TASKS)
+    .after("was rejected", "touch ~/content"),
     case("stale", "", |swarm| swarm.let_hours_pass(49)),
     case("stale", "", |swarm| swarm.let_hours_pass(200)),
     case("settings", "", |swarm| run(swarm, OP, "echo 'level = 7' >> .swarmforge/config.toml"))
@@ -168,6 +194,12 @@ const CASES: &[Case] = &[
 /// Runs the command with this index, and returns how many the item has.
 fn follow(case: &Case, branches: &str, index: usize) -> usize {
     let swarm = Swarm::abc(&format!("{branches}{}", case.settings));
+    if case.settings == BY_PULL_REQUEST {
+        if !available("gh") {
+            return 0;
+        }
+        Forge::behind(&swarm);
+    }
     swarm.start("a", "t");
     swarm.commit("a", "t.txt", "t").ok();
     (case.provoke)(&swarm);

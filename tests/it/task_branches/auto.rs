@@ -6,7 +6,7 @@ use crate::fixture::{OP, Swarm, eventually};
 
 const AUTO: &str = "notify = 'true'\n[land]\nauto = true\n[timing]\nrewake_after = '200ms'\n";
 
-struct Daemon(Child);
+pub struct Daemon(Child);
 
 impl Drop for Daemon {
     fn drop(&mut self) {
@@ -15,14 +15,14 @@ impl Drop for Daemon {
     }
 }
 
-fn daemon(swarm: &Swarm) -> Daemon {
+pub fn daemon(swarm: &Swarm) -> Daemon {
     let daemon = Daemon(swarm.command(OP, "handoffd").spawn().unwrap());
     eventually("the daemon runs", || swarm.status()["daemon"]["running"] == true);
     daemon
 }
 
 /// Returns once the daemon has been through several more rounds.
-fn let_rounds_pass(swarm: &Swarm) {
+pub fn let_rounds_pass(swarm: &Swarm) {
     for _ in 0..5 {
         swarm.note("a", "b", "tick").ok();
         eventually("the note arrives", || swarm.mail("b", "inbox/new").len() == 1);

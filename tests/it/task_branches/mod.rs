@@ -1,6 +1,6 @@
 //! A branch for each task, the landing queue, and the commands that review a task with either kind of branches.
 
-mod auto;
+pub mod auto;
 mod claiming;
 mod day;
 mod obstacles;

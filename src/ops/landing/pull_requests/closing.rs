@@ -3,9 +3,11 @@
 use super::follow;
 use crate::error::{Result, tolerate};
 use crate::model::pull_facts::PullState;
+use crate::model::pull_request::{PullRequest, Standing};
 use crate::model::task::Task;
-use crate::ops::remote;
+use crate::model::transition::{PullStep, Transition};
 use crate::ops::sink::Sink;
+use crate::ops::{remote, transact};
 use crate::text;
 use crate::views::project::Project;
 
@@ -29,13 +31,14 @@ pub(crate) fn notice_merge(project: &Project, task: &Task, say: Sink) {
 }
 
 /// Closes the pull request of a task that is being cancelled, if it has an open one. Returns a sentence on that.
-pub(crate) fn close(project: &Project, task: &Task) -> Option<String> {
-    let known = task.pull_request().filter(|known| known.is_open())?;
-    let is_closed = project.lands_by_pull_request()
-        && tolerate(remote::ask(project, |github| github.close_pull(known.number)), "close a pull request").is_some();
-    Some(if is_closed {
-        format!("Pull request #{} is closed. Its branch {} stays on the remote.", known.number, known.branch)
-    } else {
-        format!("Pull request #{} is still open. Close it: gh pr close {}", known.number, text::quote(&known.url))
-    })
+pub(crate) fn close(project: &Project, task: &Task) -> Result<Option<String>> {
+    let Some(PullRequest { number, url, branch, .. }) = task.pull_request().filter(|known| known.is_open()) else {
+        return Ok(None);
+    };
+    let close = || tolerate(remote::ask(project, |github| github.close_pull(*number)), "close a pull request");
+    if !project.lands_by_pull_request() || close().is_none() {
+        return Ok(Some(format!("Pull request #{number} is still open. Close it: gh pr close {}", text::quote(url))));
+    }
+    transact::change(project, |tx| tx.apply(task.key(), Transition::Propose(PullStep::Stand(Standing::Closed))))?;
+    Ok(Some(format!("Pull request #{number} is closed. Its branch {branch} stays on the remote.")))
 }

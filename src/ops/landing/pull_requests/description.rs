@@ -1,13 +1,13 @@
 //! Gathering what a task's pull request says: its text, and the evidence for it.
 
-use std::collections::BTreeMap;
 use std::slice;
 
 use crate::error::Result;
 use crate::format::landing::Squashed;
 use crate::format::pull_request::{Body, Source};
-use crate::model::event::{Event, EventKind};
+use crate::model::event::Event;
 use crate::model::pull_facts::Description;
+use crate::model::settings::Check;
 use crate::model::task::Task;
 use crate::views::project::Project;
 use crate::views::{task_report, timeline};
@@ -25,22 +25,19 @@ pub(super) fn of(project: &Project, task: &Task) -> Result<Description> {
         source: if task.record().issue.is_some() { Source::Issue } else { Source::Team },
         closes: family.iter().filter_map(|member| Some(member.record().issue.as_ref()?.number)).collect(),
         commits: &listed,
-        checks: last_runs(&events),
+        checks: last_runs(project, &events),
         overrides: events.iter().filter(|event| event.kind.is_override()).map(describe_override).collect(),
     };
     Ok(Description { title: task_report::title(project, task, &commits), body: body.render() })
 }
 
-/// The last run of each check. Every check has run on the commit that is pushed.
-fn last_runs(events: &[Event]) -> Vec<String> {
-    let mut lines = BTreeMap::new();
-    for event in events.iter().filter(|event| event.kind == EventKind::Check) {
-        if let Some(run) = &event.run {
-            let commit = event.commit.as_ref().map(|commit| format!(" on {}", commit.short())).unwrap_or_default();
-            lines.insert(&run.name, format!("{}: {}{commit}", run.name, run.result));
-        }
-    }
-    lines.into_values().collect()
+/// The last run of each check of the settings, which is that before the push.
+fn last_runs(project: &Project, events: &[Event]) -> Vec<String> {
+    let last = |check: &Check| {
+        let run = events.iter().filter_map(|event| event.run.as_ref()).rfind(|run| run.name == check.name())?;
+        Some(format!("{}: {}", run.name, run.result))
+    };
+    project.settings.checks.iter().filter_map(last).collect()
 }
 
 fn describe_override(event: &Event) -> String {

@@ -6,6 +6,7 @@ use std::slice;
 use super::joining::{Joined, Joining};
 use super::{description, follow, tries};
 use crate::error::{Result, tolerate};
+use crate::format::byline;
 use crate::format::pull_request::branch_name;
 use crate::model::branches::TaskBranch;
 use crate::model::ids::{CommitId, TaskRef, UnknownFields};
@@ -242,13 +243,24 @@ impl Proposer<'_> {
         waiting::record_landing(project, &task, trunk, commit, self.say)
     }
 
-    /// Runs every check on the commit that would be pushed. A task that fails goes back, unless the trunk fails too.
+    /// Runs every check on what a merge of the pull request would give. A task that fails goes back, unless the trunk fails too.
     fn passes(&mut self, bench: &Bench, task: &Task, tip: &CommitId, trunk: &Trunk) -> Result<bool> {
         if task.record().landing.tested.as_ref() == Some(tip) {
             return Ok(true);
         }
-        (self.say)(&format!("Testing {} ({}).", task.name(), tip.short()));
-        let Some(failure) = bench.test(tip, slice::from_ref(task.key()))? else {
+        (self.say)(&format!("Testing {} on {trunk} ({}).", task.name(), trunk.commit.short()));
+        let repo = &bench.repo;
+        let candidate = if repo.is_ancestor(&trunk.commit, tip)? {
+            tip.clone()
+        } else {
+            let subject = byline::merge_subject(task.name().as_str(), Some(&trunk.name));
+            repo.commit_tree(
+                &repo.merge_trees(&trunk.commit, tip)?.tree,
+                &[trunk.commit.clone(), tip.clone()],
+                &subject,
+            )?
+        };
+        let Some(failure) = bench.test(&candidate, slice::from_ref(task.key()))? else {
             self.apply(task.key(), PullStep::Pass(tip.clone()))?;
             return Ok(true);
         };
@@ -260,7 +272,7 @@ impl Proposer<'_> {
         if matches!(self.trunk_result, Some((_, Some(_)))) {
             self.set_aside.push(SetAside { tip: tip.clone(), candidate: None });
         } else {
-            self.send_back(task, format!("it fails a check that {trunk} passes.\n{}", failure.account))?;
+            self.send_back(task, format!("it fails on top of {trunk}, which passes without it.\n{}", failure.account))?;
         }
         Ok(false)
     }
@@ -271,18 +283,20 @@ impl Proposer<'_> {
         let wanted = description::of(project, task)?;
         let (Target::Open(pull), Some(known)) = (target, task.pull_request()) else {
             let pull = remote::ask(project, |github| github.open_pull(branch, &trunk.name, &wanted))?;
-            (self.say)(&format!("Opened pull request #{} for {}: {}", pull.number, task.name(), pull.url));
+
             return self.record_opening(task, &Pull { head: tip.clone(), ..pull }, branch).map(drop);
         };
+        // A run that was killed has opened it with this very tip.
+        if task.is_proposed() {
+            return Ok(());
+        }
         let is_ours = [&known.description, &wanted.digest()].contains(&&pull.description);
         let mut description = if is_ours { pull.description.clone() } else { known.description.clone() };
         if is_ours && description != wanted.digest() {
             let edited = remote::ask(project, |github| github.describe_pull(pull.number, &wanted));
             description = tolerate(edited, "edit a pull request").map_or(description, |pull| pull.description);
         }
-        if !task.is_proposed() {
-            (self.say)(&format!("Updated pull request #{} for {}: {}", pull.number, task.name(), pull.url));
-        }
+        (self.say)(&format!("Updated pull request #{} for {}: {}", pull.number, task.name(), pull.url));
         self.apply(task.key(), PullStep::Push { tip: tip.clone(), description }).map(drop)
     }
 
@@ -305,6 +319,7 @@ impl Proposer<'_> {
             follows: None,
             unknown: UnknownFields::new(),
         };
+        (self.say)(&format!("Opened pull request #{} for {}: {}", pull.number, task.name(), pull.url));
         self.apply(task.key(), PullStep::Open(record))
     }
 }
