@@ -1,5 +1,6 @@
 //! The parts of GitHub's replies that we read. Each text is made inert and is cut here, before anything else sees it.
 
+use jiff::Timestamp;
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
@@ -60,6 +61,8 @@ impl Written {
 
 #[derive(Deserialize)]
 struct Head {
+    #[serde(rename = "ref")]
+    branch: String,
     sha: String,
 }
 
@@ -113,6 +116,7 @@ impl TryFrom<PullReply> for CheckedPull {
             url: reply.html_url,
             state,
             head: CommitId::parse(&reply.head.sha).ok_or("its head is no commit")?,
+            branch: reply.head.branch,
             mergeability,
             description: description.digest(),
         }))
@@ -192,12 +196,22 @@ pub(super) struct CheckRuns {
     pub(super) check_runs: Vec<CheckRun>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(super) struct CheckRun {
     name: String,
     /// None until it is completed.
     conclusion: Option<String>,
     html_url: Option<String>,
+    started_at: Option<Timestamp>,
+    completed_at: Option<Timestamp>,
+}
+
+impl CheckRun {
+    /// An event such as a new label runs a check again in a new suite, and GitHub then lists both runs. Two that overlap
+    /// are jobs of one name in two workflows, and both count.
+    pub(super) fn is_replaced_by(&self, other: &Self) -> bool {
+        self.name == other.name && self.completed_at.zip(other.started_at).is_some_and(|(end, start)| end < start)
+    }
 }
 
 impl From<CheckRun> for RemoteCheck {

@@ -1,15 +1,18 @@
 //! All that we ask of GitHub.
 
+use std::ptr;
+
 use serde_json::json;
 
 use super::gh::GitHub;
-use super::replies::{CheckRuns, CheckedPull, CommentReply, IssueReply, ReviewReply, Statuses};
+use super::replies::{CheckRun, CheckRuns, CheckedPull, CommentReply, IssueReply, ReviewReply, Statuses};
 use crate::error::{Error, Result};
 use crate::model::ids::CommitId;
 use crate::model::pull_facts::{Description, IssueText, LineComment, Pull, RemoteCheck, Review};
 
 /// The status with which GitHub declines what it has understood.
 const DECLINED: u16 = 422;
+const NOT_FOUND: u16 = 404;
 
 impl GitHub {
     pub(crate) fn issue(&self, number: u64) -> Result<IssueText> {
@@ -21,9 +24,15 @@ impl GitHub {
         Ok(reply.into())
     }
 
-    pub(crate) fn pull(&self, number: u64) -> Result<Pull> {
-        let CheckedPull(pull) = self.get(&format!("pulls/{number}"), &format!("read pull request #{number}"))?;
-        Ok(pull)
+    /// `None` unless it is from this branch. The remote may name another repository by now, where the number is a
+    /// stranger's.
+    pub(crate) fn pull(&self, number: u64, branch: &str) -> Result<Option<Pull>> {
+        let reply = self.send("GET", &format!("pulls/{number}"), None)?;
+        if reply.status == NOT_FOUND {
+            return Ok(None);
+        }
+        let CheckedPull(pull) = self.read(&reply, &format!("read pull request #{number}"))?;
+        Ok((pull.branch == branch).then_some(pull))
     }
 
     /// The latest pull request from this branch, open or not.
@@ -33,7 +42,7 @@ impl GitHub {
         let query =
             form_urlencoded::Serializer::new(String::new()).extend_pairs([("head", &*head), ("state", "all")]).finish();
         let newest_first: Vec<CheckedPull> = self.get(&format!("pulls?{query}"), "list the pull requests")?;
-        Ok(newest_first.into_iter().map(|CheckedPull(pull)| pull).max_by_key(|pull| pull.number))
+        Ok(newest_first.into_iter().map(|CheckedPull(pull)| pull).find(|pull| pull.branch == branch))
     }
 
     pub(crate) fn open_pull(&self, branch: &str, trunk: &str, description: &Description) -> Result<Pull> {
@@ -83,7 +92,10 @@ impl GitHub {
         let tried = format!("read the checks of {}", commit.short());
         let runs: Vec<CheckRuns> = self.pages(&format!("commits/{commit}/check-runs"), &tried)?;
         let statuses: Vec<Statuses> = self.pages(&format!("commits/{commit}/status"), &tried)?;
-        let runs = runs.into_iter().flat_map(|page| page.check_runs).map(RemoteCheck::from);
-        Ok(runs.chain(statuses.into_iter().flat_map(|page| page.statuses).map(RemoteCheck::from)).collect())
+        let runs: Vec<_> = runs.into_iter().flat_map(|page| page.check_runs).collect();
+        // A skipped run may be said to end before it starts.
+        let is_latest = |run: &&CheckRun| !runs.iter().any(|other| !ptr::eq(*run, other) && run.is_replaced_by(other));
+        let latest = runs.iter().filter(is_latest).cloned().map(RemoteCheck::from);
+        Ok(latest.chain(statuses.into_iter().flat_map(|page| page.statuses).map(RemoteCheck::from)).collect())
     }
 }

@@ -7,6 +7,7 @@ pub(crate) struct Pull {
     pub(crate) number: u64,
     pub(crate) url: String,
     pub(crate) state: PullState,
+    pub(crate) branch: String,
     pub(crate) head: CommitId,
     pub(crate) mergeability: Mergeability,
     /// A digest of its title and body.

@@ -41,7 +41,7 @@ pub(crate) struct PullRequest {
 pub(crate) enum Standing {
     Open(Awaited),
     Closed,
-    /// GitHub closes it for that.
+    /// The remote lacks its branch. GitHub closes a pull request for that.
     BranchDeleted,
     Merged(Merge),
 }
@@ -52,8 +52,20 @@ pub(crate) struct Merge {
     pub(crate) commit: CommitId,
     /// The trunk just before.
     pub(crate) before: CommitId,
-    /// False if the task has gone on since its last push.
-    pub(crate) is_whole: bool,
+    /// The pull request's last commit.
+    pub(crate) head: CommitId,
+    pub(crate) holds: Share,
+}
+
+/// How much of its task a merge holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Share {
+    All,
+    /// The task had gone on since the merged push.
+    Part,
+    /// It held all, but the trunk has undone or lost it, and the task has been reopened.
+    EarlierAttempt,
 }
 
 /// What an open pull request waits for. The lists are of checks or of logins.

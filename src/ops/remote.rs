@@ -90,6 +90,9 @@ pub(crate) fn has_passed(wait: Duration, from: Timestamp, now: Timestamp) -> boo
 
 fn must_wait(limit: RateLimit) -> Error {
     let until = limit.at.checked_add(limit.wait).unwrap_or(limit.at);
-    Error::unreachable(format!("GitHub's rate limit is reached, so it is not asked before {}", time::iso(until)))
-        .hint("Wait until then.")
+    Error::unreachable(format!(
+        "GitHub's rate limit is reached, so it is not asked before {}",
+        until.strftime("%F %T UTC")
+    ))
+    .hint("Wait until then.")
 }

@@ -21,7 +21,7 @@ pub(super) fn items(project: &Project, tasks: &[TaskView]) -> Vec<Item> {
     let mut items = Vec::new();
     let mut in_outage = Vec::new();
     for task in tasks.iter().filter(|task| task.can_land() && task.parent.is_none()) {
-        match (task.setback(), &task.pull_request) {
+        match (&task.setback, &task.pull_request) {
             (Some(setback), _) if setback.is_outage => in_outage.push((&task.name, setback)),
             (Some(setback), _) => {
                 let item = Item::new(ItemKind::LandingBlocked, &task.id, summary(task.name.to_string(), setback));
@@ -55,7 +55,7 @@ fn of_pull_request(task: &TaskView, pull: &PullView) -> Option<Item> {
     match &pull.standing {
         Standing::Closed => Some(ended("was closed without a merge. Landing it again reopens it.".into())),
         Standing::BranchDeleted => Some(ended(format!(
-            "has lost its branch {branch}, which was deleted on the remote. The task still has its commits, and \
+            "has lost its branch {branch}, which the remote no longer has. The task still has its commits, and \
              landing it again pushes them anew."
         ))),
         _ => {

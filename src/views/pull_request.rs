@@ -50,6 +50,11 @@ impl PullView {
         })
     }
 
+    /// For a task to whose branch the operator has added commits since its push.
+    pub(super) fn lacking_additions(self) -> Self {
+        Self { waits_for: Some("the commits that were added to the task's branch by hand".to_owned()), ..self }
+    }
+
     /// What follows its number in a sentence.
     pub(crate) fn condition(&self) -> String {
         self.waits_for.as_ref().map_or_else(|| format!("is {}", self.state), |awaited| format!("waits for {awaited}"))

@@ -21,7 +21,7 @@ pub(super) fn items(project: &Project, snapshot: &Snapshot, trunk: &Result<Trunk
         }
     };
     let mut items: Vec<_> = tasks.iter().filter_map(|task| of_task(task, trunk)).collect();
-    let is_free = |task: &TaskView| task.landing.stopped.is_none() && task.setback().is_none();
+    let is_free = |task: &TaskView| task.landing.stopped.is_none() && task.setback.is_none();
     let mut waiting: Vec<_> = tasks.iter().filter(|task| task.is_due() && is_free(task)).collect();
     if waiting.is_empty() {
         return items;
@@ -86,7 +86,7 @@ fn of_task(task: &TaskView, trunk: &Trunk) -> Option<Item> {
         Some(reason) if task.can_land() => {
             (ItemKind::LandingFailed, format!("{name} cannot land: {}", text::excerpt(reason, 1000)))
         }
-        _ if task.has_left() && task.setback().is_none() => {
+        _ if task.has_left() => {
             (ItemKind::LeftTrunk, format!("{name} has landed before, and {trunk} no longer has it"))
         }
         _ => return None,

@@ -11,6 +11,7 @@ use super::plan::{self, Tally, Wait};
 use super::project::Project;
 use super::pull_request::{PullStatus, PullView};
 use super::snapshot::Snapshot;
+use super::task_refs::HandEdit;
 use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
 use crate::model::ids::RouteName;
@@ -102,6 +103,9 @@ pub(crate) struct TaskView {
     /// Tasks land by pull request, and a daemon pushes this one even without `auto`.
     #[serde(skip)]
     pub(crate) is_pushed_by_daemon: bool,
+    /// What has kept it from being pushed, or its pull request from being followed, if that is tried again.
+    #[serde(skip)]
+    pub(crate) setback: Option<Setback>,
 }
 
 impl TaskView {
@@ -123,11 +127,6 @@ impl TaskView {
     /// taken out on purpose.
     pub(crate) fn is_due(&self) -> bool {
         self.can_land() && self.landed_at.is_none() && self.parent.is_none() && !self.rests_with_github
-    }
-
-    /// What has kept it from being pushed, or its pull request from being followed.
-    pub(crate) fn setback(&self) -> Option<&Setback> {
-        self.landing.setback.as_ref().filter(|_| self.can_land())
     }
 
     /// Its pull request, until that is merged or the task has landed.
@@ -227,9 +226,12 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
     let testing = &snapshot.state.landing.testing;
     let is_testing = !testing.is_empty() && project.store.queue_is_running();
     let is_by_pull_request = project.lands_by_pull_request();
+    let repo = project.repo();
     let view = |((task, presence), wait): ((&Task, Presence), Option<Wait>)| {
         let id = &task.key().id;
         let record = task.record();
+        let is_added_to = is_by_pull_request && task.is_proposed() && HandEdit::of(&repo, task)?.added().is_some();
+        let is_proposed = is_by_pull_request && task.is_proposed() && !is_added_to;
         let state = match presence {
             _ if task.is_cancelled() => TaskState::Cancelled,
             _ if task.is_waiting() => TaskState::Waiting,
@@ -239,7 +241,7 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             Presence::Reverted(_) => TaskState::Reverted,
             Presence::Absent if record.landing.stopped.is_some() => TaskState::Failed,
             Presence::Absent if is_by_pull_request && task.has_halted_pull_request() => TaskState::Failed,
-            Presence::Absent if is_by_pull_request && task.is_proposed() => TaskState::Landing,
+            Presence::Absent if is_proposed => TaskState::Landing,
             Presence::Absent => TaskState::Finished,
         };
         let has_branch = record.landed_at.is_none() && !task.is_cancelled();
@@ -251,7 +253,7 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             landed: state == TaskState::Landed,
             commit: task.finished_commit().cloned(),
             branch: if has_branch { record.branch.as_ref().map(|branch| branch.name.clone()) } else { None },
-            pull_request: PullView::of(task),
+            pull_request: PullView::of(task).map(|pull| if is_added_to { pull.lacking_additions() } else { pull }),
             issue: record.issue.clone(),
             route: project.chain().of(task).route_name(),
             parent: task.parent().map(|parent| parent.name.clone()),
@@ -274,8 +276,13 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
             is_finished: task.is_finished(),
             landed_at: record.landed_at,
             landing: record.landing.clone(),
-            rests_with_github: is_by_pull_request && (task.is_proposed() || task.has_halted_pull_request()),
-            is_pushed_by_daemon: is_by_pull_request && task.is_requested(),
+            rests_with_github: is_proposed || (is_by_pull_request && task.has_halted_pull_request()),
+            is_pushed_by_daemon: is_by_pull_request && task.is_requested() && task.awaits_push(),
+            setback: record
+                .landing
+                .setback
+                .clone()
+                .filter(|_| is_by_pull_request && task.is_tried_again() && state != TaskState::Landed),
         })
     };
     tasks.iter().zip(project.presence(tasks)?).zip(plan::waits(project, &snapshot.board, tasks)?).map(view).collect()

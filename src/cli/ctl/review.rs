@@ -69,7 +69,7 @@ fn print(report: &TaskReport, now: Timestamp) {
         out::say(&format!("pull request: {}", pull.url));
         out::wrapped(out::PLAIN, 2, 2, &format!("#{} {}", pull.number, pull.condition()));
     }
-    if let Some(setback) = view.setback() {
+    if let Some(setback) = &view.setback {
         out::wrapped(out::WARN, 0, 2, &format!("held up: {}", setback.summary));
     }
     if let Some(text) = &report.text {

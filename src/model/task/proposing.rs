@@ -6,7 +6,7 @@ use super::Task;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
 use crate::model::landing::{MAX_FAILURES, Setback};
-use crate::model::pull_request::{Awaited, Merge, PullRequest, Standing};
+use crate::model::pull_request::{Awaited, Merge, PullRequest, Share, Standing};
 use crate::model::transition::{IllegalStep, PullStep};
 
 fn event(kind: EventKind, pull: &PullRequest) -> Event {
@@ -29,7 +29,12 @@ impl Task {
 
     /// The merge of a pull request that held all of it.
     pub(crate) fn whole_merge(&self) -> Option<&Merge> {
-        self.pull_request()?.merge().filter(|merge| merge.is_whole)
+        self.pull_request()?.merge().filter(|merge| merge.holds == Share::All)
+    }
+
+    /// The merge of a pull request that the task had outgrown.
+    pub(crate) fn partial_merge(&self) -> Option<&Merge> {
+        self.pull_request()?.merge().filter(|merge| merge.holds == Share::Part)
     }
 
     /// Whether it has finished with commits that are not pushed, and nobody has put a stop to that.
@@ -37,6 +42,11 @@ impl Task {
         let is_on_its_way = self.record.landed_at.is_none() && self.record.landing.stopped.is_none();
         let is_settled = self.is_proposed() || self.has_halted_pull_request() || self.whole_merge().is_some();
         self.is_finished() && is_on_its_way && !is_settled
+    }
+
+    /// Whether the daemon, or a `land` that names no task, tries again after a setback.
+    pub(crate) fn is_tried_again(&self) -> bool {
+        self.awaits_push() || (self.is_proposed() && self.record.landed_at.is_none())
     }
 
     /// Whether the operator has begun its way to a pull request, so that the daemon may carry on.
@@ -80,8 +90,7 @@ impl Task {
     /// One that has landed before, and is reverted or lost, begins a new attempt with this.
     fn open(&mut self, mut pull: PullRequest) -> Event {
         if let Some(earlier) = self.pull_request() {
-            let is_partly_merged = earlier.merge().is_some() && self.record.landed_at.is_none();
-            pull.follows = if is_partly_merged { Some(earlier.number) } else { earlier.follows };
+            pull.follows = if self.partial_merge().is_some() { Some(earlier.number) } else { earlier.follows };
         }
         self.record.landed_at = None;
         self.record.landing.is_reverted = false;
@@ -124,8 +133,10 @@ impl Task {
     pub(super) fn withdraw_proposal(&mut self) {
         self.record.landing.is_requested = false;
         self.record.landing.tested = None;
-        if let Some(PullRequest { standing: Standing::Merged(merge), .. }) = &mut self.record.pull_request {
-            merge.is_whole = false;
+        if let Some(PullRequest { standing: Standing::Merged(merge), .. }) = &mut self.record.pull_request
+            && merge.holds == Share::All
+        {
+            merge.holds = Share::EarlierAttempt;
         }
     }
 }

@@ -68,7 +68,7 @@ pub(crate) fn record_landing(
 ) -> Result<()> {
     // First, since a task that is recorded as landed is not looked at again.
     task_branch::retire(project, task.key(), say)?;
-    let landed = Transition::LandOnTrunk { commit: commit.cloned(), trunk: &trunk.name };
+    let landed = Transition::LandOnTrunk { commit: commit.cloned(), trunk: &trunk.to_string() };
     transact::change(project, |tx| {
         tx.state.landing.end_test_of(task.key());
         tx.apply(task.key(), landed)

@@ -127,7 +127,7 @@ fn cargo(view: &View, tasks: &[Task], keys: &[TaskRef]) -> Result<Vec<String>> {
 }
 
 fn land_all(view: &View) -> Result<Markup> {
-    let unfollowed = view.landing_queue().in_review.into_iter().filter(|task| task.setback().is_some());
+    let unfollowed = view.landing_queue().in_review.into_iter().filter(|task| task.setback.is_some());
     let wanted = view.to_land().into_iter().chain(unfollowed);
     let keys: Vec<_> = wanted.map(|task| TaskRef { id: task.id.clone(), name: task.name.clone() }).collect();
     if keys.is_empty() {

@@ -166,3 +166,41 @@ fn the_remote_of_the_settings_is_used_whatever_gh_would_pick() {
     swarm.ctl("land && swarmctl land").ok();
     assert!(forge.count() == 1 && forge.branch(1).starts_with("swarm/größe-"));
 }
+
+#[test]
+fn what_the_operator_adds_by_hand_waits_for_land_and_outlives_a_merge() {
+    let Some((swarm, forge)) = proposed() else { return };
+    swarm
+        .sh(
+            OP,
+            "git switch -q swarm/one && echo x > by-hand && git add -A && git commit -qm Hand && git switch -q main",
+        )
+        .ok();
+    let pushed = forge.tip(&forge.branch(1));
+    swarm.round_in(2);
+    assert_eq!(forge.tip(&forge.branch(1)), pushed);
+    swarm.waiting("to_land");
+    swarm.ctl("status").ok().prints("#1 waits for the commits that were added");
+
+    forge.merge(&swarm, 1, MergeMethod::Squash);
+    swarm.round_in(4);
+    forge.merge(&swarm, 2, MergeMethod::Squash);
+    swarm.round_in(6);
+    assert!(swarm.state("one") == "landed" && swarm.has(OP, "by-hand"));
+}
+
+#[test]
+fn another_tasks_try_does_not_have_a_red_trunk_tested_again() {
+    let Some((swarm, forge)) = swarm("") else { return };
+    forge.push(&swarm, "main", "bad", "x");
+    swarm.finish("one", "one", "x");
+    swarm.start("a", "mend");
+    swarm.sh("a", "git rm -q bad && git commit -qm Mend").ok();
+    swarm.pass_through("mend");
+    swarm.hook("pre-push", "false");
+    swarm.ctl("land").exits(1);
+    for minutes in [2, 4, 6] {
+        swarm.round_in(minutes);
+    }
+    assert_eq!((swarm.check_runs().len(), swarm.attention().len()), (3, 2));
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::forge::MergeMethod;
 use super::{assert_has, proposed, swarm};
-use crate::fixture::OP;
+use crate::fixture::{OP, eventually};
 
 const TASK: &str = "12-reject-an-empty-password";
 
@@ -161,4 +161,38 @@ fn status_and_task_show_link_to_it_and_say_what_it_waits_for() {
     }
     swarm.ctl("task new two --after one").ok().prints("waits for one (in a pull request)");
     assert!(swarm.attention().is_empty());
+}
+
+#[test]
+fn a_rework_that_takes_something_back_after_an_early_merge_is_not_lost() {
+    for method in [MergeMethod::Squash, MergeMethod::Merge, MergeMethod::Rebase] {
+        let Some((swarm, forge)) = proposed() else { return };
+        swarm.ctl("task reopen one --comment 'Not this file'").ok();
+        swarm.claims("a", "one");
+        forge.merge(&swarm, 1, method);
+        swarm.sh("a", "git rm -q one && git commit -qm Remove").ok();
+        swarm.pass_through("one");
+        swarm.ctl("land").ok().prints("Opened pull request #2");
+        forge.merge(&swarm, 2, MergeMethod::Squash);
+        swarm.ctl("land").ok();
+        assert!(swarm.state("one") == "landed" && !swarm.has(OP, "one"), "{method:?}");
+    }
+}
+
+#[test]
+fn a_merge_during_the_checks_of_an_update_does_not_swallow_the_update() {
+    let Some((swarm, forge)) = proposed() else { return };
+    swarm.ctl("task reopen one --comment More").ok();
+    swarm.rework("one", "more", "x");
+    swarm.during_the_check("touch ~/checking; until test -e ~/go; do sleep 0.05; done");
+    std::thread::scope(|scope| {
+        let landing = scope.spawn(|| swarm.ctl("land"));
+        eventually("the check runs", || swarm.home().join("checking").exists());
+        forge.merge(&swarm, 1, MergeMethod::Squash);
+        swarm.sh(OP, "touch ~/go").ok();
+        landing.join().unwrap().ok().prints("Opened pull request #2").lacks("Updated");
+    });
+    forge.merge(&swarm, 2, MergeMethod::Squash);
+    swarm.ctl("land").ok();
+    assert!(swarm.has(OP, "more"));
 }

@@ -162,6 +162,22 @@ fn a_failure_that_github_reports_of_the_commit_before_does_not_count() {
     let old = forge.pull(1, |pull| pull.head.clone());
     forge.check(1, "build", Some("failure"));
     forge.push(&swarm, &forge.branch(1), "mended", "x");
-    forge.pull(1, |pull| pull.overrides.insert("head".into(), json!({"sha": old})));
+    forge.pull(1, |pull| pull.overrides.insert("head".into(), json!({"sha": old, "ref": pull.branch})));
     swarm.ctl("land").ok().prints("GitHub to say");
+}
+
+#[test]
+fn a_run_that_a_later_one_has_replaced_does_not_count() {
+    let Some((swarm, forge)) = proposed() else { return };
+    let run = |name: &str, conclusion: &str, start: u8, end: u8| {
+        let [start, end] = [start, end].map(|minute| format!("2026-01-01T00:0{minute}:00Z"));
+        let run = json!({"name": name, "conclusion": conclusion, "started_at": start, "completed_at": end});
+        forge.state(|state| state.check_runs.entry(state.pulls[0].head.clone()).or_default().push(run));
+    };
+    run("title", "failure", 1, 2);
+    run("title", "success", 3, 4);
+    swarm.ctl("land").ok().prints("somebody to merge it");
+    run("test", "failure", 1, 3);
+    run("test", "success", 2, 4);
+    swarm.ctl("land").exits(1).prints("1 check failed (test)");
 }

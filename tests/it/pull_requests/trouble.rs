@@ -80,7 +80,7 @@ fn an_error_of_githubs_is_reported_in_its_words_and_tried_again() {
             Reply::error(403, "Resource not accessible"),
             "could not open a pull request in acme/app: Resource not",
         ),
-        ("GET pulls/1", Reply::error(404, "Not Found"), "could not read pull request #1"),
+        ("GET pulls/1", Reply::error(404, "Not Found"), "GitHub shows no pull request #1 from swarm/one-"),
         ("GET pulls/1", Reply::new(200, json!({"number": 1})), "the reply is not as GitHub's API describes it"),
     ] {
         let Some((swarm, forge)) = both_kinds() else { return };
@@ -181,7 +181,7 @@ fn a_deleted_branch_loses_no_commit() {
         let branch = forge.branch(1);
         forge.in_a_clone(&swarm, "main", &format!("git push -q origin :{branch}"));
         swarm.ctl("land").exits(1);
-        assert_has(swarm.matter("pull_request_closed"), "was deleted on the remote");
+        assert_has(swarm.matter("pull_request_closed"), "which the remote no longer has");
         assert_eq!(forge.tip(&branch), None);
 
         swarm.ctl("land one").ok().prints("Opened pull request #2");
@@ -215,4 +215,46 @@ fn the_users_settings_for_a_terminal_change_nothing() {
     let Some((swarm, _forge)) = proposed() else { return };
     let settings = "GH_FORCE_TTY=100 CLICOLOR_FORCE=1 GH_DEBUG=api GH_PAGER=false GH_HOST=elsewhere.test";
     swarm.sh(OP, &format!("{settings} swarmctl land")).ok().prints("waits for somebody to merge it");
+}
+
+#[test]
+fn one_pull_request_that_github_chokes_on_does_not_starve_the_others() {
+    let Some((swarm, forge)) = both_kinds() else { return };
+    swarm.ctl("land").ok();
+    forge.fail("GET pulls/1/reviews", Reply::error(502, "Server Error"));
+    forge.merge(&swarm, 2, MergeMethod::Squash);
+    swarm.round_in(2);
+    swarm.round_in(4);
+    assert_eq!(swarm.state("two"), "landed");
+    assert!(swarm.matter("landing_blocked").starts_with("one cannot land"));
+}
+
+#[test]
+fn a_number_is_not_trusted_in_another_repository() {
+    for is_taken in [true, false] {
+        let Some((swarm, forge)) = proposed() else { return };
+        forge.in_a_clone(&swarm, "main", &format!("git push -q origin :{}", forge.branch(1)));
+        let merged_as = forge.tip("main");
+        forge.state(|state| {
+            state.pulls[0].branch = "a-strangers".into();
+            state.pulls[0].merged_as = merged_as;
+            state.pulls.retain(|_| is_taken);
+        });
+        swarm.ctl("land").exits(1);
+        swarm.waiting("pull_request_closed");
+        swarm.ctl("land one").ok().prints("Opened pull request");
+        assert_eq!(swarm.state("one"), "landing");
+    }
+}
+
+#[test]
+fn a_cancel_closes_a_pull_request_whose_opening_was_not_recorded() {
+    let Some((swarm, forge)) = swarm("") else { return };
+    swarm.finish("one", "one", "x");
+    // GitHub acts, and its answer is lost.
+    swarm.sh(OP, r#"sed -i '2a case "$*" in *POST*) exec >/dev/null;; esac' ~/tools/gh"#).ok();
+    swarm.ctl("land").exits(1);
+    assert!(swarm.pull_request("one").is_null() && forge.count() == 1);
+    swarm.ctl("task cancel one").ok().prints("Pull request #1 is closed");
+    assert!(forge.pull(1, |pull| pull.is_closed));
 }

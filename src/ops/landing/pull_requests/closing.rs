@@ -1,13 +1,14 @@
 //! What the operator's decisions on a task mean for its pull request.
 
-use super::follow;
+use super::standing;
 use crate::error::{Result, tolerate};
+use crate::format::pull_request::branch_name;
+use crate::github::GitHub;
 use crate::model::pull_facts::PullState;
 use crate::model::pull_request::{PullRequest, Standing};
 use crate::model::task::Task;
-use crate::model::transition::{PullStep, Transition};
+use crate::ops::remote;
 use crate::ops::sink::Sink;
-use crate::ops::{remote, transact};
 use crate::text;
 use crate::views::project::Project;
 
@@ -17,9 +18,11 @@ pub(crate) fn notice_merge(project: &Project, task: &Task, say: Sink) {
     let Some(known) = task.pull_request().filter(|known| known.is_open() && project.lands_by_pull_request()) else {
         return;
     };
-    let look = || -> Result<()> {
-        let pull = remote::ask(project, |github| github.pull(known.number))?;
-        if let PullState::Merged(_) = pull.state { follow::record_end(project, task, &pull, None, say) } else { Ok(()) }
+    let look = || match standing::ask_about(project, known)? {
+        Some(pull) if matches!(pull.state, PullState::Merged(_)) => {
+            standing::record_end(project, task, &pull, None, say)
+        }
+        _ => Ok(()),
     };
     if let Err(error) = look() {
         say(&format!(
@@ -32,13 +35,23 @@ pub(crate) fn notice_merge(project: &Project, task: &Task, say: Sink) {
 
 /// Closes the pull request of a task that is being cancelled, if it has an open one. Returns a sentence on that.
 pub(crate) fn close(project: &Project, task: &Task) -> Result<Option<String>> {
-    let Some(PullRequest { number, url, branch, .. }) = task.pull_request().filter(|known| known.is_open()) else {
-        return Ok(None);
+    let branch = branch_name(task.key());
+    // By its branch, since a run that was killed may have opened one that is not on record.
+    let close_any = |github: &GitHub| {
+        let open = github.latest_pull_from(&branch)?.filter(|pull| pull.state == PullState::Open);
+        open.map(|pull| github.close_pull(pull.number)).transpose()
     };
-    let close = || tolerate(remote::ask(project, |github| github.close_pull(*number)), "close a pull request");
-    if !project.lands_by_pull_request() || close().is_none() {
-        return Ok(Some(format!("Pull request #{number} is still open. Close it: gh pr close {}", text::quote(url))));
+    let known = task.pull_request().filter(|known| known.is_open());
+    let may_have_one = project.lands_by_pull_request() && task.is_requested();
+    let answer = if may_have_one { tolerate(remote::ask(project, close_any), "close a pull request") } else { None };
+    let Some(closed) = answer else {
+        let advice = |known: &PullRequest| {
+            format!("Pull request #{} is still open. Close it: gh pr close {}", known.number, text::quote(&known.url))
+        };
+        return Ok(known.map(advice));
+    };
+    if known.is_some() && !task.is_cancelled() {
+        standing::stand(project, task, Standing::Closed)?;
     }
-    transact::change(project, |tx| tx.apply(task.key(), Transition::Propose(PullStep::Stand(Standing::Closed))))?;
-    Ok(Some(format!("Pull request #{number} is closed. Its branch {branch} stays on the remote.")))
+    Ok(closed.map(|pull| format!("Pull request #{} is closed. Its branch {branch} stays on the remote.", pull.number)))
 }

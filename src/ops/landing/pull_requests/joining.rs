@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::format::byline;
 use crate::model::ids::CommitId;
 use crate::model::landing::UnwantedCommits;
+use crate::model::pull_request::Merge;
 use crate::model::task::Task;
 use crate::ops::landing::bench::{Bench, Committed};
 use crate::text;
@@ -40,7 +41,18 @@ impl Joining<'_> {
                 stopped @ Joined::Stopped(_) => return Ok(stopped),
             },
         };
-        head.map_or(Ok(Joined::Tip(tip.clone())), |head| self.remote_commits(&tip, branch, head))
+        let joined = head.map_or(Ok(Joined::Tip(tip.clone())), |head| self.remote_commits(&tip, branch, head))?;
+        match (joined, self.task.partial_merge()) {
+            // After a squash or a rebase, git could not tell that the trunk has the task's earlier commits. It would miss
+            // that the task has since taken some of their changes back.
+            (Joined::Tip(tip), Some(Merge { commit, head, .. })) => self.merge(
+                &tip,
+                commit,
+                &self.bench.repo.continuing(head, commit)?,
+                "the commits of its merged pull request",
+            ),
+            (joined, _) => Ok(joined),
+        }
     }
 
     fn remote_commits(&self, tip: &CommitId, branch: &str, head: &CommitId) -> Result<Joined> {

@@ -9,4 +9,5 @@ pub(crate) mod follow;
 mod joining;
 pub(crate) mod propose;
 pub(crate) mod reverting;
+mod standing;
 pub(crate) mod tries;

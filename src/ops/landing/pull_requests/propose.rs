@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::slice;
 
 use super::joining::{Joined, Joining};
-use super::{description, follow, tries};
+use super::{closing, description, standing, tries};
 use crate::error::{Result, tolerate};
 use crate::format::byline;
 use crate::format::pull_request::branch_name;
@@ -12,7 +12,7 @@ use crate::model::branches::TaskBranch;
 use crate::model::ids::{CommitId, TaskRef, UnknownFields};
 use crate::model::landing::{Obstruction, SetAside, UnwantedCommits};
 use crate::model::pull_facts::{Pull, PullState};
-use crate::model::pull_request::{Awaited, Merge, PullRequest, Standing};
+use crate::model::pull_request::{Awaited, Merge, PullRequest, Share, Standing};
 use crate::model::task::Task;
 use crate::model::transition::{PullStep, Transition};
 use crate::ops::landing::bench::{Bench, Failure};
@@ -51,14 +51,18 @@ pub(crate) fn run(project: &Project, lock: &QueueLock, tasks: &[Task], terms: &T
     }
     let mut proposer = Proposer { project, lock, terms, say, trunk_result: None, set_aside: Vec::new() };
     tries::each(project, &wanted, say, |task| proposer.propose(task))?;
-    let Some((trunk, Some(failure))) = proposer.trunk_result else { return trouble::record(project, None) };
+    let Some((trunk, Some(failure))) = proposer.trunk_result else { return Ok(()) };
     let error = trouble::red_trunk(&trunk, &failure).into();
     Err(trouble::halt(project, Halt { cause: Obstruction::RedTrunk, error, set_aside: proposer.set_aside }))
 }
 
-/// Lets the daemon carry on if this run does not get that far.
+/// Lets the daemon carry on if this run does not get that far, whatever has held the task up before.
 fn request(project: &Project, task: &Task) -> Result<()> {
     transact::change(project, |tx| {
+        if let Some(trouble) = &mut tx.state.landing.trouble {
+            trouble.set_aside.retain(|aside| Some(&aside.tip) != task.tip());
+        }
+        tx.state.landing.trouble.take_if(|trouble| trouble.set_aside.is_empty());
         if tx.store().task(task.key())?.stage() == task.stage() {
             tx.apply(task.key(), Transition::Propose(PullStep::Request))?;
         }
@@ -67,9 +71,11 @@ fn request(project: &Project, task: &Task) -> Result<()> {
 }
 
 /// Which pull request a push is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Target {
     New,
-    Open(Pull),
+    /// The one in the task's record.
+    Open,
 }
 
 struct Proposer<'p> {
@@ -105,7 +111,7 @@ impl Proposer<'_> {
         {
             return Ok(());
         }
-        let branch = task.pull_request().map_or_else(|| branch_name(task.key()), |pull| pull.branch.clone());
+        let branch = branch_name(task.key());
         let head = remote::fetch(project, Some(&branch))?;
         let Some(target) = self.target(task, &branch, head.as_ref())? else { return Ok(()) };
 
@@ -117,7 +123,7 @@ impl Proposer<'_> {
         }
         let Some(task) = self.join(&bench, now, &branch, head.as_ref())? else { return Ok(()) };
         let Some(own) = &task.record().branch else { return Ok(()) };
-        if !self.fits_trunk(&task, own, &trunk, &target)? || !self.passes(&bench, &task, &own.tip, &trunk)? {
+        if !self.fits_trunk(&task, own, &trunk, target)? || !self.passes(&bench, &task, &own.tip, &trunk)? {
             return Ok(());
         }
         // Both the checks and the push may take long, and the operator may cancel or reopen it meanwhile.
@@ -130,7 +136,10 @@ impl Proposer<'_> {
             say(&format!("{} has changed meanwhile, and is left out.", task.name()));
             return Ok(());
         }
-        self.publish(&task, &own.tip, &branch, &trunk, target)
+        match target {
+            Target::New => self.open(&task, &own.tip, &branch, &trunk),
+            Target::Open => self.update(&task, &own.tip),
+        }
     }
 
     /// `None` if GitHub has news that ends the matter: the pull request has been merged, or closed.
@@ -139,30 +148,40 @@ impl Proposer<'_> {
         let mut task = task.clone();
         if !task.pull_request().is_some_and(PullRequest::is_open) {
             // A run that was killed may have opened one.
-            let known = task.pull_request().map(|known| known.number);
-            let latest = remote::ask(project, |github| github.latest_pull_from(branch))?;
-            if let Some(pull) = latest.filter(|pull| Some(pull.number) > known) {
+            let is_new = |pull: &Pull| task.pull_request().is_none_or(|known| known.number != pull.number);
+            if let Some(pull) = remote::ask(project, |github| github.latest_pull_from(branch))?.filter(is_new) {
                 task = self.record_opening(&task, &pull, branch)?;
             }
         }
         let Some(known) = task.pull_request().filter(|known| known.merge().is_none()) else {
             return Ok(Some(Target::New));
         };
-        let pull = remote::ask(project, |github| github.pull(known.number))?;
+        let pull = match standing::ask_about(project, known)? {
+            Some(pull) => pull,
+            None if known.is_halted() => return Ok(Some(Target::New)),
+            None => return standing::record_loss(project, &task, head, self.say).map(|()| None),
+        };
         Ok(match (&pull.state, head) {
-            (PullState::Open, _) if head.is_some() || known.is_halted() => Some(Target::Open(pull)),
+            (PullState::Open, _) if head.is_some() || known.is_halted() => Some(Target::Open),
             (PullState::Closed, Some(_)) if known.is_halted() => {
-                let reopened = remote::ask(project, |github| github.reopen_pull(pull.number))?;
-                Some(reopened.map_or(Target::New, Target::Open))
+                if remote::ask(project, |github| github.reopen_pull(pull.number))?.is_none() {
+                    return Ok(Some(Target::New));
+                }
+                standing::stand(project, &task, Standing::Open(Awaited::Verdict))?;
+                (self.say)(&format!("Reopened pull request #{} for {}: {}", pull.number, task.name(), pull.url));
+                Some(Target::Open)
             }
             (PullState::Closed, None) if known.is_halted() => Some(Target::New),
             _ => {
-                follow::record_end(project, &task, &pull, head, self.say)?;
-                let now = project.store.task(task.key())?;
-                (now.awaits_push() && now.pull_request().is_some_and(|pull| pull.merge().is_some()))
-                    .then_some(Target::New)
+                standing::record_end(project, &task, &pull, head, self.say)?;
+                self.has_more_after_merge(&task)?.then_some(Target::New)
             }
         })
+    }
+
+    fn has_more_after_merge(&self, task: &Task) -> Result<bool> {
+        let now = self.project.store.task(task.key())?;
+        Ok(now.awaits_push() && now.partial_merge().is_some())
     }
 
     /// The task with all that others have added to it. `None` if that has turned it away.
@@ -198,14 +217,14 @@ impl Proposer<'_> {
     }
 
     /// Whether it changes the trunk without a conflict, and brings only its own commits. If not, it is dealt with here.
-    fn fits_trunk(&self, task: &Task, own: &TaskBranch, trunk: &Trunk, target: &Target) -> Result<bool> {
+    fn fits_trunk(&self, task: &Task, own: &TaskBranch, trunk: &Trunk, target: Target) -> Result<bool> {
         let repo = self.project.repo();
         let merged = repo.merge_trees(&repo.continuing(&own.base, &trunk.commit)?, &own.tip)?;
         if let Some(paths) = merged.conflict() {
             self.send_back(task, format!("it conflicts with {trunk} in {paths}"))?;
             return Ok(false);
         }
-        if matches!(target, Target::New) && merged.tree == repo.commit(&trunk.commit)?.tree {
+        if target == Target::New && merged.tree == repo.commit(&trunk.commit)?.tree {
             self.land_unchanged(task, trunk)?;
             return Ok(false);
         }
@@ -234,8 +253,8 @@ impl Proposer<'_> {
             return Ok(());
         }
         let mut task = task.clone();
-        if let Some(merge) = task.pull_request().and_then(PullRequest::merge) {
-            let whole = Standing::Merged(Merge { is_whole: true, ..merge.clone() });
+        if let Some(merge) = task.partial_merge() {
+            let whole = Standing::Merged(Merge { holds: Share::All, ..merge.clone() });
             task = self.apply(task.key(), PullStep::Stand(whole))?;
         }
         let presence = project.presence(slice::from_ref(&task))?.remove(0);
@@ -277,21 +296,40 @@ impl Proposer<'_> {
         Ok(false)
     }
 
-    /// Opens the pull request of a task that is pushed, or brings its description up to date.
-    fn publish(&self, task: &Task, tip: &CommitId, branch: &str, trunk: &Trunk, target: Target) -> Result<()> {
+    fn open(&self, task: &Task, tip: &CommitId, branch: &str, trunk: &Trunk) -> Result<()> {
         let project = self.project;
-        let wanted = description::of(project, task)?;
-        let (Target::Open(pull), Some(known)) = (target, task.pull_request()) else {
-            let pull = remote::ask(project, |github| github.open_pull(branch, &trunk.name, &wanted))?;
-
-            return self.record_opening(task, &Pull { head: tip.clone(), ..pull }, branch).map(drop);
-        };
-        // A run that was killed has opened it with this very tip.
-        if task.is_proposed() {
+        let description = description::of(project, task)?;
+        let pull = remote::ask(project, |github| github.open_pull(branch, &trunk.name, &description))?;
+        let recorded = self.record_opening(task, &Pull { head: tip.clone(), ..pull }, branch);
+        let now = project.store.task(task.key())?;
+        if now.is_cancelled() {
+            if let Some(sentence) = closing::close(project, &now)? {
+                (self.say)(&sentence);
+            }
             return Ok(());
         }
+        recorded.map(drop)
+    }
+
+    /// Records a push to the open pull request, and brings its description up to date unless somebody has edited that.
+    fn update(&mut self, task: &Task, tip: &CommitId) -> Result<()> {
+        let project = self.project;
+        let Some(known) = task.pull_request().filter(|_| !task.is_proposed()) else { return Ok(()) };
+        // It may have been merged or closed during the checks, and then the push has not reached it.
+        let Some(pull) = standing::ask_about(project, known)? else {
+            return standing::record_loss(project, task, Some(tip), self.say);
+        };
+        if pull.state != PullState::Open {
+            standing::record_end(project, task, &pull, Some(tip), self.say)?;
+            return if self.has_more_after_merge(task)? {
+                self.propose(&project.store.task(task.key())?)
+            } else {
+                Ok(())
+            };
+        }
+        let wanted = description::of(project, task)?;
         let is_ours = [&known.description, &wanted.digest()].contains(&&pull.description);
-        let mut description = if is_ours { pull.description.clone() } else { known.description.clone() };
+        let mut description = if is_ours { pull.description } else { known.description.clone() };
         if is_ours && description != wanted.digest() {
             let edited = remote::ask(project, |github| github.describe_pull(pull.number, &wanted));
             description = tolerate(edited, "edit a pull request").map_or(description, |pull| pull.description);

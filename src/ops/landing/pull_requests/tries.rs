@@ -13,6 +13,7 @@ use crate::ops::remote::has_passed;
 use crate::ops::sink::Sink;
 use crate::ops::transact;
 use crate::views::project::Project;
+use crate::views::task_refs::HandEdit;
 use crate::{text, time};
 
 /// The least time between two looks at one pull request, and between two fetches of the trunk.
@@ -46,15 +47,23 @@ pub(crate) fn due_for_a_look(project: &Project) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
-/// The tasks that the daemon should push now. Without `auto`, only the operator begins a pull request.
+/// The tasks that the daemon should push now. Without `auto`, only the operator begins a pull request, or
+/// publishes what they have added to one by hand.
 pub(crate) fn due_for_a_push(project: &Project) -> Result<Vec<Task>> {
     let queue = project.store.read_state()?.landing;
-    let mut tasks = waiting::worth_trying(project)?;
-    tasks.retain(|task| {
-        let is_time = task.record().landing.setback.is_none() || has_rested(&queue, task, MINUTE, project.now());
-        (project.settings.land.auto || task.is_requested()) && task.awaits_push() && is_time
-    });
-    Ok(tasks)
+    let auto = project.settings.land.auto;
+    let mut due = Vec::new();
+    for task in waiting::worth_trying(project)? {
+        let has_news = if task.is_proposed() {
+            auto && HandEdit::of(&project.repo(), &task)?.added().is_some()
+        } else {
+            (auto || task.is_requested()) && task.awaits_push()
+        };
+        if has_news && (task.record().landing.setback.is_none() || has_rested(&queue, &task, MINUTE, project.now())) {
+            due.push(task);
+        }
+    }
+    Ok(due)
 }
 
 /// The longer a setback lasts, the longer the pause.
@@ -71,6 +80,10 @@ pub(super) fn each(
     say: Sink,
     mut step: impl FnMut(&Task) -> Result<()>,
 ) -> Result<()> {
+    // What has failed last goes last, so that one task that GitHub chokes on does not keep the others from their turn.
+    let asked = project.store.read_state()?.landing.asked;
+    let mut tasks = tasks.to_vec();
+    tasks.sort_by_key(|task| task.record().landing.setback.as_ref().and(asked.get(&task.key().id)).copied());
     for (index, task) in tasks.iter().enumerate() {
         let one = std::slice::from_ref(task);
         // Before as well as after, so that a daemon that is killed again and again asks no more often.
@@ -83,6 +96,7 @@ pub(super) fn each(
         note(project, held_up, Outcome::SetBack(&error))?;
         say(&format!("{}: {}", text::join(held_up.iter().map(Task::name), ", "), error));
         if is_outage(&error) {
+            note(project, one, Outcome::Pending)?;
             break;
         }
     }
