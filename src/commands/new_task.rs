@@ -55,15 +55,22 @@ pub(crate) struct FromIssue {
 
 /// Only the operator may ask for this, since anybody can write an issue.
 pub(crate) fn read_issue(project: &Project, number: u64, sink: Sink) -> Result<FromIssue> {
-    let found = remote::ask(project, |github| github.issue(number))
-        .map_err(|error| error.hint("No task was made. Run the command again once that is settled."))?;
+    let found = remote::ask(project, |github| github.issue(number))?;
+    let is_for_it = |task: &Task| task.record().issue.as_ref().is_some_and(|issue| issue.url == found.url);
+    if let Some(other) = project.store.cards()?.into_iter().find(is_for_it) {
+        sink(&format!(
+            "NOTICE: issue #{number} has the task {} already, which is {}.",
+            other.name(),
+            other.whereabouts()
+        ));
+    }
     if found.is_closed {
         sink(&format!("NOTICE: issue #{number} is closed."));
     }
     if !found.author.is_trusted {
         sink(&format!(
-            "NOTICE: {} wrote issue #{number}, and is no owner, member or collaborator. Its text reaches the team \
-             because you have asked for it. `swarmctl task show` has all of it, even what GitHub's page hides.",
+            "NOTICE: {} wrote issue #{number}, and is no owner, member or collaborator. The team gets its text when \
+             the task starts. `swarmctl task show` has all of it, even what GitHub's page hides.",
             found.author.login
         ));
     }

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use crate::error::{Result, tolerate};
-use crate::ops::landing::pull_requests::follow;
 use crate::ops::landing::pull_requests::tries::{self, MINUTE};
+use crate::ops::landing::pull_requests::{closing, follow};
 use crate::ops::remote;
 use crate::views::project::Project;
 
@@ -23,6 +23,8 @@ impl Follower {
             self.fetched_at = Some(Instant::now());
             tolerate(remote::fetch(project, None), "fetch the trunk, which `status` reports");
         }
-        follow::run(project, &tries::due_for_a_look(project)?, &|line| project.log_daemon(line))
+        let say = |line: &str| project.log_daemon(line);
+        closing::close_leftovers(project, MINUTE, &say)?;
+        follow::run(project, &tries::due_for_a_look(project)?, &say)
     }
 }

@@ -59,7 +59,7 @@ impl Repo {
             Ok(listed) => listed,
             Err(said) => {
                 self.remote_addresses(remote)?;
-                return Err(Error::unreachable(format!("git cannot reach {remote}: {}", text::excerpt(&said, 400)))
+                return Err(Error::unreachable(format!("git cannot reach {remote}:\n  {}", text::excerpt(&said, 400)))
                     .hint(format!("Check the network, and that `git ls-remote {remote}` works without a prompt.")));
             }
         };

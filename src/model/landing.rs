@@ -31,7 +31,7 @@ pub(crate) struct LandingRecord {
     pub(crate) is_empty: bool,
     /// Its revert is in the journal.
     pub(crate) is_reverted: bool,
-    /// `land` was asked to push it, so the daemon tries again if that fails. This and the next two are for pull requests.
+    /// `land` was asked to push it, so the daemon tries again if that fails. This and the rest are for pull requests.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) is_requested: bool,
     /// The tip that has passed the checks, which a push that is tried again need not repeat.
@@ -39,6 +39,12 @@ pub(crate) struct LandingRecord {
     pub(crate) tested: Option<CommitId>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) setback: Option<Setback>,
+    /// It is stopped for commits that only `land --force` pushes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) needs_force: bool,
+    /// The address of the pull request that would undo it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) revert: Option<String>,
     #[serde(flatten)]
     unknown: UnknownFields,
 }
@@ -51,6 +57,14 @@ pub(crate) struct Setback {
     /// It would befall any task, as with no network.
     pub(crate) is_outage: bool,
     pub(crate) since: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Unclosed {
+    pub(crate) task: TaskRef,
+    pub(crate) url: String,
+    pub(crate) cause: String,
+    pub(crate) tried_at: Timestamp,
 }
 
 /// GitHub has told us to stop asking.
@@ -77,6 +91,9 @@ pub(crate) struct QueueState {
     /// Why the remote's trunk could not be fetched at the last try.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) fetch_failure: Option<String>,
+    /// The cancelled tasks whose pull requests have yet to be closed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) unclosed: Vec<Unclosed>,
     #[serde(flatten)]
     unknown: UnknownFields,
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{CommitId, UnknownFields};
@@ -25,6 +26,8 @@ pub(crate) struct PullRequest {
     /// The task's tip at the last push.
     pub(crate) pushed: CommitId,
     pub(crate) standing: Standing,
+    /// When that last changed.
+    pub(crate) since: Timestamp,
     /// A key for each review, comment, failed check and conflict that has been passed on as rework.
     pub(crate) heard: BTreeSet<String>,
     /// A digest of the title and body that we gave it, by which we tell whether somebody has edited them.
@@ -115,7 +118,7 @@ impl fmt::Display for Awaited {
             Self::Update => f.write_str("somebody to update its branch, as the trunk's rules require"),
             Self::Merge => f.write_str("somebody to merge it"),
             Self::Outsiders(logins) => write!(f, "you to read the request for changes by {}", list(logins)),
-            Self::Rerun(names) => write!(f, "you to see to checks that have not passed: {}", list(names)),
+            Self::Rerun(names) => write!(f, "you to see to checks that failed or did not finish: {}", list(names)),
             Self::Resolution => f.write_str("you to see to a conflict that its rework has left"),
         }
     }

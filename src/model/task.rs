@@ -376,6 +376,7 @@ impl Task {
     fn stop(&mut self, reason: String) -> Event {
         let event = Event::new(EventKind::LandingStopped, OPERATOR).detail(&reason);
         self.record.landing.stopped = Some(reason);
+        self.record.landing.needs_force = false;
         event
     }
 

@@ -157,6 +157,10 @@ pub(crate) enum PullStep<'a> {
     Hear(Vec<String>),
     /// A reviewer wants changes. Unlike a failure, that may happen any number of times.
     Revise { fixer: &'a RoleName, reason: String },
+    /// It would bring commits along that only the operator may have pushed, as this says.
+    Refuse(String),
+    /// The pull request at this address would undo it.
+    OfferRevert(String),
     /// The last try has met this, or has gone through.
     Try(Option<Setback>),
 }

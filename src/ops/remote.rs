@@ -47,9 +47,12 @@ fn fetch_trunk_and_find(project: &Project, branch: Option<&str>) -> Result<Optio
     let known = repo.reference(&name)?;
     let heads = repo.remote_branches(remote, &Vec::from_iter([trunk].into_iter().chain(branch)))?;
     let head = heads.get(trunk).ok_or_else(|| {
-        Error::unreachable(format!("the remote '{remote}' has no branch '{trunk}'")).hint(format!(
-            "Push it with `git push {remote} {trunk}`, or name the trunk in .swarmforge/config.toml: under [land], trunk = \"BRANCH\"."
-        ))
+        let setting = "in .swarmforge/config.toml: under [land], trunk =";
+        let hint = match trunk.strip_prefix(&format!("{remote}/")) {
+            Some(meant) => format!("Name it without the remote {setting} \"{meant}\"."),
+            None => format!("Push it with `git push {remote} {trunk}`, or name the trunk {setting} \"BRANCH\"."),
+        };
+        Error::unreachable(format!("the remote '{remote}' has no branch '{trunk}'")).hint(hint)
     })?;
     if known.as_ref() != Some(head) {
         repo.fetch_from(remote, head)?;

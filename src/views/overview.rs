@@ -92,7 +92,7 @@ impl Overview {
         if project.team.has_task_branches() {
             let found = project.trunk();
             attention.extend(queue_attention::items(project, snapshot, &found, &tasks));
-            attention.extend(pull_attention::items(project, &tasks));
+            attention.extend(pull_attention::items(project, &snapshot.state.landing, &tasks));
             if let Ok(found) = found {
                 trunk = Some(found.view(&project.repo(), &snapshot.state.landing)?);
             }

@@ -4,12 +4,12 @@ use super::item::{Item, ItemKind};
 use super::project::Project;
 use super::pull_request::PullView;
 use super::tasks::{TaskState, TaskView};
-use crate::model::landing::Setback;
+use crate::model::landing::{QueueState, Setback, Unclosed};
 use crate::model::pull_request::{Awaited, Standing};
 use crate::model::remedy::Remedy;
 use crate::text;
 
-pub(super) fn items(project: &Project, tasks: &[TaskView]) -> Vec<Item> {
+pub(super) fn items(project: &Project, queue: &QueueState, tasks: &[TaskView]) -> Vec<Item> {
     if !project.lands_by_pull_request() {
         return Vec::new();
     }
@@ -41,6 +41,13 @@ pub(super) fn items(project: &Project, tasks: &[TaskView]) -> Vec<Item> {
         let item = Item::new(ItemKind::LandingBlocked, "remote", summary(names, first));
         items.push(item.since(in_outage.iter().map(|(_, setback)| setback.since).min()).remedy(Remedy::LandAll));
     }
+    for Unclosed { task, url, cause, .. } in &queue.unclosed {
+        if tasks.iter().all(|card| card.id != task.id) {
+            let matter = format!("{} was cancelled, and its pull request is still open. {retry}: {cause}", task.name);
+            let close = Remedy::Shell(format!("gh pr close {}", text::quote(url)));
+            items.push(Item::new(ItemKind::PullRequestStuck, &task.id, matter).remedy(close));
+        }
+    }
     items
 }
 
@@ -48,7 +55,9 @@ fn of_pull_request(task: &TaskView, pull: &PullView) -> Option<Item> {
     let TaskView { name, id, .. } = task;
     let PullView { number, url, branch, .. } = pull;
     let item = |kind, matter: String| {
-        Item::new(kind, id, format!("pull request #{number} of {name} {matter} {url}")).about(name).since(task.updated)
+        Item::new(kind, id, format!("pull request #{number} of {name} {matter} {url}"))
+            .about(name)
+            .since(Some(pull.since))
     };
     let ended =
         |matter| item(ItemKind::PullRequestClosed, matter).or_for_task(Remedy::Land).or_for_task(Remedy::Cancel);

@@ -1,5 +1,6 @@
 //! A task's pull request, as it stood when GitHub was last asked.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::model::pull_request::{Awaited, Standing};
@@ -25,6 +26,8 @@ pub(crate) struct PullView {
     pub(crate) waits_for: Option<String>,
     #[serde(skip)]
     pub(crate) standing: Standing,
+    #[serde(skip)]
+    pub(crate) since: Timestamp,
 }
 
 impl PullView {
@@ -47,6 +50,7 @@ impl PullView {
             state,
             waits_for,
             standing: pull.standing.clone(),
+            since: pull.since,
         })
     }
 
@@ -57,7 +61,12 @@ impl PullView {
 
     /// What follows its number in a sentence.
     pub(crate) fn condition(&self) -> String {
-        self.waits_for.as_ref().map_or_else(|| format!("is {}", self.state), |awaited| format!("waits for {awaited}"))
+        match (&self.waits_for, &self.standing) {
+            (Some(awaited), _) => format!("waits for {awaited}"),
+            (None, Standing::BranchDeleted) => "has lost its branch".to_owned(),
+            (None, _) if self.state == PullStatus::Open => "was open when GitHub was last asked".to_owned(),
+            (None, _) => format!("is {}", self.state),
+        }
     }
 
     pub(crate) fn sentence(&self) -> String {

@@ -84,14 +84,24 @@ fn of_task(task: &TaskView, trunk: &Trunk) -> Option<Item> {
     let name = &task.name;
     let (kind, summary) = match &task.landing.stopped {
         Some(reason) if task.can_land() => {
-            (ItemKind::LandingFailed, format!("{name} cannot land: {}", text::excerpt(reason, 1000)))
+            let or_there =
+                if task.rests_with_github { " It goes on once that is mended on GitHub, or passes there." } else { "" };
+            (ItemKind::LandingFailed, format!("{name} cannot land: {}{or_there}", text::excerpt(reason, 1000)))
         }
-        _ if task.has_left() => {
-            (ItemKind::LeftTrunk, format!("{name} has landed before, and {trunk} no longer has it"))
-        }
+        _ if task.has_left() => (
+            ItemKind::LeftTrunk,
+            format!(
+                "{name} has landed before, and {trunk} {} it",
+                if trunk.remote.is_some() { "lacks" } else { "no longer has" }
+            ),
+        ),
         _ => return None,
     };
     let item = Item::new(kind, &task.id, summary).about(name).since(task.updated);
+    if kind == ItemKind::LandingFailed && task.landing.needs_force {
+        let force = Remedy::Shell(format!("{} --force", Remedy::Land(name.clone())));
+        return Some(item.remedy(force).or_for_task(Remedy::Cancel));
+    }
     // What has failed three times as it is would fail again.
     let remedies = if task.landing.failures >= MAX_FAILURES {
         [Remedy::Reopen, Remedy::Land]

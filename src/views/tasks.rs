@@ -306,13 +306,11 @@ pub(crate) fn find_even_if_cancelled(project: &Project, typed: &str) -> Result<T
 }
 
 /// A sentence on the tasks that have landed before and are not on the branch now, if there are any.
-pub(crate) fn name_those_that_left<'v>(views: impl IntoIterator<Item = &'v TaskView>) -> Option<String> {
+pub(crate) fn name_those_that_left<'v>(views: impl IntoIterator<Item = &'v TaskView>, branch: &str) -> Option<String> {
     let names = text::join(views.into_iter().filter(|view| view.has_left()).map(|view| &view.name), ", ");
     (!names.is_empty()).then(|| {
         let names = text::excerpt(&names, 200);
-        format!(
-            "Landed before, but git does not find it on this branch: {names}. `swarmctl land NAME` lands one again."
-        )
+        format!("Landed before, but git does not find it on {branch}: {names}. `swarmctl land NAME` lands one again.")
     })
 }
 

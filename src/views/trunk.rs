@@ -106,7 +106,7 @@ impl TrunkView {
         let name = &trunk.name;
         let mut remarks = Vec::new();
         if *behind > 0 {
-            let start = if trunk.remote.is_some() { "that" } else { "it as it is" };
+            let start = if trunk.remote.is_some() { upstream } else { "it as it is" };
             let behind = text::count(*behind, "commit");
             remarks.push(format!("{name} is {behind} behind {upstream}, and new tasks start from {start}."));
         }
@@ -114,8 +114,10 @@ impl TrunkView {
             let ahead = text::count(*ahead, "commit");
             remarks.push(format!("{name} has {ahead} that {upstream} lacks, and that no task starts from."));
         }
-        if let Some(failure) = fetch_failure {
-            remarks.push(format!("Tasks start from {upstream} as it was last fetched: {failure}"));
+        if fetch_failure.is_some() {
+            remarks.push(format!(
+                "{upstream} could not be fetched, so it may be out of date. `swarmctl doctor` says why."
+            ));
         }
         remarks
     }

@@ -206,7 +206,7 @@ fn print_tasks(overview: &Overview) {
         if !landing.is_empty() {
             out::wrapped(out::GOOD, 0, 2, &format!("Being tested for landing: {landing}"));
         }
-    } else if let Some(sentence) = tasks::name_those_that_left(&overview.tasks) {
+    } else if let Some(sentence) = tasks::name_those_that_left(&overview.tasks, "this branch") {
         out::wrapped(out::DIM, 0, 2, &sentence);
     }
     if !landable.is_empty() && overview.trunk.is_none() {

@@ -1,11 +1,14 @@
 //! The parts of landing that are different with `method = "pr"`.
 
+use std::time::Duration;
+
 use super::order::Order;
 use crate::error::Result;
 use crate::format::pull_request::branch_name;
+use crate::model::remedy::Remedy;
 use crate::model::task::Task;
 use crate::ops::landing::pull_requests::propose::{self, Terms};
-use crate::ops::landing::pull_requests::{follow, tries};
+use crate::ops::landing::pull_requests::{closing, follow, joining, tries};
 use crate::ops::landing::trunk;
 use crate::ops::remote;
 use crate::ops::sink::Sink;
@@ -21,14 +24,28 @@ pub(super) fn catch_up(project: &Project, named: &[Task], say: Sink) -> Result<(
         if project.trunk_commit()?.is_none() {
             return Err(error);
         }
-        say(&format!("NOTICE: {} stays as it was last fetched: {}", project.trunk()?, error.message()));
+        say(&format!("NOTICE: {} could not be fetched. `swarmctl doctor` says why.", project.trunk()?));
     }
+    closing::close_leftovers(project, Duration::ZERO, say)?;
     let mut tasks = tries::with_live_pull_request(project)?;
     tasks.retain(|task| named.is_empty() || named.iter().any(|other| other.key() == task.key()));
     // A push begins with a look of its own.
     tasks.retain(|task| !task.awaits_push() && (named.is_empty() || !task.has_halted_pull_request()));
     follow::run(project, &tasks, say)?;
-    trunk::follow_remote(project, say)
+    let keys: Vec<_> = tasks.iter().map(|task| task.key().clone()).collect();
+    let mut has_merge = false;
+    for (before, task) in tasks.iter().zip(project.store.tasks(&keys)?) {
+        has_merge |= task.pull_request().is_some_and(|pull| pull.merge().is_some());
+        if before.has_halted_pull_request() && task.has_halted_pull_request() {
+            say(&format!(
+                "{} is left out, since its pull request was closed. To go on: {}",
+                task.name(),
+                Remedy::Land(task.name().clone())
+            ));
+        }
+    }
+    // A merge has seen to that.
+    if has_merge { Ok(()) } else { trunk::follow_remote(project, say) }
 }
 
 /// Whether there is something to push. A closed pull request comes here only if the operator has named its task.
@@ -54,7 +71,7 @@ pub(super) fn push(
         }
         if has_news(project, &task)? {
             to_push.push(task);
-        } else if let Some(pull) = PullView::of(&task).filter(|_| task.record().landing.setback.is_none()) {
+        } else if let Some(pull) = PullView::of(&task).filter(|_| is_in_review(&task)) {
             say(&format!("{}: {}. {}", task.name(), pull.sentence(), pull.url));
         }
     }
@@ -69,14 +86,23 @@ pub(super) fn is_in_review(task: &Task) -> bool {
 }
 
 /// A dry run's line for a task that does not conflict.
-pub(super) fn would_do(project: &Project, task: &Task) -> Result<String> {
+pub(super) fn would_do(project: &Project, order: &Order, task: &Task) -> Result<Forecast> {
     let name = task.name();
+    if let Some(reason) = joining::foreign_commits(project, task, order.unwanted)? {
+        return Ok(Forecast { line: format!("{name} would wait for you: {reason}"), goes_ahead: false });
+    }
     let remote = project.settings.land.remote();
-    Ok(match task.pull_request().filter(|pull| pull.merge().is_none()) {
+    let line = match task.pull_request().filter(|pull| pull.merge().is_none()) {
         Some(pull) if !has_news(project, task)? => {
             format!("Would ask how pull request #{} of {name} stands.", pull.number)
         }
         Some(pull) => format!("Would push {name} to {remote}/{}, for pull request #{}.", pull.branch, pull.number),
         None => format!("Would push {name} to {remote}/{}, and open a pull request.", branch_name(task.key())),
-    })
+    };
+    Ok(Forecast { line, goes_ahead: true })
+}
+
+pub(super) struct Forecast {
+    pub(super) line: String,
+    pub(super) goes_ahead: bool,
 }

@@ -38,7 +38,11 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink, 
     let landing = Landing { project, merger, all: project.store.all_tasks()?, say };
     revision::require_reviewed(project, order.reviewed, &landing.all)?;
     let finished = landing.finished()?;
-    let left = if named.is_empty() { tasks::name_those_that_left(finished.iter().map(|(_, view)| view)) } else { None };
+    let left = if named.is_empty() {
+        tasks::name_those_that_left(finished.iter().map(|(_, view)| view), "this branch")
+    } else {
+        None
+    };
     let due = landing.due(finished, named)?;
     match left {
         Some(sentence) if due.is_empty() => say(&format!("Nothing to land. {sentence}")),

@@ -24,7 +24,7 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) 
         asked.retain(|task| !task.has_halted_pull_request());
     }
     if order.is_dry_run {
-        return try_out(project, asked, say);
+        return try_out(project, order, asked, say);
     }
     if is_by_pull_request {
         pull_requests::catch_up(project, named, say)?;
@@ -57,7 +57,9 @@ pub(super) fn land(project: &Project, order: &Order, named: &[Task], say: Sink) 
         if asked.is_empty() {
             say("Nothing to land: no finished task is waiting.");
         }
-        if let Some(sentence) = tasks::name_those_that_left(&views) {
+        if let Some(sentence) =
+            tasks::name_those_that_left(&views, if is_by_pull_request { "the remote's trunk" } else { "this branch" })
+        {
             say(&sentence);
         }
     }
@@ -101,7 +103,7 @@ fn wanted(project: &Project, named: &[Task], say: Sink) -> Result<Vec<Task>> {
 }
 
 /// Fails where a real run would, as far as that does not depend on hooks and checks.
-fn try_out(project: &Project, mut tasks: Vec<Task>, say: Sink) -> Result<()> {
+fn try_out(project: &Project, order: &Order, mut tasks: Vec<Task>, say: Sink) -> Result<()> {
     let trunk = project.trunk()?;
     let repo = project.repo();
     waiting::sort(&mut tasks);
@@ -142,7 +144,11 @@ fn try_out(project: &Project, mut tasks: Vec<Task>, say: Sink) -> Result<()> {
             say(&format!("Would send {name} back to {}: it conflicts in {conflict}", project.fixer(task).name));
             kept_out.push(task.key().clone());
         } else if project.lands_by_pull_request() {
-            say(&pull_requests::would_do(project, task)?);
+            let forecast = pull_requests::would_do(project, order, task)?;
+            say(&forecast.line);
+            if !forecast.goes_ahead {
+                kept_out.push(task.key().clone());
+            }
         } else {
             say(&would_land(task, &effect));
         }

@@ -55,7 +55,7 @@ impl Task {
     }
 
     pub(super) fn objection_to_proposal(&self, step: &PullStep) -> Option<IllegalStep> {
-        let needs_finish = matches!(step, PullStep::Request | PullStep::Revise { .. });
+        let needs_finish = matches!(step, PullStep::Request | PullStep::Revise { .. } | PullStep::Refuse(_));
         (needs_finish && !self.is_finished()).then_some(IllegalStep::NotFinished)
     }
 
@@ -69,10 +69,11 @@ impl Task {
                 pull.pushed = tip;
                 pull.description = description;
                 pull.standing = Standing::Open(Awaited::Verdict);
+                pull.since = now;
                 self.record.landing.stopped = None;
                 return Some(event(EventKind::PullRequestUpdated, pull).commit(&pull.pushed));
             }
-            PullStep::Stand(standing) => return self.stand(standing),
+            PullStep::Stand(standing) => return self.stand(standing, now),
             PullStep::Hear(keys) => self.record.pull_request.as_mut()?.heard.extend(keys),
             PullStep::Revise { fixer, reason } => {
                 let event = Event::new(EventKind::ChangesRequested, fixer).comment(&reason);
@@ -81,6 +82,15 @@ impl Task {
                 self.record.comeback.failure = Some(reason);
                 self.unfinish(fixer, 1, now);
                 return Some(event);
+            }
+            PullStep::Refuse(reason) => {
+                let event = self.stop(reason);
+                self.record.landing.needs_force = true;
+                return Some(event);
+            }
+            PullStep::OfferRevert(url) => {
+                let event = Event::new(EventKind::PullRequestOpened, OPERATOR).detail(format!("for its revert: {url}"));
+                return (self.record.landing.revert.replace(url.clone()) != Some(url)).then_some(event);
             }
             PullStep::Try(setback) => return self.note_try(setback),
         }
@@ -94,13 +104,14 @@ impl Task {
         }
         self.record.landed_at = None;
         self.record.landing.is_reverted = false;
+        self.record.landing.revert = None;
         self.record.landing.stopped = None;
         let event = event(EventKind::PullRequestOpened, &pull).commit(&pull.pushed);
         self.record.pull_request = Some(pull);
         event
     }
 
-    fn stand(&mut self, standing: Standing) -> Option<Event> {
+    fn stand(&mut self, standing: Standing, now: Timestamp) -> Option<Event> {
         let landing = &mut self.record.landing;
         // Somebody has mended it on GitHub, or a check has passed when it was run again.
         if matches!(&standing, Standing::Open(awaited) if awaited.is_sound()) && landing.failures >= MAX_FAILURES {
@@ -113,7 +124,10 @@ impl Task {
             Standing::Open(_) if pull.is_halted() => Some(EventKind::PullRequestUpdated),
             _ => None,
         };
-        pull.standing = standing;
+        if pull.standing != standing {
+            pull.standing = standing;
+            pull.since = now;
+        }
         Some(event(kind?, pull))
     }
 

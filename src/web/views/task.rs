@@ -45,6 +45,7 @@ fn header(view: &View, cards: &Cards, report: &TaskReport) -> Markup {
                 @if let Some(route) = &card.route { span title=(text::join(&report.roles, " → ")) { "route " (route) } }
                 span { "priority " (card.priority) }
                 @if let Some(branch) = &card.branch { span { code { (branch) } } }
+                @if let Some(url) = card.landing.revert.as_ref().filter(|_| card.landed) { (parts::outside_link(url, "its revert is proposed")) }
                 @if let Some(issue) = &card.issue { (parts::outside_link(&issue.url, &format!("issue #{}", issue.number))) }
                 @if card.created.is_some() { span { "created " (view.age(card.created)) " ago" } }
             }

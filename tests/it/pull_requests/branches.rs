@@ -81,7 +81,8 @@ fn what_somebody_has_rewritten_away_is_pushed_again_only_by_leave() {
     swarm.ctl("task reopen one --comment More").ok();
     swarm.rework("one", "more", "x");
     swarm.ctl("land").exits(1);
-    assert_has(swarm.matter("landing_failed"), "`swarmctl land one --force`");
+    assert_has(swarm.matter("landing_failed"), "somebody has rewritten");
+    assert_eq!(swarm.attention()[0]["commands"][0], "swarmctl land one --force");
     assert_eq!(forge.tip(&branch).unwrap(), theirs);
 
     swarm.ctl("land one --force").ok();
@@ -97,6 +98,7 @@ fn commits_that_the_remotes_trunk_has_dropped_are_not_pushed_with_a_task() {
     swarm.finish("one", "one", "x");
     forge.in_a_clone(&swarm, "main", "git push -qf origin HEAD^:main");
     swarm.ctl("land").exits(1).prints("it is built on 1 commit that origin/main lacks");
+    swarm.ctl("land --dry-run").exits(1).prints("one would wait for you");
     assert_eq!(swarm.git(OP, "ls-remote --heads origin").lines().count(), 1);
     swarm.ctl("land one --force").ok().prints("Opened");
 }

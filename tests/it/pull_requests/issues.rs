@@ -33,7 +33,7 @@ fn only_the_operator_brings_in_an_issue_and_is_told_whose_it_is() {
     swarm.ctl("task new --issue 7").ok().warns("eve wrote issue #7, and is no owner, member or collaborator");
     swarm.claims("a", "7-help").prints("by eve, who is from outside the repository");
     swarm.ctl("task show 7-help").ok().prints("issue: https://forge.test/acme/app/issues/7\n");
-    swarm.ctl("task new --issue 7").exits(1).warns("Duplicate task name");
+    swarm.ctl("task new --issue 7").exits(1).warns("issue #7 has the task 7-help already");
 }
 
 #[test]

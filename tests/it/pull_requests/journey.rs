@@ -60,6 +60,7 @@ fn from_an_issue_to_the_trunk(method: MergeMethod) {
         swarm.ctl(&format!("task revert {TASK}")).ok().prints("once pull request #2 is merged");
     }
     assert_eq!((forge.count(), swarm.state(TASK)), (2, "landed".into()));
+    swarm.ctl(&format!("task show {TASK}")).ok().prints("revert, once merged: https://forge.test/acme/app/pull/2");
     forge.merge(&swarm, 2, MergeMethod::Merge);
     swarm.ctl("land").ok();
     assert_eq!(swarm.state(TASK), "reverted");
@@ -105,6 +106,7 @@ fn work_that_comes_after_an_early_merge_gets_a_pull_request_of_its_own() {
         forge.merge(&swarm, 1, MergeMethod::Squash);
         swarm.claims("a", "one");
         if has_more {
+            swarm.write("a", "one", "first\nchanged\n");
             swarm.commit("a", "more", "x").ok();
         } else {
             swarm.git("a", "commit -q --allow-empty -m Nothing");

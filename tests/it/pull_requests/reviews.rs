@@ -111,7 +111,7 @@ fn a_failed_check_is_rework_once_for_each_commit_and_the_third_waits_for_the_ope
     swarm.pass_through("one");
     forge.check(1, "build", Some("failure"));
     swarm.ctl("land").ok();
-    assert_has(swarm.matter("pull_request_stuck"), "checks that have not passed: build");
+    assert_has(swarm.matter("pull_request_stuck"), "checks that failed or did not finish: build");
     swarm.next("a").ok().prints("NO_TASK");
 
     forge.push(&swarm, &forge.branch(1), "by-hand", "x");
@@ -135,7 +135,7 @@ fn a_check_that_has_not_judged_the_code_is_no_rework() {
         forge.check(1, name, Some(conclusion));
     }
     swarm.ctl("land").ok();
-    assert_has(swarm.matter("pull_request_stuck"), "have not passed: c, d.");
+    assert_has(swarm.matter("pull_request_stuck"), "did not finish: c, d.");
 }
 
 #[test]

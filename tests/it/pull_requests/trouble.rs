@@ -154,7 +154,7 @@ fn a_closed_pull_request_stays_closed_until_its_task_is_named() {
     let Some((swarm, forge)) = proposed() else { return };
     forge.pull(1, |pull| pull.is_closed = true);
     swarm.ctl("land one").exits(1).prints("pull request #1 was closed");
-    swarm.ctl("land").ok();
+    swarm.ctl("land").ok().prints("To go on: swarmctl land one");
     swarm.round_in(20);
     assert_has(swarm.matter("pull_request_closed"), "https://forge.test/acme/app/pull/1");
     assert!(forge.pull(1, |pull| pull.is_closed) && swarm.state("one") == "failed");
@@ -192,10 +192,15 @@ fn a_deleted_branch_loses_no_commit() {
 }
 
 #[test]
-fn a_cancel_goes_ahead_without_github_and_says_what_is_left() {
+fn a_cancel_goes_ahead_without_github_and_closes_the_pull_request_later() {
     let Some((swarm, forge)) = proposed() else { return };
     forge.fail("", Reply::error(502, "Server Error"));
-    swarm.ctl("task cancel one").ok().prints("gh pr close https://forge.test/acme/app/pull/1");
+    swarm.ctl("task cancel one").ok().prints("Pull request #1 is still open");
+    swarm.round_in(2);
+    assert_has(swarm.matter("pull_request_stuck"), "one was cancelled, and its pull request is still open");
+    forge.recover();
+    swarm.round_in(4);
+    assert!(forge.pull(1, |pull| pull.is_closed) && swarm.attention().is_empty());
 }
 
 #[test]
@@ -208,6 +213,8 @@ fn a_trunk_that_was_never_fetched_is_explained_by_doctor() {
     swarm.git(OP, "-C .git/forge/remote.git branch -m other main");
     swarm.ctl("doctor").ok();
     assert!(swarm.attention().is_empty());
+    swarm.settings("branches = 'task'\n[land]\nmethod = 'pr'\ntrunk = 'origin/main'");
+    swarm.ctl("doctor").exits(1).prints("Name it without the remote").lacks("git push");
 }
 
 #[test]

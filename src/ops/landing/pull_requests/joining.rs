@@ -20,6 +20,8 @@ pub(super) enum Joined {
     Conflict(String, Option<CommitId>),
     /// The operator must see to what this says.
     Stopped(String),
+    /// A push would bring back commits that somebody has dropped, as this says.
+    Refused(String),
 }
 
 pub(super) struct Joining<'a> {
@@ -38,7 +40,7 @@ impl Joining<'_> {
             HandEdit::Added(added) => match self.merge(tip, &added, &added, "the operator's commits")? {
                 Joined::Tip(tip) => tip,
                 Joined::Conflict(reason, _) => return Ok(Joined::Conflict(reason, None)),
-                stopped @ Joined::Stopped(_) => return Ok(stopped),
+                stopped => return Ok(stopped),
             },
         };
         let joined = head.map_or(Ok(Joined::Tip(tip.clone())), |head| self.remote_commits(&tip, branch, head))?;
@@ -64,11 +66,9 @@ impl Joining<'_> {
         let side = match pushed {
             Some(pushed) if !repo.is_ancestor(pushed, head)? && !is_taken_in => {
                 if self.unwanted == UnwantedCommits::Refuse {
-                    return Ok(Joined::Stopped(format!(
+                    return Ok(Joined::Refused(format!(
                         "somebody has rewritten {remote}/{branch}, and the task still has the commits that they dropped. \
-                         To put its new work on top of their files, and bring those commits back into the history: \
-                         `swarmctl land {} --force`",
-                        text::quote(self.task.name().as_str())
+                         `land --force` puts its new work on top of their files, and brings those commits back into the history."
                     )));
                 }
                 repo.continuing(pushed, head)?
@@ -101,4 +101,21 @@ impl Joining<'_> {
             }
         })
     }
+}
+
+/// Why a task may not be pushed, if it is built on commits that the remote has never had, or has dropped.
+pub(crate) fn foreign_commits(project: &Project, task: &Task, unwanted: UnwantedCommits) -> Result<Option<String>> {
+    let (Some(own), UnwantedCommits::Refuse) = (&task.record().branch, unwanted) else { return Ok(None) };
+    let trunk = project.trunk()?;
+    let mut public = vec![trunk.commit.clone()];
+    public.extend(task.pull_request().map(|pull| pull.pushed.clone()));
+    let count = project.repo().commits_between(std::slice::from_ref(&own.base), &public)?.len();
+    Ok((count > 0).then(|| {
+        format!(
+            "it is built on {} that {trunk} lacks, up to {}. Land it once {trunk} has them, or let `land --force` push \
+             them with it.",
+            text::count(count, "commit"),
+            own.base.short()
+        )
+    }))
 }

@@ -6,8 +6,9 @@
 pub(crate) mod closing;
 mod description;
 pub(crate) mod follow;
-mod joining;
+pub(crate) mod joining;
 pub(crate) mod propose;
+mod publishing;
 pub(crate) mod reverting;
 mod standing;
 pub(crate) mod tries;

@@ -1,18 +1,17 @@
 //! Pushing finished tasks: each is tested, pushed, and given a pull request unless it has one.
 
-use std::collections::BTreeSet;
 use std::slice;
 
-use super::joining::{Joined, Joining};
-use super::{closing, description, standing, tries};
-use crate::error::{Result, tolerate};
+use super::joining::{Joined, Joining, foreign_commits};
+use super::publishing::{Publisher, Target};
+use super::tries;
+use crate::error::Result;
 use crate::format::byline;
 use crate::format::pull_request::branch_name;
 use crate::model::branches::TaskBranch;
-use crate::model::ids::{CommitId, TaskRef, UnknownFields};
+use crate::model::ids::{CommitId, TaskRef};
 use crate::model::landing::{Obstruction, SetAside, UnwantedCommits};
-use crate::model::pull_facts::{Pull, PullState};
-use crate::model::pull_request::{Awaited, Merge, PullRequest, Share, Standing};
+use crate::model::pull_request::{Merge, Share, Standing};
 use crate::model::task::Task;
 use crate::model::transition::{PullStep, Transition};
 use crate::ops::landing::bench::{Bench, Failure};
@@ -21,7 +20,6 @@ use crate::ops::landing::{turning_away, waiting};
 use crate::ops::sink::Sink;
 use crate::ops::{remote, task_branch, transact};
 use crate::store::locks::QueueLock;
-use crate::text;
 use crate::views::landed::Presence;
 use crate::views::project::Project;
 use crate::views::revision::Reviewed;
@@ -70,14 +68,6 @@ fn request(project: &Project, task: &Task) -> Result<()> {
     })
 }
 
-/// Which pull request a push is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Target {
-    New,
-    /// The one in the task's record.
-    Open,
-}
-
 struct Proposer<'p> {
     project: &'p Project,
     lock: &'p QueueLock,
@@ -113,7 +103,8 @@ impl Proposer<'_> {
         }
         let branch = branch_name(task.key());
         let head = remote::fetch(project, Some(&branch))?;
-        let Some(target) = self.target(task, &branch, head.as_ref())? else { return Ok(()) };
+        let publisher = Publisher { project, say };
+        let Some(target) = publisher.target(task, &branch, head.as_ref())? else { return Ok(()) };
 
         let trunk = project.trunk()?;
         let bench = Bench::open(project, self.lock, &trunk.commit, say)?;
@@ -136,52 +127,11 @@ impl Proposer<'_> {
             say(&format!("{} has changed meanwhile, and is left out.", task.name()));
             return Ok(());
         }
-        match target {
-            Target::New => self.open(&task, &own.tip, &branch, &trunk),
-            Target::Open => self.update(&task, &own.tip),
+        if target == Target::New {
+            return publisher.open(&task, &own.tip, &branch, &trunk);
         }
-    }
-
-    /// `None` if GitHub has news that ends the matter: the pull request has been merged, or closed.
-    fn target(&self, task: &Task, branch: &str, head: Option<&CommitId>) -> Result<Option<Target>> {
-        let project = self.project;
-        let mut task = task.clone();
-        if !task.pull_request().is_some_and(PullRequest::is_open) {
-            // A run that was killed may have opened one.
-            let is_new = |pull: &Pull| task.pull_request().is_none_or(|known| known.number != pull.number);
-            if let Some(pull) = remote::ask(project, |github| github.latest_pull_from(branch))?.filter(is_new) {
-                task = self.record_opening(&task, &pull, branch)?;
-            }
-        }
-        let Some(known) = task.pull_request().filter(|known| known.merge().is_none()) else {
-            return Ok(Some(Target::New));
-        };
-        let pull = match standing::ask_about(project, known)? {
-            Some(pull) => pull,
-            None if known.is_halted() => return Ok(Some(Target::New)),
-            None => return standing::record_loss(project, &task, head, self.say).map(|()| None),
-        };
-        Ok(match (&pull.state, head) {
-            (PullState::Open, _) if head.is_some() || known.is_halted() => Some(Target::Open),
-            (PullState::Closed, Some(_)) if known.is_halted() => {
-                if remote::ask(project, |github| github.reopen_pull(pull.number))?.is_none() {
-                    return Ok(Some(Target::New));
-                }
-                standing::stand(project, &task, Standing::Open(Awaited::Verdict))?;
-                (self.say)(&format!("Reopened pull request #{} for {}: {}", pull.number, task.name(), pull.url));
-                Some(Target::Open)
-            }
-            (PullState::Closed, None) if known.is_halted() => Some(Target::New),
-            _ => {
-                standing::record_end(project, &task, &pull, head, self.say)?;
-                self.has_more_after_merge(&task)?.then_some(Target::New)
-            }
-        })
-    }
-
-    fn has_more_after_merge(&self, task: &Task) -> Result<bool> {
-        let now = self.project.store.task(task.key())?;
-        Ok(now.awaits_push() && now.partial_merge().is_some())
+        publisher.update(&task, &own.tip)?;
+        if publisher.has_more_after_merge(&task)? { self.propose(&project.store.task(task.key())?) } else { Ok(()) }
     }
 
     /// The task with all that others have added to it. `None` if that has turned it away.
@@ -212,6 +162,7 @@ impl Proposer<'_> {
                 self.send_back(&task, reason)?;
             }
             Joined::Stopped(reason) => self.turn_away(&task, Transition::Stop(reason))?,
+            Joined::Refused(reason) => self.turn_away(&task, Transition::Propose(PullStep::Refuse(reason)))?,
         }
         Ok(None)
     }
@@ -228,20 +179,8 @@ impl Proposer<'_> {
             self.land_unchanged(task, trunk)?;
             return Ok(false);
         }
-        let mut public = vec![trunk.commit.clone()];
-        public.extend(task.pull_request().map(|pull| pull.pushed.clone()));
-        let foreign = repo.commits_between(slice::from_ref(&own.base), &public)?;
-        if foreign.is_empty() || self.terms.unwanted == UnwantedCommits::Land {
-            return Ok(true);
-        }
-        let reason = format!(
-            "it is built on {} that {trunk} lacks, up to {}. Get those onto {trunk} first, or push them with it: \
-             `swarmctl land {} --force`",
-            text::count(foreign.len(), "commit"),
-            own.base.short(),
-            text::quote(task.name().as_str())
-        );
-        self.turn_away(task, Transition::Stop(reason))?;
+        let Some(reason) = foreign_commits(self.project, task, self.terms.unwanted)? else { return Ok(true) };
+        self.turn_away(task, Transition::Propose(PullStep::Refuse(reason)))?;
         Ok(false)
     }
 
@@ -294,70 +233,5 @@ impl Proposer<'_> {
             self.send_back(task, format!("it fails on top of {trunk}, which passes without it.\n{}", failure.account))?;
         }
         Ok(false)
-    }
-
-    fn open(&self, task: &Task, tip: &CommitId, branch: &str, trunk: &Trunk) -> Result<()> {
-        let project = self.project;
-        let description = description::of(project, task)?;
-        let pull = remote::ask(project, |github| github.open_pull(branch, &trunk.name, &description))?;
-        let recorded = self.record_opening(task, &Pull { head: tip.clone(), ..pull }, branch);
-        let now = project.store.task(task.key())?;
-        if now.is_cancelled() {
-            if let Some(sentence) = closing::close(project, &now)? {
-                (self.say)(&sentence);
-            }
-            return Ok(());
-        }
-        recorded.map(drop)
-    }
-
-    /// Records a push to the open pull request, and brings its description up to date unless somebody has edited that.
-    fn update(&mut self, task: &Task, tip: &CommitId) -> Result<()> {
-        let project = self.project;
-        let Some(known) = task.pull_request().filter(|_| !task.is_proposed()) else { return Ok(()) };
-        // It may have been merged or closed during the checks, and then the push has not reached it.
-        let Some(pull) = standing::ask_about(project, known)? else {
-            return standing::record_loss(project, task, Some(tip), self.say);
-        };
-        if pull.state != PullState::Open {
-            standing::record_end(project, task, &pull, Some(tip), self.say)?;
-            return if self.has_more_after_merge(task)? {
-                self.propose(&project.store.task(task.key())?)
-            } else {
-                Ok(())
-            };
-        }
-        let wanted = description::of(project, task)?;
-        let is_ours = [&known.description, &wanted.digest()].contains(&&pull.description);
-        let mut description = if is_ours { pull.description } else { known.description.clone() };
-        if is_ours && description != wanted.digest() {
-            let edited = remote::ask(project, |github| github.describe_pull(pull.number, &wanted));
-            description = tolerate(edited, "edit a pull request").map_or(description, |pull| pull.description);
-        }
-        (self.say)(&format!("Updated pull request #{} for {}: {}", pull.number, task.name(), pull.url));
-        self.apply(task.key(), PullStep::Push { tip: tip.clone(), description }).map(drop)
-    }
-
-    fn record_opening(&self, task: &Task, pull: &Pull, branch: &str) -> Result<Task> {
-        let repo = self.project.repo();
-        repo.fetch_from(self.project.settings.land.remote(), &pull.head)?;
-        // Others may have added to one that a killed run has opened.
-        let pushed = match task.tip() {
-            Some(tip) if repo.is_ancestor(tip, &pull.head)? => tip,
-            _ => &pull.head,
-        };
-        let record = PullRequest {
-            number: pull.number,
-            url: pull.url.clone(),
-            branch: branch.to_owned(),
-            pushed: pushed.clone(),
-            standing: Standing::Open(Awaited::Verdict),
-            heard: BTreeSet::new(),
-            description: pull.description.clone(),
-            follows: None,
-            unknown: UnknownFields::new(),
-        };
-        (self.say)(&format!("Opened pull request #{} for {}: {}", pull.number, task.name(), pull.url));
-        self.apply(task.key(), PullStep::Open(record))
     }
 }

@@ -3,11 +3,14 @@
 use crate::error::Result;
 use crate::format::pull_request::revert_branch_name;
 use crate::model::ids::CommitId;
-use crate::model::pull_facts::{Description, PullState};
+use crate::model::pull_facts::{Description, Pull, PullState};
 use crate::model::task::Task;
+use crate::model::transition::{PullStep, Transition};
 use crate::ops::landing::bench::Bench;
-use crate::ops::remote;
+use crate::ops::{remote, transact};
 use crate::views::project::Project;
+
+const KEEP_THE_TRAILER: &str = "A squash must keep the `Reverts-Task` line, by which the swarm learns of the revert.";
 
 pub(crate) struct RevertRequest<'a> {
     project: &'a Project,
@@ -24,7 +27,7 @@ impl<'a> RevertRequest<'a> {
     pub(crate) fn existing(&self) -> Result<Option<String>> {
         let latest = remote::ask(self.project, |github| github.latest_pull_from(&self.branch))?;
         let open = latest.filter(|pull| pull.state == PullState::Open);
-        Ok(open.map(|pull| self.describe(pull.number, &pull.url)))
+        open.map(|pull| self.record(pull)).transpose()
     }
 
     /// Pushes the commit, which the bench has checked out, and opens the pull request. Returns a sentence on that.
@@ -36,13 +39,17 @@ impl<'a> RevertRequest<'a> {
         }
         let message = bench.repo.commit(commit)?.message;
         let (title, body) = message.split_once("\n\n").unwrap_or((&message, ""));
-        let description = Description { title: title.to_owned(), body: body.to_owned() };
+        let description = Description { title: title.to_owned(), body: format!("{KEEP_THE_TRAILER}\n\n{body}") };
         let trunk = project.require_trunk_name()?;
         let pull = remote::ask(project, |github| github.open_pull(branch, trunk, &description))?;
-        Ok(self.describe(pull.number, &pull.url))
+        self.record(pull)
     }
 
-    fn describe(&self, number: u64, url: &str) -> String {
-        format!("{} is reverted once pull request #{number} is merged: {url}", self.task.name())
+    fn record(&self, Pull { number, url, .. }: Pull) -> Result<String> {
+        let said = format!("{} is reverted once pull request #{number} is merged: {url}", self.task.name());
+        transact::change(self.project, |tx| {
+            tx.apply(self.task.key(), Transition::Propose(PullStep::OfferRevert(url)))
+        })?;
+        Ok(format!("{said}\n{KEEP_THE_TRAILER}"))
     }
 }
