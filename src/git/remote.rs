@@ -37,7 +37,7 @@ fn talk(git: Git, limit: Duration) -> Result<Result<String, String>> {
 }
 
 impl Repo {
-    /// The host and path of the remote's URL: after `insteadOf` has been applied, and as it is written. A folder has none.
+    /// The host and path of the remote's URL, after `insteadOf` and as it is written. A folder has none.
     pub(crate) fn remote_addresses(&self, remote: &str) -> Result<Vec<(String, String)>> {
         let Some(written) = self.git(["config", "--get", &format!("remote.{remote}.url")]).answer()? else {
             return Err(Error::unreachable(format!("this repository has no remote '{remote}'")).hint(format!(

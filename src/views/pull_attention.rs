@@ -14,7 +14,7 @@ pub(super) fn items(project: &Project, queue: &QueueState, tasks: &[TaskView]) -
         return Vec::new();
     }
     let retry =
-        if project.store.daemon_is_running() { "The daemon tries again" } else { "`swarmctl land` tries again" };
+        if project.store.daemon_is_running() { "The daemon tries again" } else { "The next landing tries again" };
     let summary = |names: String, setback: &Setback| {
         format!("{names} cannot land for now, and nothing is lost. {retry}: {}", text::excerpt(&setback.summary, 1500))
     };

@@ -112,7 +112,7 @@ pub(crate) fn advance(project: &Project, trunk: &Trunk, commit: &CommitId, sink:
         .hint("Put right what git reports, then land again."))
 }
 
-/// Fast-forwards the operator's own branch to the remote's trunk. Tasks do not start from it, so nothing depends on that.
+/// Fast-forwards the operator's own branch to the remote's trunk. No task depends on that.
 pub(crate) fn follow_remote(project: &Project, sink: Sink) -> Result<()> {
     let repo = project.repo();
     let remote = project.trunk()?;

@@ -52,6 +52,7 @@ pub(super) fn page(view: &View) -> Result<Content> {
     let waiting: Vec<_> = queue.waiting.iter().copied().skip(view.query.from).take(ON_A_PAGE).collect();
     let turned_away = &queue.turned_away[..queue.turned_away.len().min(ON_A_PAGE)];
     let reasons = landing_queue::reasons(view.project, turned_away)?;
+    let in_review = &queue.in_review[..queue.in_review.len().min(ON_A_PAGE)];
     let landed = &queue.landed[..queue.landed.len().min(RECENTLY_LANDED)];
     let has_queue = view.project.team.has_task_branches();
     let to_land = view.to_land().len();
@@ -81,7 +82,7 @@ pub(super) fn page(view: &View) -> Result<Content> {
             div.stack #content {
                 @if !queue.testing.is_empty() { (group("testing", "Being tested", queue.testing.len(), html! {}, rows(&queue.testing))) }
                 @if view.project.lands_by_pull_request() {
-                    (group("in-review", "In review", queue.in_review.len(), html! {}, rows(&queue.in_review[..queue.in_review.len().min(ON_A_PAGE)])))
+                    (group("in-review", "In review", queue.in_review.len(), html! {}, rows(in_review)))
                 }
                 (group("waiting", "Waiting to land", queue.waiting.len(), land_all, html! {
                     (rows(&waiting)) (view.pager(&[], waiting.len(), ON_A_PAGE, queue.waiting.len()))

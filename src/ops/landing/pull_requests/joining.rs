@@ -45,7 +45,7 @@ impl Joining<'_> {
         };
         let joined = head.map_or(Ok(Joined::Tip(tip.clone())), |head| self.remote_commits(&tip, branch, head))?;
         match (joined, self.task.partial_merge()) {
-            // After a squash or a rebase, git could not tell that the trunk has the task's earlier commits. It would miss
+            // After a squash or a rebase, git cannot tell that the trunk has the task's earlier commits. It would miss
             // that the task has since taken some of their changes back.
             (Joined::Tip(tip), Some(Merge { commit, head, .. })) => self.merge(
                 &tip,

@@ -201,7 +201,7 @@ impl Proposer<'_> {
         waiting::record_landing(project, &task, trunk, commit, self.say)
     }
 
-    /// Runs every check on what a merge of the pull request would give. A task that fails goes back, unless the trunk fails too.
+    /// Runs every check on the task merged with the trunk. One that fails goes back, unless the trunk fails too.
     fn passes(&mut self, bench: &Bench, task: &Task, tip: &CommitId, trunk: &Trunk) -> Result<bool> {
         if task.record().landing.tested.as_ref() == Some(tip) {
             return Ok(true);
