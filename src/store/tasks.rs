@@ -258,8 +258,9 @@ impl Tx<'_> {
 
         let stored = self.store.board()?;
         let is_off_board = stored.with_id(&task.key().id).is_none();
-        let is_archived = task.is_finished() && is_off_board;
-        if !task.is_finished() && is_off_board {
+        let is_live = !task.is_finished() || (task.is_proposed() && record.landed_at.is_none());
+        let is_archived = !is_live && is_off_board;
+        if is_live && is_off_board {
             self.take_out_of_archive(task.key())?;
         }
         let mut board = stored.clone();
@@ -271,7 +272,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// For a card that is reopened or cancelled long after it finished.
+    /// For a card that is reopened, cancelled or given a new pull request long after it finished.
     fn take_out_of_archive(&mut self, key: &TaskRef) -> Result<()> {
         let mut archive = self.store.archive_of(&key.name)?;
         if archive.with_id(&key.id).is_some() {

@@ -91,6 +91,9 @@ fn a_task_that_is_reverted_on_github_lands_again_through_a_new_pull_request() {
     swarm.ctl("land").ok();
     assert_eq!((swarm.state("one"), forge.count()), ("reverted".into(), 1));
 
+    // It may have gone to the archive by now, where nothing would follow it.
+    let archive = "mkdir archive && mv tasks.tsv archive/$(printf one | sha256sum | cut -c1-2).tsv";
+    swarm.sh(OP, &format!("cd .swarmforge/board && {archive}")).ok();
     swarm.ctl("land one").ok().prints("Opened pull request #2");
     assert_eq!(swarm.state("one"), "landing");
     forge.merge(&swarm, 2, MergeMethod::Squash);
