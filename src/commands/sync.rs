@@ -6,7 +6,7 @@ use crate::model::ids::{CommitId, CommitRef, OPERATOR};
 use crate::model::mail::Mail;
 use crate::model::message::{Origin, Sender};
 use crate::model::transition::Transition;
-use crate::ops::{post, remote, transact};
+use crate::ops::{post, remote, task_branch, transact};
 use crate::store::mailroom::moves::Destination;
 use crate::text;
 use crate::views::project::Project;
@@ -36,7 +36,7 @@ fn sync_tasks(project: &Project, name: Option<&str>) -> Result<String> {
     let trunk_name = trunk.to_string();
     let other = name.map(|name| find(project, name)).transpose()?.filter(|commit| *commit != trunk.commit);
     if let Some(commit) = &other {
-        project.repo().keep(&format!("synced/{commit}"), commit)?;
+        task_branch::keep_synced(project, commit)?;
     }
     let name = name.unwrap_or(&trunk_name);
     let commit = other.as_ref().unwrap_or(&trunk.commit);

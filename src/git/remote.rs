@@ -20,18 +20,20 @@ pub(crate) fn tracking_ref(remote: &str, branch: &str) -> String {
     format!("refs/remotes/{remote}/{branch}")
 }
 
-/// What it prints, or else its complaint.
-fn talk(git: Git, limit: Duration) -> Result<Result<String, String>> {
+/// Returns what it prints. `failure` makes an error of its complaint.
+fn talk(git: Git, limit: Duration, failure: impl FnOnce(&str) -> Error) -> Result<String> {
     // Under a time limit ssh cannot read the terminal, and would be stopped if it tried.
     let mut git = git.env("SSH_ASKPASS_REQUIRE", "force");
     match git.command.timeout(limit).output() {
-        Ok(output) if output.status.success() => Ok(Ok(text::plain(&output.stdout))),
+        Ok(output) if output.status.success() => Ok(text::plain(&output.stdout)),
         Ok(output) => {
             let said = said(&output);
             let lines = text::join(said.lines().filter(|line| !line.starts_with("hint:")), "\n");
-            Ok(Err(lines[lines.ceil_char_boundary(lines.len().saturating_sub(1000))..].to_owned()))
+            Err(failure(&lines[lines.ceil_char_boundary(lines.len().saturating_sub(1000))..]))
         }
-        Err(cause) if cause.kind() == ErrorKind::TimedOut => Ok(Err(format!("no answer within {}", time::age(limit)))),
+        Err(cause) if cause.kind() == ErrorKind::TimedOut => {
+            Err(failure(&format!("no answer within {}", time::age(limit))))
+        }
         Err(cause) => Err(cannot_run(&cause)),
     }
 }
@@ -55,14 +57,11 @@ impl Repo {
     /// Where each of these branches is on the remote, if it is there.
     pub(crate) fn remote_branches(&self, remote: &str, branches: &[&str]) -> Result<BTreeMap<String, CommitId>> {
         let git = self.git(["ls-remote", "--heads", remote]).args(branches.iter().map(|branch| branch_ref(branch)));
-        let listed = match talk(git, LISTING_LIMIT)? {
-            Ok(listed) => listed,
-            Err(said) => {
-                self.remote_addresses(remote)?;
-                return Err(Error::unreachable(format!("git cannot reach {remote}:\n  {}", text::excerpt(&said, 400)))
-                    .hint(format!("Check the network, and that `git ls-remote {remote}` works without a prompt.")));
-            }
-        };
+        let listed = talk(git, LISTING_LIMIT, |said| match self.remote_addresses(remote) {
+            Err(no_such_remote) => no_such_remote,
+            Ok(_) => Error::unreachable(format!("git cannot reach {remote}:\n  {}", text::excerpt(said, 400)))
+                .hint(format!("Check the network, and that `git ls-remote {remote}` works without a prompt.")),
+        })?;
         let branch = |line: &str| {
             let (commit, name) = line.split_once("\trefs/heads/")?;
             Some((name.to_owned(), CommitId::parse(commit)?))
@@ -75,19 +74,21 @@ impl Repo {
     pub(crate) fn fetch_from(&self, remote: &str, commit: &CommitId) -> Result<()> {
         let options = ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"];
         let git = self.git_quietly(["fetch", "--no-auto-maintenance"]).args(options).args([remote, commit.as_str()]);
-        talk(git, TRANSFER_LIMIT)?.map(drop).map_err(|said| {
-            Error::failed(format!("could not fetch {} from {remote}: {}", commit.short(), text::excerpt(&said, 400)))
+        talk(git, TRANSFER_LIMIT, |said| {
+            Error::failed(format!("could not fetch {} from {remote}: {}", commit.short(), text::excerpt(said, 400)))
                 .hint(format!("See what `git fetch {remote}` reports."))
         })
+        .map(drop)
     }
 
     /// Moves a branch of the remote forward to this commit, or makes it. The user's `pre-push` hook runs.
     pub(crate) fn push(&self, remote: &str, commit: &CommitId, branch: &str) -> Result<()> {
         let refspec = format!("{commit}:{}", branch_ref(branch));
         let git = self.git(["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", remote, &refspec]);
-        talk(git.env("SWARMFORGE_ROLE", OPERATOR), TRANSFER_LIMIT)?.map(drop).map_err(|said| {
-            Error::failed(format!("the push to {remote}/{branch} was rejected:\n  {}", text::hang(&said)))
+        talk(git.env("SWARMFORGE_ROLE", OPERATOR), TRANSFER_LIMIT, |said| {
+            Error::failed(format!("the push to {remote}/{branch} was rejected:\n  {}", text::hang(said)))
                 .hint("Put right what git or the hook reports.")
         })
+        .map(drop)
     }
 }

@@ -43,6 +43,11 @@ pub(crate) fn keep_tip(project: &Project, task: &TaskRef) -> Result<()> {
     repo.move_refs(&keeping(&repo, task, &branch.tip)?)
 }
 
+/// Keeps a commit that a task's next claim is to merge, since it may be on no branch by then.
+pub(crate) fn keep_synced(project: &Project, commit: &CommitId) -> Result<()> {
+    project.repo().keep(&format!("synced/{commit}"), commit).map(drop)
+}
+
 /// Brings the refs up to the tip. The branch stays while it is checked out, or has been changed by hand.
 ///
 /// A kill or a sandbox may keep this from happening. Every delivery, claim and landing of the task makes up for it.

@@ -67,9 +67,7 @@ fn of_pull_request(task: &TaskView, pull: &PullView) -> Option<Item> {
             "has lost its branch {branch}, which the remote no longer has. The task still has its commits, and \
              landing it again pushes them anew."
         ))),
-        _ => {
-            let awaited =
-                pull.awaited().filter(|awaited| awaited.needs_operator() && task.state == TaskState::Landing)?;
+        Standing::Open(awaited) if awaited.needs_operator() && task.state == TaskState::Landing => {
             let advice = match awaited {
                 Awaited::Outsiders(_) => {
                     "GitHub does not list them as owner, member or collaborator, so no agent is told. Pass on what you \
@@ -80,5 +78,6 @@ fn of_pull_request(task: &TaskView, pull: &PullView) -> Option<Item> {
             let item = item(ItemKind::PullRequestStuck, format!("waits for {awaited}. {advice}"));
             Some(item.or_for_task(Remedy::Reopen).or_for_task(Remedy::Cancel))
         }
+        Standing::Open(_) | Standing::Merged(_) => None,
     }
 }

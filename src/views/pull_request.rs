@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::model::pull_request::{Awaited, Standing};
+use crate::model::pull_request::Standing;
 use crate::model::task::Task;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -67,13 +67,5 @@ impl PullView {
             (None, _) if self.state == PullStatus::Open => "was open when GitHub was last asked".to_owned(),
             (None, _) => format!("is {}", self.state),
         }
-    }
-
-    pub(crate) fn sentence(&self) -> String {
-        format!("pull request #{} {}", self.number, self.condition())
-    }
-
-    pub(super) fn awaited(&self) -> Option<&Awaited> {
-        if let Standing::Open(awaited) = &self.standing { Some(awaited) } else { None }
     }
 }

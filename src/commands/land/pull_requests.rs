@@ -8,7 +8,7 @@ use crate::format::pull_request::branch_name;
 use crate::model::remedy::Remedy;
 use crate::model::task::Task;
 use crate::ops::landing::pull_requests::propose::{self, Terms};
-use crate::ops::landing::pull_requests::{closing, follow, joining, tries};
+use crate::ops::landing::pull_requests::{closing, follow, tries};
 use crate::ops::landing::trunk;
 use crate::ops::remote;
 use crate::ops::sink::Sink;
@@ -64,18 +64,16 @@ pub(super) fn push(
 ) -> Result<()> {
     let revived = named.iter().filter(|task| task.has_halted_pull_request());
     let revived: Vec<_> = revived.map(|task| task.key().clone()).collect();
+    let terms = Terms { reviewed: order.reviewed, revived: &revived, unwanted: order.unwanted };
     let mut to_push = Vec::new();
-    for task in due {
-        if task.has_halted_pull_request() && !revived.contains(task.key()) {
-            continue;
-        }
+    for task in due.into_iter().filter(|task| !terms.leaves_closed(task)) {
         if has_news(project, &task)? {
             to_push.push(task);
         } else if let Some(pull) = PullView::of(&task).filter(|_| is_in_review(&task)) {
-            say(&format!("{}: {}. {}", task.name(), pull.sentence(), pull.url));
+            say(&format!("{}: pull request #{} {}. {}", task.name(), pull.number, pull.condition(), pull.url));
         }
     }
-    let terms = Terms { reviewed: order.reviewed, revived: &revived, unwanted: order.unwanted };
+
     propose::run(project, lock, &to_push, &terms, say)
 }
 
@@ -86,23 +84,14 @@ pub(super) fn is_in_review(task: &Task) -> bool {
 }
 
 /// A dry run's line for a task that does not conflict.
-pub(super) fn would_do(project: &Project, order: &Order, task: &Task) -> Result<Forecast> {
+pub(super) fn would_do(project: &Project, task: &Task) -> Result<String> {
     let name = task.name();
-    if let Some(reason) = joining::foreign_commits(project, task, order.unwanted)? {
-        return Ok(Forecast { line: format!("{name} would wait for you: {reason}"), goes_ahead: false });
-    }
     let remote = project.settings.land.remote();
-    let line = match task.pull_request().filter(|pull| pull.merge().is_none()) {
+    Ok(match task.unmerged_pull_request() {
         Some(pull) if !has_news(project, task)? => {
             format!("Would ask how pull request #{} of {name} stands.", pull.number)
         }
         Some(pull) => format!("Would push {name} to {remote}/{}, for pull request #{}.", pull.branch, pull.number),
         None => format!("Would push {name} to {remote}/{}, and open a pull request.", branch_name(task.key())),
-    };
-    Ok(Forecast { line, goes_ahead: true })
-}
-
-pub(super) struct Forecast {
-    pub(super) line: String,
-    pub(super) goes_ahead: bool,
+    })
 }

@@ -7,6 +7,7 @@ use crate::git::{Effect, Preview};
 use crate::model::ids;
 use crate::model::task::Task;
 use crate::ops::ending;
+use crate::ops::landing::pull_requests::joining::foreign_commits;
 use crate::ops::landing::{queue, waiting};
 use crate::ops::sink::Sink;
 use crate::ops::subtasks;
@@ -143,14 +144,13 @@ fn try_out(project: &Project, order: &Order, mut tasks: Vec<Task>, say: Sink) ->
         if let Effect::Conflicts(conflict) = &effect {
             say(&format!("Would send {name} back to {}: it conflicts in {conflict}", project.fixer(task).name));
             kept_out.push(task.key().clone());
-        } else if project.lands_by_pull_request() {
-            let forecast = pull_requests::would_do(project, order, task)?;
-            say(&forecast.line);
-            if !forecast.goes_ahead {
-                kept_out.push(task.key().clone());
-            }
-        } else {
+        } else if !project.lands_by_pull_request() {
             say(&would_land(task, &effect));
+        } else if let Some(reason) = foreign_commits(project, task, order.unwanted)? {
+            say(&format!("{name} would wait for you: {reason}"));
+            kept_out.push(task.key().clone());
+        } else {
+            say(&pull_requests::would_do(project, task)?);
         }
     }
     let more = if project.lands_by_pull_request() {

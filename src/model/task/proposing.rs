@@ -18,9 +18,18 @@ impl Task {
         self.record.pull_request.as_ref()
     }
 
+    pub(crate) fn open_pull_request(&self) -> Option<&PullRequest> {
+        self.pull_request().filter(|pull| pull.is_open())
+    }
+
+    /// It is open or halted.
+    pub(crate) fn unmerged_pull_request(&self) -> Option<&PullRequest> {
+        self.pull_request().filter(|pull| pull.merge().is_none())
+    }
+
     /// Whether it is finished, and an open pull request has its tip.
     pub(crate) fn is_proposed(&self) -> bool {
-        self.pull_request().is_some_and(|pull| pull.is_open() && self.finished_commit() == Some(&pull.pushed))
+        self.open_pull_request().is_some_and(|pull| self.finished_commit() == Some(&pull.pushed))
     }
 
     pub(crate) fn has_halted_pull_request(&self) -> bool {

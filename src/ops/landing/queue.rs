@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::bench::{Bench, Failure};
 use super::candidate::{Candidate, LeftOut};
-use super::trouble::{self, Halt};
+use super::trouble::{self, Halt, TrunkResult};
 use super::trunk::{self, Advance, MAX_REBUILDS};
 use super::{bench, turning_away, waiting};
 use crate::error::{Error, Result};
@@ -58,8 +58,17 @@ pub(crate) fn run(project: &Project, lock: &QueueLock, tasks: &[Task], reviewed:
     let trunk = project.trunk()?;
     let drained = Bench::open(project, lock, &trunk.commit, say).map_err(Halt::from).and_then(|bench| {
         let waiting = tasks.iter().map(|task| task.key().clone()).collect();
-        Queue { project, bench, say, reviewed, waiting, set_aside: Vec::new(), obstruction: None, trunk_result: None }
-            .drain()
+        Queue {
+            project,
+            bench,
+            say,
+            reviewed,
+            waiting,
+            set_aside: Vec::new(),
+            obstruction: None,
+            trunk_result: TrunkResult::default(),
+        }
+        .drain()
     });
     drained.map_err(|halted| trouble::halt(project, halted))?;
     trouble::record(project, None)
@@ -84,8 +93,7 @@ struct Queue<'p> {
     set_aside: Vec<(TaskRef, SetAside)>,
     /// What was last found in the checkout's way.
     obstruction: Option<Error>,
-    /// How the checks went on the last commit of the trunk for which that is known.
-    trunk_result: Option<(Trunk, Option<Failure>)>,
+    trunk_result: TrunkResult,
 }
 
 impl Queue<'_> {
@@ -105,12 +113,8 @@ impl Queue<'_> {
         }
 
         let set_aside: Vec<_> = self.set_aside.into_iter().map(|(_, aside)| aside).collect();
-        match (self.trunk_result, self.obstruction) {
-            (Some((trunk, Some(failure))), _) if set_aside.iter().any(|aside| aside.candidate.is_none()) => Err(Halt {
-                cause: Obstruction::RedTrunk,
-                error: trouble::red_trunk(&trunk, &failure).into(),
-                set_aside,
-            }),
+        match (self.trunk_result.halt(&set_aside), self.obstruction) {
+            (Some(red), _) if set_aside.iter().any(|aside| aside.candidate.is_none()) => Err(red),
             (_, Some(error)) if !set_aside.is_empty() => {
                 Err(Halt { cause: Obstruction::Checkout, error: error.into(), set_aside })
             }
@@ -193,7 +197,7 @@ impl Queue<'_> {
         for (task, commit) in &candidate.tasks {
             waiting::record_landing(project, task, trunk, Some(commit), self.say)?;
         }
-        self.trunk_result = Some((Trunk { commit: candidate.head.clone(), ..trunk.clone() }, None));
+        self.trunk_result = TrunkResult::passed(Trunk { commit: candidate.head.clone(), ..trunk.clone() });
         self.take_up_again();
         Ok(Attempt::Landed)
     }
@@ -258,16 +262,14 @@ impl Queue<'_> {
 
     /// Sends a task back that fails alone, unless the trunk fails without it too.
     fn blame(&mut self, trunk: &Trunk, task: &Task, failure: &Failure) -> Result<()> {
-        if self.trunk_result.as_ref().is_none_or(|(tested, _)| tested != trunk) {
-            (self.say)(&format!("{} does not pass. Testing {} without it.", task.name(), trunk.name));
-            self.trunk_result = Some((trunk.clone(), self.bench.test(&trunk.commit, &[])?));
+        if !self.trunk_result.is_known_for(trunk) {
+            self.trunk_result = TrunkResult::find(&self.bench, trunk, task, self.say)?;
             self.take_up_again();
         }
-        if matches!(self.trunk_result, Some((_, Some(_)))) {
+        let Some(reason) = self.trunk_result.blame(failure) else {
             self.put_aside(task, None);
             return Ok(());
-        }
-        let reason = format!("it fails on top of {}, which passes without it.\n{}", trunk.name, failure.account);
+        };
         self.turn_away(task, Transition::FailToLand { fixer: &self.project.fixer(task).name, reason })
     }
 

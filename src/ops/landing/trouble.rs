@@ -1,10 +1,12 @@
 //! Why a run of the queue leaves tasks waiting through no fault of theirs, and telling Attention of that.
 
-use super::bench::Failure;
+use super::bench::{Bench, Failure};
 use crate::error::{Error, Result, tolerate};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
 use crate::model::landing::{Obstruction, QueueTrouble, SetAside};
+use crate::model::task::Task;
+use crate::ops::sink::Sink;
 use crate::ops::transact;
 use crate::text;
 use crate::views::project::Project;
@@ -22,7 +24,43 @@ impl From<Error> for Halt {
     }
 }
 
-pub(super) fn red_trunk(trunk: &Trunk, failure: &Failure) -> Error {
+/// How the checks went on the last commit of the trunk for which a run knows that.
+#[derive(Default)]
+pub(super) struct TrunkResult(Option<(Trunk, Option<Failure>)>);
+
+impl TrunkResult {
+    pub(super) fn passed(trunk: Trunk) -> Self {
+        Self(Some((trunk, None)))
+    }
+
+    pub(super) fn is_known_for(&self, trunk: &Trunk) -> bool {
+        self.0.as_ref().is_some_and(|(tested, _)| tested == trunk)
+    }
+
+    /// Tests the trunk without a task that has failed on it.
+    pub(super) fn find(bench: &Bench, trunk: &Trunk, task: &Task, say: Sink) -> Result<Self> {
+        say(&format!("{} does not pass. Testing {trunk} without it.", task.name()));
+        Ok(Self(Some((trunk.clone(), bench.test(&trunk.commit, &[])?))))
+    }
+
+    /// Why a task that fails so goes back. `None` if the trunk is red, so that no task is blamed.
+    pub(super) fn blame(&self, failure: &Failure) -> Option<String> {
+        let Some((trunk, None)) = &self.0 else { return None };
+        Some(format!("it fails on top of {trunk}, which passes without it.\n{}", failure.account))
+    }
+
+    /// How a run ends that has set these tasks aside, if the trunk is red.
+    pub(super) fn halt(&self, set_aside: &[SetAside]) -> Option<Halt> {
+        let Some((trunk, Some(failure))) = &self.0 else { return None };
+        Some(Halt {
+            cause: Obstruction::RedTrunk,
+            error: red_trunk(trunk, failure).into(),
+            set_aside: set_aside.to_vec(),
+        })
+    }
+}
+
+fn red_trunk(trunk: &Trunk, failure: &Failure) -> Error {
     let name = trunk.to_string();
     let account = text::hang(&failure.account);
     let commit = trunk.commit.short();

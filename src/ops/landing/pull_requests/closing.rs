@@ -18,7 +18,7 @@ use crate::views::project::Project;
 /// Records a merge that has not been seen yet, so that what has landed is not cancelled or reopened. If GitHub cannot be
 /// asked, the decision goes ahead on what is known.
 pub(crate) fn notice_merge(project: &Project, task: &Task, say: Sink) {
-    let Some(known) = task.pull_request().filter(|known| known.is_open() && project.lands_by_pull_request()) else {
+    let Some(known) = task.open_pull_request().filter(|_| project.lands_by_pull_request()) else {
         return;
     };
     let look = || match standing::ask_about(project, known)? {
@@ -38,7 +38,7 @@ pub(crate) fn notice_merge(project: &Project, task: &Task, say: Sink) {
 
 /// Closes the pull request of a task that is being cancelled, if it has an open one. Returns a sentence on that.
 pub(crate) fn close(project: &Project, task: &Task) -> Result<Option<String>> {
-    let known = task.pull_request().filter(|known| known.is_open());
+    let known = task.open_pull_request();
     let still_open = |known: &PullRequest| format!("Pull request #{} is still open", known.number);
     if !project.lands_by_pull_request() {
         return Ok(

@@ -9,7 +9,7 @@ use crate::model::pull_request::{Awaited, PullRequest, Standing};
 use crate::model::task::Task;
 use crate::model::transition::{PullStep, Transition};
 use crate::ops::sink::Sink;
-use crate::ops::{post, remote, transact};
+use crate::ops::{post, remote, task_branch, transact};
 use crate::rules::pull_request::{self, Case, Rework, Verdict};
 use crate::views::project::Project;
 
@@ -71,7 +71,7 @@ fn conflict(project: &Project, head: &CommitId) -> Result<Option<String>> {
 fn send_back(project: &Project, task: &Task, rework: Rework, added: Option<&CommitId>, say: Sink) -> Result<()> {
     let key = task.key();
     if let Some(added) = added {
-        project.repo().keep(&format!("synced/{added}"), added)?;
+        task_branch::keep_synced(project, added)?;
     }
     let Rework { reason, keys, is_asked_for } = rework;
     let fixer = &project.fixer(task).name;

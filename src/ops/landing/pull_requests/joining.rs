@@ -61,7 +61,7 @@ impl Joining<'_> {
         let repo = self.project.repo();
         let remote = self.project.settings.land.remote();
         repo.fetch_from(remote, head)?;
-        let pushed = self.task.pull_request().filter(|pull| pull.merge().is_none()).map(|pull| &pull.pushed);
+        let pushed = self.task.unmerged_pull_request().map(|pull| &pull.pushed);
         let is_taken_in = repo.is_ancestor(head, tip)?;
         let side = match pushed {
             Some(pushed) if !repo.is_ancestor(pushed, head)? && !is_taken_in => {

@@ -4,18 +4,18 @@ use std::slice;
 
 use super::joining::{Joined, Joining, foreign_commits};
 use super::publishing::{Publisher, Target};
-use super::tries;
+use super::{standing, tries};
 use crate::error::Result;
 use crate::format::byline;
 use crate::format::pull_request::branch_name;
 use crate::model::branches::TaskBranch;
 use crate::model::ids::{CommitId, TaskRef};
-use crate::model::landing::{Obstruction, SetAside, UnwantedCommits};
+use crate::model::landing::{SetAside, UnwantedCommits};
 use crate::model::pull_request::{Merge, Share, Standing};
 use crate::model::task::Task;
 use crate::model::transition::{PullStep, Transition};
-use crate::ops::landing::bench::{Bench, Failure};
-use crate::ops::landing::trouble::{self, Halt};
+use crate::ops::landing::bench::Bench;
+use crate::ops::landing::trouble::{self, TrunkResult};
 use crate::ops::landing::{turning_away, waiting};
 use crate::ops::sink::Sink;
 use crate::ops::{remote, task_branch, transact};
@@ -34,6 +34,12 @@ pub(crate) struct Terms<'a> {
     pub(crate) unwanted: UnwantedCommits,
 }
 
+impl Terms<'_> {
+    pub(crate) fn leaves_closed(&self, task: &Task) -> bool {
+        task.has_halted_pull_request() && !self.revived.contains(task.key())
+    }
+}
+
 /// Pushes what it can of these tasks, in their order. It fails if a red trunk holds one up. Any other trouble is
 /// recorded with its task.
 pub(crate) fn run(project: &Project, lock: &QueueLock, tasks: &[Task], terms: &Terms, say: Sink) -> Result<()> {
@@ -47,11 +53,10 @@ pub(crate) fn run(project: &Project, lock: &QueueLock, tasks: &[Task], terms: &T
             wanted.push(task.clone());
         }
     }
-    let mut proposer = Proposer { project, lock, terms, say, trunk_result: None, set_aside: Vec::new() };
+    let mut proposer =
+        Proposer { project, lock, terms, say, trunk_result: TrunkResult::default(), set_aside: Vec::new() };
     tries::each(project, &wanted, say, |task| proposer.propose(task))?;
-    let Some((trunk, Some(failure))) = proposer.trunk_result else { return Ok(()) };
-    let error = trouble::red_trunk(&trunk, &failure).into();
-    Err(trouble::halt(project, Halt { cause: Obstruction::RedTrunk, error, set_aside: proposer.set_aside }))
+    proposer.trunk_result.halt(&proposer.set_aside).map_or(Ok(()), |red| Err(trouble::halt(project, red)))
 }
 
 /// Lets the daemon carry on if this run does not get that far, whatever has held the task up before.
@@ -73,17 +78,12 @@ struct Proposer<'p> {
     lock: &'p QueueLock,
     terms: &'p Terms<'p>,
     say: Sink<'p>,
-    /// How the checks went on the trunk, if that had to be found out.
-    trunk_result: Option<(Trunk, Option<Failure>)>,
+    trunk_result: TrunkResult,
     /// The tasks that fail, and that a red trunk keeps from being blamed.
     set_aside: Vec<SetAside>,
 }
 
 impl Proposer<'_> {
-    fn apply(&self, key: &TaskRef, step: PullStep) -> Result<Task> {
-        transact::change(self.project, |tx| tx.apply(key, Transition::Propose(step)))
-    }
-
     fn turn_away(&self, task: &Task, transition: Transition) -> Result<()> {
         turning_away::turn_away(self.project, task, transition, self.say)
     }
@@ -94,9 +94,9 @@ impl Proposer<'_> {
 
     fn propose(&mut self, task: &Task) -> Result<()> {
         let Self { project, say, .. } = *self;
-        let stays_closed = task.has_halted_pull_request() && !self.terms.revived.contains(task.key());
+
         if !task.is_finished()
-            || stays_closed
+            || self.terms.leaves_closed(task)
             || !turning_away::is_as_reviewed(project, self.terms.reviewed, task, say)?
         {
             return Ok(());
@@ -156,7 +156,7 @@ impl Proposer<'_> {
             }
             Joined::Conflict(reason, other) => {
                 if let Some(other) = other {
-                    project.repo().keep(&format!("synced/{other}"), &other)?;
+                    task_branch::keep_synced(project, &other)?;
                     transact::change(project, |tx| tx.apply(task.key(), Transition::Sync(other)))?;
                 }
                 self.send_back(&task, reason)?;
@@ -194,7 +194,7 @@ impl Proposer<'_> {
         let mut task = task.clone();
         if let Some(merge) = task.partial_merge() {
             let whole = Standing::Merged(Merge { holds: Share::All, ..merge.clone() });
-            task = self.apply(task.key(), PullStep::Stand(whole))?;
+            task = standing::record(project, &task, PullStep::Stand(whole))?;
         }
         let presence = project.presence(slice::from_ref(&task))?.remove(0);
         let commit = if let Presence::Squashed(commit) = &presence { Some(commit) } else { None };
@@ -219,18 +219,16 @@ impl Proposer<'_> {
             )?
         };
         let Some(failure) = bench.test(&candidate, slice::from_ref(task.key()))? else {
-            self.apply(task.key(), PullStep::Pass(tip.clone()))?;
+            standing::record(self.project, task, PullStep::Pass(tip.clone()))?;
             return Ok(true);
         };
-        if self.trunk_result.as_ref().is_none_or(|(tested, _)| tested != trunk) {
-            (self.say)(&format!("{} does not pass. Testing {trunk} without it.", task.name()));
-            self.trunk_result = Some((trunk.clone(), bench.test(&trunk.commit, &[])?));
+        if !self.trunk_result.is_known_for(trunk) {
+            self.trunk_result = TrunkResult::find(bench, trunk, task, self.say)?;
             self.set_aside.clear();
         }
-        if matches!(self.trunk_result, Some((_, Some(_)))) {
-            self.set_aside.push(SetAside { tip: tip.clone(), candidate: None });
-        } else {
-            self.send_back(task, format!("it fails on top of {trunk}, which passes without it.\n{}", failure.account))?;
+        match self.trunk_result.blame(&failure) {
+            Some(reason) => self.send_back(task, reason)?,
+            None => self.set_aside.push(SetAside { tip: tip.clone(), candidate: None }),
         }
         Ok(false)
     }

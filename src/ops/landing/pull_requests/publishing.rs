@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::{closing, description, standing};
 use crate::error::{Result, tolerate};
-use crate::model::ids::{CommitId, TaskRef, UnknownFields};
+use crate::model::ids::{CommitId, UnknownFields};
 use crate::model::pull_facts::{Pull, PullState};
 use crate::model::pull_request::{Awaited, PullRequest, Standing};
 use crate::model::task::Task;
-use crate::model::transition::{PullStep, Transition};
+use crate::model::transition::PullStep;
+use crate::ops::remote;
 use crate::ops::sink::Sink;
-use crate::ops::{remote, transact};
 use crate::views::project::Project;
 use crate::views::trunk::Trunk;
 
@@ -28,22 +28,18 @@ pub(super) struct Publisher<'p> {
 }
 
 impl Publisher<'_> {
-    fn apply(&self, key: &TaskRef, step: PullStep) -> Result<Task> {
-        transact::change(self.project, |tx| tx.apply(key, Transition::Propose(step)))
-    }
-
     /// `None` if GitHub has news that ends the matter: the pull request has been merged, or closed.
     pub(super) fn target(&self, task: &Task, branch: &str, head: Option<&CommitId>) -> Result<Option<Target>> {
         let project = self.project;
         let mut task = task.clone();
-        if !task.pull_request().is_some_and(PullRequest::is_open) {
+        if task.open_pull_request().is_none() {
             // A run that was killed may have opened one.
             let is_new = |pull: &Pull| task.pull_request().is_none_or(|known| known.number != pull.number);
             if let Some(pull) = remote::ask(project, |github| github.latest_pull_from(branch))?.filter(is_new) {
                 task = self.record_opening(&task, &pull, branch)?;
             }
         }
-        let Some(known) = task.pull_request().filter(|known| known.merge().is_none()) else {
+        let Some(known) = task.unmerged_pull_request() else {
             return Ok(Some(Target::New));
         };
         let pull = match standing::ask_about(project, known)? {
@@ -109,7 +105,7 @@ impl Publisher<'_> {
             description = tolerate(edited, "edit a pull request").map_or(description, |pull| pull.description);
         }
         (self.say)(&format!("Updated pull request #{} for {}: {}", pull.number, task.name(), pull.url));
-        self.apply(task.key(), PullStep::Push { tip: tip.clone(), description }).map(drop)
+        standing::record(self.project, task, PullStep::Push { tip: tip.clone(), description }).map(drop)
     }
 
     fn record_opening(&self, task: &Task, pull: &Pull, branch: &str) -> Result<Task> {
@@ -133,6 +129,6 @@ impl Publisher<'_> {
             unknown: UnknownFields::new(),
         };
         (self.say)(&format!("Opened pull request #{} for {}: {}", pull.number, task.name(), pull.url));
-        self.apply(task.key(), PullStep::Open(record))
+        standing::record(self.project, task, PullStep::Open(record))
     }
 }

@@ -1,13 +1,14 @@
 //! Offering the revert of a task as a pull request. It is not followed: its commit's trailer shows once it is merged.
 
+use super::standing;
 use crate::error::Result;
 use crate::format::pull_request::revert_branch_name;
 use crate::model::ids::CommitId;
 use crate::model::pull_facts::{Description, Pull, PullState};
 use crate::model::task::Task;
-use crate::model::transition::{PullStep, Transition};
+use crate::model::transition::PullStep;
 use crate::ops::landing::bench::Bench;
-use crate::ops::{remote, transact};
+use crate::ops::remote;
 use crate::views::project::Project;
 
 const KEEP_THE_TRAILER: &str = "A squash must keep the `Reverts-Task` line, by which the swarm learns of the revert.";
@@ -47,9 +48,7 @@ impl<'a> RevertRequest<'a> {
 
     fn record(&self, Pull { number, url, .. }: Pull) -> Result<String> {
         let said = format!("{} is reverted once pull request #{number} is merged: {url}", self.task.name());
-        transact::change(self.project, |tx| {
-            tx.apply(self.task.key(), Transition::Propose(PullStep::OfferRevert(url)))
-        })?;
+        standing::record(self.project, self.task, PullStep::OfferRevert(url))?;
         Ok(format!("{said}\n{KEEP_THE_TRAILER}"))
     }
 }

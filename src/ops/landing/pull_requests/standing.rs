@@ -20,6 +20,12 @@ pub(super) fn is_as_seen(now: &Task, seen: &Task) -> bool {
     now.stage() == seen.stage() && now.pull_request() == seen.pull_request()
 }
 
+/// One step in a transaction of its own. Returns the task as it then is.
+pub(super) fn record(project: &Project, task: &Task, step: PullStep) -> Result<Task> {
+    transact::change(project, |tx| tx.apply(task.key(), Transition::Propose(step)))
+}
+
+/// Records how a pull request stands, unless that is out of date by now.
 pub(super) fn stand(project: &Project, task: &Task, standing: Standing) -> Result<()> {
     transact::change(project, |tx| {
         if is_as_seen(&tx.store().task(task.key())?, task) {
@@ -64,7 +70,7 @@ fn record_halt(project: &Project, task: &Task, head: Option<&CommitId>, say: Sin
         Some(_) => (Standing::Closed, "was closed"),
         None => (Standing::BranchDeleted, "has lost its branch"),
     };
-    if let Some(known) = task.pull_request().filter(|known| known.is_open()) {
+    if let Some(known) = task.open_pull_request() {
         say(&format!("{} waits for you: pull request #{} {what}.", task.name(), known.number));
     }
     stand(project, task, standing)
@@ -113,20 +119,22 @@ fn share(repo: &Repo, task: &Task, head: &CommitId) -> Result<Share> {
 
 /// The trunk as it was before the merge. GitHub does not say how it has merged, but a rebase shows in its copies.
 fn trunk_before(repo: &Repo, task: &Task, pull: &Pull, merged: &CommitId) -> Result<CommitId> {
-    let mut last = repo.commit(merged)?;
-    if last.parents.len() == 1 {
-        let mut originals = own_commits(repo, task, pull, merged)?;
-        let likeness = |commit: &Commit| (commit.author.clone(), commit.message.trim().to_owned());
-        let mut first_copy = None;
-        while let Some(place) = originals.iter().position(|original| likeness(original) == likeness(&last)) {
-            originals.swap_remove(place);
-            let Some(parent) = last.parents.first() else { break };
-            let earlier = repo.commit(parent)?;
-            first_copy = Some(std::mem::replace(&mut last, earlier));
-        }
-        last = first_copy.unwrap_or(last);
+    let likeness = |commit: &Commit| (commit.author.clone(), commit.message.trim().to_owned());
+    let last = repo.commit(merged)?;
+    let Some(mut before) = last.parents.first().cloned() else { return Ok(last.id) };
+    if last.parents.len() > 1 {
+        return Ok(before);
     }
-    Ok(last.parents.first().unwrap_or(merged).clone())
+    let mut originals: Vec<_> = own_commits(repo, task, pull, merged)?.iter().map(likeness).collect();
+    let mut commit = last;
+    while let Some(place) = originals.iter().position(|original| *original == likeness(&commit))
+        && let Some(parent) = commit.parents.first()
+    {
+        originals.swap_remove(place);
+        before = parent.clone();
+        commit = repo.commit(&before)?;
+    }
+    Ok(before)
 }
 
 /// The pull request's commits, without those that it has taken from the trunk.

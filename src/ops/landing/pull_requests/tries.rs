@@ -28,9 +28,7 @@ const DAY: Duration = Duration::from_secs(86_400);
 /// The tasks whose pull request may yet be merged.
 pub(crate) fn with_live_pull_request(project: &Project) -> Result<Vec<Task>> {
     let mut tasks = project.store.cards()?;
-    tasks.retain(|task| {
-        task.record().landed_at.is_none() && task.pull_request().is_some_and(|pull| pull.merge().is_none())
-    });
+    tasks.retain(|task| task.record().landed_at.is_none() && task.unmerged_pull_request().is_some());
     Ok(tasks)
 }
 
