@@ -35,8 +35,7 @@ impl PullView {
         let pull = task.pull_request()?;
         let (state, waits_for) = match &pull.standing {
             Standing::Merged(_) => (PullStatus::Merged, None),
-            // GitHub takes it for merged too once the trunk has its commits.
-            _ if task.record().landed_at.is_some() && task.is_proposed() => (PullStatus::Merged, None),
+
             Standing::Closed | Standing::BranchDeleted => (PullStatus::Closed, None),
             Standing::Open(_) if task.is_cancelled() || task.record().landed_at.is_some() => (PullStatus::Open, None),
             Standing::Open(_) if !task.is_finished() => (PullStatus::Open, Some("the team's rework".to_owned())),

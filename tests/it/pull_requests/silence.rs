@@ -100,5 +100,6 @@ fn that_holds_for_pull_requests_that_are_left_from_before() {
     swarm.round_in(5);
     swarm.ctl("task cancel two").ok().prints("Pull request #2 is still open");
     swarm.ctl("land").ok().prints("Landed one");
+    swarm.ctl("task show one").ok().prints("#1 was open when GitHub was last asked");
     assert_eq!(calls(&swarm), [0, 0]);
 }
