@@ -10,6 +10,7 @@ use super::tmux::FOREIGN;
 use super::tmux::Tmux;
 use crate::error::{Error, Result, tolerate};
 use crate::exec;
+use crate::exec::SERVER_VARIABLES;
 use crate::process::Process;
 use crate::text;
 
@@ -168,7 +169,10 @@ impl Tmux {
         let names = known.lines().filter_map(|line| Some(line.split_once('=')?.0)).filter(|name| is_name(name));
         let mut script: String = names.flat_map(|name| ["set-environment -t ", SESSION, " -r ", name, "\n"]).collect();
         for (name, value) in std::env::vars_os() {
-            if let Some(name) = name.to_str().filter(|name| is_name(name) && !FOREIGN.contains(name)) {
+            if let Some(name) = name
+                .to_str()
+                .filter(|name| is_name(name) && !FOREIGN.contains(name) && !SERVER_VARIABLES.contains(name))
+            {
                 let octal = text::join(value.as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")), "");
                 script += &format!("set-environment -t {SESSION} {name} \"{octal}\"\n");
             }

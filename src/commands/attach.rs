@@ -12,6 +12,7 @@ use crate::views::project::Project;
 
 /// Becomes a tmux client, and so returns only on failure.
 pub(crate) fn attach(project: &Project, worker: Option<&Worker>) -> Result<Infallible> {
+    let worker = worker.map(|worker| project.team.at_hand(worker).require_here()).transpose()?;
     let tmux = panes::tmux(&project.store);
     if !tmux.is_running()? {
         return Err(tmux::not_running());

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::claim::{Claim, Misfit};
 use crate::model::flow::Standing;
 use crate::model::ids::{CommitId, RoleName, TaskRef};
+use crate::model::letter::{Deed, Receipt};
 use crate::model::message::{Handoff, Message, Purpose, Status};
 use crate::model::notice::AlertKind;
 use crate::model::settings::Before;
@@ -19,7 +20,7 @@ use crate::ops::gate::Case;
 use crate::ops::sink::Sink;
 use crate::ops::subtasks;
 use crate::ops::workspace::OpenWorkspace;
-use crate::ops::{ending, programs, task_branch, transact, workspace};
+use crate::ops::{ending, programs, task_branch, transact};
 use crate::rules::judge::{Finding, Gate};
 use crate::store::tx::Tx;
 use crate::text;
@@ -37,6 +38,33 @@ pub(crate) enum Completion {
 pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink: Sink) -> Result<Completion> {
     let workspace = OpenWorkspace::open(project, worker, sink)?;
     programs::mend_hooks(project, worker, sink);
+    complete(project, worker, &workspace, force, None, sink)
+}
+
+/// At the hub: the same for a call that an agent has made on a host, where HEAD was this commit.
+pub(crate) fn relayed(
+    project: &Project,
+    worker: &Worker,
+    receipt: &Receipt,
+    head: Option<&CommitId>,
+    force: Option<&str>,
+    sink: Sink,
+) -> Result<()> {
+    let workspace = OpenWorkspace::of_remote(project, worker, head.cloned(), sink)?;
+    match complete(project, worker, &workspace, force, Some(receipt), sink)? {
+        Completion::Closed(_) => Ok(()),
+        _ => Err(Error::refused("it has no claim to end")),
+    }
+}
+
+fn complete(
+    project: &Project,
+    worker: &Worker,
+    workspace: &OpenWorkspace,
+    force: Option<&str>,
+    receipt: Option<&Receipt>,
+    sink: Sink,
+) -> Result<Completion> {
     let (state, claim) = claims::current(project, worker)?;
     if let Some(misfit) = claim.misfit(worker.role.receive) {
         return Ok(Completion::Misfit(misfit, claim.paths()));
@@ -50,6 +78,7 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
     if let Some(head) = &head {
         workspace.refuse_unfinished(&claim)?;
         workspace.refuse_other_tasks(&claim, head)?;
+        workspace.refuse_outside_objects(&claim, head)?;
     }
     let mut case = Case::open(project, &workspace.repo, Actor::Worker(worker), &state, &claim, Gate::Done)?;
     case.judge.force = force;
@@ -57,6 +86,9 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
     let ends = |standing: &&Standing| project.chain().of(&standing.task).finishes_by_done(&worker.role.name);
     let ending: Vec<_> = standings.iter().filter(ends).map(|standing| standing.task.key().clone()).collect();
     let events = case.enforce(&case.judge.decide(findings(&case, &worker.role, &standings, head.as_ref())?), sink)?;
+    if project.is_host() {
+        return tell_hub(project, worker, workspace, &claim, force).map(Completion::Closed);
+    }
     let audits = Audits::take(project, &state, |open| ending.contains(&open.task) && open.from != worker.role.name);
     let tasks = claim.tasks();
     let mut progress = Vec::new();
@@ -67,7 +99,7 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
         for task in if claim.start().is_some() { &tasks } else { &ending } {
             ending::keep_commit(project, task, head);
         }
-        progress.push(Transition::Contribute(workspace::contributions(project, worker)?));
+        progress.push(Transition::Contribute(workspace.contributions()?));
         progress.extend(workspace.advance(&claim, head)?);
     }
     // With task branches, what is committed beside a mere note belongs to no task, and the next claim must save it.
@@ -75,7 +107,8 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
     let closed = transact::change(project, |tx| {
         let claim = claims::unchanged(tx, worker, &claim)?;
         tx.log_all(events);
-        let closed = claims::close(tx, worker, &claim.items, ClosedBy::Done)?;
+        receipt.map_or(Ok(()), |receipt| tx.take_letter(receipt))?;
+        let closed = close(tx, worker, &claim)?;
         if let Some(head) = accepted {
             claims::accept(tx, worker, head, &BTreeSet::new());
         }
@@ -84,8 +117,6 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
                 tx.apply(task, step.clone())?;
             }
         }
-        let subjects = text::join(claim.messages().map(Message::subject), ", ");
-        tx.state.of_mut(worker).act(tx.now, format!("finished with {subjects}"));
         for task in &ending {
             end_task(tx, &audits, &worker.role.name, &claim, task, head.as_ref())?;
         }
@@ -99,6 +130,32 @@ pub(crate) fn done(project: &Project, worker: &Worker, force: Option<&str>, sink
         deliver::move_waiting_cards(project, Courier::Helper(worker))?;
     }
     Ok(Completion::Closed(closed))
+}
+
+/// On a host: closes the claim here, and leaves the rest to the hub.
+fn tell_hub(
+    project: &Project,
+    worker: &Worker,
+    workspace: &OpenWorkspace,
+    claim: &Claim,
+    force: Option<&str>,
+) -> Result<Closed> {
+    let head = if claim.start().is_some() { workspace.head()? } else { None };
+    let work = head.as_ref().map(|head| workspace.work_for_hub(claim, head)).transpose()?;
+    transact::change(project, |tx| {
+        let claim = claims::unchanged(tx, worker, claim)?;
+        tx.write_letter(worker, Deed::Done { work, force: force.map(String::from) })?;
+        if let Some(head) = &head {
+            claims::accept(tx, worker, head, &BTreeSet::new());
+        }
+        close(tx, worker, &claim)
+    })
+}
+
+fn close(tx: &mut Tx, worker: &Worker, claim: &Claim) -> Result<Closed> {
+    let subjects = text::join(claim.messages().map(Message::subject), ", ");
+    tx.state.of_mut(worker).act(tx.now, format!("finished with {subjects}"));
+    claims::close(tx, worker, &claim.items, ClosedBy::Done)
 }
 
 fn standings<'c>(case: &Case<'c>, role: &Role) -> Result<Vec<Standing<'c>>> {

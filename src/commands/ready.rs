@@ -14,7 +14,7 @@ use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, CommitRef, TaskRef};
 use crate::model::mail::{Condition, Mail};
 use crate::model::message::Message;
-use crate::model::notice::{Notice, NoticeKind};
+use crate::model::notice::{Holding, Notice, NoticeKind};
 use crate::model::rule::Level;
 use crate::model::state::State;
 use crate::model::task::Task;
@@ -103,18 +103,7 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
     deliver::pass(project, Courier::Helper(worker))?;
     metering::catch_up_for_budget(project, sink);
 
-    let mut claiming = Claiming {
-        project,
-        worker,
-        sink,
-        started,
-        has_asked_git: false,
-        head: None,
-        resolved: HashMap::new(),
-        audits: Audits::default(),
-        switch: None,
-        reserved: None,
-    };
+    let mut claiming = Claiming::new(project, worker, started, sink);
     // Git may not run under the lock, so a look that finds a question for git is followed by another.
     loop {
         let (earlier_lineage, look, state) = transact::change(project, |tx| {
@@ -155,7 +144,35 @@ pub(crate) fn ready(project: &Project, worker: &Worker, sink: Sink) -> Result<Re
     }
 }
 
-impl Claiming<'_> {
+/// At the hub: claims the next mail for a remote worker, if there is any. Its orders then take it there.
+pub(crate) fn claim_for_host(project: &Project, worker: &Worker, sink: Sink) -> Result<()> {
+    let workspace = OpenWorkspace::of_remote(project, worker, None, sink)?;
+    let mut claiming = Claiming::new(project, worker, project.now(), sink);
+    loop {
+        let (look, state) = transact::change(project, |tx| Ok((claiming.look(tx)?, tx.state.clone())))?;
+        match look {
+            Look::Tidied => {}
+            Look::Unprepared(mail) => claiming.prepare(&workspace, &state, &mail)?,
+            Look::Stopped(_) | Look::Holding(..) => return Ok(()),
+        }
+    }
+}
+
+impl<'p> Claiming<'p> {
+    fn new(project: &'p Project, worker: &'p Worker, started: Timestamp, sink: Sink<'p>) -> Self {
+        Self {
+            project,
+            worker,
+            sink,
+            started,
+            has_asked_git: false,
+            head: None,
+            resolved: HashMap::new(),
+            audits: Audits::default(),
+            switch: None,
+            reserved: None,
+        }
+    }
     /// Finds the claim in process, or else makes one, or else finds the reason for neither.
     fn look(&mut self, tx: &mut Tx) -> Result<Look> {
         let worker = self.worker;
@@ -292,10 +309,12 @@ impl Claiming<'_> {
 
     fn prepare(&mut self, workspace: &OpenWorkspace, state: &State, claimable: &[Mail]) -> Result<()> {
         self.has_asked_git = true;
-        self.switch = self.task_to_switch_to(claimable).map(|task| workspace.switch_to(task, state)).transpose()?;
-        self.head = workspace.head()?;
+        let switch =
+            self.task_to_switch_to(claimable).map(|task| workspace.switch_to(task, &claimable[0].message, state));
+        self.switch = switch.transpose()?;
+        self.head = workspace.head()?.or_else(|| Some(self.switch.as_ref()?.start.tip.clone()));
         for commit in claimable.iter().filter_map(|mail| mail.message.commit()).filter(|commit| commit.id().is_none()) {
-            let found = if self.head.is_some() { workspace.repo.resolve(commit.as_str())? } else { None };
+            let found = if workspace.head()?.is_some() { workspace.repo.resolve(commit.as_str())? } else { None };
             self.resolved.insert(commit.clone(), found);
         }
         self.audits = Audits::take(self.project, state, |open| self.closes(open, claimable));
@@ -329,6 +348,9 @@ impl Claiming<'_> {
             own.switch_failure = None;
             // They were passed by another task's files.
             own.passes.clear();
+        }
+        if worker.host().is_some() {
+            tx.state.of_mut(worker).remote.claim = tx.state.next_number();
         }
         let mut claim = Claim { items: Vec::new(), batches: Vec::from_iter(batch.clone()) };
         for mail in claimable {
@@ -377,21 +399,13 @@ fn brief(project: &Project, worker: &Worker, state: &State, mail: &Mail) -> Resu
 /// Call this once the notices are printed: a kill before then must leave them unread.
 pub(crate) fn acknowledge(project: &Project, worker: &Worker, received: &Received) -> Result<()> {
     let printed = &received.notices;
-    // Words about work are printed again for as long as that work lasts.
     let has_work = matches!(received.found, Found::Work(_) | Found::Stale(_) | Found::Misfit(..));
-    let stays =
-        |notice: &Notice| notice.kind == NoticeKind::Question || (has_work && notice.kind != NoticeKind::Cancelled);
-    if printed.iter().all(|notice| notice.shown && stays(notice)) {
+    let holding = if has_work { Holding::Work } else { Holding::Nothing };
+    if printed.iter().all(|notice| notice.shown && notice.outlasts_reading(holding)) {
         return Ok(());
     }
     transact::change(project, |tx| {
-        tx.state.of_mut(worker).notices.retain_mut(|notice| {
-            if !printed.contains(notice) {
-                return true;
-            }
-            notice.shown = true;
-            stays(notice)
-        });
+        tx.state.of_mut(worker).mark_read(holding, |notice| printed.contains(notice));
         Ok(())
     })
 }

@@ -6,17 +6,11 @@ use crate::model::mail::{Mail, MailState};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::remedy::Remedy;
 use crate::model::team::{Actor, Worker};
-use crate::model::transition::Transition;
-use crate::ops::claims::{self, ClosedBy};
 use crate::ops::decision::{self, Decision, Target};
 use crate::ops::sink::Sink;
-use crate::ops::withdraw::Withdrawal;
-use crate::ops::{checkpoint, transact, workspace};
-use crate::store::mailroom::moves::Destination;
-use crate::store::tx::Tx;
+use crate::ops::{checkpoint, requeue, transact, workspace};
 use crate::text;
 use crate::views::project::Project;
-use crate::views::snapshot::Snapshot;
 
 /// Returns what was done, a sentence each.
 pub(crate) fn reassign(project: &Project, id: &str, comment: Option<&str>, sink: Sink) -> Result<Vec<String>> {
@@ -27,14 +21,7 @@ pub(crate) fn reassign(project: &Project, id: &str, comment: Option<&str>, sink:
     let (worker, mail) = find(project, id)?;
     let name = &worker.name;
     let what = decision::subject(&mail.message);
-    let saved = match checkpoint::create(project, Actor::Worker(worker), &format!("before reassigning {what}")) {
-        Ok(saved) => format!("What {name} had done is saved as {saved}"),
-        // The task must not be stuck with a worker whose worktree is gone or broken.
-        Err(error) if project.repo_of(Actor::Worker(worker)).checkout().is_err() => {
-            format!("The worktree of {name} could not be saved, and stays as it is: {}", error.message())
-        }
-        Err(error) => return Err(error),
-    };
+    let saved = save(project, worker, &what)?;
     transact::change(project, |tx| {
         if tx.mailroom().claim(worker)?.items.iter().all(|item| item.key != mail.key) {
             return Err(Error::failed(format!("{name} no longer holds {what}, so nothing was changed"))
@@ -44,14 +31,7 @@ pub(crate) fn reassign(project: &Project, id: &str, comment: Option<&str>, sink:
             "it was taken from {name}. Do it again from its last handoff, which your worktree has.\n{saved}"
         )];
         words.extend(comment.map(String::from));
-        pass_on_words(project, tx, worker, &mail, words)?;
-        let mut message = mail.message.clone();
-        message.stamps.claimed = None;
-        message.start = None;
-        message.taken_from = Some(name.clone());
-        let first = project.worker(worker.role.name.as_str())?;
-        tx.move_changed(&mail, Destination::Inbox(first), &message)?;
-        claims::after_loss(tx, worker, ClosedBy::Withdrawal)?;
+        let message = requeue::for_role(project, tx, worker, &mail, words, Some(name))?.message;
         let text =
             format!("{what}: the operator has given it to another worker. Stop working on it, and do not hand it on.");
         tx.tell(worker, Notice::new(NoticeKind::Cancelled, text, tx.now).on(message.tasks.first()).about(mail.id()));
@@ -60,6 +40,24 @@ pub(crate) fn reassign(project: &Project, id: &str, comment: Option<&str>, sink:
     })?;
     workspace::abandon_if_unwanted(project, worker, sink)?;
     Ok(vec![format!("{what} is queued for {} again, and starts from its last handoff.", worker.role.name), saved])
+}
+
+/// Returns a sentence on where the worker's work is.
+fn save(project: &Project, worker: &Worker, what: &str) -> Result<String> {
+    let name = &worker.name;
+    if let Some(host) = worker.host() {
+        return Ok(format!(
+            "What {name} had done stays on {host}. If its result still comes, it is saved and takes no effect."
+        ));
+    }
+    match checkpoint::create(project, Actor::Worker(worker), &format!("before reassigning {what}")) {
+        Ok(saved) => Ok(format!("What {name} had done is saved as {saved}")),
+        // The task must not be stuck with a worker whose worktree is gone or broken.
+        Err(error) if project.repo_of(Actor::Worker(worker)).checkout().is_err() => {
+            Ok(format!("The worktree of {name} could not be saved, and stays as it is: {}", error.message()))
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// The claimed mail that the id names. A worker's name, or the id of the item that reports it dead, stands for its claim.
@@ -76,17 +74,4 @@ fn find<'p>(project: &'p Project, id: &str) -> Result<(&'p Worker, Mail)> {
     let idle =
         || Error::failed(format!("{} holds no task", worker.name)).hint("`swarmctl status` shows who holds what.");
     Ok((worker, project.mailroom().claim(worker)?.items.pop().ok_or_else(idle)?))
-}
-
-/// Gives the task's next claim these words, and all that the worker has been told about the task.
-fn pass_on_words(project: &Project, tx: &mut Tx, worker: &Worker, mail: &Mail, mut words: Vec<String>) -> Result<()> {
-    let Some(task) = mail.message.tasks.first() else { return Ok(()) };
-    words.extend(tx.store().record_of(task)?.comeback.comment);
-    let told = tx.state.of(worker).notices.iter().filter(|notice| notice.task.as_ref() == Some(task));
-    words.extend(told.map(|notice| format!("{} was told: {}", worker.name, notice.text)));
-    tx.apply(task, Transition::Review { commit: None, comment: Some(words.join("\n")) })?;
-    let snapshot = Snapshot::read(project, &tx.mailroom())?;
-    let why = "the task has gone to another worker";
-    Withdrawal { project, task, covers: &|_| true, why, sink: &|_| {} }.forget_words(tx, &snapshot, worker);
-    Ok(())
 }

@@ -12,6 +12,11 @@ use crate::views::project::Project;
 /// Returns the id that the reply must name.
 pub(crate) fn say(project: &Project, actor: Actor, to: &Worker, said: &str) -> Result<String> {
     decision::require_text(said, "swarmctl say \"your message\"")?;
+    project.require_hub("pack_dashboard_request.sh create")?;
+    let to = project.team.at_hand(to);
+    if to.host().is_none() {
+        to.require_here()?;
+    }
 
     transact::change(project, |tx| {
         let mut chat = Request::new(Topic::Chat, actor, said, tx.now);

@@ -67,6 +67,16 @@ pub(crate) enum Extent {
 pub(crate) fn uninstall(project: &Project, extent: Extent, say: Sink) -> Result<()> {
     let purge = extent == Extent::Purge;
     project.store.refuse_beside_swarmforge()?;
+    if project.membership.as_ref().is_some_and(|own| !own.workers.is_empty()) {
+        return Err(
+            Error::refused("this clone is a host, and the hub counts on it").hint("Run `swarmctl leave` first.")
+        );
+    }
+    if !project.store.letter_files()?.is_empty() {
+        say(
+            "NOTICE: the hub has not got all that this host has done. Its last results are under refs/swarmforge/results/.",
+        );
+    }
     let root = project.root();
     let repo = project.repo();
     let checkout = repo.checkout()?;

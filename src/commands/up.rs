@@ -15,7 +15,7 @@ use crate::model::team::Worker;
 use crate::ops::sink::Sink;
 use crate::ops::worktrees;
 use crate::ops::{daemon_control, launch, programs};
-use crate::ops::{setup, survivors};
+use crate::ops::{setup, survivors, transact};
 use crate::store::files;
 use crate::views::panes;
 use crate::views::project::Project;
@@ -43,8 +43,13 @@ pub(crate) struct Up {
 
 /// Starts every agent that is not running, then the daemon.
 pub(crate) fn up(project: &Project, say: Sink) -> Result<Up> {
+    if project.membership.as_ref().is_some_and(|own| own.workers.is_empty()) {
+        return Err(
+            Error::refused("this host has left its hub").hint("Come back with `swarmctl join --workers ROLE=N`.")
+        );
+    }
     let mut workers = Vec::new();
-    for worker in project.team.workers() {
+    for worker in project.team.workers().iter().filter(|worker| worker.is_here()) {
         if !worker.is_surplus || !project.mailroom().claim(worker)?.is_empty() {
             workers.push(worker);
         }
@@ -54,10 +59,19 @@ pub(crate) fn up(project: &Project, say: Sink) -> Result<Up> {
 
 /// Starts the role's agent afresh. Its task stays claimed, and it finds it with `ready_for_next`.
 pub(crate) fn restart(project: &Project, worker: &Worker, say: Sink) -> Result<Up> {
+    let worker = project.team.at_hand(worker);
+    if let Some(host) = worker.host() {
+        transact::change(project, |tx| {
+            tx.state.of_mut(worker).remote.restart = Some(tx.now);
+            Ok(())
+        })?;
+        say(&format!("NOTICE: {host} restarts the agent of {} when it gets its next orders.", worker.name));
+        return Ok(Up { agents: Vec::new(), daemon_runs: project.store.daemon_is_running() });
+    }
     if !project.store.is_up() {
         return Err(tmux::not_running());
     }
-    start(project, &[worker], IfRunning::Replace, say)
+    start(project, &[worker.require_here()?], IfRunning::Replace, say)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,7 +118,8 @@ fn start(project: &Project, workers: &[&Worker], if_running: IfRunning, say: Sin
         .iter()
         .map(|worker| running(worker).map_or_else(|| start_agent(worker), |pane| Ok(pane.id.clone())))
         .collect();
-    if launched.iter().any(Result::is_ok) {
+    // A hub may have all its workers on hosts.
+    if launched.is_empty() || launched.iter().any(Result::is_ok) {
         store.mark_up(tmux.socket())?;
         daemon_control::start(store)?;
     }

@@ -1,16 +1,19 @@
 //! `handoffd`: deliver on file events, and keep the slower work on other threads.
 //!
 //! This thread only delivers. Another lists the panes for one watcher a worker, which wakes its agent, the notifier
-//! tells the operator, the lander runs the landing queue, and the follower asks GitHub. So a stuck pane, tmux, notify
-//! command, check or network holds up nothing else.
+//! tells the operator, the lander runs the landing queue, the follower asks GitHub, and the link talks to the other
+//! machines. So a stuck pane, tmux, notify command, check or network holds up nothing else.
 //!
 //! Each works from the present state, which makes a lost or repeated signal harmless.
 
 mod bell;
 mod events;
 mod follower;
+mod hub;
 mod lander;
+mod link;
 mod notifier;
+mod reload;
 mod restart;
 mod upgrade;
 mod wake;
@@ -27,7 +30,9 @@ use events::Events;
 use follower::Follower;
 use jiff::Timestamp;
 use lander::Lander;
+use link::Link;
 use notifier::Notifier;
+use reload::{SETTLE, reload};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use upgrade::OwnProgram;
 use watcher::PaneWatcher;
@@ -39,12 +44,13 @@ use crate::model::mail::Mail;
 use crate::model::team::Role;
 use crate::model::team::Worker;
 use crate::ops::deliver::{self, Courier, Report};
-use crate::ops::metering;
+use crate::ops::exchange::host_side::AgentReports;
+use crate::ops::{daemon_control, metering};
+use crate::views::host_attention;
+use crate::views::overview::Overview;
 use crate::views::project::Project;
+use crate::views::snapshot::Snapshot;
 use crate::{exec, time};
-
-/// How long a file that looks cut short is given to be written to its end.
-const SETTLE: Duration = Duration::from_millis(200);
 
 /// The latest value of something, for all threads.
 struct Shared<T>(Mutex<Arc<T>>);
@@ -61,16 +67,6 @@ impl<T> Shared<T> {
     fn set(&self, value: T) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(value);
     }
-}
-
-fn reload(project: &Project) -> Result<Project> {
-    let reloaded = Project::open(project.root())?;
-    if reloaded.unrecorded.is_none() {
-        return Ok(reloaded);
-    }
-    // Saving a file empties it first. Empty settings are valid, and must not become the last valid copy.
-    thread::sleep(SETTLE);
-    Project::open(project.root())
 }
 
 /// What a waiting card or a pool's mail can be moved by: any change of state, a merge into the trunk, and a hand edit.
@@ -168,6 +164,8 @@ pub(crate) fn run(project: Project) -> Result<bool> {
     let lander = start_rounds(current.clone(), move |project| landing.round(project));
     let mut following = Follower::default();
     let follower = start_rounds(current.clone(), move |project| following.round(project));
+    let link = Arc::new(Mutex::new(Link::default()));
+    let linker = start_link(current.clone(), link.clone());
     while !signalled.load(Ordering::Relaxed) && !store.daemon_should_stop() {
         // A check that is under way would be left to run with nobody waiting for it.
         if program.is_replaced() && !store.queue_is_running() {
@@ -191,6 +189,7 @@ pub(crate) fn run(project: Project) -> Result<bool> {
         // Watch first: whatever arrives after that rings, and whatever came before is found now.
         let is_watching = watching.of(events.watch(store.watched(project.worktrees()))).is_some();
         delivering.of(deliver_mail(&project, &mut seen));
+        linker.ring();
         watchers.ring();
         lander.ring();
         follower.ring();
@@ -198,6 +197,9 @@ pub(crate) fn run(project: Project) -> Result<bool> {
         let pause = if is_watching { wake::rescan(&project.settings.timing) } else { Duration::from_millis(200) };
         let _rung_or_timed_out = rings.recv_timeout(pause);
     }
+    // A round that hangs on a lost server must not keep the daemon from stopping.
+    let has_signed_off = || link.try_lock().map(|mut link| link.sign_off(&current.get())).is_ok();
+    daemon_control::within(Duration::from_secs(1), has_signed_off);
     current.get().log_daemon("stopped");
     store.clear_daemon()?;
     Ok(true)
@@ -230,6 +232,28 @@ fn start_notifier(current: Arc<Shared<Project>>) -> Bell {
         notifier.round(&project)?;
         Ok(Duration::MAX)
     })
+}
+
+/// On a host another thread looks at the workers, since that runs git in every worktree and must not hold up their mail.
+fn start_link(current: Arc<Shared<Project>>, link: Arc<Mutex<Link>>) -> Bell {
+    let project = current.get();
+    let agents = Shared::new(AgentReports::new());
+    let observer = project.is_host().then(|| {
+        let (current, agents) = (current.clone(), agents.clone());
+        Bell::spawn(&project, move || {
+            let project = current.get();
+            let snapshot = Snapshot::take(&project)?;
+            let overview = Overview::of(&project, &snapshot)?;
+            agents.set(host_attention::reports(&project, &snapshot, overview.workers(), &overview.attention));
+            Ok(project.settings.beat())
+        })
+    });
+    let own_bell = link.lock().unwrap_or_else(PoisonError::into_inner).bell.clone();
+    let bell = Bell::spawn(&project, move || {
+        let _lives_as_long = &observer;
+        link.lock().unwrap_or_else(PoisonError::into_inner).round(&current.get(), &agents.get())
+    });
+    own_bell.get_or_init(|| bell).clone()
 }
 
 /// A thread that does a round at each ring.

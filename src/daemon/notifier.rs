@@ -17,6 +17,7 @@ use crate::store::daemon::Told;
 use crate::store::panes::Watch;
 use crate::views::activity::Activity;
 use crate::views::budget::{Budgets, Overrun};
+use crate::views::host_attention;
 use crate::views::item::{Item, ItemKind};
 use crate::views::overview::Overview;
 use crate::views::panes;
@@ -43,6 +44,8 @@ struct Basis {
     trunk: Option<CommitId>,
     /// The ids of the budgets that are passed, which no event announces.
     overruns: Vec<String>,
+    /// The same for what is wrong on other machines, or with the server.
+    far_troubles: String,
 }
 
 /// What the notify command reads. An Attention item has the same fields.
@@ -102,6 +105,7 @@ impl Notifier {
             fault: project.fault.as_ref().map(Error::message),
             trunk: project.trunk_commit()?,
             overruns: overruns(project)?,
+            far_troubles: host_attention::fingerprint(project),
         };
         if self.basis.as_ref().is_some_and(|(last, until)| *last == basis && Instant::now() < *until) {
             return Ok(());

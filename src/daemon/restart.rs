@@ -87,8 +87,7 @@ fn restart(project: &Project, worker: &Worker, client: &Client, seen: &Look) -> 
         && !matches!(look.sight, Sight::Barred(_))
         && fresh::awaits_restart(project, &store.read_state()?, worker)
     {
-        let path = store.started(worker).and_then(|started| started.path).or_else(|| std::env::var("PATH").ok());
-        launch::start_agent(project, &tmux, worker, path)?;
+        launch::start_again(project, &tmux, worker)?;
         project.log_daemon(&format!("restarted {} for a fresh context", worker.name));
     }
     Ok(())

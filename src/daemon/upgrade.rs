@@ -42,6 +42,6 @@ impl OwnProgram {
     /// Becomes that program, with the same process id, and so returns only on failure.
     pub(super) fn restart(&self, root: &Path) -> Error {
         exec::end_children();
-        Error::io("run", &self.path, &Program::new(&self.path).arg(root).replace_process())
+        Error::io("run", &self.path, &Program::daemon(&self.path).arg(root).replace_process())
     }
 }

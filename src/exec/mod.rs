@@ -9,7 +9,7 @@ mod trace;
 
 pub(crate) use guard::NoChildren;
 pub(crate) use leash::Leash;
-pub(crate) use program::Program;
+pub(crate) use program::{Program, SERVER_VARIABLES};
 pub(crate) use running::Running;
 pub(crate) use signals::{end_children, hang_up, leave_signals_to_caller, send_signal};
 pub(crate) use trace::start_trace;

@@ -22,6 +22,15 @@ const HOOK_VARIABLES: [&str; 8] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_REFLOG_ACTION",
 ];
+/// The server's address and login. Only the daemon is given them, and so no agent, check, hook or notifier.
+pub(crate) const SERVER_VARIABLES: [&str; 6] = [
+    "SWARMFORGE_NATS_URL",
+    "SWARMFORGE_NATS_USER",
+    "SWARMFORGE_NATS_PASSWORD",
+    "SWARMFORGE_NATS_TOKEN",
+    "SWARMFORGE_NATS_CA",
+    "SWARMFORGE_NATS_LOGIN",
+];
 /// A longer limit is as good as none, and could overflow the clock.
 const LONGEST_LIMIT: Duration = Duration::from_secs(10 * 365 * 86_400);
 
@@ -48,7 +57,18 @@ impl Program {
     /// A git hook that we run in git's place, with the variables and the input that git gave us.
     #[cfg_attr(not(test), expect(clippy::disallowed_methods, reason = "every child starts here"))]
     pub(crate) fn git_hook(program: impl AsRef<OsStr>) -> Self {
-        Self { command: Command::new(program), input: None, limit: None }
+        let mut command = Command::new(program);
+        for name in SERVER_VARIABLES {
+            command.env_remove(name);
+        }
+        Self { command, input: None, limit: None }
+    }
+
+    /// Our daemon.
+    pub(crate) fn daemon(program: impl AsRef<OsStr>) -> Self {
+        let mut daemon = Self::new(program);
+        daemon.envs(SERVER_VARIABLES.iter().filter_map(|name| Some(((*name).to_owned(), std::env::var(name).ok()?))));
+        daemon
     }
 
     /// A line for the shell.

@@ -16,7 +16,7 @@ const AGENTS: &[&str] = &["claude", "codex", "gemini", "copilot", "grok"];
 const RECEIVE: &[&str] = &["task", "batch"];
 const PROPAGATION: &[&str] = &["forward-only", "back-one", "back-all"];
 /// The usual sizes of a pool.
-const COUNTS: &[&str] = &["1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15", "16"];
+const COUNTS: &[&str] = &["0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15", "16"];
 const COLUMNS: [Column; 6] = [
     Column { name: "role", keywords: &[] },
     Column { name: "worktree", keywords: &[MASTER] },
@@ -39,14 +39,14 @@ fn worker_count(cell: &str) -> Result<usize, String> {
     // A table program may write a whole number so, when other cells of the column are empty.
     match cell.strip_suffix(".0").unwrap_or(cell).parse() {
         _ if cell.is_empty() => Ok(1),
-        Ok(count @ 1..=MAX_ROLES) => Ok(count),
-        _ => Err(format!("`workers` is '{}'; give a whole number from 1 to 1,000", text::excerpt(cell, 40))),
+        Ok(count @ 0..=MAX_ROLES) => Ok(count),
+        _ => Err(format!("`workers` is '{}'; give a whole number from 0 to 1,000", text::excerpt(cell, 40))),
     }
 }
 
-/// What the worker with this number, from 2 on, has for its role's name or worktree.
+/// What the worker with this number has for its role's name or worktree.
 pub(super) fn numbered(name: &str, number: usize) -> String {
-    format!("{name}_{number}")
+    if number == 1 { name.to_owned() } else { format!("{name}_{number}") }
 }
 
 /// One row of the roster.
@@ -227,7 +227,7 @@ impl Roster {
 
     /// The table that people edit. It has the last column, `workers`, only if there is a pool.
     pub(crate) fn render(&self) -> String {
-        let has_pool = self.rows.iter().any(|row| row.workers > 1);
+        let has_pool = self.rows.iter().any(|row| row.workers != 1);
         let columns = &COLUMNS[..COLUMNS.len() - usize::from(!has_pool)];
         let mut table = text::join(columns.iter().map(|column| column.name), "\t") + "\n";
         for entry in &self.rows {

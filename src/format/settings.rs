@@ -9,7 +9,7 @@ use super::roster::Roster;
 use super::routes;
 use crate::error::Result;
 use crate::model::branches::Branches;
-use crate::model::settings::{Check, Require, Settings};
+use crate::model::settings::{Check, Cluster, Require, Settings};
 use crate::text;
 
 /// The table of defaults for every role.
@@ -29,6 +29,9 @@ fn explain(message: &str) -> String {
     let typed = quoted.next().unwrap_or_default();
     if ["task_tokens", "day_tokens"].contains(&typed) {
         return format!("the key '{typed}' belongs under [budget]");
+    }
+    if ["user", "password", "token"].contains(&typed) {
+        return format!("the key '{typed}' has no place here: a login comes from the environment or a file of its own");
     }
     format!("unknown {what} '{}'{}", text::excerpt(typed, 60), text::suggest(typed, quoted))
 }
@@ -62,6 +65,20 @@ pub(crate) fn parse(source: &str, roster: &Roster) -> Result<Settings, Fault> {
         Some((offset, text)) => Err(Fault::at(line(offset), text)),
         None => Ok(settings),
     }
+}
+
+/// The `[cluster]` table alone, for a clone that has yet to get the hub's settings.
+pub(crate) fn cluster(source: &str) -> Result<Cluster, Fault> {
+    #[derive(Deserialize)]
+    struct File {
+        #[serde(default)]
+        cluster: Cluster,
+    }
+    let file: File = toml::from_str(source).map_err(|error| Fault {
+        line: error.span().map(|span| line_at(source, span.start)),
+        text: explain(error.message()),
+    })?;
+    Ok(file.cluster)
 }
 
 /// Reads the file, with each key of `[role."*"]` given to every role that lacks it. The keys keep their place in the

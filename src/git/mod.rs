@@ -2,6 +2,7 @@
 
 mod advice;
 mod branches;
+mod bundle;
 mod change;
 mod checkpoint;
 mod common_revert;

@@ -84,6 +84,9 @@ fn find_by_digits(repo: &gix::Repository, digits: &str) -> GixResult<Option<Comm
 impl Repo {
     /// The commit that is checked out, or `None` on a branch with no commit yet.
     pub(crate) fn head(&self) -> Result<Option<CommitId>> {
+        if self.other_head.is_some() {
+            return Ok(self.other_head.clone());
+        }
         self.read(|repo| Ok(CommitId::parse(&repo.head_id()?.to_string())), || self.revision("HEAD"))
     }
 

@@ -18,6 +18,8 @@ pub(crate) struct Repo {
     dir: PathBuf,
     /// An index to use in place of the worktree's own.
     index: Option<PathBuf>,
+    /// A commit that stands in for HEAD.
+    pub(super) other_head: Option<CommitId>,
     checkout: OnceCell<Checkout>,
     gix: OnceCell<Option<gix::Repository>>,
     pub(super) configured_hooks: OnceCell<Vec<String>>,
@@ -29,6 +31,7 @@ impl Repo {
         Self {
             dir: dir.to_owned(),
             index: None,
+            other_head: None,
             checkout: OnceCell::new(),
             gix: OnceCell::new(),
             configured_hooks: OnceCell::new(),
@@ -38,6 +41,12 @@ impl Repo {
     /// The worktree whose hook is running, with the index that is being committed: `commit -a` has one of its own.
     pub(crate) fn in_hook(dir: &Path) -> Self {
         Self { index: std::env::var_os("GIT_INDEX_FILE").map(|file| dir.join(file)), ..Self::at(dir) }
+    }
+
+    /// The repository as if this commit were checked out, for judging work that was done on another machine. Its files
+    /// and its index say nothing of that work.
+    pub(crate) fn as_of(dir: &Path, head: CommitId) -> Self {
+        Self { other_head: Some(head), ..Self::at(dir) }
     }
 
     /// The same worktree with another index.

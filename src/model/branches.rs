@@ -77,14 +77,40 @@ pub(crate) struct Comeback {
     pub(crate) comment: Option<String>,
     /// Why it could not land. Whoever mends that merges the trunk first, and in a hierarchy it travels down to them.
     pub(crate) failure: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) refused: Option<RefusedResult>,
     #[serde(flatten)]
     unknown: UnknownFields,
+}
+
+/// A host's result that the hub has not let through.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RefusedResult {
+    pub(crate) reason: String,
+    /// It goes along with the next claim, for whatever is worth keeping of it.
+    pub(crate) commit: Option<CommitId>,
+    /// How many have been refused in a row.
+    pub(crate) count: u32,
+}
+
+impl RefusedResult {
+    fn explain(&self) -> String {
+        let way_on = self.commit.as_ref().map(|commit| {
+            format!(
+                "
+Your worktree is at the last handoff. To go on from that result: git reset --hard {}",
+                commit.short()
+            )
+        });
+        format!("the hub has refused the last result: {}{}", self.reason, way_on.unwrap_or_default())
+    }
 }
 
 impl Comeback {
     pub(crate) fn reason(&self) -> Option<String> {
         let comment = self.comment.as_ref().map(|comment| format!("the operator sent it back: {comment}"));
-        let reasons: Vec<_> = comment.into_iter().chain(self.failure.clone()).collect();
+        let refused = self.refused.as_ref().map(RefusedResult::explain);
+        let reasons: Vec<_> = comment.into_iter().chain(refused).chain(self.failure.clone()).collect();
         (!reasons.is_empty()).then(|| reasons.join("\n"))
     }
 }

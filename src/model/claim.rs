@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::branches::ClaimStart;
 use super::ids::{CommitRef, TaskRef};
+use super::letter::NumberedClaim;
 use super::mail::Mail;
 use super::message::Message;
 use super::team::Receive;
@@ -86,6 +87,11 @@ impl Claim {
 
     pub(crate) fn holds(&self, task: &TaskRef) -> bool {
         self.messages().any(|message| !message.is_merge_only && message.carries(task))
+    }
+
+    /// It as a letter names it, unless it is empty.
+    pub(crate) fn numbered(&self, number: u64) -> Option<NumberedClaim> {
+        (!self.is_empty()).then(|| NumberedClaim { number, task: self.tasks().into_iter().next() })
     }
 
     /// When it was made.

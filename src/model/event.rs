@@ -106,6 +106,11 @@ pub(crate) enum EventKind {
     Confirmed,
     Checkpoint,
     Mended,
+    // Several machines.
+    HostJoined,
+    HostLeft,
+    ResultRefused,
+    LateResult,
     // Usage.
     UsageUnknown,
     BudgetGranted,

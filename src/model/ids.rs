@@ -93,6 +93,11 @@ name_type! {
 }
 
 name_type! {
+    /// The name of a machine that runs workers for a hub. A parsed one is safe in a file name and in a NATS subject.
+    HostName
+}
+
+name_type! {
     /// What people call a task. A cancelled task's name may be used again, so only a [`TaskId`] identifies one.
     TaskName
 }
@@ -148,12 +153,42 @@ impl WorkerName {
     pub(crate) fn first_of(role: &RoleName) -> Self {
         Self::as_written(role.as_str())
     }
+
+    /// The name that a host gives its worker of this name.
+    pub(crate) fn on(name: &str, host: &HostName) -> Self {
+        Self(format!("{name}@{host}"))
+    }
+
+    pub(crate) fn host(&self) -> Option<HostName> {
+        let (name, host) = self.0.split_once('@')?;
+        check_word("worker", name).and(HostName::parse(host)).ok()
+    }
+}
+
+impl HostName {
+    pub(crate) fn parse(typed: &str) -> Result<Self, String> {
+        let name = typed.trim().to_ascii_lowercase();
+        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        if is_plain && (1..=32).contains(&name.len()) && !name.starts_with('-') {
+            return Ok(Self::as_written(&name));
+        }
+        Err(format!("'{}' cannot be a host's name: use at most 32 of a-z, 0-9 and '-'", text::excerpt(typed, 80)))
+    }
 }
 
 /// A full object id, SHA-1 or SHA-256, never all zeros.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(try_from = "String")]
 pub(crate) struct CommitId(String);
+
+/// One that a host has sent becomes an argument of git.
+impl TryFrom<String> for CommitId {
+    type Error = &'static str;
+
+    fn try_from(hex: String) -> Result<Self, Self::Error> {
+        Self::parse(&hex).ok_or("not a commit's id")
+    }
+}
 
 impl fmt::Display for CommitId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -45,6 +45,9 @@ pub(crate) struct Meter {
     forgotten_until: Option<Timestamp>,
     /// How many bytes of the ledger count. Any more were left by a kill, and are written again.
     pub(crate) ledger_length: u64,
+    /// For a remote worker at the hub: the host's clone, and how many bytes of its ledger have been entered here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    relayed: Option<(String, u64)>,
 }
 
 /// A digest of a request's id, its tokens so far, and its time if it is a step. It is a tuple since every hook reads many.
@@ -152,6 +155,18 @@ impl Meter {
             self.add_to_sums(entry, now);
         }
         settled
+    }
+
+    pub(crate) fn relayed_from(&self, clone: &str) -> u64 {
+        self.relayed.as_ref().filter(|(known, _)| known == clone).map_or(0, |(_, length)| *length)
+    }
+
+    /// Counts the entries that a host's ledger has up to this length.
+    pub(crate) fn take_relayed(&mut self, clone: &str, length: u64, entries: &[Entry], now: Timestamp) {
+        self.relayed = Some((clone.to_owned(), length));
+        for entry in entries {
+            self.add_to_sums(entry, now);
+        }
     }
 
     fn add_to_sums(&mut self, entry: &Entry, now: Timestamp) {

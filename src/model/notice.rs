@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::claim::Claim;
 use super::ids::{RoleName, TaskRef, UnknownFields};
+use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -16,6 +17,12 @@ pub(crate) enum NoticeKind {
     Note,
     /// A delegate's question. It stays until it is answered.
     Question,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holding {
+    Work,
+    Nothing,
 }
 
 /// Words that `ready_for_next` prints first, task or no task.
@@ -47,6 +54,17 @@ impl Notice {
         Self { about: Some(id.to_string()), ..self }
     }
 
+    /// What tells it from any other, at the hub and on a host alike.
+    pub(crate) fn key(&self) -> String {
+        let task = self.task.as_ref().map(|task| &task.id);
+        text::digest(serde_json::json!([self.kind, self.at, task, self.about]).to_string())[..16].to_owned()
+    }
+
+    /// Whether it is printed again once it has been read, which words about work are for as long as that lasts.
+    pub(crate) fn outlasts_reading(&self, claim: Holding) -> bool {
+        self.kind == NoticeKind::Question || (claim == Holding::Work && self.kind != NoticeKind::Cancelled)
+    }
+
     /// Whether it has been read, and ends with the work that it came during.
     pub(crate) fn is_spent(&self) -> bool {
         self.shown && self.kind != NoticeKind::Question
@@ -59,8 +77,11 @@ impl Notice {
     /// Keeps an order to stop from being taken for a new task of the same name, which this claim holds.
     pub(crate) fn set_apart_from(&mut self, claim: &Claim) {
         let Some(stopped) = &self.task else { return };
-        if self.kind == NoticeKind::Cancelled && claim.tasks().iter().any(|held| held.name == stopped.name) {
-            self.text += " The task below is a new one with the same name: do that one.";
+        let remark = " The task below is a new one with the same name: do that one.";
+        // The hub and a host each make the claim.
+        let needs_it = self.kind == NoticeKind::Cancelled && !self.text.ends_with(remark);
+        if needs_it && claim.tasks().iter().any(|held| held.name == stopped.name) {
+            self.text += remark;
         }
     }
 
@@ -82,6 +103,8 @@ pub(crate) enum AlertKind {
     FailedTask,
     /// A budget is set, and a transcript could not be read.
     Unmeasured,
+    /// A host's result has come for a claim that had ended.
+    LateResult,
 }
 
 /// An Attention item that cannot be worked out again from the present state.

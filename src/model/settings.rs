@@ -50,6 +50,7 @@ pub(crate) struct Settings {
     pub(crate) rules: BTreeMap<Spanned<Rule>, Severity>,
     pub(crate) timing: Timing,
     pub(crate) budget: Budget,
+    pub(crate) cluster: Cluster,
     prices: BTreeMap<String, Price>,
     pub(crate) agent: BTreeMap<Spanned<String>, Profile>,
 }
@@ -62,6 +63,39 @@ pub(crate) struct WorktreeSetup {
     setup_inputs: Option<Globs>,
     #[serde(deserialize_with = "some_duration")]
     setup_timeout: Option<Duration>,
+}
+
+/// The `[cluster]` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Cluster {
+    #[serde(deserialize_with = "url")]
+    pub(crate) url: Option<String>,
+    /// A server that is not on loopback may do without TLS and a login.
+    pub(crate) insecure: bool,
+    /// On how many of a cluster's nodes each stream is kept.
+    pub(crate) replicas: std::num::NonZeroUsize,
+    #[serde(deserialize_with = "duration")]
+    pub(crate) silent_after: Duration,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self { url: None, insecure: false, replicas: std::num::NonZeroUsize::MIN, silent_after: Duration::from_mins(1) }
+    }
+}
+
+/// Checks a server's address. The fault does not quote it, since it may hold a password.
+pub(crate) fn server_url(typed: &str) -> Result<String, &'static str> {
+    if typed.contains('@') {
+        return Err("the server's address may not hold a login, which comes from the environment or a file");
+    }
+    Ok(typed.trim().to_owned())
+}
+
+fn url<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let url = server_url(&String::deserialize(input)?).map_err(serde::de::Error::custom)?;
+    Ok(Some(url).filter(|url| !url.is_empty()))
 }
 
 /// What package managers write their exact versions to.
@@ -360,6 +394,12 @@ fn environment<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, S
 }
 
 impl Settings {
+    /// How often the hub and each host show that they are alive.
+    pub(crate) fn beat(&self) -> Duration {
+        let wanted = self.timing.rewake_after.min(self.cluster.silent_after / 4);
+        wanted.clamp(Duration::from_millis(200), Duration::from_secs(5))
+    }
+
     /// Those of the checks and of the set-up.
     pub(crate) fn commands(&self) -> impl Iterator<Item = &String> {
         self.checks.iter().map(|check| &check.run).chain(&self.worktree.setup)

@@ -12,7 +12,7 @@ use super::budget::Grants;
 use super::delegation::Delegation;
 use super::ids::{CommitId, CommitRef, MessageId, RoleName, TaskRef, UnknownFields, WorkerName, is_default};
 use super::landing::QueueState;
-use super::notice::{Alert, Anchor, Notice, NoticeKind};
+use super::notice::{Alert, Anchor, Holding, Notice, NoticeKind};
 use super::rule::Allowance;
 use super::stint::Stints;
 use super::team::Worker;
@@ -36,7 +36,7 @@ pub(crate) struct State {
     pub(crate) landing: QueueState,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) grants: Grants,
-    /// The last number given to an alert or an anchor.
+    /// The last number given to an alert, an anchor or a claim of a remote worker.
     counter: u64,
     #[serde(flatten)]
     unknown: UnknownFields,
@@ -83,8 +83,23 @@ pub(crate) struct WorkerState {
     pub(crate) hotfix: BTreeSet<String>,
     /// The last five actions, newest last.
     pub(crate) recent: Vec<(Timestamp, String)>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) remote: RemoteState,
     #[serde(flatten)]
     unknown: UnknownFields,
+}
+
+/// What keeps the hub and a host in step about one of that host's workers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct RemoteState {
+    /// The number of its last claim.
+    pub(crate) claim: u64,
+    /// When the operator last asked for a fresh agent.
+    pub(crate) restart: Option<Timestamp>,
+    /// On the host: the keys of the hub's notices that it has been given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) given: BTreeSet<String>,
 }
 
 /// One item of a claim. Its delivery's receipt has the message.
@@ -167,8 +182,12 @@ impl State {
     }
 
     pub(crate) fn next_id(&mut self, prefix: &str) -> String {
+        format!("{prefix}-{}", self.next_number())
+    }
+
+    pub(crate) fn next_number(&mut self) -> u64 {
         self.counter += 1;
-        format!("{prefix}-{}", self.counter)
+        self.counter
     }
 
     pub(crate) fn delegations_by<'s>(&'s self, role: &'s RoleName) -> impl Iterator<Item = &'s Delegation> {
@@ -216,6 +235,17 @@ impl WorkerState {
         self.last_active = Some(now);
         self.recent.push((now, action));
         self.recent.drain(..self.recent.len().saturating_sub(5));
+    }
+
+    /// Notes that these notices have been printed, and drops those that print only once.
+    pub(crate) fn mark_read(&mut self, holding: Holding, is_read: impl Fn(&Notice) -> bool) {
+        self.notices.retain_mut(|notice| {
+            if !is_read(notice) {
+                return true;
+            }
+            notice.shown = true;
+            notice.outlasts_reading(holding)
+        });
     }
 
     pub(crate) fn has_news(&self) -> bool {

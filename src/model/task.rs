@@ -197,6 +197,7 @@ impl Task {
             | Transition::Sync(_)
             | Transition::SyncTrunk(_)
             | Transition::Review { .. }
+            | Transition::RefuseResult { .. }
             | Transition::Cancel
             | Transition::Describe { .. }
             | Transition::Contribute(_)
@@ -238,6 +239,7 @@ impl Task {
                 }
             }
             Transition::Review { commit, comment } => self.review(commit, comment),
+            Transition::RefuseResult { reason, commit } => self.record.refuse_result(reason, commit),
             Transition::Audit => self.count_audit(),
             Transition::HandOn { new_work } => {
                 self.record.handoffs += 1;

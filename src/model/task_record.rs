@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::branches::{ClaimStart, Comeback, TaskBranch};
+use super::branches::{ClaimStart, Comeback, RefusedResult, TaskBranch};
 use super::globs::Globs;
 use super::ids::{CommitId, Priority, RoleName, TaskRef, UnknownFields, is_default};
 use super::landing::LandingRecord;
@@ -98,6 +98,12 @@ impl TaskRecord {
         }
     }
 
+    pub(super) fn refuse_result(&mut self, reason: String, commit: Option<CommitId>) {
+        let count = self.comeback.refused.as_ref().map_or(0, |earlier| earlier.count) + 1;
+        self.comeback.refused = Some(RefusedResult { reason, commit, count });
+        self.setbacks += 1;
+    }
+
     /// Makes `tip` the tip, and takes note that it holds what its claim `merged`.
     pub(super) fn advance(&mut self, tip: CommitId, base: CommitId, merged: &ClaimStart) {
         let Some(branch) = &mut self.branch else { return };
@@ -112,5 +118,6 @@ impl TaskRecord {
         branch.wants_trunk.take_if(|wanted| merged.commits().any(|commit| commit == wanted));
         self.synced.retain(|commit| !merged.others.contains(commit));
         self.comeback.comment = None;
+        self.comeback.refused = None;
     }
 }

@@ -5,7 +5,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::branches::Branches;
-use super::ids::{OPERATOR, RoleName, WorkerName};
+use super::ids::{HostName, OPERATOR, RoleName, WorkerName};
+use crate::error::{Error, Result};
 use crate::model::ids::RouteName;
 
 /// How much mail a role claims at once.
@@ -43,14 +44,16 @@ pub(crate) struct Role {
     /// It keeps its hands off what it has delegated.
     pub(crate) is_orchestrator: bool,
     pub(crate) delegates_to: Vec<RoleName>,
-    /// How many workers the roster gives it.
+    /// How many workers the roster gives it, which are those at the hub.
     pub(crate) workers: usize,
+    /// Some host has workers of it.
+    pub(crate) is_on_hosts: bool,
 }
 
 impl Role {
-    /// Whether several workers share its inbox.
+    /// Whether its mail waits in an inbox of the role, for whichever worker comes for it.
     pub(crate) fn is_pool(&self) -> bool {
-        self.workers > 1
+        self.workers != 1 || self.is_on_hosts
     }
 }
 
@@ -87,6 +90,16 @@ pub(crate) struct Workspace {
     pub(crate) path: PathBuf,
     /// The other roles that work here.
     pub(crate) shared_with: Vec<RoleName>,
+    pub(crate) location: Location,
+}
+
+/// Where a workspace is. The path of one that is not here leads to a desk: a folder with its mail, and no worktree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Location {
+    Here,
+    Host(HostName),
+    /// Its worker is the first of a role that has none on this machine, and only lends its name to the role's mail.
+    Nowhere,
 }
 
 impl Workspace {
@@ -110,6 +123,32 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
+    /// Whether it has its worktree and its pane on this machine.
+    pub(crate) fn is_here(&self) -> bool {
+        self.workspace.location == Location::Here
+    }
+
+    /// Refuses to go on with a worker whose worktree or pane is needed, and is not on this machine.
+    pub(crate) fn require_here(&self) -> Result<&Self> {
+        let name = &self.name;
+        match &self.workspace.location {
+            Location::Here => Ok(self),
+            Location::Host(host) => {
+                Err(Error::refused(format!("{name} has its worktree and its pane on the host {host}"))
+                    .hint(format!("Run the command on {host}.")))
+            }
+            Location::Nowhere => Err(Error::refused(format!("{name} has no worker on this machine"))
+                .hint("`swarmctl status` lists the workers.")),
+        }
+    }
+
+    /// The machine on which it works, if that is another.
+    pub(crate) fn host(&self) -> Option<&HostName> {
+        match &self.workspace.location {
+            Location::Host(host) => Some(host),
+            Location::Here | Location::Nowhere => None,
+        }
+    }
     /// Whether it is the worker that has its role's name, and stands for the role where only one can.
     pub(crate) fn is_first(&self) -> bool {
         self.name.as_str() == self.role.name.as_str()
@@ -206,6 +245,15 @@ impl Team {
         if worker.is_first() { self.workers_of(&worker.role.name) } else { std::slice::from_ref(worker) }
     }
 
+    /// The worker itself, or a colleague if it is the first of a role that does without it.
+    pub(crate) fn at_hand<'t>(&'t self, worker: &'t Worker) -> &'t Worker {
+        self.meant_by(worker).iter().find(|other| !other.is_surplus).unwrap_or(worker)
+    }
+
+    pub(crate) fn workers_on<'t>(&'t self, host: &'t HostName) -> impl Iterator<Item = &'t Worker> {
+        self.workers.iter().filter(move |worker| worker.host() == Some(host))
+    }
+
     /// The roles in chain order.
     pub(crate) fn roles(&self) -> impl DoubleEndedIterator<Item = &Role> {
         self.workers.iter().filter(|worker| worker.is_first()).map(|worker| &worker.role)
@@ -234,9 +282,9 @@ impl Team {
         [root].into_iter().chain(own.filter(move |path| *path != root))
     }
 
-    /// Each workspace once, by the first worker there.
+    /// Each workspace of this machine once, by the first worker there.
     pub(crate) fn workspace_owners(&self) -> impl Iterator<Item = &Worker> {
         let mut seen = HashSet::new();
-        self.workers.iter().filter(move |worker| seen.insert(&worker.workspace.path))
+        self.workers.iter().filter(move |worker| worker.is_here() && seen.insert(&worker.workspace.path))
     }
 }

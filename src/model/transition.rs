@@ -56,6 +56,11 @@ pub(crate) enum Transition<'a> {
         commit: Option<CommitId>,
         comment: Option<String>,
     },
+    /// The hub has not let a host's result through. Its next claim is told why.
+    RefuseResult {
+        reason: String,
+        commit: Option<CommitId>,
+    },
     /// A role has made these commits for it.
     Contribute(Vec<Contribution>),
     /// Its holder is asked to check its own work before it sends.

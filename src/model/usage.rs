@@ -129,7 +129,7 @@ impl Amount {
 }
 
 /// How full an agent's context is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Fill {
     pub(crate) tokens: u64,
     /// `None` where neither the client nor the settings give it.

@@ -20,6 +20,9 @@ pub(crate) fn before_restoring(
     reason: &str,
     coming: Option<&CommitId>,
 ) -> Result<String> {
+    if let Actor::Worker(worker) = owner {
+        worker.require_here()?;
+    }
     let saved = project.repo_of(owner).checkpoint(owner.name(), reason, coming, project.now())?;
     let journalled = transact::change(project, |tx| {
         let tasks = tx.mailroom().claim_of(owner)?.tasks();
@@ -33,6 +36,10 @@ pub(crate) fn before_restoring(
 
 /// For a step that discards nothing, and so goes ahead even if the worktree cannot be saved.
 pub(crate) fn automatic(project: &Project, worker: &Worker, reason: &str, sink: Sink) {
+    // A host saves its own worktrees.
+    if !worker.is_here() {
+        return;
+    }
     let name = &worker.name;
     sink(&match create(project, Actor::Worker(worker), reason) {
         Ok(saved) => format!("NOTICE: the worktree of {name} is saved as {saved} ({reason})"),

@@ -35,8 +35,11 @@ pub(crate) struct Run {
     /// `pass`, or `fail` with the cause.
     pub(crate) result: String,
     pub(crate) millis: u64,
-    /// `None` when an earlier pass on the same files was reused.
+    /// `None` unless it has just run on this machine.
     pub(crate) log: Option<PathBuf>,
+    /// It is an earlier pass on the same files.
+    #[serde(skip)]
+    is_reused: bool,
     /// The shell found no such command, or could not run it.
     #[serde(skip)]
     pub(crate) could_not_start: bool,
@@ -46,17 +49,35 @@ impl Run {
     pub(crate) fn summary(&self) -> String {
         let source = match &self.log {
             Some(log) if !self.passed => format!("; full log: {}", log.display()),
-            Some(_) => String::new(),
-            None => "; reused from a run on the same files".into(),
+            _ if self.is_reused => "; reused from a run on the same files".into(),
+            _ => String::new(),
         };
         format!("{}: {} ({:.1}s{source})", self.name, self.result, self.millis as f64 / 1000.0)
     }
 
+    /// One that a host has made. Its log stays there.
+    pub(crate) fn of_host(run: &CheckRun) -> Self {
+        let (name, result) = (text::excerpt(&run.name, 200), text::excerpt(&run.result, 200));
+        Self {
+            name,
+            passed: run.passed,
+            result,
+            millis: run.millis,
+            log: None,
+            is_reused: false,
+            could_not_start: false,
+        }
+    }
+
+    pub(crate) fn without_log(&self) -> CheckRun {
+        let Self { name, passed, result, millis, .. } = self.clone();
+        CheckRun { name, passed, result, millis, log: None }
+    }
+
     /// Its line of the journal.
     pub(crate) fn event(&self, project: &Project, by: impl ToString) -> Event {
-        let Self { name, passed, result, millis, log, .. } = self.clone();
-        let log = log.map(|log| project.store.check_log_name(&log).to_owned());
-        Event::new(EventKind::Check, by).run(CheckRun { name, passed, result, millis, log }).detail(self.summary())
+        let log = self.log.as_ref().map(|log| project.store.check_log_name(log).to_owned());
+        Event::new(EventKind::Check, by).run(CheckRun { log, ..self.without_log() }).detail(self.summary())
     }
 
     /// The result, and the end of the output.
@@ -163,7 +184,15 @@ pub(crate) fn execute(project: &Project, check: &Check, job: Job, sink: Sink) ->
     let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
     let passed = failure.is_none();
     let result = failure.unwrap_or_else(|| "pass".into());
-    Ok(Run { name: check.name().to_owned(), passed, result, millis, log: Some(log.to_owned()), could_not_start })
+    Ok(Run {
+        name: check.name().to_owned(),
+        passed,
+        result,
+        millis,
+        log: Some(log.to_owned()),
+        is_reused: false,
+        could_not_start,
+    })
 }
 
 /// Whether a check that has passed on the same files is run again.
@@ -201,6 +230,7 @@ pub(crate) fn run(
                 result: "pass".into(),
                 millis: pass.millis,
                 log: None,
+                is_reused: true,
                 could_not_start: false,
             });
             continue;

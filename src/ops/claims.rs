@@ -7,7 +7,7 @@ use super::transact;
 use crate::error::{Error, Result, tolerate};
 use crate::model::claim::Claim;
 use crate::model::event::{Event, EventKind};
-use crate::model::ids::CommitId;
+use crate::model::ids::{CommitId, Priority};
 use crate::model::mail::Mail;
 use crate::model::notice::Notice;
 use crate::model::state::State;
@@ -125,4 +125,15 @@ pub(crate) fn accept(tx: &mut Tx, worker: &Worker, head: &CommitId, touched: &BT
     let own = tx.state.of_mut(worker);
     own.hotfix.retain(|path| !touched.contains(path));
     own.settle(head);
+}
+
+/// That of the most urgent card that is claimed. A task without a card keeps the priority with which it came.
+pub(crate) fn priority(project: &Project, claim: &Claim) -> Result<Priority> {
+    let mut priorities = Vec::new();
+    for message in claim.messages() {
+        for task in &message.tasks {
+            priorities.push(project.store.record_of(task)?.priority.unwrap_or(message.priority));
+        }
+    }
+    Ok(priorities.into_iter().min().unwrap_or_default())
 }

@@ -33,7 +33,7 @@ pub(crate) fn start(store: &Store) -> Result<()> {
     }
     store.clear_daemon()?;
     let program = programs::path("handoffd");
-    let mut command = Program::new(&program);
+    let mut command = Program::daemon(&program);
     command.arg(store.root()).current_dir(store.root()).env_remove(ROLE_VARIABLE).env_remove(WORKER_VARIABLE).detach();
     let mut daemon = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().on("run", &program)?;
     let is_ready = || store.daemon_is_running() && store.daemon_pid().is_some();

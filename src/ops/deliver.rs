@@ -113,6 +113,10 @@ pub(crate) fn pin<'m>(project: &Project, all: impl IntoIterator<Item = &'m Mail>
 
 /// Delivers the outbox, and moves waiting cards on. Each may give the other more to do.
 pub(crate) fn pass(project: &Project, courier: Courier) -> Result<Report> {
+    // A host's cards are copies, and its mail goes by way of the hub.
+    if project.is_host() {
+        return Ok(Report::new());
+    }
     let on_fault = if matches!(courier, Courier::Helper(_)) { OnFault::Leave } else { OnFault::Report };
     let mut report = empty_outbox(project, courier)?;
     pool::share_mail(project);
@@ -278,7 +282,7 @@ impl DeliveryPass<'_> {
         let root = self.project.root();
         // A message names its sender's role, and no worker of a pool may write in the first one's worktree.
         let sender = match mail.message.from.role().map(|role| self.project.team.workers_of(role)) {
-            Some([only]) => Some(only),
+            Some([only]) if only.is_here() => Some(only),
             _ => None,
         };
         let mut file_in = |worktree: &Path| {

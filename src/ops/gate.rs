@@ -118,6 +118,10 @@ impl<'a> Case<'a> {
     /// The prerequisites that are missing. `state` has the passes, which may be newer than the case.
     pub(crate) fn requirements(&self, before: Before, state: &State) -> Result<Vec<Finding>> {
         let Actor::Worker(worker) = self.judge.actor else { return Ok(Vec::new()) };
+        // They are about files and passes that only its host has, and has judged.
+        if !worker.is_here() {
+            return Ok(Vec::new());
+        }
         let mut findings = Vec::new();
         // The judge's tasks may also be ones that the role has given away.
         let tasks = if self.judge.gate == Gate::Send { self.judge.tasks.clone() } else { self.claim.tasks() };

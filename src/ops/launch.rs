@@ -90,3 +90,9 @@ pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker, path:
     transact::log(project, [Event::new(EventKind::AgentStarted, &worker.name).detail(&worker.role.agent)])?;
     Ok(pane)
 }
+
+/// The same for the daemon, which passes on the PATH with which the worker's last agent was started.
+pub(crate) fn start_again(project: &Project, tmux: &Tmux, worker: &Worker) -> Result<()> {
+    let path = project.store.started(worker).and_then(|started| started.path).or_else(|| env::var("PATH").ok());
+    start_agent(project, tmux, worker, path).map(drop)
+}

@@ -19,6 +19,7 @@ use crate::model::team::Worker;
 use crate::model::transcript::{Precaution, Request, RequestKind, Transcript};
 use crate::model::usage::{Amount, Entry, Fill};
 use crate::store::migrations::SECOND_FORMAT;
+use crate::store::tx::Tx;
 use crate::views::fill;
 use crate::views::project::Project;
 
@@ -49,7 +50,7 @@ pub(crate) enum Occasion {
 
 /// Reads on in every worker's transcripts.
 pub(crate) fn catch_up(project: &Project, sink: Sink) {
-    for worker in project.team.workers() {
+    for worker in project.team.workers().iter().filter(|worker| worker.is_here()) {
         update(project, worker, Report::default(), sink, |_| ());
     }
 }
@@ -147,11 +148,7 @@ impl Counting<'_> {
                 self.now,
             ));
         }
-        if meter.by_task.len() > KEPT_TASKS && !self.settled.is_empty() {
-            let board = self.project.store.board()?;
-            meter.by_task.retain(|id, _| board.with_id(id).is_some());
-        }
-        Ok(())
+        if self.settled.is_empty() { Ok(()) } else { forget_old_tasks(self.project, meter) }
     }
 
     /// Returns the new entries, which have no task yet.
@@ -212,17 +209,26 @@ fn needs_alert(project: &Project, state: &State, worker: &Worker) -> bool {
 }
 
 fn announce(project: &Project, worker: &Worker, why: &str, sink: Sink) -> Result<()> {
+    sink(&format!("NOTICE: some usage of {} is unknown: {why}.", worker.name));
+    transact::change(project, |tx| note_unknown(project, tx, worker, why))
+}
+
+pub(crate) fn note_unknown(project: &Project, tx: &mut Tx, worker: &Worker, why: &str) -> Result<()> {
     let name = &worker.name;
-    sink(&format!("NOTICE: some usage of {name} is unknown: {why}."));
-    transact::change(project, |tx| {
-        if needs_alert(project, &tx.state, worker) {
-            tx.require_format(SECOND_FORMAT)?;
-            let summary =
-                format!("the budget cannot be measured in full, since some usage of {name} is unknown: {why}");
-            tx.alert(AlertKind::Unmeasured, &RoleName::as_written(name.as_str()), None, summary);
-        } else {
-            tx.log(Event::new(EventKind::UsageUnknown, name).detail(why));
-        }
-        Ok(())
-    })
+    if needs_alert(project, &tx.state, worker) {
+        tx.require_format(SECOND_FORMAT)?;
+        let summary = format!("the budget cannot be measured in full, since some usage of {name} is unknown: {why}");
+        tx.alert(AlertKind::Unmeasured, &RoleName::as_written(name.as_str()), None, summary);
+    } else {
+        tx.log(Event::new(EventKind::UsageUnknown, name).detail(why));
+    }
+    Ok(())
+}
+
+pub(crate) fn forget_old_tasks(project: &Project, meter: &mut Meter) -> Result<()> {
+    if meter.by_task.len() > KEPT_TASKS {
+        let board = project.store.board()?;
+        meter.by_task.retain(|id, _| board.with_id(id).is_some());
+    }
+    Ok(())
 }

@@ -149,7 +149,7 @@ fn run_attended(project: &Project, worker: &Worker, setup: &str, say: Sink) -> R
 pub(crate) fn is_pending(project: &Project, worker: &Worker) -> bool {
     let worktree = &worker.workspace.path;
     match &project.settings.worktree.setup {
-        Some(_) if worktree == project.root() || !worktree.is_dir() || worker.is_surplus => false,
+        Some(_) if worktree == project.root() || !worktree.is_dir() || worker.is_surplus || !worker.is_here() => false,
         Some(_) if project.team.has_task_branches() => is_due(project, worktree) && !is_at_work(project, worker),
         Some(setup) => !fs::read(Store::setup_mark(worktree)).is_ok_and(|done| done == setup.as_bytes()),
         None => false,

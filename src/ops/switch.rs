@@ -34,6 +34,12 @@ pub(crate) struct Switch {
 }
 
 impl Switch {
+    /// On a host, where the hub has planned it.
+    pub(crate) fn as_given(project: &Project, key: &TaskRef, start: &ClaimStart) -> Result<Self> {
+        let record = project.store.record_of(key)?;
+        let branch = record.branch.clone().unwrap_or_else(|| TaskBranch::new(String::new(), start.tip.clone()));
+        Ok(Self { task: key.clone(), record, branch, start: start.clone() })
+    }
     pub(crate) fn plan(project: &Project, worker: &Worker, key: &TaskRef) -> Result<Self> {
         let repo = project.repo();
         let task = project.store.task(key)?;

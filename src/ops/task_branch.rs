@@ -52,6 +52,9 @@ pub(crate) fn keep_synced(project: &Project, commit: &CommitId) -> Result<()> {
 ///
 /// A kill or a sandbox may keep this from happening. Every delivery, claim and landing of the task makes up for it.
 pub(crate) fn show_tip(project: &Project, task: &TaskRef, sink: Sink) -> Result<()> {
+    if project.is_host() {
+        return Ok(());
+    }
     let record = project.store.record_of(task)?;
     let (Some(TaskBranch { name, tip, .. }), None) = (&record.branch, record.landed_at) else { return Ok(()) };
     let repo = project.repo();

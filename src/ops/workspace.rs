@@ -17,6 +17,7 @@ use crate::model::branches::ClaimStart;
 use crate::model::claim::Claim;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, CommitRef, TaskRef, UnknownFields};
+use crate::model::letter::Work;
 use crate::model::message::Message;
 use crate::model::state::{MergeTrouble, State, TroubleKind};
 use crate::model::task_record::Contribution;
@@ -58,17 +59,37 @@ impl<'p> OpenWorkspace<'p> {
         Ok(Self { project, worker, repo, lock, sink })
     }
 
+    /// At the hub: a remote worker's workspace, as it was when its result came to this commit.
+    pub(crate) fn of_remote(
+        project: &'p Project,
+        worker: &'p Worker,
+        head: Option<CommitId>,
+        sink: Sink<'p>,
+    ) -> Result<Self> {
+        let desk = &worker.workspace.path;
+        let repo = head.map_or_else(|| Repo::at(desk), |head| Repo::as_of(project.root(), head));
+        Ok(Self { project, worker, repo, lock: WorktreeLock::take(desk)?, sink })
+    }
+
     /// `None` where there is no worktree or no commit yet. Notes flow without either.
     pub(crate) fn head(&self) -> Result<Option<CommitId>> {
         head_of(&self.repo)
     }
 
     /// Sets the worktree to the tip of a task that is about to be claimed. If that fails, the operator is told.
-    pub(crate) fn switch_to(&self, task: &TaskRef, state: &State) -> Result<Switch> {
+    pub(crate) fn switch_to(&self, task: &TaskRef, message: &Message, state: &State) -> Result<Switch> {
         let Self { project, worker, repo, lock, sink } = self;
-        let switch = Switch::plan(project, worker, task).map_err(|error| {
+        let planned = match &message.start {
+            Some(start) if project.is_host() => Switch::as_given(project, task, start),
+            _ => Switch::plan(project, worker, task),
+        };
+        let switch = planned.map_err(|error| {
             error.hint("Nothing was claimed. End your turn: `swarmctl status` shows the operator why.")
         })?;
+        // Its host switches when the agent comes for the task.
+        if !worker.is_here() {
+            return Ok(switch);
+        }
         let switching = Switching { project, worker, repo, lock, sink, goal: task.name.as_str(), start: &switch.start };
         let Err(error) = self.merger().recover().and_then(|()| switching.carry_out(state)) else {
             return Ok(switch);
@@ -234,7 +255,8 @@ impl<'p> OpenWorkspace<'p> {
     /// Refuses to take HEAD for a result while a git command has stopped halfway. The merge of a claimed commit is
     /// left to the `unmerged` rule.
     pub(crate) fn refuse_unfinished(&self, claim: &Claim) -> Result<()> {
-        let Some(operation) = self.repo.unfinished()? else { return Ok(()) };
+        let unfinished = if self.worker.is_here() { self.repo.unfinished()? } else { None };
+        let Some(operation) = unfinished else { return Ok(()) };
         let merging = self.repo.merge_heads()?;
         if operation == Operation::Merge
             && mailbox::inbound(&self.repo, claim)?.iter().any(|(_, commit)| merging.contains(commit))
@@ -282,6 +304,44 @@ impl<'p> OpenWorkspace<'p> {
                 .to_owned()
         };
         Err(Error::refused(cause).hint(way_out))
+    }
+
+    /// The commits that a claim has come with, and the trunk.
+    fn given_commits(&self, claim: &Claim) -> Result<Vec<CommitId>> {
+        let inbound = mailbox::inbound(&self.repo, claim)?.into_iter().map(|(_, commit)| commit);
+        Ok(inbound.chain(self.project.trunk_commit()?).collect())
+    }
+
+    /// Refuses a remote worker's result that no bundle could bring to the hub whole.
+    pub(crate) fn refuse_outside_objects(&self, claim: &Claim, head: &CommitId) -> Result<()> {
+        let (Some(host), Some(start)) = (self.worker.name.host(), claim.start()) else { return Ok(()) };
+        let Some(path) = self.repo.first_outside_object(head, &self.given_commits(claim)?)? else { return Ok(()) };
+        Err(Error::refused(format!(
+            "{} needs a new LFS or submodule object, and those cannot travel from the host {host} to the hub",
+            text::quote(&path)
+        ))
+        .hint(format!(
+            "Nothing was sent. If the task can do without that change, run `git reset --soft {}`, and commit again without \
+             it. If not, ask the operator to give the task to a worker at the hub: pack_dashboard_request.sh clarify FILE",
+            start.tip.short()
+        )))
+    }
+
+    /// On a host: a result's commits, kept under a ref while its letter waits.
+    pub(crate) fn work_for_hub(&self, claim: &Claim, head: &CommitId) -> Result<Work> {
+        tolerate(self.repo.keep(&format!("results/{}", self.worker.name), head), "keep a result's commit");
+        Ok(Work { head: head.clone(), known: self.given_commits(claim)? })
+    }
+
+    /// Notes that all that has been committed here is sent.
+    pub(crate) fn forget_unsent(&self) {
+        if self.worker.is_here() {
+            tolerate(self.repo.unsent().and_then(|sent| self.repo.forget_unsent(&sent)), "note that commits are sent");
+        }
+    }
+
+    pub(crate) fn contributions(&self) -> Result<Vec<Contribution>> {
+        contributions_in(self.project, self.worker, &self.repo)
     }
 
     /// What an accepted send or done at `head` does to the claimed task, if that has a branch of its own.
@@ -347,11 +407,14 @@ fn head_of(repo: &Repo) -> Result<Option<CommitId>> {
 
 /// The commits that a worker has made during its claim, for the records of the tasks that it holds.
 pub(crate) fn contributions(project: &Project, worker: &Worker) -> Result<Vec<Contribution>> {
-    let repo = Repo::at(&worker.workspace.path);
+    if worker.is_here() { contributions_in(project, worker, &Repo::at(&worker.workspace.path)) } else { Ok(Vec::new()) }
+}
+
+fn contributions_in(project: &Project, worker: &Worker, repo: &Repo) -> Result<Vec<Contribution>> {
     let mailroom = project.mailroom();
     let claim = mailroom.claim(worker)?;
-    let authored = AuthoredChanges::gather(project, &repo, Actor::Worker(worker), mailroom.state()?, &claim, None)?;
-    let commits = authored.plain_commits_since(mailbox::resolve(&repo, claim.base())?.as_ref())?;
+    let authored = AuthoredChanges::gather(project, repo, Actor::Worker(worker), mailroom.state()?, &claim, None)?;
+    let commits = authored.plain_commits_since(mailbox::resolve(repo, claim.base())?.as_ref())?;
     Ok(Contribution::each(&worker.role.name, &commits, &claim.tasks()))
 }
 

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::programs;
 use super::sink::Sink;
-use super::{dropped, transact};
+use super::{dropped, setup, transact};
 use crate::error::{Error, IoContext, Result};
-use crate::git::hooks::Mode;
+use crate::git::hooks::{self, Mode};
 use crate::git::{Checkout, Repo};
 use crate::model::event::Event;
 use crate::model::event::EventKind;
@@ -17,6 +17,33 @@ use crate::store::disk::Store;
 use crate::store::files;
 use crate::text::{self};
 use crate::views::project::Project;
+
+/// Makes the worktrees, and gives each its hooks and its queue. Returns the failure of a set-up, if one has failed.
+pub(crate) fn install(project: &Project, say: Sink) -> Result<Option<Error>> {
+    let checkout = &project.repo().checkout()?;
+    let root = project.root();
+    let was_installed = hooks::is_installed(checkout);
+    let linked =
+        || project.team.workspace_owners().filter(|worker| worker.workspace.path != root && !worker.is_surplus);
+    for worker in linked() {
+        if create(project, worker, say)? {
+            say(&created(project, worker));
+        }
+    }
+    // A set-up command often installs hooks of its own, so ours come after it. They go in even if it fails.
+    let prepared = linked().try_for_each(|worker| setup::prepare(project, worker, say));
+    if let Some(retired) = hooks::install(checkout, &programs::path("swarm_hook"))? {
+        say(&format!("Moved SwarmForge's commit-msg hook to {}; ours adds the byline", retired.display()));
+    }
+    programs::shims(project, Mode::Mend)?;
+    for worktree in project.worktrees() {
+        furnish(project, worktree)?;
+    }
+    if !was_installed {
+        say("Installed the git hooks; hooks of your own keep running");
+    }
+    Ok(prepared.err())
+}
 
 /// Creates the worktree if it is missing. Returns whether it was.
 pub(crate) fn create(project: &Project, worker: &Worker, say: Sink) -> Result<bool> {
@@ -63,7 +90,7 @@ pub(crate) fn create(project: &Project, worker: &Worker, say: Sink) -> Result<bo
             Ok(())
         })?;
     }
-    if is_missing && !worker.is_first() {
+    if is_missing && !worker.is_first() && !project.is_host() {
         join_pause(project, worker)?;
     }
     Ok(is_missing)

@@ -53,7 +53,7 @@ impl Store {
 
     /// Whether a command has ever taken this folder for ROOT.
     pub(crate) fn has_run(&self) -> bool {
-        self.valid_path().is_file()
+        self.valid_path().is_file() || self.membership_path().is_file()
     }
 
     pub(crate) fn roster_is_swarmforges(&self) -> bool {

@@ -66,6 +66,7 @@ impl Store {
             }
         }
         on_disk::remove(&self.path("daemon/stop"))?;
+        self.keep_contact(None)?;
         atomic::write(&self.path("daemon/handoffd.pid"), format!("{}\n", std::process::id()))?;
         Ok(Some(DaemonLock { _file: file }))
     }

@@ -6,7 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use super::disk::Store;
-use super::steps::{crash_point, sync};
+use super::steps::sync;
+use crate::crash::crash_point;
 use crate::error::{IoContext, Result, tolerate};
 use crate::model::event::Event;
 use crate::on_disk;

@@ -10,6 +10,7 @@ use super::disk::{STATE_DIR, Store};
 use super::files;
 use super::steps::{self, ensure_dir, sync, write_new};
 use super::waiting::{self, LockHolder};
+use crate::crash::crash_point;
 use crate::error::{IoContext, Result, tolerate};
 use crate::exec::NoChildren;
 use crate::model::ids::CommitId;
@@ -184,12 +185,12 @@ impl WorktreeLock {
     }
 
     pub(crate) fn clear_switch(&self) -> Result<()> {
-        steps::crash_point();
+        crash_point();
         on_disk::remove(&self.switch_marker())
     }
 
     pub(crate) fn clear_merge(&self) -> Result<()> {
-        steps::crash_point();
+        crash_point();
         on_disk::remove(&self.marker)
     }
 }

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::{STATE_DIR, Store};
 use super::files;
-use super::steps::{Step, crash_point, sync, write_new};
+use super::steps::{Step, sync, write_new};
+use crate::crash::crash_point;
 use crate::error::{Error, IoContext, Result};
 use crate::store::steps::flush;
 use crate::text;

@@ -3,14 +3,13 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{IoContext, Result, tolerate};
+use crate::crash::crash_point;
+use crate::error::{IoContext, Result};
 use crate::on_disk::{self, is_absent};
 use crate::text;
-use rustix::process::{Signal, getpid, kill_process};
 
 /// Paths are relative to ROOT where they lie under it, so a project can be moved or copied.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,17 +67,6 @@ fn remove_if_unchanged(path: &Path, sha256: &str) -> io::Result<()> {
         Ok(bytes) if text::digest(&bytes) == sha256 => fs::remove_file(path),
         Err(error) if !is_absent(&error) => Err(error),
         _ => Ok(()),
-    }
-}
-
-/// In a debug build, `SWARMFORGE_TEST_CRASH_AT=N` kills the process at its Nth write. Tests sweep N.
-pub(super) fn crash_point() {
-    static PASSED: AtomicUsize = AtomicUsize::new(1);
-    if cfg!(debug_assertions)
-        && std::env::var("SWARMFORGE_TEST_CRASH_AT")
-            .is_ok_and(|n| n.parse() == Ok(PASSED.fetch_add(1, Ordering::Relaxed)))
-    {
-        tolerate(kill_process(getpid(), Signal::KILL), "crash");
     }
 }
 

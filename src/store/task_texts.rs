@@ -26,12 +26,15 @@ fn document(name: &str, text: &str) -> String {
 }
 
 impl Store {
+    pub(super) fn task_text_path(&self, name: &TaskName) -> PathBuf {
+        self.path(format!("board/{name}.txt"))
+    }
     /// The file with a card's text, if it has one. SwarmForge took any name, so this one may be no file name.
     pub(crate) fn task_text_file(&self, name: &TaskName) -> Option<PathBuf> {
         if name.as_str().contains('/') {
             return None;
         }
-        let places = [self.path(format!("board/{name}.txt")), self.root().join(format!("tasks/{name}.md"))];
+        let places = [self.task_text_path(name), self.root().join(format!("tasks/{name}.md"))];
         places.into_iter().find(|file| self.exists(file) && !file.is_dir())
     }
 
@@ -66,7 +69,7 @@ impl Store {
 
 impl Tx<'_> {
     pub(crate) fn store_task_text(&mut self, name: &TaskName, body: &str) {
-        self.store.write(&self.store.path(format!("board/{name}.txt")), body);
+        self.store.write(&self.store.task_text_path(name), body);
     }
 
     /// Stores a card's text, and gives the master a copy to commit. Returns the file that was in that copy's way.

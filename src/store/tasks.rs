@@ -90,7 +90,7 @@ impl Store {
         Ok(board)
     }
 
-    fn task_path(&self, id: &TaskId) -> PathBuf {
+    pub(super) fn task_path(&self, id: &TaskId) -> PathBuf {
         self.path(format!("state/tasks/{}.json", ids::file_key(id.as_str())))
     }
 
@@ -98,7 +98,7 @@ impl Store {
         self.list_files(&self.path("state/tasks"), "json")
     }
 
-    fn task_file(&self, id: &TaskId) -> Result<TaskFile> {
+    pub(super) fn task_file(&self, id: &TaskId) -> Result<TaskFile> {
         Ok(self.read_json(&self.task_path(id))?.unwrap_or_default())
     }
 

@@ -122,6 +122,7 @@ impl Tx<'_> {
             AlertKind::Hotfix => EventKind::Hotfix,
             AlertKind::FailedTask => EventKind::FailedTask,
             AlertKind::Unmeasured => EventKind::UsageUnknown,
+            AlertKind::LateResult => EventKind::LateResult,
         };
         let id = self.state.next_id(&kind.to_string());
         self.log(Event::new(event, role).id(&id).tasks(task).detail(&summary));

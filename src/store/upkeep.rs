@@ -14,7 +14,9 @@ use super::record::Record;
 use super::tasks::TaskFile;
 use crate::atomic;
 use crate::error::{IoContext, Result};
+use crate::model::hosts::Roll;
 use crate::model::ids::CommitId;
+use crate::model::letter::Letter;
 use crate::model::state::State;
 use crate::on_disk;
 use crate::text::MIB;
@@ -67,6 +69,8 @@ impl Store {
             damaged::<Record>(self.remainders()?)?,
             damaged::<TaskFile>(self.task_files()?)?,
             damaged::<Leftover>(self.leftover_files()?)?,
+            damaged::<Roll>(vec![self.roll_path()])?,
+            damaged::<Letter>(self.letter_files()?)?,
             damaged::<Vec<CommitId>>(vec![self.baseline_path()])?,
         ]
         .concat())

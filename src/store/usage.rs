@@ -4,7 +4,8 @@
 //! first, and counts only as far as the meter says. So a kill between the two counts nothing twice.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -12,8 +13,9 @@ use jiff::Timestamp;
 
 use super::disk::Store;
 use super::files::{self, EntryKind};
-use super::{locks, steps};
+use super::locks;
 use crate::atomic;
+use crate::crash::crash_point;
 use crate::error::{IoContext, Result, tolerate};
 use crate::model::ids::WorkerName;
 use crate::model::meter::Meter;
@@ -65,7 +67,7 @@ impl Store {
             }
             None if length > 0 => {
                 let length = whole_lines(&ledger)?;
-                let meter = Meter::from_ledger(&read_ledger(&ledger, length)?, length, now);
+                let meter = Meter::from_ledger(&read_ledger(&ledger, 0..length)?, length, now);
                 (meter, Some("its meter was lost, and what had not been read by then is not counted"))
             }
             None => {
@@ -81,9 +83,15 @@ impl Store {
     pub(crate) fn usage_entries(&self, worker: &WorkerName) -> Result<Vec<Entry>> {
         let meter = self.meter(worker);
         let length = meter.as_ref().map_or(u64::MAX, |meter| meter.ledger_length);
-        let mut entries = read_ledger(&self.usage_dir(worker).join(LEDGER), length)?;
+        let mut entries = read_ledger(&self.usage_dir(worker).join(LEDGER), 0..length)?;
         entries.extend(meter.into_iter().flat_map(|meter| meter.undecided));
         Ok(entries)
+    }
+
+    /// What a worker's ledger has from this byte on, and where it ends.
+    pub(crate) fn ledger_from(&self, worker: &WorkerName, offset: u64) -> Result<(Vec<Entry>, u64)> {
+        let length = self.meter(worker).map_or(0, |meter| meter.ledger_length).max(offset);
+        Ok((read_ledger(&self.usage_dir(worker).join(LEDGER), offset..length)?, length))
     }
 }
 
@@ -93,10 +101,11 @@ fn whole_lines(path: &Path) -> Result<u64> {
     Ok(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last as u64 + 1))
 }
 
-fn read_ledger(path: &Path, length: u64) -> Result<Vec<Entry>> {
-    let Some(file) = files::open(path)? else { return Ok(Vec::new()) };
+fn read_ledger(path: &Path, bytes: Range<u64>) -> Result<Vec<Entry>> {
+    let Some(mut file) = files::open(path)? else { return Ok(Vec::new()) };
+    file.seek(SeekFrom::Start(bytes.start)).on("read", path)?;
     let mut entries = Vec::new();
-    for line in BufReader::new(file.take(length)).split(b'\n') {
+    for line in BufReader::new(file.take(bytes.end - bytes.start)).split(b'\n') {
         entries.extend(tolerate(serde_json::from_slice::<Entry>(&line.on("read", path)?), "read a line of a ledger"));
     }
     Ok(entries)
@@ -109,7 +118,7 @@ impl OpenMeter {
             let path = self.folder.join(LEDGER);
             let lines: Vec<u8> = entries.iter().flat_map(files::to_json).collect();
             let write = || {
-                steps::crash_point();
+                crash_point();
                 let file = File::options().write(true).create(true).truncate(false).open(&path)?;
                 let offset = self.meter.ledger_length;
                 file.set_len(offset)?;
@@ -118,7 +127,7 @@ impl OpenMeter {
             self.meter.ledger_length = write().on("write", &path)?;
         }
         if self.stored.as_ref() != Some(&self.meter) {
-            steps::crash_point();
+            crash_point();
             atomic::write(&self.folder.join(METER), files::to_json(&self.meter))?;
         }
         Ok(())

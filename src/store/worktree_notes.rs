@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::{STATE_DIR, Store};
 use super::{files, steps};
+use crate::crash::crash_point;
 use crate::error::Result;
 use crate::{atomic, on_disk};
 
@@ -58,7 +59,7 @@ impl Store {
         if *record == Self::setup_record(worktree) {
             return Ok(());
         }
-        steps::crash_point();
+        crash_point();
         atomic::write(&setup_path(worktree), files::to_json(record))
     }
 

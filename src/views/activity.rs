@@ -7,18 +7,19 @@ use serde::Serialize;
 
 use super::authored::AuthoredChanges;
 use super::fresh::Ingredient;
-use super::progress::{self, Progress};
+use super::progress;
 use super::project::Project;
 use super::snapshot::{Queue, Snapshot};
 use super::{fill, landing, mailbox};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::model::ids::RoleName;
-use crate::model::ids::{TaskName, WorkerName};
+use crate::model::ids::{HostName, TaskName, WorkerName};
 use crate::model::mail::Mail;
+use crate::model::progress::Progress;
 use crate::model::remedy::Remedy;
 use crate::model::state::{MergeTrouble, TroubleKind};
-use crate::model::team::{Actor, Receive};
+use crate::model::team::{Actor, Receive, Worker};
 use crate::model::usage::Fill;
 use crate::text;
 
@@ -36,12 +37,14 @@ pub(crate) enum Activity {
     Limited,
     Paused,
     Dead,
+    /// Its host has stopped reporting.
+    Silent,
 }
 
 impl Activity {
     /// Whether an orchestrator may step in with a hotfix.
     pub(crate) fn is_out_of_action(self) -> bool {
-        matches!(self, Self::Stalled | Self::Dead)
+        matches!(self, Self::Stalled | Self::Dead | Self::Silent)
     }
 }
 
@@ -79,7 +82,13 @@ pub(crate) struct WorkerView {
     pub(crate) agent: String,
     /// How full its context is, if its client has said so.
     pub(crate) context: Option<Fill>,
+    /// For a remote worker, this has only its mail.
     pub(crate) worktree: PathBuf,
+    /// The machine on which it works, if that is another, and when that last reported.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) host: Option<HostName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reported_at: Option<Timestamp>,
     /// Present while the swarm is up, for a worker that it started.
     pub(crate) pane: Option<PaneView>,
     #[serde(skip)]
@@ -122,9 +131,11 @@ impl WorkerView {
             agent: worker.role.agent.clone(),
             context: fill::of(project, worker),
             worktree: worker.workspace.path.clone(),
+            host: None,
+            reported_at: None,
             pane: None,
             stalled_since: None,
-            is_retired: worker.is_surplus && claim.is_empty(),
+            is_retired: worker.is_surplus && claim.is_empty() && !stands_for_nobody(project, worker),
             fault: None,
         };
         if let Err(error) = view.look_at_worktree(project, snapshot, queue) {
@@ -159,6 +170,9 @@ impl WorkerView {
         let Queue { worker, claim, .. } = queue;
         if !claim.is_empty() {
             self.progress = Some(progress::progress(project, worker, &snapshot.state, claim)?);
+            return Ok(());
+        }
+        if !worker.is_here() {
             return Ok(());
         }
         let repo = Repo::at(&worker.workspace.path);
@@ -205,6 +219,8 @@ impl WorkerView {
             self.set(self.state, fault, Some(Remedy::Mend));
         } else if worker.role.receive == Receive::Invalid {
             self.set(self.state, "its receive mode in the roster is neither task nor batch", Some(Remedy::Doctor));
+        } else if claim.is_empty() && stands_for_nobody(project, worker) {
+            self.set(self.state, "the role has no worker until a host joins with one", None);
         } else if worker.is_surplus {
             self.set(self.state, "its pool has shrunk, so it stops after this task", None);
         } else if claim.is_empty() && self.queued > 0 && snapshot.overruns.iter().any(|past| past.task.is_none()) {
@@ -218,6 +234,11 @@ impl WorkerView {
             );
         }
     }
+}
+
+/// Whether it is shown only so that its role is, which has no worker on any machine.
+fn stands_for_nobody(project: &Project, worker: &Worker) -> bool {
+    worker.is_first() && project.team.at_hand(worker).is_surplus && !project.is_host()
 }
 
 /// The record of a conflict outlives it until the next helper runs, so git has the last word, if it can answer.

@@ -34,11 +34,7 @@ pub(crate) fn items(project: &Project, snapshot: &Snapshot, workers: &[WorkerVie
     for mail in &snapshot.failed {
         items.push(failed(mail, &project.mailroom().failure(mail)?));
     }
-    for (queue, view) in snapshot.queues.iter().zip(workers) {
-        items.extend(broken_queue(snapshot, queue, view));
-        items.extend(stuck_claim(project, snapshot, queue, view));
-        items.extend(failed_switch(snapshot, queue, view));
-    }
+    items.extend(of_workers(project, snapshot, workers));
     items.extend(snapshot.state.alerts.iter().map(alert));
     for row in snapshot.stranded() {
         items.push(stranded(project, snapshot, &project.store.task_of(row)?));
@@ -53,6 +49,20 @@ pub(crate) fn items(project: &Project, snapshot: &Snapshot, workers: &[WorkerVie
         items.push(Item::new(ItemKind::Broken, "wiped", account).remedy(list).remedy(Remedy::Mend));
     }
     Ok(items)
+}
+
+/// The items that come of a worker's queue or worktree.
+pub(crate) fn of_workers(project: &Project, snapshot: &Snapshot, workers: &[WorkerView]) -> Vec<Item> {
+    let mut items = Vec::new();
+    // On a host, the hub's orders bring lost mail back.
+    for (queue, view) in
+        snapshot.queues.iter().zip(workers).filter(|(queue, _)| queue.worker.is_here() || !project.is_host())
+    {
+        items.extend(broken_queue(snapshot, queue, view));
+        items.extend(stuck_claim(project, snapshot, queue, view));
+        items.extend(failed_switch(snapshot, queue, view));
+    }
+    items
 }
 
 fn of_project(project: &Project, snapshot: &Snapshot) -> Vec<Item> {
@@ -164,6 +174,7 @@ fn alert(alert: &Alert) -> Item {
     match alert.kind {
         AlertKind::Breach => item(ItemKind::Breach).settled_by(&[Approve]),
         AlertKind::Hotfix => item(ItemKind::Hotfix).settled_by(&[Approve]),
+        AlertKind::LateResult => item(ItemKind::LateResult).settled_by(&[Approve]),
         AlertKind::Unmeasured => item(ItemKind::Unmeasured).settled_by(&[Approve]),
         AlertKind::FailedTask => {
             item(ItemKind::FailedTask).settled_by(&[SendBack, Approve]).or_for_task(Remedy::Cancel)
@@ -209,7 +220,11 @@ fn stuck_claim(project: &Project, snapshot: &Snapshot, queue: &Queue, view: &Wor
             Item::new(ItemKind::Stalled, claimed.label(), summary).since(Some(since)).with_pane_end(view.pane_end())
         }
     };
-    let item = item.of(name).on(&claimed.message.tasks).settled_by(&[Retry]);
+    let item = item.of(name).on(&claimed.message.tasks);
+    if project.is_host() {
+        return Some(item.remedy(Remedy::Attach(name.clone())));
+    }
+    let item = item.settled_by(&[Retry]);
     Some(queue.reassignment(project).into_iter().fold(item, Item::remedy).settled_by(&[Skip]))
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::hosts;
 use super::project::Project;
 use crate::error::Result;
 use crate::format::board::Board;
@@ -120,6 +121,10 @@ pub(crate) struct Unmeasured {
 
 impl Unmeasured {
     pub(crate) fn of(project: &Project, state: &State, worker: &Worker) -> Option<Self> {
+        if !worker.is_here() {
+            let why = hosts::agent(project, state, worker)?.unmeasured?;
+            return Some(Self { worker: worker.name.clone(), why: text::excerpt(&why, 400) });
+        }
         let store = &project.store;
         let transcripts = store.meter(&worker.name).map(|meter| meter.transcripts).unwrap_or_default();
         let started = store.started(worker);

@@ -31,6 +31,7 @@ fn declared() -> Option<(&'static str, String)> {
 }
 
 fn is_of_role(worker: &str, role: &str) -> bool {
+    let worker = worker.split_once('@').map_or(worker, |(name, _host)| name);
     text::same_name(worker, role) || worker.rsplit_once('_').is_some_and(|(name, _)| text::same_name(name, role))
 }
 
@@ -41,7 +42,10 @@ pub(crate) fn of_role_in<'p>(project: &'p Project, name: &str, dir: &Path) -> Re
     if pool.len() == 1 {
         return Ok(named);
     }
-    Ok(residents(project, dir).into_iter().find(|resident| pool.contains(resident)).unwrap_or(named))
+    Ok(residents(project, dir)
+        .into_iter()
+        .find(|resident| pool.contains(resident))
+        .unwrap_or(project.team.at_hand(named)))
 }
 
 fn declared_worker<'p>(project: &'p Project, variable: &str, name: &str) -> Result<&'p Worker> {
@@ -49,7 +53,9 @@ fn declared_worker<'p>(project: &'p Project, variable: &str, name: &str) -> Resu
         WORKER_VARIABLE => project.worker(name),
         _ => of_role_in(project, name, &Project::current_dir()?),
     };
-    found.map_err(|error| error.hint(format!("The name comes from {variable}: correct it, or `unset {variable}`.")))
+    found
+        .and_then(Worker::require_here)
+        .map_err(|error| error.hint(format!("The name comes from {variable}: correct it, or `unset {variable}`.")))
 }
 
 /// Whom the environment names, if anybody.
@@ -110,7 +116,8 @@ pub(crate) fn worker(project: &Project) -> Result<&Worker> {
         return declared_worker(project, variable, &name);
     }
     residents(project, &dir).first().copied().ok_or_else(|| {
-        let example = project.team.master();
+        let example =
+            project.team.workspace_owners().find(|_| !project.team.master().is_here()).unwrap_or(project.team.master());
         Error::failed(format!("no role works in {}, and {ROLE_VARIABLE} is not set", dir.display())).hint(format!(
             "Run it in a role's worktree (`cd {}`), or set {ROLE_VARIABLE}={}.",
             example.workspace.path.display(),

@@ -67,6 +67,16 @@ pub(crate) enum ItemKind {
     MissedRestart,
     /// An agent runs on, and its role has left the roster.
     StrayPane,
+    /// A host has stopped reporting.
+    SilentHost,
+    /// The daemon cannot reach the server.
+    LostServer,
+    /// A host's messages or its orders do not get through.
+    HostTrouble,
+    /// A host's result has come for a claim that had ended.
+    LateResult,
+    /// Mail waits for a role that has no worker on any machine.
+    NoWorker,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

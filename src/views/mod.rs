@@ -12,6 +12,8 @@ pub(crate) mod evidence;
 pub(crate) mod fill;
 pub(crate) mod fresh;
 pub(crate) mod handoff_diff;
+pub(crate) mod host_attention;
+pub(crate) mod hosts;
 pub(crate) mod identity;
 pub(crate) mod item;
 pub(crate) mod landed;

@@ -82,6 +82,7 @@ impl Outline {
                 && (is_required || (taker.is_pool() && is_new_work))
                 && goes_down
                 && project.store.has_waiting_lane()
+                && !project.is_host()
             {
                 let level = settings.lineage.get(lineage.len() + 1).filter(|_| is_required).cloned();
                 outline.split = Some(Split { is_required, taker: taker.name.clone(), level });

@@ -7,16 +7,18 @@ use serde::Serialize;
 
 use super::activity::WorkerView;
 use super::budget::BudgetView;
+use super::hosts::{self, HostView, HubView};
 use super::item::Item;
 use super::project::Project;
 use super::snapshot::Snapshot;
 use super::tasks::{self, TaskView};
 use super::trunk::TrunkView;
-use super::{attention, live, pull_attention, queue_attention};
+use super::{attention, host_attention, live, pull_attention, queue_attention};
 use crate::error::Result;
 use crate::model::delegation::Delegation;
 use crate::model::flow::Flow;
 use crate::model::ids::{RoleName, TaskName};
+use crate::model::report::Contact;
 use crate::model::rule::{Allowance, Level};
 use crate::views::roles::RoleView;
 
@@ -61,6 +63,15 @@ pub(crate) struct Overview {
     pub(crate) allowances: Vec<Allowance>,
     /// If one is set.
     pub(crate) budget: Option<BudgetView>,
+    /// At a hub: the other machines that have workers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) hosts: Vec<HostView>,
+    /// On a host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) hub: Option<HubView>,
+    /// While a daemon runs that has a server to reach.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) server: Option<Contact>,
     /// When it was taken.
     #[serde(skip)]
     pub(crate) now: Timestamp,
@@ -85,11 +96,21 @@ impl Overview {
         let mut workers: Vec<_> =
             snapshot.queues.iter().map(|queue| WorkerView::of(project, snapshot, queue)).collect();
         let mut attention = live::refine(project, snapshot, &mut workers)?;
-        attention.extend(attention::items(project, snapshot, &workers)?);
-        let tasks = tasks::current(project, snapshot)?;
-        attention.extend(tasks.iter().filter_map(|task| queue_attention::of_waiting(project, task)));
+        let hosts = HostView::all(project);
+        attention.extend(host_attention::refine(project, snapshot, &hosts, &mut workers));
+        let hub = HubView::of(project)?;
+        let mut tasks = Vec::new();
         let mut trunk = None;
-        if project.team.has_task_branches() {
+        if let Some(hub) = &hub {
+            attention.extend(host_attention::of_hub(hub));
+            attention.extend(attention::of_workers(project, snapshot, &workers));
+        } else {
+            attention.extend(attention::items(project, snapshot, &workers)?);
+            attention.extend(host_attention::unstaffed(project, snapshot));
+            tasks = tasks::current(project, snapshot)?;
+            attention.extend(tasks.iter().filter_map(|task| queue_attention::of_waiting(project, task)));
+        }
+        if project.team.has_task_branches() && hub.is_none() {
             let found = project.trunk();
             attention.extend(queue_attention::items(project, snapshot, &found, &tasks));
             attention.extend(pull_attention::items(project, &snapshot.state.landing, &tasks));
@@ -109,6 +130,9 @@ impl Overview {
             delegations: snapshot.state.delegations.iter().map(DelegationView::from).collect(),
             allowances: snapshot.state.allowances.clone(),
             budget: BudgetView::of(project, &snapshot.state)?,
+            hosts,
+            hub,
+            server: hosts::contact(project),
             now: snapshot.now,
         })
     }

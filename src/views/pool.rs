@@ -8,20 +8,19 @@ use crate::store::disk::Store;
 use crate::store::mailroom::read::Mailroom;
 use crate::time;
 
-use super::fresh;
 use super::project::Project;
+use super::{fresh, hosts};
 
-/// Whether the worker would take a task if it were woken. One whose agent is gone or does not react would not.
-fn is_available(project: &Project, state: &State, worker: &Worker) -> bool {
-    let own = state.of(worker);
-    if worker.is_surplus || own.paused || !own.claim.is_empty() || own.switch_failure.is_some() {
+/// Whether the worker would begin a task that it was given. One whose agent is gone or does not react would not.
+pub(crate) fn is_responsive(project: &Project, state: &State, worker: &Worker) -> bool {
+    if let Some(host) = worker.host() {
+        return hosts::if_recent(project, host).is_some_and(|heard| heard.report.responsive.contains(&worker.name));
+    }
+    if state.of(worker).switch_failure.is_some() {
         return false;
     }
     if !project.store.is_up() {
         return Store::has_inbox(&worker.workspace.path);
-    }
-    if fresh::awaits_restart(project, state, worker) {
-        return false;
     }
     let watch = project.store.watch(worker);
     let is_put_off = watch
@@ -30,6 +29,13 @@ fn is_available(project: &Project, state: &State, worker: &Worker) -> bool {
         .as_ref()
         .is_some_and(|(since, _)| time::since(*since, project.now()) > project.settings.timing.rewake_after);
     project.store.was_started(worker) && watch.hindrance.is_none() && watch.tries.misses == 0 && !is_put_off
+}
+
+/// Whether the worker would take a task now, if it were woken.
+fn is_available(project: &Project, state: &State, worker: &Worker) -> bool {
+    let own = state.of(worker);
+    let is_free = !worker.is_surplus && !own.paused && own.claim.is_empty();
+    is_free && !fresh::awaits_restart(project, state, worker) && is_responsive(project, state, worker)
 }
 
 fn was_taken_from(mail: &Mail, worker: &Worker) -> bool {
@@ -46,13 +52,38 @@ pub(crate) fn is_for_another(project: &Project, state: &State, worker: &Worker, 
 /// being tried, so that Attention comes to show it, and does not count.
 pub(crate) fn is_needed(project: &Project, mailroom: &Mailroom, worker: &Worker) -> Result<bool> {
     let state = mailroom.state()?;
-    if worker.is_first() || !is_available(project, state, worker) {
+    if worker.is_first() || project.is_host() || !is_available(project, state, worker) {
         return Ok(true);
     }
     let waiting = [mailroom.inbox(worker)?, mailroom.on_its_way(&worker.role.name)?].concat();
     let earlier = project.team.workers_of(&worker.role.name).iter().take_while(|other| *other != worker);
+    Ok(outnumbers(project, state, &waiting, earlier))
+}
+
+/// Whether the hub should claim mail for this remote worker. Its own agents come first, since no commit need travel.
+pub(crate) fn is_wanted_on_host(project: &Project, mailroom: &Mailroom, worker: &Worker) -> Result<bool> {
+    let state = mailroom.state()?;
+    if !is_available(project, state, worker) {
+        return Ok(false);
+    }
+    let is_woken = |other: &&Worker| other.is_here() && project.store.is_up();
+    Ok(outnumbers(
+        project,
+        state,
+        &mailroom.inbox(worker)?,
+        project.team.workers_of(&worker.role.name).iter().filter(is_woken),
+    ))
+}
+
+/// Whether some of the mail is left once each of these workers has taken its share.
+fn outnumbers<'w>(
+    project: &Project,
+    state: &State,
+    waiting: &[Mail],
+    workers: impl Iterator<Item = &'w Worker>,
+) -> bool {
     let takes_one = |other: &&Worker| {
         is_available(project, state, other) && !waiting.iter().all(|mail| was_taken_from(mail, other))
     };
-    Ok(earlier.filter(takes_one).count() < waiting.len())
+    workers.filter(takes_one).count() < waiting.len()
 }

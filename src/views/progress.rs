@@ -5,17 +5,17 @@ use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Serialize;
 
 use super::authored::AuthoredChanges;
-use super::mailbox;
 use super::project::Project;
+use super::{hosts, mailbox};
 use crate::error::{Result, tolerate};
 use crate::git::Checkout;
 use crate::git::{Commit, Dirty, Repo};
 use crate::model::claim::Claim;
 use crate::model::delegation::Delegation;
 use crate::model::ids::TaskRef;
+use crate::model::progress::Progress;
 use crate::model::state::{State, WorkerState};
 use crate::model::team::{Actor, Role, Worker};
 use crate::rules::paths::{Delegated, PathKind};
@@ -23,27 +23,6 @@ use crate::store::config;
 use crate::store::disk::Store;
 use crate::store::panes::Hindrance;
 use crate::{text, time};
-
-/// What a role has done since it claimed its work.
-#[derive(Clone, Debug, Default, Serialize)]
-pub(crate) struct Progress {
-    /// Each as its short id and subject, oldest first.
-    pub(crate) commits: Vec<String>,
-    /// Files with changes that are in no commit.
-    pub(crate) edits: Vec<String>,
-    pub(crate) last_at: Option<Timestamp>,
-}
-
-impl Progress {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.commits.is_empty() && self.edits.is_empty()
-    }
-
-    pub(crate) fn summary(&self) -> String {
-        let parts = [(self.commits.len(), "commit"), (self.edits.len(), "edit")];
-        text::join(parts.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| text::count(n, noun)), ", ")
-    }
-}
 
 /// What kind of file a path is, as far as its name tells.
 pub(crate) fn kind_of(path: &str) -> PathKind {
@@ -93,6 +72,9 @@ pub(crate) fn is_as_given(project: &Project, repo: &Repo, path: &str) -> Result<
 }
 
 pub(crate) fn progress(project: &Project, worker: &Worker, state: &State, claim: &Claim) -> Result<Progress> {
+    if !worker.is_here() {
+        return Ok(hosts::agent(project, state, worker).and_then(|agent| agent.progress).unwrap_or_default());
+    }
     let repo = Repo::at(&worker.workspace.path);
     repo.checkout()?;
     let own = AuthoredChanges::gather(project, &repo, Actor::Worker(worker), state, claim, None)?;
@@ -232,10 +214,14 @@ fn as_it_stands(project: &Project, state: &State, delegation: &Delegation) -> Re
     let mut touched: BTreeSet<_> = delegation.touched.clone();
     if !delegation.scope.is_empty() {
         for Holder { worker, claim, progress } in &holders {
+            touched.extend(progress.edits.clone());
+            if !worker.is_here() {
+                continue;
+            }
             let repo = Repo::at(&worker.workspace.path);
             let committed = AuthoredChanges::gather(project, &repo, Actor::Worker(worker), state, claim, None)?
                 .changes(|_| true)?;
-            touched.extend(committed.into_iter().map(|change| change.path).chain(progress.edits.clone()));
+            touched.extend(committed.into_iter().map(|change| change.path));
         }
     }
     Ok(Delegated {

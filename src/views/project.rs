@@ -8,14 +8,17 @@ use super::landed::{self, Presence};
 use super::trunk::Trunk;
 use super::unsettled;
 use crate::clock::Clock;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, tolerate};
 use crate::format::fault::Fault;
 use crate::format::roster::Roster;
 use crate::format::routes;
+use crate::format::team::Staffing;
 use crate::format::{settings, team};
 use crate::git::{Checkout, Repo};
 use crate::model::branches::Branches;
+use crate::model::budget::Budget;
 use crate::model::flow::Chain;
+use crate::model::hosts::Membership;
 use crate::model::ids::{CommitId, RoleName, WorkerName};
 use crate::model::settings::{LandingMethod, Settings};
 use crate::model::task::Task;
@@ -24,6 +27,7 @@ use crate::store::config::SWARMFORGE_ROUTES;
 use crate::store::config::{ConfigText, ROSTER, SETTINGS, SWARMFORGE_ROSTER};
 use crate::store::disk::Store;
 use crate::store::files;
+use crate::store::host::Charter;
 use crate::store::mailroom::read::Mailroom;
 use crate::text;
 
@@ -44,6 +48,8 @@ pub(crate) struct Project {
     pub(crate) fault: Option<Error>,
     /// What the roster and settings were read from, if it is not yet stored as the last valid copy.
     pub(crate) unrecorded: Option<ConfigText>,
+    /// Present if this clone is a host. Its roster and settings are then the hub's.
+    pub(crate) membership: Option<Membership>,
 }
 
 fn invalid(root: &Path, file: &str, fault: &Fault) -> Error {
@@ -67,8 +73,47 @@ pub(crate) fn not_on_this_branch(root: &Path, file: &str) -> Error {
         .hint("To give that swarm up and start afresh: swarmctl uninstall --purge")
 }
 
+pub(crate) fn only_at_hub(membership: &Membership, command: &str) -> Error {
+    Error::refused(format!("`{command}` works only at the hub, and this is the host {}", membership.name))
+        .hint("The operator runs it there. An agent asks with `pack_dashboard_request.sh clarify FILE`.")
+}
+
 impl Project {
     fn parse(store: &Store, config: &ConfigText, clock: Clock) -> Result<Self> {
+        Self::assemble(store, config, None, clock)
+    }
+
+    /// A host leaves budgets, landing and notifying to the hub.
+    pub(crate) fn of_host(store: &Store, charter: &Charter, membership: Membership) -> Result<Self> {
+        let mut project =
+            Self::assemble(store, &charter.config, Some(membership), Clock::system()).map_err(|error| {
+                Error::failed(format!("the hub's settings cannot be used here: {}", error.message()))
+                    .hint("Install the hub's release, and run `swarmctl join` again.")
+            })?;
+        project.settings.budget = Budget::default();
+        project.settings.land.auto = false;
+        project.settings.land.method = LandingMethod::Squash;
+        project.settings.notify = None;
+        project.cautions.clear();
+        project.roster_warnings.clear();
+        Ok(project)
+    }
+
+    fn staffing(store: &Store, settings: &Settings, membership: Option<&Membership>) -> Result<Staffing> {
+        let mut staffing = Staffing { desks: store.desks(), ..Staffing::default() };
+        if let Some(own) = membership {
+            staffing.hosts.insert(own.name.clone(), own.workers.clone());
+            staffing.host_worktrees = Some(files::canonical(&store.root().join(".worktrees")));
+        } else if settings.branches() == Branches::Task {
+            staffing.folders = store.worktrees_with_inbox()?;
+            // `doctor` must be able to open the project, and names a damaged roll.
+            let roll = tolerate(store.roll(), "read the roll of hosts").unwrap_or_default();
+            staffing.hosts = roll.hosts.into_iter().map(|(name, host)| (name, host.workers)).collect();
+        }
+        Ok(staffing)
+    }
+
+    fn assemble(store: &Store, config: &ConfigText, membership: Option<Membership>, clock: Clock) -> Result<Self> {
         let root = store.root();
         let (file, parsed) = if config.roster_is_swarmforges {
             (SWARMFORGE_ROSTER, Roster::parse_swarmforge(&config.roster, root))
@@ -86,8 +131,9 @@ impl Project {
             }
             _ => routes::of_settings(&settings, &roster),
         };
-        let folders = if settings.branches() == Branches::Task { store.worktrees_with_inbox()? } else { Vec::new() };
-        let team = team::assemble(&roster, &settings, routes, &folders).map_err(|fault| invalid(root, file, &fault))?;
+        let staffing = Self::staffing(store, &settings, membership.as_ref())?;
+        let team =
+            team::assemble(&roster, &settings, routes, &staffing).map_err(|fault| invalid(root, file, &fault))?;
         Ok(Self {
             store: store.of_team(&team),
             cautions: team::cautions(&roster, &settings),
@@ -99,6 +145,7 @@ impl Project {
             fault: None,
             unrecorded: None,
             read_from: [None, None],
+            membership,
         })
     }
 
@@ -184,6 +231,9 @@ impl Project {
     pub(crate) fn open(root: &Path) -> Result<Self> {
         let store = Store::at(root);
         store.check_format()?;
+        if let Some(membership) = store.membership()? {
+            return Self::of_host(&store, &store.charter()?, membership);
+        }
         let roster_is_swarmforges = store.roster_is_swarmforges();
         let roster_file = if roster_is_swarmforges { SWARMFORGE_ROSTER } else { ROSTER };
         let gone = || {
@@ -239,7 +289,10 @@ impl Project {
 
     /// What to say if the settings that `init` wrote have been deleted on purpose.
     pub(crate) fn deleted_settings(&self) -> Option<String> {
-        let is_deleted = self.fault.is_none() && !self.root().join(SETTINGS).exists() && self.store.has_baseline();
+        let is_deleted = self.fault.is_none()
+            && !self.is_host()
+            && !self.root().join(SETTINGS).exists()
+            && self.store.has_baseline();
         is_deleted.then(|| {
             format!(
                 "{SETTINGS} is deleted, so no rule, check or notifier of yours holds. `swarmctl init` writes a new one"
@@ -250,6 +303,15 @@ impl Project {
     /// Whether the project has checks, and this role hands on work of others that none of them has seen.
     pub(crate) fn skips_checks(&self, role: &Role) -> bool {
         self.team.position(&role.name) != Some(0) && self.settings.is_spared_checks(role)
+    }
+
+    pub(crate) fn is_host(&self) -> bool {
+        self.membership.is_some()
+    }
+
+    /// Refuses on a host what only the hub may do.
+    pub(crate) fn require_hub(&self, command: &str) -> Result<()> {
+        self.membership.as_ref().map_or(Ok(()), |own| Err(only_at_hub(own, command)))
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -291,12 +353,18 @@ impl Project {
 
     /// The trunk as it is now. Only a project with task branches has one.
     pub(crate) fn trunk(&self) -> Result<Trunk> {
-        Trunk::find(&self.repo(), self.require_trunk_name()?, self.trunk_remote())
+        let name = self.require_trunk_name()?;
+        if self.is_host() {
+            Trunk::of_hub(&self.repo(), name)
+        } else {
+            Trunk::find(&self.repo(), name, self.trunk_remote())
+        }
     }
 
     /// The same for a caller that can do without: `None` with role branches, and where the trunk is missing.
     pub(crate) fn trunk_commit(&self) -> Result<Option<CommitId>> {
         match self.trunk_name() {
+            _ if self.is_host() => Trunk::commit_of_hub(&self.repo()),
             Some(name) if self.team.has_task_branches() => Trunk::commit_of(&self.repo(), name, self.trunk_remote()),
             _ => Ok(None),
         }

@@ -16,6 +16,9 @@ use crate::views::project::Project;
 /// The constitution, the role's prompt, and how to hand on if nothing else says so.
 pub(crate) fn of(project: &Project, role: &Role) -> Result<String> {
     let store = &project.store;
+    if project.is_host() {
+        return Ok(store.charter()?.prompts.remove(&role.name).unwrap_or_default());
+    }
     let branches = project.settings.branches();
     let name = role.name.as_str();
     let constitution = store.source(CONSTITUTION)?.unwrap_or_else(|| packs::constitution(branches).into());
@@ -51,10 +54,11 @@ pub(crate) fn first(project: &Project, worker: &Worker, profile: &Profile) -> Re
 
 /// Whether the worker's worktree has the two files as the main checkout has them.
 pub(crate) fn are_in_worktree(project: &Project, worker: &Worker) -> bool {
-    [CONSTITUTION, &project.store.prompt_file(worker.role.name.as_str())].iter().all(|file| {
-        let read = |top: &Path| files::read_text(&top.join(file), MIB).ok().flatten();
-        read(project.root()).is_none_or(|present| read(&worker.workspace.path) == Some(present))
-    })
+    !project.is_host()
+        && [CONSTITUTION, &project.store.prompt_file(worker.role.name.as_str())].iter().all(|file| {
+            let read = |top: &Path| files::read_text(&top.join(file), MIB).ok().flatten();
+            read(project.root()).is_none_or(|present| read(&worker.workspace.path) == Some(present))
+        })
 }
 
 /// The shell scripts that the prompts name, and that no agent would find.

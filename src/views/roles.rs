@@ -23,7 +23,7 @@ struct NamedWorker {
 /// Trouble comes first. A role is paused only if all its workers are.
 fn urgency(state: Activity) -> u8 {
     match state {
-        Activity::Dead => 0,
+        Activity::Dead | Activity::Silent => 0,
         Activity::Stalled | Activity::Conflict => 1,
         Activity::Limited | Activity::Waiting => 2,
         Activity::Working => 3,
@@ -42,6 +42,8 @@ impl RoleView {
         let present: Vec<_> = pool.iter().filter(|view| !view.is_retired).collect();
         let mut summary = (*present.iter().min_by_key(|view| urgency(view.state))?).clone();
         if present.len() > 1 {
+            summary.host = None;
+            summary.reported_at = None;
             summary.reason = summary.reason.map(|reason| format!("{}: {reason}", summary.worker));
             summary.worker = WorkerName::first_of(&summary.role);
             summary.tasks = present.iter().flat_map(|view| view.tasks.clone()).collect();

@@ -24,6 +24,10 @@ impl Staleness {
 
 /// A swarm that has never been active is new, not stale. One that was found stale stays so until it is confirmed.
 pub(crate) fn staleness(project: &Project, state: &State, now: Timestamp) -> Option<Staleness> {
+    // The hub gives out no work while the swarm is stale.
+    if project.is_host() {
+        return None;
+    }
     let last_active = state.workers.values().filter_map(|worker| worker.last_active).max()?;
     let since = state.stale_since.unwrap_or(last_active.max(state.confirmed_at.unwrap_or(last_active)));
     let idle = time::since(since, now);

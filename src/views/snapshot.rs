@@ -49,7 +49,7 @@ impl<'p> Queue<'p> {
             .iter()
             .any(|other| other != self.worker && !other.is_surplus);
         let claimed = self.claim.items.first()?;
-        has_colleague.then(|| Remedy::Reassign(claimed.label()))
+        (has_colleague && !project.is_host()).then(|| Remedy::Reassign(claimed.label()))
     }
 
     pub(crate) fn has_mail(&self) -> bool {
@@ -74,6 +74,8 @@ pub(crate) struct Snapshot<'p> {
     pub(crate) queues: Vec<Queue<'p>>,
     /// A killed process left a transaction for the next one to finish, so the files may be between two states.
     pub(crate) interrupted: bool,
+    /// It is a host's, whose cards are moved by mail at the hub.
+    has_only_copies: bool,
     /// Who has kept the lock for so long that this was read without it.
     pub(crate) locked_by: Option<LockHolder>,
 }
@@ -106,6 +108,7 @@ impl<'p> Snapshot<'p> {
             leftovers: store.leftovers()?,
             queues: project.team.workers().iter().map(|worker| Queue::read(mailroom, worker)).collect::<Result<_>>()?,
             interrupted: !store.unfinished()?.is_empty(),
+            has_only_copies: project.is_host(),
             locked_by: None,
         })
     }
@@ -127,7 +130,7 @@ impl<'p> Snapshot<'p> {
 
     /// Unfinished cards that no mail will move, other than those that wait on purpose or for the operator's decision.
     pub(crate) fn stranded(&self) -> Vec<&BoardRow> {
-        if self.interrupted {
+        if self.interrupted || self.has_only_copies {
             return Vec::new();
         }
         // The last role's handoff is merge-only too, yet it finishes the card on delivery.

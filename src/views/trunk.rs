@@ -46,6 +46,9 @@ pub(crate) struct TrunkView {
     pub(crate) fetch_failure: Option<String>,
 }
 
+/// Where a host keeps the hub's trunk, below `refs/swarmforge/`. The clone's own branches play no part.
+pub(crate) const HUBS_TRUNK: &str = "hub/trunk";
+
 fn name_one() -> String {
     format!("name the trunk in {SETTINGS}: under [land], trunk = \"BRANCH\"")
 }
@@ -61,6 +64,15 @@ impl Trunk {
             Some(remote) => repo.reference(&tracking_ref(remote, name)),
             None => repo.branch_tip(name),
         }
+    }
+
+    pub(crate) fn commit_of_hub(repo: &Repo) -> Result<Option<CommitId>> {
+        repo.reference(&format!("refs/swarmforge/{HUBS_TRUNK}"))
+    }
+
+    pub(crate) fn of_hub(repo: &Repo, name: &str) -> Result<Self> {
+        let missing = || Error::failed("the hub has not sent its trunk").hint("Run `swarmctl doctor` at the hub.");
+        Ok(Self { name: name.to_owned(), commit: Self::commit_of_hub(repo)?.ok_or_else(missing)?, remote: None })
     }
 
     pub(crate) fn find(repo: &Repo, name: &str, remote: Option<&str>) -> Result<Self> {

@@ -13,7 +13,7 @@ use super::project::Project;
 use super::sum::Sum;
 use crate::error::Result;
 use crate::model::event::EventKind;
-use crate::model::ids::{RoleName, TaskId, TaskName, TaskRef, WorkerName};
+use crate::model::ids::{HostName, RoleName, TaskId, TaskName, TaskRef, WorkerName};
 use crate::model::task::Task;
 use crate::model::usage::{Amount, Entry, Tokens};
 use crate::{text, time};
@@ -54,6 +54,15 @@ pub(crate) struct DayUsage {
     pub(crate) sum: Sum,
 }
 
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct HostUsage {
+    pub(crate) host: HostName,
+    #[serde(flatten)]
+    pub(crate) sum: Sum,
+    /// What it has spent since is not counted yet.
+    pub(crate) reported_at: Option<Timestamp>,
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Usage {
     pub(crate) since: Option<Timestamp>,
@@ -65,6 +74,9 @@ pub(crate) struct Usage {
     /// In chain order.
     pub(crate) roles: Vec<RoleUsage>,
     pub(crate) days: Vec<DayUsage>,
+    /// The other machines, with the part of the total that their workers have spent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) hosts: Vec<HostUsage>,
     pub(crate) delivered: Delivered,
     /// The role in whose queue tasks spent the most time.
     pub(crate) bottleneck: Option<RoleName>,
@@ -160,6 +172,7 @@ impl Usage {
         let budget = BudgetView::of(project, &project.store.read_state()?)?;
         let mut usage = Self { since, budget, ..Self::default() };
         usage.add_tokens(project, &entries);
+        usage.add_hosts(project, &entries);
         usage.add_deliveries(project, &histories)?;
         Ok(usage)
     }
@@ -200,6 +213,18 @@ impl Usage {
         self.tasks = tasks.into_iter().map(row).collect();
         self.tasks.sort_by_key(|task| std::cmp::Reverse(task.sum.tokens().map(Tokens::budgeted)));
         self.days = days.into_iter().map(|(day, sum)| DayUsage { day, sum }).collect();
+    }
+
+    fn add_hosts(&mut self, project: &Project, entries: &[(WorkerName, Entry)]) {
+        let present = project.team.workers().iter().filter_map(|worker| worker.name.host());
+        let mut sums: BTreeMap<_, _> = present.map(|host| (host, Sum::default())).collect();
+        for (worker, entry) in entries {
+            if let Some(host) = worker.host() {
+                sums.entry(host).or_default().add(&entry.amount, &project.settings);
+            }
+        }
+        let row = |(host, sum)| HostUsage { reported_at: project.store.heard(&host).map(|heard| heard.at), host, sum };
+        self.hosts = sums.into_iter().map(row).collect();
     }
 
     fn role(&mut self, name: &RoleName) -> &mut RoleUsage {

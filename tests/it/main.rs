@@ -18,6 +18,9 @@ mod transcripts;
 mod pull_requests;
 mod task_branches;
 
+// Several machines.
+mod hosts;
+
 // The boundary.
 mod delegation;
 mod gates;

@@ -2,11 +2,12 @@
 
 use crate::cli::exit::Exit;
 use crate::cli::out;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, tolerate};
 use crate::model::globs::Globs;
 use crate::model::team::Actor;
+use crate::store::disk::Store;
 use crate::views::identity;
-use crate::views::project::Project;
+use crate::views::project::{self, Project};
 
 /// The flag of every command that reads.
 #[derive(clap::Args)]
@@ -41,10 +42,18 @@ pub(super) fn operators_project(command: &str) -> Result<Project> {
     project()
 }
 
+/// For a command that only the hub may run. Whatever else is wrong here, the command itself says.
+pub(super) fn refuse_on_host() -> Result<()> {
+    let root = tolerate(Project::current_dir(), "find the project").and_then(|dir| Project::root_around(&dir));
+    let Some(membership) = root.map(|root| Store::at(&root).membership()).transpose()?.flatten() else { return Ok(()) };
+    let command = std::env::args_os().nth(1).unwrap_or_default();
+    Err(project::only_at_hub(&membership, &format!("swarmctl {}", command.to_string_lossy())))
+}
+
 /// The role that is named, or else whoever acts here.
 pub(super) fn actor<'p>(project: &'p Project, named: Option<&str>) -> Result<Actor<'p>> {
     match named {
-        Some(name) => Ok(Actor::Worker(project.worker(name)?)),
+        Some(name) => Ok(Actor::Worker(project.team.at_hand(project.worker(name)?).require_here()?)),
         None => identity::actor(project, &Project::current_dir()?),
     }
 }

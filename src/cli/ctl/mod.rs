@@ -11,6 +11,7 @@ mod decide;
 mod delegation;
 mod doctor;
 mod evidence;
+mod hosts;
 mod init;
 mod land;
 mod log;
@@ -54,6 +55,8 @@ enum Command {
     Attach(swarm::Attach),
     Restart(swarm::Restart),
     Down(swarm::Down),
+    Join(hosts::Join),
+    Leave(hosts::Leave),
     Status(status::Status),
     Attention(status::Attention),
     #[command(subcommand)]
@@ -91,18 +94,55 @@ enum Command {
     Man(manual::Man),
 }
 
+impl Command {
+    /// The others change or show what only the hub has. A new command is one of those until it is named here.
+    fn works_on_a_host(&self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Up(_)
+                | Attach(_)
+                | Restart(_)
+                | Down(_)
+                | Join(_)
+                | Leave(_)
+                | Status(_)
+                | Attention(_)
+                | Queue(_)
+                | Show(_)
+                | Log(_)
+                | Check(_)
+                | Verify(_)
+                | Context(_)
+                | Prompt(_)
+                | Anchor(anchor::Command::List(_))
+                | Checkpoint(_)
+                | Doctor(_)
+                | Uninstall(_)
+                | Demo(_)
+                | Completions(_)
+                | Man(_)
+        )
+    }
+}
+
 /// `programs` gives the help of every program, for the man pages.
 pub(super) fn main(programs: fn() -> Vec<clap::Command>) -> Exit {
     let command = match Args::try_parse() {
         Ok(args) => args.command,
         Err(error) => return Ok(out::usage(&error, 2)),
     };
+    if !command.works_on_a_host() {
+        common::refuse_on_host()?;
+    }
     match command {
         Command::Init(args) => args.run(),
         Command::Up(args) => args.run(),
         Command::Attach(args) => args.run(),
         Command::Restart(args) => args.run(),
         Command::Down(args) => args.run(),
+        Command::Join(args) => args.run(),
+        Command::Leave(args) => args.run(),
         Command::Status(args) => args.run(),
         Command::Attention(args) => args.run(),
         Command::Task(args) => args.run(),

@@ -13,7 +13,8 @@ use crate::model::remedy::Remedy;
 use crate::ops::metering;
 use crate::text;
 use crate::views::activity::Activity;
-use crate::views::item::Item;
+use crate::views::hosts::{HostState, HostView, HubView};
+use crate::views::item::{Item, ItemKind};
 use crate::views::overview::Overview;
 use crate::views::plan::Wait;
 use crate::views::project::Project;
@@ -70,7 +71,7 @@ fn style(state: Activity) -> anstyle::Style {
         Activity::Idle => out::PLAIN,
         Activity::Working => out::GOOD,
         Activity::Waiting | Activity::Limited | Activity::Paused => out::WARN,
-        Activity::Conflict | Activity::Stalled | Activity::Dead => out::BAD,
+        Activity::Conflict | Activity::Stalled | Activity::Dead | Activity::Silent => out::BAD,
     }
 }
 
@@ -78,14 +79,14 @@ fn print_workers(overview: &Overview) {
     let has_context = overview.workers().any(|view| view.context.is_some());
     let context: &[&str] = if has_context { &["CONTEXT"] } else { &[] };
     let mut table = Table::new(&[&["ROLE…", "STATE", "TASK…", "AGE", "QUEUED"], context, &["PROGRESS"]].concat());
-    for view in overview.workers() {
+    for (place, view) in overview.roles.iter().flat_map(|role| role.workers().enumerate()) {
         let progress = view.progress.as_ref().map(|progress| progress.summary()).unwrap_or_default();
         let cells = [
             view.worker.to_string(),
             view.state.to_string(),
             text::join(&view.tasks, ", "),
             out::age(view.since, overview.now),
-            if view.worker.as_str() == view.role.as_str() { view.queued.to_string() } else { String::new() },
+            if place == 0 { view.queued.to_string() } else { String::new() },
         ];
         let fill = has_context.then(|| view.context.map(|fill| fill.to_string()).unwrap_or_default());
         table.add(style(view.state), cells.into_iter().chain(fill).chain([progress]));
@@ -110,6 +111,7 @@ fn print_workers(overview: &Overview) {
 
 fn print(overview: &Overview) {
     print_workers(overview);
+    print_hosts(overview);
     if !overview.delegations.is_empty() {
         out::styled(out::BOLD, "\nDelegated");
     }
@@ -144,7 +146,50 @@ fn print(overview: &Overview) {
         print_heading(item, &text::excerpt(&item.summary, 300), overview.now);
         print_remedies(item);
     }
-    print_tasks(overview);
+    match &overview.hub {
+        Some(hub) => print_hub(overview, hub),
+        None => print_tasks(overview),
+    }
+}
+
+fn print_hosts(overview: &Overview) {
+    if !overview.hosts.is_empty() {
+        out::say("");
+        let mut table = Table::new(&["HOST…", "STATE", "REPORTED", "WORKERS"]);
+        for HostView { name, state, reported_at, workers, .. } in &overview.hosts {
+            let style = match state {
+                HostState::Connected => out::PLAIN,
+                HostState::Unheard => out::WARN,
+                HostState::Silent => out::BAD,
+            };
+            let cells =
+                [name.to_string(), state.to_string(), out::age(*reported_at, overview.now), workers.len().to_string()];
+            table.add(style, cells);
+        }
+        table.print();
+    }
+    let is_in_attention = overview.attention.iter().any(|item| item.kind == ItemKind::LostServer);
+    if let Some(why) =
+        overview.server.as_ref().and_then(|contact| contact.trouble.as_ref()).filter(|_| !is_in_attention)
+    {
+        out::say("");
+        out::wrapped(out::WARN, 0, 2, &format!("The daemon has no server: {why}"));
+    }
+}
+
+fn print_hub(overview: &Overview, hub: &HubView) {
+    let HubView { host, has_left, heard_at, waiting, .. } = hub;
+    let standing = match heard_at {
+        _ if *has_left => "It has left the hub.".to_owned(),
+        _ if !overview.daemon.running => "No daemon is running, so nothing passes to or from the hub.".to_owned(),
+        Some(_) => format!("The hub was last heard {} ago.", out::age(*heard_at, overview.now)),
+        None => "The hub has not been heard yet.".to_owned(),
+    };
+    out::say("");
+    out::wrapped(out::DIM, 0, 0, &format!("This is the host {host}. {standing}"));
+    if *waiting > 0 {
+        out::wrapped(out::WARN, 0, 0, &format!("Not yet with the hub: {}.", text::count(*waiting, "letter")));
+    }
 }
 
 fn print_waiting(overview: &Overview) {

@@ -1,15 +1,19 @@
 //! `up`, `attach`, `restart` and `down`.
 
 use std::io::IsTerminal;
+use std::time::Duration;
 
 use super::common;
 use crate::agents::client::Sight;
 use crate::cli::exit::Exit;
 use crate::cli::out;
+use crate::cluster::Address;
 use crate::commands::attach;
 use crate::commands::up::{self, Agent};
+use crate::ops::daemon_control;
 use crate::ops::swarm;
 use crate::store::disk::Store;
+use crate::views::hosts;
 use crate::views::project::Project;
 
 /// Start each role's agent in a tmux pane, and the daemon. Run again, it restarts only what died
@@ -29,6 +33,13 @@ impl Up {
         if !project.store.is_up() {
             return Ok(code);
         }
+        report_server(&project);
+        if up.agents.is_empty() {
+            out::say(
+                "Next: `swarmctl join --workers ROLE=N` on another machine brings workers, and `swarmctl down` stops the hub.",
+            );
+            return Ok(code);
+        }
         if self.detach || code != 0 || !has_terminal() {
             out::say(
                 "Next: `swarmctl attach` shows the panes, `swarmctl status` the work, and `swarmctl down` stops it all.",
@@ -42,12 +53,28 @@ impl Up {
     }
 }
 
+/// Waits for the daemon's first try at the server, if there is one.
+fn report_server(project: &Project) {
+    let is_named = project.is_host() || !matches!(Address::find(&project.settings.cluster), Ok(None));
+    if !is_named || !project.team.has_task_branches() {
+        return;
+    }
+    daemon_control::within(Duration::from_secs(10), || hosts::contact(project).is_some());
+    match hosts::contact(project).map(|contact| contact.trouble) {
+        Some(None) => out::say("It is connected to the server."),
+        Some(Some(why)) => out::note(&format!(
+            "WARNING server: {why} The daemon keeps trying, with the variables that it was started with."
+        )),
+        None => out::note("WARNING server: the daemon is not connected yet. `swarmctl doctor` says more."),
+    }
+}
+
 fn has_terminal() -> bool {
     out::is_terminal() && std::io::stdin().is_terminal()
 }
 
 /// Returns 1 if an agent is not running.
-fn report(up: &up::Up) -> u8 {
+pub(super) fn report(up: &up::Up) -> u8 {
     let mut code = 0;
     for Agent { worker: role, client, was_running, look, unguarded } in &up.agents {
         let look = match look {

@@ -12,7 +12,7 @@ use crate::ops::metering;
 use crate::views::budget::BudgetView;
 use crate::views::sum::Sum;
 use crate::views::tasks;
-use crate::views::usage::{RoleUsage, TaskCost, Usage as Report};
+use crate::views::usage::{HostUsage, RoleUsage, TaskCost, Usage as Report};
 use crate::{text, time};
 
 /// Show the tokens spent by task, role and day, what they delivered, and where tasks waited
@@ -46,7 +46,7 @@ impl Usage {
         if self.format.json {
             out::json(&report);
         } else {
-            print(&report);
+            print(&report, project.now());
         }
         Ok(0)
     }
@@ -80,7 +80,7 @@ impl SumTable {
     }
 }
 
-fn print(report: &Report) {
+fn print(report: &Report, now: Timestamp) {
     let total = &report.total;
     if total.is_empty() {
         out::say("No tokens are on record for this. Agents that `swarmctl up` starts are counted as they work.");
@@ -105,6 +105,14 @@ fn print(report: &Report) {
     if !report.roles.is_empty() {
         out::say("");
         SumTable::of_roles(total, &report.roles).table.print();
+    }
+    if !report.hosts.is_empty() {
+        out::say("");
+        let mut hosts = SumTable::new(total, "HOST…", &["REPORTED"]);
+        for HostUsage { host, sum, reported_at } in &report.hosts {
+            hosts.add(out::PLAIN, host, sum, [out::age(*reported_at, now)]);
+        }
+        hosts.table.print();
     }
     out::say("");
     for sentence in [Some(report.describe_delivery()), report.describe_unpriced()].into_iter().flatten() {

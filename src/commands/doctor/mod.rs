@@ -1,6 +1,7 @@
 //! `swarmctl doctor`: look at the installation and the queues, and mend what can be mended. No message is deleted.
 
 pub(crate) mod examination;
+mod hosts;
 mod installation;
 mod live;
 mod queues;
@@ -23,6 +24,9 @@ pub(crate) fn examine(project: &Project, mode: Mode, say: Sink) -> Vec<Diagnosis
     exam.area("panes", "no agent is started", live::panes);
     if project.settings.budget.is_set() {
         exam.area("budget", "no worker is known to go unmeasured", live::budget);
+    }
+    if hosts::is_relevant(project) {
+        exam.area("cluster", "no host has joined", hosts::examine);
     }
     if project.lands_by_pull_request() {
         exam.area("github", "the trunk is fetched, and gh can read the pull requests", installation::github);

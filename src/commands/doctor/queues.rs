@@ -49,8 +49,10 @@ fn settle(exam: &mut Examination, mut tx: Tx, fault: String) {
 
 fn mend_all(exam: &mut Examination) -> Result<()> {
     let project = exam.project;
-    let workers = project.team.workers();
-    let heads: Vec<_> = workers.iter().map(workspace::head).collect::<Result<_>>()?;
+    // On a host, the hub's orders bring lost mail back.
+    let workers: Vec<_> =
+        project.team.workers().iter().filter(|worker| worker.is_here() || !project.is_host()).collect();
+    let heads: Vec<_> = workers.iter().copied().map(workspace::head).collect::<Result<_>>()?;
     let mut lock = match exam.mode {
         Mode::Look => Lock::take(&project.store, project.chain(), project.clock)?,
         Mode::Mend => transact::lock(project)?,

@@ -10,12 +10,12 @@ use crate::format::fault::Fault;
 use crate::format::packs::{self, Pack};
 use crate::format::roster::{Roster, RosterRow};
 use crate::format::{settings, settings_edit, team};
-use crate::git::hooks::{self, Mode};
+
 use crate::git::{Checkout, Repo};
 use crate::model::branches::Branches;
 use crate::ops::recovery;
 use crate::ops::sink::Sink;
-use crate::ops::{programs, setup, transact, worktrees};
+use crate::ops::{transact, worktrees};
 use crate::store::config::SWARMFORGE_ROUTES;
 use crate::store::config::{self, CONSTITUTION, ROSTER, SETTINGS, SWARMFORGE_CONF, SWARMFORGE_ROSTER};
 use crate::store::disk::Store;
@@ -124,7 +124,9 @@ pub(crate) fn init(dir: &Path, choices: &Choices, say: Sink) -> Result<Project> 
     drop(transact::lock(&project)?);
     recovery::begin_history(&project, say)?;
 
-    install(&project, &checkout, say)?;
+    if let Some(failure) = worktrees::install(&project, say)? {
+        return Err(failure);
+    }
     let missing = prompts::missing_helpers(&project)?;
     if !missing.is_empty() {
         say(&format!(
@@ -145,32 +147,6 @@ fn with_choices(settings: &str, choices: &Choices) -> Result<String, Fault> {
         settings = settings_edit::with_setup(&settings, command)?;
     }
     Ok(settings)
-}
-
-/// Makes the worktrees, and gives each its hooks and its queue.
-fn install(project: &Project, checkout: &Checkout, say: Sink) -> Result<()> {
-    let root = project.root();
-    let was_installed = hooks::is_installed(checkout);
-    let linked =
-        || project.team.workspace_owners().filter(|worker| worker.workspace.path != root && !worker.is_surplus);
-    for worker in linked() {
-        if worktrees::create(project, worker, say)? {
-            say(&worktrees::created(project, worker));
-        }
-    }
-    // A set-up command often installs hooks of its own, so ours come after it. They go in even if it fails.
-    let prepared = linked().try_for_each(|worker| setup::prepare(project, worker, say));
-    if let Some(retired) = hooks::install(checkout, &programs::path("swarm_hook"))? {
-        say(&format!("Moved SwarmForge's commit-msg hook to {}; ours adds the byline", retired.display()));
-    }
-    programs::shims(project, Mode::Mend)?;
-    for worktree in project.worktrees() {
-        worktrees::furnish(project, worktree)?;
-    }
-    if !was_installed {
-        say("Installed the git hooks; hooks of your own keep running");
-    }
-    prepared
 }
 
 fn write_missing(root: &Path, plan: &Plan, branches: Branches, say: Sink) -> Result<()> {

@@ -29,13 +29,9 @@ pub(super) fn message(candidate: &Candidate, runs: &[Run]) -> Result<Message> {
     body.extend(brief(candidate).map(payload::brief));
 
     let mut remarks = Vec::new();
-    let left_out = candidate.left_out(runs)?;
+    let left_out = candidate.tell_of_left_out(runs)?;
     if !left_out.is_empty() {
         let names = text::excerpt(&left_out.join(", "), 500);
-        sending.notice(&format!(
-            "these files are in no commit, and are not sent: {names}. If the work needs them, commit them and send the \
-             task again."
-        ));
         remarks.push(format!("in the sender's worktree, and not sent: {names}"));
     }
     let terms = candidate.chain.delegates(*course).then(|| terms(candidate));

@@ -81,10 +81,15 @@ impl<'a> Candidate<'a> {
         let worktree = sending.workspace.repo.dir();
         let lists_untracked =
             sending.claim.start().is_some() || !sending.project.settings.checks_for(&sending.worker.role).is_empty();
+        let is_here = sending.worker.is_here();
         let (authored, modified) = std::thread::scope(|scope| {
             let status = scope.spawn(|| {
                 let repo = Repo::at(worktree);
-                if lists_untracked { progress::uncommitted(&repo) } else { repo.modified() }
+                match (is_here, lists_untracked) {
+                    (false, _) => Ok(Vec::new()),
+                    (true, true) => progress::uncommitted(&repo),
+                    (true, false) => repo.modified(),
+                }
             });
             (case.authored(None), status.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
@@ -120,8 +125,10 @@ impl<'a> Candidate<'a> {
     pub(super) fn judge_finally(&self, mut findings: Vec<Finding>) -> Result<Passed> {
         let Sending { project, worker, workspace, claim, sink, .. } = self.sending;
         let head = &self.result.head;
-        let due = self.checks_due();
-        let runs = checks::run(project, Actor::Worker(worker), &due, EarlierPass::Reuse, sink)?;
+        let runs = match &self.sending.relayed {
+            Some(relayed) => relayed.findings.checks.iter().map(Run::of_host).collect(),
+            None => checks::run(project, Actor::Worker(worker), &self.checks_due(), EarlierPass::Reuse, sink)?,
+        };
         if !runs.is_empty() && workspace.repo.require_head()? != *head {
             return Err(Error::refused(format!(
                 "HEAD moved while the checks ran, so they say nothing about it (it was {})",
@@ -171,8 +178,10 @@ impl<'a> Candidate<'a> {
 
     /// Whether a check has passed during this claim, at this send or by `swarmctl verify`.
     pub(super) fn is_checked(&self, runs: &[Run]) -> bool {
-        let Sending { state, worker, claim, .. } = self.sending;
-        runs.iter().any(|run| run.passed) || state.of(worker).passes.values().any(|pass| Some(pass.at) >= claim.since())
+        let Sending { state, worker, claim, relayed, .. } = self.sending;
+        relayed.as_ref().is_some_and(|relayed| relayed.findings.is_checked)
+            || runs.iter().any(|run| run.passed)
+            || state.of(worker).passes.values().any(|pass| Some(pass.at) >= claim.since())
     }
 
     pub(super) fn needs_evidence(&self) -> bool {
@@ -213,8 +222,24 @@ impl<'a> Candidate<'a> {
         if claim.start().is_some() { None } else { progress::claimed_at(project, state.of(worker), claim) }
     }
 
+    /// Tells the sender what is left out, and returns those paths.
+    pub(super) fn tell_of_left_out(&self, runs: &[Run]) -> Result<Vec<String>> {
+        if let Some(relayed) = &self.sending.relayed {
+            return Ok(relayed.findings.left_out.clone());
+        }
+        let paths = self.left_out(runs)?;
+        if !paths.is_empty() {
+            self.sending.notice(&format!(
+                "these files are in no commit, and are not sent: {}. If the work needs them, commit them and send the task \
+                 again.",
+                text::excerpt(&paths.join(", "), 500)
+            ));
+        }
+        Ok(paths)
+    }
+
     /// What the recipient will not get, though no rule objects: new files that checks have seen, and edits in submodules.
-    pub(super) fn left_out(&self, runs: &[Run]) -> Result<Vec<String>> {
+    fn left_out(&self, runs: &[Run]) -> Result<Vec<String>> {
         let repo = self.case.repo;
         let mut unsent: Vec<_> =
             self.modified.iter().flatten().filter(|file| file.untracked && !runs.is_empty()).cloned().collect();

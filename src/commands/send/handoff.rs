@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use super::gate::{Candidate, Passed};
 use super::sending::{Sending, Sent};
-use super::{carried, contents};
+use super::{carried, contents, to_hub};
 use crate::error::{Cause, Error, Result, tolerate};
 use crate::model::event::{Event, EventKind};
-use crate::model::ids::{self, CommitId, RoleName, TaskRef, UnknownFields};
+use crate::model::ids::{self, CommitId, RoleName, TaskRef};
 use crate::model::mail::Mail;
 use crate::model::message::{Hold, Message, Purpose, Status};
 use crate::model::notice::NoticeKind;
@@ -46,6 +46,7 @@ pub(super) fn send(sending: &Sending) -> Result<Sent> {
     carried::require_claim(sending)?;
     claims::refuse_unread_words(&sending.state, sending.worker, &sending.claim)?;
     sending.workspace.refuse_other_tasks(&sending.claim, &result.head)?;
+    sending.workspace.refuse_outside_objects(&sending.claim, &result.head)?;
     let mut draft = sending.draft.clone();
     let tasks = carried::tasks(sending, &mut draft)?;
     draft.faults.extend(carried::too_many_recipients(sending, &tasks));
@@ -65,7 +66,11 @@ pub(super) fn send(sending: &Sending) -> Result<Sent> {
     }
     let passed = candidate.judge_finally(findings)?;
     carried::warn_if_made_up(sending, first)?;
-    queue(sending, &candidate, &passed)
+    if sending.project.is_host() {
+        to_hub::queue(sending, &candidate, &passed)
+    } else {
+        queue(sending, &candidate, &passed)
+    }
 }
 
 fn refuse_if_nothing_goes_on(sending: &Sending) -> Result<()> {
@@ -123,7 +128,7 @@ fn repeated<'s>(sending: &'s Sending, head: &CommitId) -> Option<&'s LastSend> {
 /// With `self_audit`, the first of two identical calls only asks the agent to check its work. This records that call.
 fn needs_audit(sending: &Sending, candidate: &Candidate) -> Result<bool> {
     let Sending { project, worker, options, claim, .. } = sending;
-    if !project.settings.self_audit {
+    if !project.settings.self_audit || sending.relayed.is_some() {
         return Ok(false);
     }
     let head = &candidate.result.head;
@@ -178,23 +183,12 @@ fn queue(sending: &Sending, candidate: &Candidate, passed: &Passed) -> Result<Se
     let (mail, files) = post_with_copies(&mut tx, sending, message, &copies, passed.held.as_ref())?;
     let tasks = record_in_tasks(&mut tx, candidate, passed, advance)?;
     let names = ids::task_names(&mail.message.tasks);
-    sending.remember(
-        &mut tx,
-        mail.id(),
-        format!("sent {names} to {} at {}", text::join(&draft.to, ", "), head.short()),
-    );
-    tx.state.of_mut(worker).last_send = Some(LastSend {
-        id: mail.id(),
-        to: draft.to.iter().cloned().collect(),
-        commit: head.clone(),
-        tasks: candidate.keys().into_iter().chain(draft.task.as_deref().map(TaskRef::named)).collect(),
-        unknown: UnknownFields::new(),
-    });
+    sending.remember_handoff(&mut tx, mail.id(), head, candidate.keys());
+    sending.take_letter(&mut tx)?;
     claims::accept(&mut tx, worker, head, &passed.touched);
     tx.commit()?;
     drop(lock);
-    let repo = &sending.workspace.repo;
-    tolerate(repo.unsent().and_then(|sent| repo.forget_unsent(&sent)), "note that commits are sent");
+    sending.workspace.forget_unsent();
     follow_up(sending.project, sending.worker, &candidate.keys(), sending.sink);
 
     if tasks.iter().any(|task| task.record().handoffs % CHECKPOINT_EVERY == 0) {

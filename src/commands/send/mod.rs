@@ -6,7 +6,9 @@ mod contents;
 mod gate;
 mod handoff;
 mod note;
+pub(crate) mod relayed;
 pub(crate) mod sending;
+mod to_hub;
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
@@ -15,10 +17,7 @@ use sending::{Address, Options, Sending, Sent};
 
 use crate::error::{Error, Result, tolerate};
 use crate::format::draft::Draft;
-use crate::format::fault::Fault;
 use crate::model::claim::Claim;
-use crate::model::ids::Priority;
-use crate::model::message::Status;
 use crate::model::state::State;
 use crate::model::team::Worker;
 use crate::ops::sink::Sink;
@@ -65,12 +64,13 @@ pub(crate) fn send(project: &Project, worker: &Worker, options: &Options, sink: 
         }
     };
     if draft.is_git && (file.is_none() || project.team.has_task_branches()) {
-        draft.priority = priority_of(project, &claim)?;
+        draft.priority = claims::priority(project, &claim)?;
     }
     let read_brief = |typed| files::read_input(&workspace::locate(&worker.workspace, typed), "Brief", MIB, sink);
     let brief = options.brief.as_deref().map(read_brief).transpose()?;
-    check_options(options, &mut draft);
-    let sending = Sending { project, worker, workspace, options, draft, brief, state, claim, sink, file, digest };
+    options.check(&mut draft);
+    let sending =
+        Sending { project, worker, workspace, options, draft, brief, state, claim, sink, file, digest, relayed: None };
     let sent = if sending.draft.is_git { handoff::send(&sending) } else { note::send(&sending) };
     // Only an identical second call confirms an audit.
     if sending.state.of(worker).audit.is_some() && !matches!(sent, Ok(Sent::AuditRequired { .. })) {
@@ -97,17 +97,6 @@ fn draft_without_file(
     Ok(Draft::of_claim(to.as_deref(), &project.team, &role.name))
 }
 
-/// That of the most urgent card that is claimed. A task without a card keeps the priority with which it came.
-fn priority_of(project: &Project, claim: &Claim) -> Result<Priority> {
-    let mut priorities = Vec::new();
-    for message in claim.messages() {
-        for task in &message.tasks {
-            priorities.push(project.store.record_of(task)?.priority.unwrap_or(message.priority));
-        }
-    }
-    Ok(priorities.into_iter().min().unwrap_or_default())
-}
-
 fn require_under_tmp(worker: &Worker, file: &Path) -> Result<()> {
     let drafts = files::canonical(&worker.workspace.path.join("tmp"));
     if file.starts_with(&drafts) {
@@ -122,17 +111,4 @@ fn require_under_tmp(worker: &Worker, file: &Path) -> Result<()> {
     };
     Err(Error::failed(format!("a draft must lie under ./tmp/ in the worktree of {}, and {from} does not", worker.name))
         .hint(format!("{put} swarm_handoff.sh {to}/handoff.txt")))
-}
-
-fn check_options(options: &Options, draft: &mut Draft) {
-    let Options { status, reason, scope, .. } = options;
-    if *status != Status::Pass && reason.as_ref().is_none_or(|reason| reason.trim().is_empty()) {
-        draft.faults.push(Fault::new(format!("--status {status} needs --reason TEXT")));
-    }
-    if draft.note.is_some() && (*status != Status::Pass || !scope.is_empty()) {
-        draft.faults.push(Fault::new("--status and --scope go with a git_handoff, not with a note"));
-    }
-    if draft.note.is_some() && options.title.is_some() {
-        draft.faults.push(Fault::new("--title goes with a git_handoff, not with a note"));
-    }
 }

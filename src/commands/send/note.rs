@@ -4,6 +4,9 @@ use super::sending::{Sending, Sent};
 use crate::error::Result;
 use crate::format::payload;
 use crate::model::event::{Event, EventKind};
+use crate::model::ids::MessageId;
+use crate::model::letter::{Deed, RemoteNote};
+use crate::model::mail;
 use crate::model::message::MessageKind;
 use crate::ops::transact;
 use crate::store::mailroom::moves::Destination;
@@ -24,10 +27,21 @@ pub(super) fn send(sending: &Sending) -> Result<Sent> {
     let mut message = sending.message(MessageKind::Note { line: Some(line.clone()) });
     message.body = payload::note(line);
     message.body.extend(sending.brief.as_deref().map(payload::brief));
+    let detail = format!("note to {}: {line}", text::join(&draft.to, ", "));
+    if project.is_host() {
+        let (to, line, brief) = (draft.to.clone(), line.clone(), sending.brief.clone());
+        let note = RemoteNote { to, priority: draft.priority, line, brief, force: sending.options.force.clone() };
+        return transact::change(project, |tx| {
+            let file = tx.write_letter(worker, Deed::Note(note))?;
+            tx.log(Event::new(EventKind::Sent, &worker.name).detail(&detail));
+            sending.remember(tx, MessageId::as_written(&mail::stem_of(&file)), format!("sent a {detail}"));
+            Ok(Sent::Queued { files: vec![file], held: None, closed: None })
+        });
+    }
     transact::change(project, |tx| {
         tx.log_all(events);
+        sending.take_letter(tx)?;
         let mail = tx.post(Destination::Outbox, message)?;
-        let detail = format!("note to {}: {line}", text::join(&draft.to, ", "));
         tx.log(Event::new(EventKind::Sent, &worker.name).message(&mail.message).detail(&detail));
         sending.remember(tx, mail.id(), format!("sent a {detail}"));
         Ok(Sent::Queued { files: vec![mail.path], held: None, closed: None })

@@ -9,9 +9,10 @@ use crate::model::claim::Claim;
 use crate::model::flow::Chain;
 use crate::model::flow::Course;
 use crate::model::globs::Globs;
-use crate::model::ids::{CommitId, MessageId, RoleName, TaskRef};
+use crate::model::ids::{self, CommitId, MessageId, RoleName, TaskRef, UnknownFields};
+use crate::model::letter::{Receipt, WorktreeFindings};
 use crate::model::message::{Hold, Message, MessageKind, Sender, Status};
-use crate::model::state::State;
+use crate::model::state::{LastSend, State};
 use crate::model::task::Task;
 use crate::model::team::{Actor, Worker};
 use crate::ops::claims::Closed;
@@ -52,6 +53,22 @@ pub(crate) struct Options {
     pub(crate) force: Option<String>,
 }
 
+impl Options {
+    /// Adds what is wrong with them to the draft's faults.
+    pub(super) fn check(&self, draft: &mut Draft) {
+        let Self { status, reason, scope, title, .. } = self;
+        if *status != Status::Pass && reason.as_ref().is_none_or(|reason| reason.trim().is_empty()) {
+            draft.faults.push(Fault::new(format!("--status {status} needs --reason TEXT")));
+        }
+        if draft.note.is_some() && (*status != Status::Pass || !scope.is_empty()) {
+            draft.faults.push(Fault::new("--status and --scope go with a git_handoff, not with a note"));
+        }
+        if draft.note.is_some() && title.is_some() {
+            draft.faults.push(Fault::new("--title goes with a git_handoff, not with a note"));
+        }
+    }
+}
+
 pub(crate) enum Sent {
     Invalid(Vec<Fault>),
     AuditRequired {
@@ -84,6 +101,13 @@ pub(super) struct Sending<'a> {
     /// The draft's file, if it has one, and a digest of what it said.
     pub(super) file: Option<PathBuf>,
     pub(super) digest: String,
+    pub(super) relayed: Option<Relayed<'a>>,
+}
+
+/// At the hub: what comes with a send that was made on a host.
+pub(super) struct Relayed<'a> {
+    pub(super) receipt: &'a Receipt<'a>,
+    pub(super) findings: &'a WorktreeFindings,
 }
 
 impl Sending<'_> {
@@ -124,6 +148,21 @@ impl Sending<'_> {
     /// A message of this kind, addressed as the draft says.
     pub(super) fn message(&self, kind: MessageKind) -> Message {
         Message::new(Sender::Role(self.role().clone()), self.draft.to.clone(), self.draft.priority, kind)
+    }
+
+    pub(super) fn take_letter(&self, tx: &mut Tx) -> Result<()> {
+        self.relayed.as_ref().map_or(Ok(()), |relayed| tx.take_letter(relayed.receipt))
+    }
+
+    /// The same as `remember`, for a handoff of these tasks.
+    pub(super) fn remember_handoff(&self, tx: &mut Tx, id: MessageId, head: &CommitId, mut tasks: Vec<TaskRef>) {
+        let to = &self.draft.to;
+        let action = format!("sent {} to {} at {}", ids::task_names(&tasks), text::join(to, ", "), head.short());
+        self.remember(tx, id.clone(), action);
+        tasks.extend(self.draft.task.as_deref().map(TaskRef::named));
+        let (to, commit) = (to.iter().cloned().collect(), head.clone());
+        tx.state.of_mut(self.worker).last_send =
+            Some(LastSend { id, to, commit, tasks, unknown: UnknownFields::new() });
     }
 
     /// Removes the draft, and remembers the send so that a repeat is known for one.

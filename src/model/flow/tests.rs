@@ -9,7 +9,7 @@ use crate::model::mail::{Condition, Mail, MailState};
 use crate::model::message::Status::{Fail, Partial, Pass};
 use crate::model::message::{Handoff, MessageKind, Origin, Sender};
 use crate::model::task_record::TaskRecord;
-use crate::model::team::{Worker, Workspace};
+use crate::model::team::{Location, Worker, Workspace};
 use crate::model::transition::Transition;
 use crate::text;
 
@@ -30,9 +30,15 @@ fn team_of(roles: &str, propagation: Propagation) -> Team {
     let roles = names(roles);
     let worker = |(index, own): (usize, &RoleName)| Worker {
         name: WorkerName::first_of(own),
-        workspace: Workspace { name: own.to_string(), path: own.as_str().into(), shared_with: Vec::new() },
+        workspace: Workspace {
+            name: own.to_string(),
+            path: own.as_str().into(),
+            shared_with: Vec::new(),
+            location: Location::Here,
+        },
         is_surplus: false,
         role: Role {
+            is_on_hosts: false,
             workers: 1,
             runs_checks: true,
             name: own.clone(),

@@ -24,6 +24,8 @@ pub(crate) enum Destination<'a> {
     Held,
     /// The worker's own, or its role's if that is a pool.
     Inbox(&'a Worker),
+    /// The worker's own inbox in any case, for mail that the hub has claimed in its name.
+    Assigned(&'a Worker),
     /// Alone, or in the batch that has this folder.
     Claim(&'a Worker, Option<&'a Path>),
     Completed(&'a Worker),
@@ -38,7 +40,7 @@ impl<'a> Destination<'a> {
         match self {
             Self::Outbox => MailState::Queued,
             Self::Held => MailState::Held,
-            Self::Inbox(_) => MailState::Delivered,
+            Self::Inbox(_) | Self::Assigned(_) => MailState::Delivered,
             Self::Claim(..) => MailState::Claimed,
             Self::Completed(_) => MailState::Completed,
             Self::Sent(_) => MailState::Sent,
@@ -49,7 +51,9 @@ impl<'a> Destination<'a> {
 
     fn holder(self) -> Option<&'a Worker> {
         match self {
-            Self::Inbox(worker) | Self::Claim(worker, _) | Self::Completed(worker) => Some(worker),
+            Self::Inbox(worker) | Self::Assigned(worker) | Self::Claim(worker, _) | Self::Completed(worker) => {
+                Some(worker)
+            }
             Self::Outbox | Self::Held | Self::Sent(_) | Self::Failed | Self::Withdrawn => None,
         }
     }
@@ -172,6 +176,14 @@ impl Tx<'_> {
             self.store.close_receipt(&worker.role.name, &mail.key);
         }
         Ok(mail)
+    }
+
+    /// Gives a worker on this host the mail that the hub has claimed for it, under the name that it has there.
+    pub(crate) fn assign(&mut self, worker: &Worker, stem: &str, message: &Message) -> Result<Mail> {
+        let to = Destination::Assigned(worker);
+        let path = self.vacancy(&to.folder(self.store.root()), &folders::file_name(stem));
+        self.store.write(&path, message::render(message));
+        self.arrive(&path, to)
     }
 
     /// Moves mail as it is.
@@ -303,7 +315,9 @@ impl Tx<'_> {
         })?;
         let mail = Mail { holder: at.holder().map(|worker| worker.name.clone()), ..mail };
         match at {
-            Destination::Inbox(worker) => self.store.open_receipt(&worker.role.name, &mail),
+            Destination::Inbox(worker) | Destination::Assigned(worker) => {
+                self.store.open_receipt(&worker.role.name, &mail);
+            }
             Destination::Claim(worker, _) => {
                 // Mail with no id that was put into an inbox by hand may be put there again, and is then new mail.
                 let role = &worker.role.name;

@@ -33,7 +33,9 @@ pub(super) fn action(view: &View, item: &Item, verb: &str, then: &Page) -> Strin
 
 pub(super) fn label(item: &Item, remedy: &Remedy) -> &'static str {
     match (remedy, item.kind) {
-        (Remedy::Approve(_), ItemKind::Breach | ItemKind::Hotfix | ItemKind::Unmeasured) => "Acknowledge",
+        (Remedy::Approve(_), ItemKind::Breach | ItemKind::Hotfix | ItemKind::Unmeasured | ItemKind::LateResult) => {
+            "Acknowledge"
+        }
         (Remedy::Approve(_), ItemKind::Budget) => "Grant more",
         (Remedy::Approve(_), ItemKind::FailedTask) => "Accept as it is",
         (Remedy::Approve(_), ItemKind::Loop) => "Let it through",

@@ -43,7 +43,8 @@ impl<'v> Cards<'v> {
             .flat_map(held)
             .filter(|(task, worker)| lanes.get(task).is_some_and(|lane| *lane == worker.role.as_str()))
             .collect();
-        let about_tasks = overview.attention.iter().filter(|item| item.kind != ItemKind::Leftover);
+        let about_tasks =
+            overview.attention.iter().filter(|item| !matches!(item.kind, ItemKind::Leftover | ItemKind::LateResult));
         Self { view, in_attention: about_tasks.flat_map(|item| &item.tasks).collect(), holders, subtasks }
     }
 

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::parts;
 use super::view::View;
-use crate::model::ids::RoleName;
+use crate::model::ids::{HostName, RoleName};
 use crate::text;
 use crate::views::activity::WorkerView;
 use crate::views::overview::DelegationView;
@@ -12,6 +12,14 @@ use crate::views::roles::RoleView;
 
 /// The height of one row of arrows, in pixels.
 const ROW: usize = 26;
+
+/// Where a remote worker is, and how old the word on it.
+pub(super) fn reported(view: &View, host: &HostName, worker: &WorkerView) -> Markup {
+    html! {
+        "On " (host)
+        @if worker.reported_at.is_some() { ", reported " (view.age(worker.reported_at)) " ago" } @else { ", no report yet" }
+    }
+}
 
 /// What a worker holds, how far it has come, why it stands still, and how its pane ends.
 fn doing(view: &View, worker: &WorkerView) -> Markup {
@@ -27,6 +35,7 @@ fn doing(view: &View, worker: &WorkerView) -> Markup {
         @if let Some(progress) = progress {
             p.progress { @if progress.is_empty() { "No changes yet" } @else { (progress) } }
         }
+        @if let Some(host) = &worker.host { p.progress.host { (reported(view, host, worker)) } }
         @if let Some(fill) = worker.context { p.progress.nearly-full[fill.is_nearly_full()] { "Context " (fill) } }
         @if let Some(reason) = &worker.reason { p.reason { (parts::sentence(&text::excerpt(reason, 200))) } }
         @if let Some(row) = worker.pane_end().last() { p.pane-end title="The last line of its pane" { (text::excerpt(row, 80)) } }

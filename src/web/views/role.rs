@@ -4,14 +4,14 @@ use maud::{Markup, html};
 
 use super::parts::{self, panel};
 use super::view::{Content, View};
-use super::{attention, chat};
+use super::{attention, chain, chat};
 use crate::error::{Error, Result};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::MessageKind;
 use crate::model::remedy::Remedy;
 use crate::model::team::Worker;
 use crate::text;
-use crate::views::activity::WorkerView;
+use crate::views::activity::{PaneView, WorkerView};
 use crate::views::messages::MessageView;
 use crate::views::panes;
 use crate::web::address::Page;
@@ -56,6 +56,13 @@ fn queue(view: &View, worker: &Worker) -> Result<Markup> {
     })
 }
 
+fn unguarded(view: &View, worker: &Worker, pane: &PaneView) -> Option<String> {
+    if worker.is_here() {
+        return panes::unguarded(view.project, worker);
+    }
+    (!pane.guarded).then(|| "`swarmctl doctor` on its host says why".to_owned())
+}
+
 fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
     let progress = role.progress.clone().unwrap_or_default();
     let pool: Vec<_> = view.overview.workers().filter(|other| other.role == role.role).collect();
@@ -75,6 +82,7 @@ fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
                     (view.role_link(other.worker.as_str())) " " (parts::state(other)) " " span.quiet { (text::join(&other.tasks, ", ")) }
                 }))) }
             }
+            @if let Some(host) = &role.host { dt { "Host" } dd { (chain::reported(view, host, role)) } }
             dt { "Task" }
             dd { @if role.tasks.is_empty() { span.quiet { "None" } } @else { (parts::list(role.tasks.iter().map(|task| view.task_link(task.as_str())))) } }
             @if let Some(reason) = &role.reason {
@@ -89,7 +97,7 @@ fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
                 dt { "Out of date" }
                 dd { p { (parts::sentence(&why)) "." } (parts::command(&Remedy::Restart(worker.name.clone()).to_string())) }
             }
-            @if let Some(why) = role.pane.as_ref().and_then(|_| panes::unguarded(view.project, worker)) {
+            @if let Some(why) = role.pane.as_ref().and_then(|pane| unguarded(view, worker, pane)) {
                 dt { "Unguarded" }
                 dd { "Until it commits: " (parts::with_code(&why)) "." }
             }
@@ -107,16 +115,20 @@ fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
 }
 
 pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
-    let worker = view.project.worker(typed)?;
+    let team = &view.project.team;
+    let named = view.project.worker(typed)?;
+    let worker = team.at_hand(named);
     let name = worker.name.as_str();
-    let is_master = worker == view.project.team.master();
+    let is_master = worker == team.at_hand(team.master());
     let role = view.overview.workers().find(|role| role.worker == worker.name);
     let role =
         role.ok_or_else(|| Error::failed(format!("{name} is not in the overview")).hint("Run `swarmctl doctor`."))?;
+    let reported = || role.pane.as_ref().map(|pane| pane.last_lines.join("\n"));
+    let lines = if worker.is_here() { panes::last_lines(view.project, worker, PANE_LINES) } else { reported() };
     let pane = html! {
-        @match panes::last_lines(view.project, worker, PANE_LINES) {
+        @match lines {
             Some(lines) => div.pane tabindex="0" role="log" aria-live="off" aria-label="The last lines of its pane" { pre { (lines) } },
-            None => p.quiet { "It has no pane. " code { "swarmctl up" } " starts the agents." },
+            None => p.quiet { "It has no pane. " code { "swarmctl up" } " starts the agents" @if let Some(host) = &role.host { ", on " (host) } "." },
         }
     };
     let main = html! {
@@ -127,8 +139,8 @@ pub(super) fn page(view: &View, typed: &str) -> Result<Content> {
             div.buttons #role-actions {
                 @let (verb, class, label) = if view.snapshot.state.of(worker).paused { ("resume", "primary", "Resume") } else { ("pause", "", "Pause") };
                 // One form for both, so that the keyboard's focus stays on it.
-                form.inline #pausing method="post" action=(view.links.action(verb, &[("id", name)], &view.page)) {
-                    button class=(class) { (label) @if view.project.team.meant_by(worker).len() > 1 { " the pool" } }
+                form.inline #pausing method="post" action=(view.links.action(verb, &[("id", named.name.as_str())], &view.page)) {
+                    button class=(class) { (label) @if team.meant_by(named).len() > 1 { " the pool" } }
                 }
             }
         }

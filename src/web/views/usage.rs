@@ -167,6 +167,19 @@ fn by_task(view: &View, usage: &Usage, period: &str) -> Markup {
     }
 }
 
+fn by_host(view: &View, usage: &Usage) -> Markup {
+    html! {
+        div.scroller { table.sums {
+            thead { tr { th scope="col" { "Host" } (sum_headings(&usage.total)) th.figure scope="col" { "Last report" } } }
+            tbody {
+                @for host in &usage.hosts {
+                    tr { th scope="row" { (host.host) } (sum_cells(&host.sum, &usage.total)) td.figure { (view.age(host.reported_at)) } }
+                }
+            }
+        } }
+    }
+}
+
 fn remarks(sentences: Vec<String>) -> Markup {
     html! { @if !sentences.is_empty() { div.remarks { (parts::list(sentences.iter().map(|said| parts::with_code(said)))) } } }
 }
@@ -203,6 +216,7 @@ pub(super) fn page(view: &View) -> Result<Content> {
                 (tiles(&usage))
                 (remarks(caveats.chain(usage.describe_unpriced()).collect()))
                 (panel("by-role", "By role", by_role(view, &usage)))
+                @if !usage.hosts.is_empty() { (panel("by-host", "By host", by_host(view, &usage))) }
                 div.split.even #split {
                     (panel("by-day", "By day", html! { (chart(view, &usage)) (by_day(&usage)) }))
                     (panel("by-task", "By task", by_task(view, &usage, period)))

@@ -13,7 +13,7 @@ pub const LAYERS: [&[&str]; 9] = [
     &["commands"],
     &["ops"],
     &["views"],
-    &["store", "git", "agents", "github"],
+    &["store", "git", "agents", "github", "cluster"],
     &["rules", "format"],
     &["model"],
 ];
@@ -117,6 +117,12 @@ fn files_naming(tree: &Tree, is_of_the_kind: fn(&[String]) -> bool) -> Vec<Strin
 pub fn gix(tree: &Tree) -> Vec<String> {
     let mut files = files_naming(tree, |path| path[0] == "gix");
     files.retain(|file| first_entry(file) != "git");
+    files
+}
+
+pub fn nats(tree: &Tree) -> Vec<String> {
+    let mut files = files_naming(tree, |path| path[0] == "async_nats");
+    files.retain(|file| first_entry(file) != "cluster");
     files
 }
 

@@ -48,6 +48,11 @@ fn only_git_names_gix() {
 }
 
 #[test]
+fn only_cluster_names_nats() {
+    assert_holds(checks::nats, "These files name async_nats, which only src/cluster may");
+}
+
+#[test]
 fn only_one_file_tells_the_flows_apart() {
     assert_holds(checks::flow_variants, "These files name a variant of Flow, which only src/model/flow.rs may");
 }

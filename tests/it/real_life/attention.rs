@@ -8,6 +8,8 @@ use crate::task_branches::TASK_BRANCHES;
 
 /// The kinds that need panes, which `live::remedies` has.
 const LIVE: [&str; 7] = ["dead", "dead_daemon", "dialog", "limited", "missed_restart", "missed_wake", "stray_pane"];
+/// The kinds that need a server, which `hosts::attention` has.
+const HOSTS: [&str; 5] = ["host_trouble", "late_result", "lost_server", "no_worker", "silent_host"];
 /// Commands that only show something, and leave the item.
 const LOOKS: [&str; 2] = ["swarmctl show ", "swarmctl log "];
 const HIERARCHY: &str = "flow = 'hierarchy'\n[role.a]\norchestrator = true\n[role.b]\ndelegates_to = []\n";
@@ -233,6 +235,8 @@ fn each_command_of_each_item_leads_out() {
 #[test]
 fn each_kind_of_item_has_a_case() {
     let mut kinds = variants(include_str!("../../../src/views/item.rs"), "_");
-    kinds.retain(|kind| !LIVE.contains(&kind.as_str()) && CASES.iter().all(|case| case.kind != kind));
+    kinds.retain(|kind| {
+        !LIVE.contains(&kind.as_str()) && !HOSTS.contains(&kind.as_str()) && CASES.iter().all(|case| case.kind != kind)
+    });
     assert!(kinds.is_empty(), "{kinds:?}");
 }

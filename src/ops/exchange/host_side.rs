@@ -1,0 +1,223 @@
+//! A host's side of the exchange, over one connection: read the orders, report, and post what has no receipt.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::wire::{self, Opened, Orders, Parcel, Unconfirmed};
+use super::{obey, pack};
+use crate::cluster::{Address, Channel, Key, Server};
+use crate::error::{Cause, Error, Result};
+use crate::model::hosts::{Membership, OrdersVersion};
+use crate::model::ids::{CommitId, WorkerName};
+use crate::model::report::{AgentReport, HubContact, Refusal, Report};
+use crate::model::settings::Cluster;
+use crate::store::host::Charter;
+use crate::views::pool;
+use crate::views::project::Project;
+
+pub(crate) type AgentReports = BTreeMap<WorkerName, AgentReport>;
+
+/// The revision at which each entry was last read.
+#[derive(Default)]
+struct Revisions {
+    beat: Option<u64>,
+    orders: Option<u64>,
+    refusal: Option<u64>,
+}
+
+pub(crate) struct HostSide {
+    channel: Channel,
+    landmarks: Vec<CommitId>,
+    revisions: Revisions,
+    /// The last that it has carried out.
+    orders: Option<Orders>,
+    /// Why it could not carry out later ones.
+    fault: Option<String>,
+    refusal: Option<Refusal>,
+    last_beat: Option<Instant>,
+    reported: Option<Report>,
+    /// With the hub's beat at the time. Nothing is posted again while the hub does not run.
+    posted: Option<(Unconfirmed, Option<u64>)>,
+    contact: HubContact,
+}
+
+/// The variable wins over what the host has joined with.
+pub(crate) fn address(membership: &Membership) -> Result<Address> {
+    let Membership { url, insecure, .. } = membership.clone();
+    let named = Address::find(&Cluster { insecure, ..Cluster::default() })?;
+    Ok(named.unwrap_or(Address { url, insecure }))
+}
+
+pub(crate) fn fetch_charter(channel: &Channel) -> Result<Charter> {
+    let missing = || Error::failed("the hub has not put its settings on the server yet").hint("Try again in a moment.");
+    Ok(wire::open(&channel.get_if_changed(Key::Charter, &mut None)?.ok_or_else(missing)?)?.body)
+}
+
+impl HostSide {
+    pub(crate) fn connect(project: &Project, ring: impl Fn() + Send + Sync + 'static) -> Result<Self> {
+        let membership = project.store.require_membership()?;
+        let server = Server::connect(&address(&membership)?, ring)?;
+        let repo = project.repo();
+        Ok(Self {
+            channel: Channel::open_as_host(server, &membership.hub, &membership.name)?,
+            landmarks: repo.landmarks(&repo.require_head()?)?,
+            revisions: Revisions::default(),
+            orders: None,
+            fault: None,
+            refusal: None,
+            last_beat: None,
+            reported: None,
+            posted: None,
+            contact: project.store.hub_contact(),
+        })
+    }
+
+    /// Returns whether the hub has all that this host has to say.
+    pub(crate) fn round(&mut self, project: &Project, agents: &AgentReports) -> Result<bool> {
+        self.channel.server().check()?;
+        let is_beat = self.last_beat.is_none_or(|at| at.elapsed() >= project.settings.beat());
+        if is_beat {
+            self.last_beat = Some(Instant::now());
+            self.reported = None;
+        }
+        let membership = project.store.require_membership()?;
+        match self.follow_orders(project, &membership) {
+            Err(error) if matches!(error.cause, Cause::Unreachable(_)) => return Err(error),
+            Err(error) => self.fault = Some(error.summary()),
+            Ok(()) => {}
+        }
+        let membership = project.store.require_membership()?;
+        let state = project.store.read_state()?;
+        let responsive = project.team.workspace_owners().filter(|worker| pool::is_responsive(project, &state, worker));
+        self.report(project, &membership, responsive.map(|worker| worker.name.clone()).collect(), agents)?;
+
+        // Until its orders are here, it cannot know what the hub has. One that has never had any asks for them so.
+        let none = Orders::default();
+        let orders = self.orders.as_ref().or((membership.seen == OrdersVersion::default()).then_some(&none));
+        let parcel = orders.map(|orders| pack::parcel(project, &membership, orders, &self.landmarks)).transpose()?;
+        let is_settled = self.orders.is_some() && matches!(parcel, Some(None));
+        let parcel = parcel.flatten();
+        if is_beat {
+            self.listen(project, &membership, parcel.as_ref())?;
+        }
+        if let Some(parcel) = parcel {
+            self.post(project, &membership, parcel)?;
+        }
+        Ok(is_settled)
+    }
+
+    /// Why the hub takes nothing from this host, or gives it nothing.
+    pub(crate) fn trouble(&self) -> Option<&str> {
+        self.contact.trouble.as_deref()
+    }
+
+    /// Tells the hub to give this host nothing more, since its daemon stops.
+    pub(crate) fn sign_off(&mut self, project: &Project) -> Result<()> {
+        let agents = self.reported.take().map(|report| report.agents).unwrap_or_default();
+        self.report(project, &project.store.require_membership()?, Vec::new(), &agents)
+    }
+
+    fn follow_orders(&mut self, project: &Project, membership: &Membership) -> Result<()> {
+        let Some(message) = self.channel.get_if_changed(Key::Orders(&membership.name), &mut self.revisions.orders)?
+        else {
+            // At each beat this brings back mail that git has cleaned out of a worktree.
+            let standing = self.orders.as_ref().filter(|_| self.reported.is_none());
+            return standing.map_or(Ok(()), |orders| obey::carry_out(project, orders));
+        };
+        let Opened::<Orders> { body: orders, bundle, .. } = wire::open(&message)?;
+        if orders.clone != membership.clone || orders.version < membership.seen {
+            return Ok(());
+        }
+        // Older ones must not be carried out again, in case these have been in part.
+        self.orders = None;
+        if wire::digest(&project.store.charter()?) != orders.charter {
+            project.store.keep_charter(&fetch_charter(&self.channel)?)?;
+        }
+        let project = Project::open(project.root())?;
+        obey::take_commits(&project, &orders, bundle)?;
+        obey::carry_out(&project, &orders)?;
+        self.orders = Some(orders);
+        self.fault = None;
+        Ok(())
+    }
+
+    fn report(
+        &mut self,
+        project: &Project,
+        membership: &Membership,
+        responsive: Vec<WorkerName>,
+        agents: &AgentReports,
+    ) -> Result<()> {
+        let mut has = self.landmarks.clone();
+        has.extend(project.trunk_commit()?.into_iter().chain(self.orders.iter().flat_map(|last| last.commits.clone())));
+        has.extend(project.store.read_state()?.workers.into_values().filter_map(|mut worker| worker.settled.pop()));
+        let report = Report {
+            at: self.reported.as_ref().map_or(project.now(), |last| last.at),
+            clone: membership.clone.clone(),
+            seen: membership.seen,
+            lacks_orders: self.orders.is_none(),
+            waiting_letters: project.store.letter_files()?.len(),
+            has,
+            responsive,
+            agents: agents.clone(),
+            fault: self.fault.clone(),
+        };
+        if self.reported.as_ref() != Some(&report) {
+            let report = Report { at: project.now(), ..report };
+            self.channel.put(Key::Report(&membership.name), wire::seal(&report, &[]))?;
+            self.reported = Some(report);
+        }
+        Ok(())
+    }
+
+    /// Notes whether the hub runs, and what it has against this host.
+    fn listen(&mut self, project: &Project, membership: &Membership, parcel: Option<&Parcel>) -> Result<()> {
+        let mut contact = HubContact { trouble: None, ..self.contact.clone() };
+        let had_beat = self.revisions.beat.is_some();
+        if let Some(beat) = self.channel.get_if_changed(Key::Beat, &mut self.revisions.beat)?
+            && had_beat
+        {
+            contact.heard_at = Some(project.now());
+            contact.trouble =
+                wire::open::<()>(&beat).err().map(|error| format!("the hub cannot be read: {}", error.summary()));
+        }
+        if let Some(message) =
+            self.channel.get_if_changed(Key::Refusal(&membership.name), &mut self.revisions.refusal)?
+        {
+            self.refusal = wire::open(&message).ok().map(|opened| opened.body);
+        }
+        let is_about_this = |refusal: &&Refusal| refusal.of.is_some() && refusal.of == parcel.map(Parcel::attempt);
+        let refused =
+            self.refusal.as_ref().filter(is_about_this).map(|refusal| format!("the hub refuses: {}", refusal.why));
+        let is_dropped = |orders: &Orders| orders.term == membership.term && orders.workers.is_empty();
+        let dropped = (self.orders.as_ref().is_some_and(is_dropped)
+            && project.team.workspace_owners().next().is_some())
+        .then(|| "the hub has dropped this host. To work for it again, run `swarmctl join`.".to_owned());
+        let fault = self.fault.as_ref().map(|why| format!("the hub's orders cannot be carried out: {why}"));
+        contact.trouble = contact.trouble.or(refused).or(dropped).or(fault);
+        if contact != self.contact {
+            project.store.keep_hub_contact(&contact)?;
+            self.contact = contact;
+        }
+        Ok(())
+    }
+
+    fn post(&mut self, project: &Project, membership: &Membership, mut parcel: Parcel) -> Result<()> {
+        // What is new beside a letter can wait for that letter's receipt.
+        let digest = match &parcel.letter {
+            Some(letter) => letter.number.to_string(),
+            None => wire::digest(&(parcel.term, &parcel.news)),
+        };
+        if let Some((last, beat)) = &self.posted
+            && last.digest == digest
+            && (!last.is_overdue() || *beat == self.revisions.beat)
+        {
+            return Ok(());
+        }
+        let bundle = pack::bundle(project, &mut parcel)?;
+        self.channel.post(&membership.name, wire::seal(&parcel, &bundle))?;
+        self.posted =
+            Some((Unconfirmed::after(self.posted.as_ref().map(|(last, _)| last), digest), self.revisions.beat));
+        Ok(())
+    }
+}
