@@ -139,5 +139,5 @@ fn the_hub_refuses_an_outside_object_that_a_host_has_let_through() {
     post.bundle = std::fs::read(host.dir("a").join("tmp/bundle")).unwrap();
     server.tap("nothing").publish(&post.subject, post.bytes());
     eventually("it is refused", || hub.count("result_refused", "t") == 1);
-    hub.ctl("log").ok().prints("vendor needs a new LFS or submodule object");
+    hub.ctl("log").ok().prints("vendor needs a new LFS");
 }

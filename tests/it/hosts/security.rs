@@ -83,7 +83,7 @@ fn an_address_that_is_not_loopback_needs_tls_and_a_login() {
     }
     for line in ["url = 'tls://me:secret@192.0.2.1'", "password = 'secret'"] {
         swarm.settings(&format!("branches = 'task'\n[cluster]\n{line}\n"));
-        swarm.ctl("doctor").exits(1).prints("line 3").prints("login").lacks("secret");
+        swarm.ctl("doctor").exits(1).prints("3: the ").prints("login").lacks("secret");
         swarm.ctl("task new t --park");
         swarm.sh(OP, "grep -r secret .swarmforge --exclude config.toml").exits(1);
     }

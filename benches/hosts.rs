@@ -1,0 +1,140 @@
+//! What it costs to work on other machines: the time from a send to a remote inbox, and the bytes that a task sends.
+//!
+//! `cargo bench --bench hosts`. It needs nats-server. It exits 1 if a figure misses its target.
+
+#[allow(dead_code)]
+#[path = "../tests/it/fixture.rs"]
+mod fixture;
+#[allow(dead_code)]
+#[path = "../tests/it/hosts/server.rs"]
+mod server;
+
+use std::process::{Child, ExitCode};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use fixture::{OP, Swarm, eventually};
+use server::Server;
+
+const SENDS: usize = 41;
+const TASKS: usize = 5;
+
+/// The chain a, b, c, d: the first two at the hub, and each of the others on a host of its own.
+struct Team {
+    daemons: Vec<Child>,
+    hub: Swarm,
+    hosts: [Swarm; 2],
+    server: Server,
+}
+
+impl Drop for Team {
+    fn drop(&mut self) {
+        for daemon in &mut self.daemons {
+            daemon.kill().and_then(|()| daemon.wait()).unwrap();
+        }
+    }
+}
+
+impl Team {
+    /// The repository has so many files of 4 kB that do not compress.
+    fn start(files: usize) -> Self {
+        let server = Server::open().expect("nats-server is on PATH");
+        let hub = Swarm::repo();
+        let folder = "mkdir -p data/$n && head -c 400000 /dev/urandom | split -b 4000 - data/$n/";
+        hub.sh(OP, &format!("for n in $(seq {}); do {folder}; done", files / 100)).ok();
+        hub.write(OP, "roles.tsv", "role\tworkers\na\t1\nb\t1\nc\t0\nd\t0\n");
+        hub.settings(&format!("branches = 'task'\nnotify = 'true'\n[cluster]\nurl = '{}'\n", server.url()));
+        hub.sh(OP, "git add -A && git commit -qm Data && swarmctl init && git add -A && git commit -qm Swarm").ok();
+        let daemons = vec![hub.command(OP, "handoffd").spawn().unwrap()];
+        let mut team = Self { daemons, hub, hosts: ["one", "two"].map(Swarm::folder), server };
+        for (host, role) in team.hosts.iter().zip(["c", "d"]) {
+            host.git(OP, &format!("clone -q '{}' .", team.hub.root.display()));
+            let join = format!("join --name host-{role} --workers {role}=1 --no-start");
+            eventually("it has joined", || host.ctl(&join).code == Some(0));
+            team.daemons.push(host.command(OP, "handoffd").spawn().unwrap());
+        }
+        // The first one waits for the hosts' first reports.
+        team.pass("warm", 1000, Duration::ZERO);
+        team
+    }
+
+    /// Takes a task along the chain, in which each role adds a file of this size. Returns, for the first three roles, the
+    /// time from the end of its helper until the next has the task in its inbox.
+    fn pass(&self, task: &str, bytes: usize, rest: Duration) -> Vec<Duration> {
+        let chain = [(&self.hub, "a"), (&self.hub, "b"), (&self.hosts[0], "c"), (&self.hosts[1], "d")];
+        self.hub.ctl(&format!("task new {task}")).ok();
+        let mut times = Vec::new();
+        for (place, (machine, who)) in chain.into_iter().enumerate() {
+            machine.next(who).ok().prints(&format!("TASK_NAME: {task}"));
+            machine
+                .sh(who, &format!("head -c {bytes} /dev/urandom > {task}-{who} && git add -A && git commit -qm {task}"))
+                .ok();
+            thread::sleep(rest);
+            assert!(machine.command(who, "swarm_handoff").arg("--next").output().unwrap().status.success());
+            times.extend(chain.get(place + 1).map(|(next, whose)| arrival(next, whose)));
+        }
+        eventually("it is finished", || self.hub.lane(task) == "done");
+        times
+    }
+
+    /// The median of all the bytes that were published on the server during a task.
+    fn bytes(&self, size: usize) -> f64 {
+        let mut tap = self.server.tap(">");
+        let mut sent = |round| {
+            tap.drain();
+            self.pass(&format!("size-{size}-{round}"), size, Duration::from_millis(100));
+            tap.drain().iter().map(|(_, bytes)| bytes.len() as f64).sum()
+        };
+        median((0..TASKS).map(&mut sent).collect())
+    }
+}
+
+fn arrival(machine: &Swarm, who: &str) -> Duration {
+    let began = Instant::now();
+    while machine.mail(who, "inbox/new").is_empty() {
+        assert!(began.elapsed() < Duration::from_secs(60), "the mail never arrived");
+        thread::sleep(Duration::from_millis(1));
+    }
+    began.elapsed()
+}
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+fn report(what: &str, figure: f64, unit: &str, target: f64, remark: &str) -> bool {
+    let verdict = if figure <= target { "ok" } else { "MISSED" };
+    println!("{what:<44} {figure:>8.2} {unit:<2}  target {target:>5} {unit:<2}  {verdict:<6} {remark}");
+    figure <= target
+}
+
+fn handoffs(team: &Team) -> [bool; 2] {
+    // Sends are seconds apart in a swarm, so each finds the daemons at rest.
+    let rounds: Vec<_> =
+        (0..SENDS).map(|round| team.pass(&format!("t{round}"), 1000, Duration::from_millis(500))).collect();
+    let millis = |step: usize| median(rounds.iter().map(|times| times[step].as_secs_f64() * 1000.0).collect());
+    [("hub to a host's inbox, median", 1), ("host to another host's inbox, median", 2)].map(|(what, step)| {
+        let remark = format!("{:.1} x a handoff within the hub ({:.1} ms)", millis(step) / millis(0), millis(0));
+        report(what, millis(step), "ms", 250.0, &remark)
+    })
+}
+
+fn main() -> ExitCode {
+    // `cargo test --all-targets` runs this too, without the flag.
+    if !std::env::args().any(|arg| arg == "--bench") {
+        return ExitCode::SUCCESS;
+    }
+    let team = Team::start(200);
+    let (small, large) = (team.bytes(1000), team.bytes(1_000_000));
+    let mut met = handoffs(&team).to_vec();
+    drop(team);
+    let in_large_repository = Team::start(20_000).bytes(1000);
+    let remark =
+        format!("{:.1} kB at 20,000 files (80 MB), and {:.1} kB at 200", in_large_repository / 1e3, small / 1e3);
+    met.push(report("bytes of a task, at 100 times the repository", in_large_repository / small, "x", 1.5, &remark));
+    // The first host gets two files and sends one, and the second gets three and sends one.
+    let remark = format!("{:.2} MB for seven files of 1 MB that must cross", large / 1e6);
+    met.push(report("bytes of a task, to the size of its changes", large / 7e6, "x", 1.5, &remark));
+    if met.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
