@@ -131,8 +131,14 @@ impl Server {
     }
 
     fn lost(&self, why: impl Display) -> Error {
-        Error::unreachable(format!("{}: {}", self.url, text::excerpt(&why.to_string(), 300)))
-            .hint("Check the network, and that nats-server runs with JetStream on and allows this login its subjects.")
+        let why = why.to_string();
+        // The server says so only in these words.
+        let hint = if why.to_lowercase().contains("permissions violation") {
+            "A host's login may be tied to one name in the server's configuration. Join with that name in --name."
+        } else {
+            "Check the network, and that nats-server runs with JetStream on."
+        };
+        Error::unreachable(format!("{}: {}", self.url, text::excerpt(&why, 300))).hint(hint)
     }
 
     /// Waits for one step. `what` completes "could not ...".

@@ -38,7 +38,17 @@ pub(crate) fn join(dir: &Path, request: Request, say: Sink) -> Result<Project> {
     let hub = choose_hub(&server, &Repo::at(&root), request.hub, before.as_ref())?;
     let charter = host_side::fetch_charter(&Channel::open_as_host(server, &hub.id, &name)?)?;
 
-    let same_place = before.as_ref().filter(|before| before.hub == hub.id && before.name == name);
+    // One that the hub counts on keeps its name, since its claims and its letters go by that.
+    let is_displaced = store.hub_contact().is_displaced;
+    let counted_on =
+        before.as_ref().filter(|own| !own.workers.is_empty() && own.seen != OrdersVersion::default() && !is_displaced);
+    if let Some(own) = counted_on.filter(|own| own.hub != hub.id || own.name != name) {
+        return Err(Error::refused(format!(
+            "this clone is the host {}, so it cannot take another name or hub",
+            own.name
+        ))
+        .hint("Run `swarmctl leave` first, even if its hub is gone, and then this command again."));
+    }
     let membership = Membership {
         hub: hub.id,
         clone: before.as_ref().map_or_else(wire::new_id, |before| Ok(before.clone.clone()))?,
@@ -46,8 +56,8 @@ pub(crate) fn join(dir: &Path, request: Request, say: Sink) -> Result<Project> {
         workers: request.workers,
         url: address.url,
         insecure: address.insecure,
-        letters: 0,
-        seen: same_place.map_or(OrdersVersion::default(), |before| before.seen),
+        letters: store.letters()?.last().map_or(0, |letter| letter.number),
+        seen: counted_on.map_or(OrdersVersion::default(), |before| before.seen),
         name,
         unknown: UnknownFields::new(),
     };
@@ -82,7 +92,7 @@ pub(crate) fn join(dir: &Path, request: Request, say: Sink) -> Result<Project> {
 fn enrol(store: &Store, membership: &Membership) -> Result<()> {
     store.begin_membership(membership)?;
     match term::confirm(&Project::open(store.root())?) {
-        Err(error) if matches!(error.cause, Cause::Refused(_)) => store.purge().and(Err(error)),
+        Err(error) if matches!(error.cause, Cause::Refused(_)) => store.end_membership().and(Err(error)),
         outcome => outcome.map_err(|error| error.hint("Then run this command again.")),
     }
 }
@@ -113,7 +123,14 @@ fn find_clone(dir: &Path) -> Result<PathBuf> {
     let repo = Repo::at(&root);
     store.check_format()?;
     repo.require_head()?;
-    if store.membership()?.is_none() && (store.has_baseline() || !store.board()?.rows.is_empty()) {
+    if store.roll()?.hub.is_some() {
+        return Err(Error::refused(format!("{} is a hub itself", root.display()))
+            .hint("Run this in a clone on another machine."));
+    }
+    if store.membership()?.is_none()
+        && !store.has_charter()
+        && (store.has_baseline() || !store.board()?.rows.is_empty())
+    {
         return Err(Error::refused(format!(
             "{} has a swarm of its own, and a host has only the hub's",
             root.display()

@@ -1,6 +1,6 @@
 //! `swarmctl say`: chat for a worker.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::event::{Event, EventKind};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::request::{Request, Topic};
@@ -14,8 +14,9 @@ pub(crate) fn say(project: &Project, actor: Actor, to: &Worker, said: &str) -> R
     decision::require_text(said, "swarmctl say \"your message\"")?;
     project.require_hub("pack_dashboard_request.sh create")?;
     let to = project.team.at_hand(to);
-    if to.host().is_none() {
-        to.require_here()?;
+    if to.is_first() && to.is_surplus && project.mailroom().claim(to)?.is_empty() {
+        return Err(Error::refused(format!("{} has no worker who could read this", to.name))
+            .hint("Name another with --to; `swarmctl status` lists the workers."));
     }
 
     transact::change(project, |tx| {

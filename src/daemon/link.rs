@@ -66,8 +66,10 @@ impl Link {
             }
             let connected = wanted.and_then(|address| Ok((self.connect(project, &address)?, address)));
             self.last_try = Some(Instant::now());
-            self.note(project, connected.as_ref().err())?;
-            self.side = connected.ok().map(|(side, address)| (address, side));
+            match connected {
+                Ok((side, address)) => self.side = Some((address, side)),
+                Err(error) => return self.note(project, Some(&error)).map(|()| pause),
+            }
         }
         let outcome = match &mut self.side {
             Some((_, Side::Hub(hub))) => hub.round(reload(project)?),
@@ -79,7 +81,8 @@ impl Link {
                 self.side = None;
                 self.note(project, Some(&error)).map(|()| pause)
             }
-            outcome => outcome.map(|()| pause),
+            // Only a whole round shows that the login may do all that it must.
+            outcome => self.note(project, None).and(outcome).map(|()| pause),
         }
     }
 

@@ -171,7 +171,7 @@ impl PaneWatcher {
 
         let obstacle = if !look.can_wake() {
             Some(look.sight.describe().to_owned())
-        } else if self.watch.no_echo.as_ref() == Some(&look.fingerprint) {
+        } else if self.watch.no_echo == Some(self.this_agents(project, &look.fingerprint)) {
             Some(UNSEEN_PASTE.to_owned())
         } else {
             self.wake(project, &Waker { tmux: &tmux, pane: &pane.id, client, marker_expired }, *call, &look)?
@@ -228,7 +228,13 @@ impl PaneWatcher {
         if look.sight == Sight::Ready {
             self.first_seen.get_or_insert((started, now));
         }
-        self.watch.no_echo.take_if(|screen| *screen != look.fingerprint);
+        let present = self.this_agents(project, &look.fingerprint);
+        self.watch.no_echo.take_if(|screen| *screen != present);
+    }
+
+    /// A screen's fingerprint, tied to the present agent. Its successor may show the very same screen, and is not frozen.
+    fn this_agents(&self, project: &Project, fingerprint: &str) -> String {
+        format!("{fingerprint} {:?}", project.store.started(&self.worker).map(|started| started.at))
     }
 
     /// Progress starts the count again. Without any, reminders end where the stall begins.
@@ -250,14 +256,14 @@ impl PaneWatcher {
     /// Returns what stood in the way, if anything did.
     fn wake(&mut self, project: &Project, waker: &Waker, call: Call, look: &Look) -> Result<Option<String>> {
         // Noted beforehand, so that a daemon that is killed in mid-wake is not followed by one that pastes again.
-        self.watch.no_echo = (look.sight == Sight::Ready).then(|| look.fingerprint.clone());
+        self.watch.no_echo = (look.sight == Sight::Ready).then(|| self.this_agents(project, &look.fingerprint));
         self.save(project)?;
         let outcome = waker.wake(call);
         self.watch.no_echo = None;
         let verb = match outcome? {
             WakeResult::Deferred(sight) => return Ok(Some(sight.describe().into())),
             WakeResult::NoEcho(screen) => {
-                self.watch.no_echo = Some(screen);
+                self.watch.no_echo = Some(self.this_agents(project, &screen));
                 return Ok(Some(UNSEEN_PASTE.into()));
             }
             WakeResult::Submitted => "woke",

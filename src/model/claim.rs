@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::branches::ClaimStart;
 use super::ids::{CommitRef, TaskRef};
-use super::letter::NumberedClaim;
 use super::mail::Mail;
 use super::message::Message;
 use super::team::Receive;
@@ -18,6 +18,14 @@ pub(crate) struct Claim {
     pub(crate) items: Vec<Mail>,
     /// The folders of its batches. Only a hand edit, or a crash of SwarmForge's, makes more than one.
     pub(crate) batches: Vec<PathBuf>,
+}
+
+/// A remote worker's claim, as a letter names it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct NumberedClaim {
+    pub(crate) number: u64,
+    /// A note has none.
+    pub(crate) task: Option<TaskRef>,
 }
 
 /// How a claim can differ from what its role's receive mode makes.
@@ -89,7 +97,7 @@ impl Claim {
         self.messages().any(|message| !message.is_merge_only && message.carries(task))
     }
 
-    /// It as a letter names it, unless it is empty.
+    /// `None` if it is empty.
     pub(crate) fn numbered(&self, number: u64) -> Option<NumberedClaim> {
         (!self.is_empty()).then(|| NumberedClaim { number, task: self.tasks().into_iter().next() })
     }

@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::claim::NumberedClaim;
 use super::event::CheckRun;
 use super::globs::Globs;
 use super::ids::{CommitId, HostName, Priority, RoleName, TaskRef, WorkerName};
@@ -17,13 +18,6 @@ pub(crate) struct Letter {
     /// What the worker held.
     pub(crate) claim: Option<NumberedClaim>,
     pub(crate) deed: Deed,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct NumberedClaim {
-    pub(crate) number: u64,
-    /// A note has none.
-    pub(crate) task: Option<TaskRef>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

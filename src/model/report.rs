@@ -39,6 +39,8 @@ pub(crate) struct AgentReport {
     pub(crate) context: Option<Fill>,
     pub(crate) pane: Option<PaneReport>,
     pub(crate) trouble: Option<AgentTrouble>,
+    /// Why it is not working, where that needs no person yet.
+    pub(crate) remark: Option<String>,
     /// Why the budgets do not see all that it spends.
     pub(crate) unmeasured: Option<String>,
 }
@@ -47,6 +49,18 @@ pub(crate) struct AgentReport {
 pub(crate) struct PaneReport {
     pub(crate) last_lines: Vec<String>,
     pub(crate) guarded: bool,
+    pub(crate) outdated: Vec<Ingredient>,
+}
+
+/// Something that an agent is started with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Ingredient {
+    Prompt,
+    Model,
+    /// With its client, its permissions and its variables.
+    Arguments,
 }
 
 /// It has no remedies: the hub offers no command that a host has worded.
@@ -98,7 +112,7 @@ impl Heard {
 /// Why the hub has not taken a host's last message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Refusal {
-    /// `None` if the message could not be read.
+    /// `None` if the message could not be read, or the fault is the hub's own.
     pub(crate) of: Option<Attempt>,
     pub(crate) why: String,
 }
@@ -125,6 +139,8 @@ pub(crate) struct Contact {
 pub(crate) struct HubContact {
     /// When the hub last showed that it runs.
     pub(crate) heard_at: Option<Timestamp>,
+    /// The hub has given this host's name to another clone.
+    pub(crate) is_displaced: bool,
     /// Why this host gets no work, or its letters take no effect.
     pub(crate) trouble: Option<String>,
 }

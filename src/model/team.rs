@@ -276,6 +276,11 @@ impl Team {
         &self.workers[self.master]
     }
 
+    /// The master, unless that is not on this machine and another is.
+    pub(crate) fn some_local_worker(&self) -> &Worker {
+        [self.master()].into_iter().chain(&self.workers).find(|worker| worker.is_here()).unwrap_or(self.master())
+    }
+
     /// The main checkout `root`, then each other worktree once.
     pub(crate) fn worktrees<'t>(&'t self, root: &'t Path) -> impl Iterator<Item = &'t Path> {
         let own = self.workspace_owners().map(|worker| worker.workspace.path.as_path());

@@ -85,6 +85,9 @@ pub(crate) fn unchanged(tx: &Tx, worker: &Worker, judged: &Claim) -> Result<Clai
 pub(crate) fn refuse_unread_words(state: &State, worker: &Worker, claim: &Claim) -> Result<()> {
     let is_about_it = |notice: &Notice| !notice.shown && notice.task.as_ref().is_some_and(|task| claim.holds(task));
     if claim.start().is_some() && state.of(worker).notices.iter().any(is_about_it) {
+        if !worker.is_here() {
+            return Err(Error::refused("word about the task had not reached its worker yet"));
+        }
         return Err(Error::refused("there is word about this task that you have not read, so it is still yours")
             .hint("Run ready_for_next.sh, act on what it prints, and then run this command again."));
     }

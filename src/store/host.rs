@@ -10,13 +10,13 @@ use super::disk::Store;
 use super::files;
 use super::migrations::SECOND_FORMAT;
 use super::tx::Tx;
-use crate::atomic;
 use crate::error::{Error, Result};
 use crate::model::hosts::Membership;
 use crate::model::ids::RoleName;
 use crate::model::letter::{Deed, Letter};
 use crate::model::report::HubContact;
 use crate::model::team::Worker;
+use crate::{atomic, on_disk};
 
 const LETTER: &str = "letter";
 
@@ -36,7 +36,7 @@ impl Store {
     /// `None` unless this clone is a host.
     pub(crate) fn membership(&self) -> Result<Option<Membership>> {
         self.read_json(&self.membership_path()).map_err(|error| {
-            Error::new(error.cause).hint("Remove the folder .swarmforge/cluster, and run `swarmctl join` again.")
+            Error::new(error.cause).hint("Remove that file, drop this host with `swarmctl leave HOST` at the hub, and run `swarmctl join` again.")
         })
     }
 
@@ -58,6 +58,16 @@ impl Store {
 
     pub(crate) fn keep_charter(&self, charter: &Charter) -> Result<()> {
         atomic::write(&self.charter_path(), files::to_json(charter))
+    }
+
+    /// Whether this clone is or has been a host.
+    pub(crate) fn has_charter(&self) -> bool {
+        self.charter_path().exists()
+    }
+
+    /// Takes back a first attempt to join. A clone that has never been set up is left as it was.
+    pub(crate) fn end_membership(&self) -> Result<()> {
+        if self.has_baseline() { on_disk::remove(&self.membership_path()) } else { self.purge() }
     }
 
     /// For a clone that has no membership, and so nothing that a transaction could be taken in.

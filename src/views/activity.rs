@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::authored::AuthoredChanges;
-use super::fresh::Ingredient;
 use super::progress;
 use super::project::Project;
 use super::snapshot::{Queue, Snapshot};
@@ -18,6 +17,7 @@ use crate::model::ids::{HostName, TaskName, WorkerName};
 use crate::model::mail::Mail;
 use crate::model::progress::Progress;
 use crate::model::remedy::Remedy;
+use crate::model::report::Ingredient;
 use crate::model::state::{MergeTrouble, TroubleKind};
 use crate::model::team::{Actor, Receive, Worker};
 use crate::model::usage::Fill;

@@ -164,6 +164,10 @@ impl<'a> AuthoredChanges<'a> {
     fn without_foreign(&self, mut commits: Vec<CommitId>) -> Result<Vec<CommitId>> {
         let maker = |id: &CommitId| self.project.store.made(id).map(|made| made.by);
         commits.retain(|id| maker(id).is_none_or(|by| by == self.actor.role_name()));
+        // The hub has no record of any commit of a remote worker's, so what its own remotes have says nothing of those.
+        if matches!(self.actor, Actor::Worker(worker) if !worker.is_here()) {
+            return Ok(commits);
+        }
         let unrecorded: Vec<_> = commits.iter().filter(|id| maker(id).is_none()).cloned().collect();
         let unpushed =
             if unrecorded.is_empty() { Default::default() } else { self.repo.unpushed(&unrecorded, &self.hidden)? };

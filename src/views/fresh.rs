@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Serialize;
 
 use super::project::Project;
 use super::{panes, prompts};
 use crate::error::{Result, tolerate};
+use crate::model::report::Ingredient;
 use crate::model::settings::Session;
 use crate::model::state::State;
 use crate::model::team::Worker;
@@ -52,16 +52,6 @@ pub(crate) fn recipe(project: &Project, worker: &Worker) -> Result<Recipe> {
         model: own.model.clone(),
         arguments: text::digest(serde_json::json!(arguments).to_string()),
     })
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub(crate) enum Ingredient {
-    Prompt,
-    Model,
-    /// With its client, its permissions and its variables.
-    Arguments,
 }
 
 /// What has changed since the worker's agent was started.

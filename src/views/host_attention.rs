@@ -46,12 +46,17 @@ pub(crate) fn reports<'v>(
             claim: snapshot.state.of(worker).remote.claim,
             progress: view.progress.clone().map(Progress::shortened),
             context: view.context,
-            pane: view.pane.clone().map(|PaneView { last_lines, guarded, .. }| PaneReport { last_lines, guarded }),
+            pane: view.pane.clone().map(|PaneView { last_lines, guarded, outdated, .. }| PaneReport {
+                last_lines,
+                guarded,
+                outdated,
+            }),
             trouble: item.or(conflict.map(|matter| AgentTrouble {
                 kind: AgentTroubleKind::Conflict,
                 matter,
                 since: None,
             })),
+            remark: view.reason.clone().filter(|_| matches!(view.state, Activity::Idle | Activity::Working)),
             unmeasured: Unmeasured::of(project, &snapshot.state, worker).map(|unmeasured| unmeasured.why),
         };
         Some((view.worker.clone(), report))
@@ -110,12 +115,15 @@ fn stuck_task(project: &Project, host: &HostView, queue: &Queue) -> Option<Item>
 
 fn apply(project: &Project, queue: &Queue, agent: AgentReport, view: &mut WorkerView) -> Option<Item> {
     view.context = agent.context;
-    view.pane = agent.pane.map(|PaneReport { last_lines, guarded }| PaneView {
+    view.pane = agent.pane.map(|PaneReport { last_lines, guarded, outdated }| PaneView {
         id: None,
         last_lines: last_lines.iter().take(MAX_PANE_LINES).map(|row| text::excerpt(row, 200)).collect(),
         guarded,
-        outdated: Vec::new(),
+        outdated,
     });
+    if let (Some(remark), None) = (&agent.remark, &view.reason) {
+        view.reason = Some(text::excerpt(remark, 400));
+    }
     let AgentTrouble { kind, matter, since } = agent.trouble?;
     let name = &queue.worker.name;
     let matter = text::excerpt(&matter, 1000);
@@ -157,6 +165,13 @@ fn lost_server(project: &Project) -> Option<Item> {
     (time::since(since, project.now()) > hosts::patience(project)).then_some(item)
 }
 
+/// On a host: drops the commands that only the hub can run.
+pub(crate) fn keep_local_remedies(views: &mut [WorkerView]) {
+    for view in views {
+        view.next.take_if(|next| matches!(next, Remedy::Resume(_) | Remedy::Retry(_)));
+    }
+}
+
 /// On a host.
 pub(crate) fn of_hub(hub: &HubView) -> Option<Item> {
     Some(Item::new(ItemKind::HostTrouble, "hub", hub.trouble.clone()?).remedy(Remedy::Doctor))
@@ -169,8 +184,8 @@ pub(crate) fn unstaffed(project: &Project, snapshot: &Snapshot) -> Vec<Item> {
         let role = &queue.worker.role.name;
         let since = queue.inbox.iter().map(|mail| mail.since()).min()?;
         let matter = format!(
-            "{role} has no worker, and {} for it. Give it one in roles.tsv and run `swarmctl up`, or run \
-             `swarmctl join --workers {role}=1` in a clone on another machine",
+            "{role} has no worker, and {} for it. Give it one in roles.tsv and run `swarmctl up`, or add {role}=1 \
+             to the workers of a host with `swarmctl join`",
             if queue.inbox.len() == 1 {
                 "a message waits".into()
             } else {

@@ -42,7 +42,7 @@ pub(crate) struct HostView {
 pub(crate) struct HubView {
     /// This host's name.
     pub(crate) host: HostName,
-    pub(crate) has_left: bool,
+    pub(crate) has_workers: bool,
     pub(crate) heard_at: Option<Timestamp>,
     /// The letters that have no receipt.
     pub(crate) waiting: usize,
@@ -114,7 +114,7 @@ impl HubView {
         let contact = project.store.hub_contact();
         Ok(Some(Self {
             host: membership.name.clone(),
-            has_left: membership.workers.is_empty(),
+            has_workers: !membership.workers.is_empty(),
             heard_at: contact.heard_at,
             waiting: project.store.letter_files()?.len(),
             trouble: contact.trouble,
@@ -130,6 +130,7 @@ pub(crate) fn agent(project: &Project, state: &State, worker: &Worker) -> Option
     let own = state.of(worker);
     if agent.claim != own.remote.claim || own.claim.is_empty() {
         agent.progress = None;
+        agent.remark = None;
         agent.trouble.take_if(|trouble| trouble.kind.is_about_a_claim());
     }
     if let Some(Progress { last_at: Some(at), .. }) = &mut agent.progress {
@@ -139,6 +140,12 @@ pub(crate) fn agent(project: &Project, state: &State, worker: &Worker) -> Option
         *since = heard.local(*since);
     }
     Some(agent)
+}
+
+/// For a clone that is not set up, and whose settings name a server: the other way to go on than `init`.
+pub(crate) fn may_join(project: &Project) -> Option<&'static str> {
+    let may = project.settings.cluster.url.is_some() && !project.is_host() && !project.store.has_baseline();
+    may.then_some("If the hub is another machine, do not run `swarmctl init` here. Run: swarmctl join --workers ROLE=N")
 }
 
 /// Refuses workers that a host may not have.
@@ -153,8 +160,11 @@ pub(crate) fn check_workers(project: &Project, name: &HostName, counts: &WorkerC
         let fault = match team.role(typed) {
             None => format!("the hub has no role '{shown}'{}", text::suggest(&shown, possible())),
             Some(role) if role.is_orchestrator => format!("{shown} is an orchestrator, and runs only at the hub"),
-            Some(_) if *count == 0 || total > MAX_ROLES => {
-                "a role needs at least 1 worker, and a team has at most 1,000".into()
+            Some(_) if *count == 0 => {
+                return Err(Error::refused(format!("{shown} needs at least 1 worker")).hint("Leave it out."));
+            }
+            Some(_) if total > MAX_ROLES => {
+                return Err(Error::refused("a team has at most 1,000 workers").hint("Give fewer."));
             }
             Some(_) => continue,
         };

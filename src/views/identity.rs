@@ -116,8 +116,7 @@ pub(crate) fn worker(project: &Project) -> Result<&Worker> {
         return declared_worker(project, variable, &name);
     }
     residents(project, &dir).first().copied().ok_or_else(|| {
-        let example =
-            project.team.workspace_owners().find(|_| !project.team.master().is_here()).unwrap_or(project.team.master());
+        let example = project.team.some_local_worker();
         Error::failed(format!("no role works in {}, and {ROLE_VARIABLE} is not set", dir.display())).hint(format!(
             "Run it in a role's worktree (`cd {}`), or set {ROLE_VARIABLE}={}.",
             example.workspace.path.display(),

@@ -102,6 +102,7 @@ impl Overview {
         let mut tasks = Vec::new();
         let mut trunk = None;
         if let Some(hub) = &hub {
+            host_attention::keep_local_remedies(&mut workers);
             attention.extend(host_attention::of_hub(hub));
             attention.extend(attention::of_workers(project, snapshot, &workers));
         } else {

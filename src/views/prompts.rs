@@ -36,7 +36,7 @@ pub(crate) fn of(project: &Project, role: &Role) -> Result<String> {
 /// The texts are passed whole: they may be in no commit yet, and a client asks before it reads outside its worktree.
 pub(crate) fn first(project: &Project, worker: &Worker, profile: &Profile) -> Result<String> {
     let Worker { name, role, .. } = worker;
-    let colleagues = if role.is_pool() {
+    let colleagues = if role.workers > 1 || project.is_host() {
         format!(" You work as {name}; others in this role take other tasks.")
     } else {
         String::new()

@@ -19,7 +19,7 @@ mod pull_requests;
 mod task_branches;
 
 // Several machines.
-mod hosts;
+pub mod hosts;
 
 // The boundary.
 mod delegation;

@@ -6,6 +6,8 @@ use crate::error::{Error, Result, tolerate};
 use crate::model::globs::Globs;
 use crate::model::team::Actor;
 use crate::store::disk::Store;
+use crate::text;
+use crate::views::hosts;
 use crate::views::identity;
 use crate::views::project::{self, Project};
 
@@ -31,6 +33,9 @@ pub(super) fn warn(project: &Project) {
     if let Some(deleted) = project.deleted_settings() {
         out::note(&format!("warning: {deleted}."));
     }
+    if let Some(advice) = hosts::may_join(project) {
+        out::note(&format!("NOTICE: this clone is not set up. {advice}"));
+    }
     for warning in &project.roster_warnings {
         out::note(&format!("warning: roles.tsv, {warning}"));
     }
@@ -46,8 +51,10 @@ pub(super) fn operators_project(command: &str) -> Result<Project> {
 pub(super) fn refuse_on_host() -> Result<()> {
     let root = tolerate(Project::current_dir(), "find the project").and_then(|dir| Project::root_around(&dir));
     let Some(membership) = root.map(|root| Store::at(&root).membership()).transpose()?.flatten() else { return Ok(()) };
-    let command = std::env::args_os().nth(1).unwrap_or_default();
-    Err(project::only_at_hub(&membership, &format!("swarmctl {}", command.to_string_lossy())))
+    let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let is_group = words.first().is_some_and(|first| ["task", "anchor"].contains(&first.as_str()));
+    let command = text::join(words.iter().take(1 + usize::from(is_group)), " ");
+    Err(project::only_at_hub(&membership, &format!("swarmctl {command}")))
 }
 
 /// The role that is named, or else whoever acts here.

@@ -23,7 +23,7 @@ impl Context {
         let project = common::project()?;
         let worker = match common::actor(&project, self.role.as_deref())? {
             Actor::Worker(worker) => worker,
-            Actor::Operator => project.team.master(),
+            Actor::Operator => project.team.some_local_worker(),
         };
         let context = context::Context::of(&project, worker)?;
         if self.format.json {

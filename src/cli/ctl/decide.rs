@@ -125,7 +125,7 @@ impl Say {
         }
         let to = self.to.map_or(Ok(project.team.master()), |name| project.worker(&name))?;
         let id = say::say(&project, identity::caller(&project)?, to, &self.text.join(" "))?;
-        common::done([format!("Sent to {}. To read its reply: swarmctl show {id}", to.name)])
+        common::done([format!("Sent to {}. To read its reply: swarmctl show {id}", project.team.at_hand(to).name)])
     }
 }
 

@@ -11,7 +11,7 @@ use crate::model::ids::{HostName, RoleName};
 use crate::views::identity;
 use crate::views::project::Project;
 
-/// In a clone on another machine: run workers for the hub. Run again, it changes how many
+/// In a clone on another machine: run workers for the hub. Run again, it replaces their numbers
 ///
 /// The server is SWARMFORGE_NATS_URL, or else [cluster] url in the clone's settings. The login is SWARMFORGE_NATS_USER and
 /// SWARMFORGE_NATS_PASSWORD, or else ~/.config/swarm-handoff/nats.toml.
@@ -20,7 +20,7 @@ use crate::views::project::Project;
     after_help = "Examples:\n  swarmctl join --workers coder=4\n  swarmctl join --workers coder=2,reviewer=1 --name big"
 )]
 pub(super) struct Join {
-    /// How many workers of each role run here
+    /// How many workers of each role run here. A role that is left out gets none
     #[arg(long, value_name = "ROLE=N[,ROLE=N...]", value_parser = counts)]
     workers: WorkerCounts,
     /// What the hub calls this machine [default: its host name]

@@ -58,7 +58,7 @@ impl Init {
                 Err(missing) => out::note(&format!("warning: {missing}")),
             }
         }
-        for role in project.team.roles().filter(|role| role.is_pool()) {
+        for role in project.team.roles().filter(|role| role.workers != 1) {
             out::say(&format!("{} has {} workers", role.name, role.workers));
         }
         out::wrapped(out::GOOD, 0, 2, &format!("Ready: {}", text::join(project.team.role_names(), " > ")));

@@ -178,9 +178,9 @@ fn print_hosts(overview: &Overview) {
 }
 
 fn print_hub(overview: &Overview, hub: &HubView) {
-    let HubView { host, has_left, heard_at, waiting, .. } = hub;
+    let HubView { host, has_workers, heard_at, waiting, .. } = hub;
     let standing = match heard_at {
-        _ if *has_left => "It has left the hub.".to_owned(),
+        _ if !has_workers => "It has no workers until it joins again.".to_owned(),
         _ if !overview.daemon.running => "No daemon is running, so nothing passes to or from the hub.".to_owned(),
         Some(_) => format!("The hub was last heard {} ago.", out::age(*heard_at, overview.now)),
         None => "The hub has not been heard yet.".to_owned(),

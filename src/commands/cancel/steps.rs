@@ -15,6 +15,9 @@ use crate::views::snapshot::Snapshot;
 /// Returns whether the worktree is saved, and a line that says so.
 pub(super) fn save_worktree(project: &Project, worker: &Worker, task: &TaskRef) -> (bool, String) {
     let name = &worker.name;
+    if let Some(host) = worker.host() {
+        return (false, format!("What {name} has done stays on {host}, where its next claim saves it under a ref."));
+    }
     match checkpoint::create(project, Actor::Worker(worker), &format!("before cancelling {}", task.name)) {
         Ok(saved) => (true, format!("The worktree of {name} is saved as {saved}")),
         Err(error) => {

@@ -24,11 +24,15 @@ pub(super) fn examine(exam: &mut Examination) -> Result<()> {
     let ago =
         |at: Option<_>| at.map_or("never".into(), |at| format!("{} ago", time::age(time::since(at, project.now()))));
     if let Some(hub) = HubView::of(project)? {
-        let detail = format!("this is the host {}, and the hub was last heard {}", hub.host, ago(hub.heard_at));
+        let heard =
+            hub.heard_at.map_or("has not been heard yet".into(), |at| format!("was last heard {}", ago(Some(at))));
+        let detail = format!("this is the host {}, and the hub {heard}", hub.host);
         exam.report(AREA, Health::Ok, detail, None);
         if let Some(trouble) = hub.trouble {
             exam.report(AREA, Health::Fault, trouble, None);
         }
+    } else if let Some(advice) = hosts::may_join(project) {
+        exam.report(AREA, Health::Note, "this clone is neither a hub nor a host", Some(advice.into()));
     } else if let Some(id) = project.store.roll()?.hub {
         exam.report(AREA, Health::Ok, format!("this is the hub {id}"), None);
     }
@@ -48,7 +52,7 @@ pub(super) fn examine(exam: &mut Examination) -> Result<()> {
     }
     for role in project.team.roles().filter(|_| !project.is_host()) {
         if project.team.workers_of(&role.name).iter().all(|worker| worker.is_surplus) {
-            let next = format!("On another machine: swarmctl join --workers {}=1", role.name);
+            let next = format!("Add {}=1 to the workers of a host with `swarmctl join`.", role.name);
             exam.report(AREA, Health::Note, format!("{} has no worker", role.name), Some(next));
         }
     }

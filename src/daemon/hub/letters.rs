@@ -26,12 +26,14 @@ struct Intake<'a> {
     letter: &'a Letter,
     /// The commit of a result, if it has arrived.
     commit: Option<&'a CommitId>,
+    /// Why it has not.
+    fault: Option<&'a str>,
 }
 
 /// `fault` says why its commits have not come.
 pub(super) fn take(project: &Project, receipt: &Receipt, letter: &Letter, fault: Option<&str>) -> Result<()> {
     let commit = letter.work().filter(|_| fault.is_none()).map(|work| &work.head);
-    let intake = Intake { project, receipt, letter, commit };
+    let intake = Intake { project, receipt, letter, commit, fault };
     let worker = project.team.workers_on(receipt.host).find(|worker| worker.name == letter.worker);
     let Some(worker) = worker else { return intake.set_aside() };
     let is_current = transact::look(project, |mailroom| intake.is_current(mailroom, worker))?;
@@ -42,6 +44,7 @@ pub(super) fn take(project: &Project, receipt: &Receipt, letter: &Letter, fault:
         }
         (Deed::Handoff(_) | Deed::Done { .. }, _) if letter.claim.is_none() => return intake.set_aside(),
         (Deed::Handoff(_) | Deed::Done { .. }, Some(why)) => Err(Error::refused(why)),
+        (Deed::Done { work: None, .. }, None) if letter.task().is_some() => Err(Error::refused("it names no commit")),
         (Deed::Handoff(handoff), None) => send::relayed::handoff(project, worker, receipt, handoff, &log),
         (Deed::Done { force, .. }, None) => done::relayed(project, worker, receipt, commit, force.as_deref(), &log),
         (Deed::Note(note), _) => send::relayed::note(project, worker, receipt, note, &log),
@@ -51,8 +54,14 @@ pub(super) fn take(project: &Project, receipt: &Receipt, letter: &Letter, fault:
         }
     };
     match outcome {
-        // The fault is the hub's, and the host sends the letter again.
+        // It has taken effect, and only what follows on that has failed.
+        Err(error) if intake.has_receipt()? => {
+            log(&format!("error {}", error.message()));
+            Ok(())
+        }
+        // The fault may be the hub's and may pass, so the host sends the letter again.
         Err(error) if matches!(error.cause, Cause::Io { .. } | Cause::NewerFormat { .. }) => Err(error),
+        Err(error) if matches!(error.cause, Cause::Failed(_)) && letter.is_result() => Err(error),
         Err(error) if letter.is_result() => intake.send_back(worker, &error),
         Err(error) => intake.change(|tx| {
             let text = format!("the hub has refused what you last sent: {}", error.message());
@@ -66,6 +75,11 @@ pub(super) fn take(project: &Project, receipt: &Receipt, letter: &Letter, fault:
 impl Intake<'_> {
     fn change(&self, change: impl FnOnce(&mut Tx) -> Result<()>) -> Result<()> {
         transact::change(self.project, |tx| change(tx).and_then(|()| tx.take_letter(self.receipt)))
+    }
+
+    fn has_receipt(&self) -> Result<bool> {
+        let roll = transact::look(self.project, |mailroom| mailroom.store().roll())?;
+        Ok(roll.hosts.get(self.receipt.host).is_some_and(|host| host.letters >= self.receipt.number))
     }
 
     /// Whether the worker still has the claim during which it wrote the letter.
@@ -84,7 +98,10 @@ impl Intake<'_> {
     /// For a letter whose claim has ended. A result is saved and reported, and words are dropped.
     fn set_aside(&self) -> Result<()> {
         let Some(task) = self.letter.task().filter(|_| self.letter.is_result()) else { return self.change(|_| Ok(())) };
-        let saved = self.save("late")?;
+        let saved = self.fault.map_or_else(
+            || self.save("late"),
+            |why| Ok(format!(" Its commits have not come: {}", text::excerpt(why, 600))),
+        )?;
         let worker = text::excerpt(self.letter.worker.as_str(), 100);
         let name = text::excerpt(task.name.as_str(), 100);
         let summary = format!(

@@ -22,6 +22,9 @@ use crate::views::{hosts, pool};
 
 const READ_REPORTS_EVERY: Duration = Duration::from_secs(1);
 
+/// A hub that is restored from a backup has been at a later epoch before, and never by this much.
+const MAX_EPOCHS_AHEAD: u64 = 1 << 24;
+
 /// What the hub remembers of one host for as long as the connection lasts.
 #[derive(Default)]
 struct Peer {
@@ -54,7 +57,7 @@ fn is_due(last: &mut Option<Instant>, every: Duration) -> bool {
 fn begin_epoch(project: &Project, seen: u64) -> Result<OrdersVersion> {
     transact::change(project, |tx| {
         tx.change_roll(|roll| {
-            roll.epoch = roll.epoch.max(seen).saturating_add(1);
+            roll.epoch = roll.epoch.max(seen) + 1;
             OrdersVersion { epoch: roll.epoch, number: 0 }
         })
     })
@@ -151,7 +154,8 @@ impl HubSide {
         if matches!(error.cause, Cause::Unreachable(_)) {
             return Err(error);
         }
-        let refusal = Refusal { of, why: error.summary() };
+        let is_hubs_fault = matches!(error.cause, Cause::Io { .. } | Cause::NewerFormat { .. });
+        let refusal = Refusal { of: of.filter(|_| !is_hubs_fault), why: error.summary() };
         let is_its_own = |host: &&Host| refusal.of.as_ref().is_none_or(|of| of.clone == host.clone);
         if project.store.roll()?.hosts.get(name).filter(is_its_own).is_some() {
             project.store.keep_refusal(name, Some(&refusal))?;
@@ -181,6 +185,14 @@ impl HubSide {
         if !is_its_own || project.store.heard(name).is_some_and(|last| last.report.at == report.at) {
             return Ok(());
         }
+        if report.seen.epoch > self.version.epoch + MAX_EPOCHS_AHEAD {
+            return self.refuse(
+                project,
+                name,
+                None,
+                Error::refused("it is malformed: it names orders that were never given"),
+            );
+        }
         if report.seen > self.version {
             self.version = begin_epoch(project, report.seen.epoch)?;
             self.peers.clear();
@@ -198,7 +210,8 @@ impl HubSide {
         let mut free = Vec::new();
         for name in hosts.keys() {
             // Its report may be older than this connection, and then it may be gone by now.
-            if project.store.heard(name).is_some_and(|heard| heard.report.seen.epoch == self.version.epoch) {
+            let is_sound = |heard: Heard| heard.report.seen.epoch == self.version.epoch && heard.report.fault.is_none();
+            if project.store.heard(name).is_some_and(is_sound) && project.store.refusal(name).is_none() {
                 free.extend(project.team.workers_on(name).enumerate());
             }
         }

@@ -75,6 +75,7 @@ fn add_worker(mailroom: &Mailroom, worker: &Worker, orders: &mut Orders, held: &
     let mut claim = None;
     if let Some(mail @ Mail { message, .. }) = mailroom.claim(worker)?.items.first() {
         let record = message.tasks.first().map(|task| mailroom.store().record_of(task)).transpose()?;
+        orders.commits.extend(record.iter().flat_map(|record| record.synced.clone()));
         let refused = record.and_then(|record| record.comeback.refused?.commit);
         orders.commits.extend(message.inbound().iter().filter_map(CommitRef::id).chain(refused.clone()));
         held.extend(message.tasks.clone());

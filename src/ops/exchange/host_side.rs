@@ -17,6 +17,9 @@ use crate::views::project::Project;
 
 pub(crate) type AgentReports = BTreeMap<WorkerName, AgentReport>;
 
+/// A result that the hub has refused so often goes without its commits, so that later letters are not held up for good.
+const MAX_REFUSALS: u32 = 3;
+
 /// The revision at which each entry was last read.
 #[derive(Default)]
 struct Revisions {
@@ -38,6 +41,10 @@ pub(crate) struct HostSide {
     reported: Option<Report>,
     /// With the hub's beat at the time. Nothing is posted again while the hub does not run.
     posted: Option<(Unconfirmed, Option<u64>)>,
+    /// How often the hub has refused what is posted.
+    refusals: u32,
+    /// The orders on the server are another clone's.
+    has_foreign_orders: bool,
     contact: HubContact,
 }
 
@@ -68,6 +75,8 @@ impl HostSide {
             last_beat: None,
             reported: None,
             posted: None,
+            refusals: 0,
+            has_foreign_orders: false,
             contact: project.store.hub_contact(),
         })
     }
@@ -87,6 +96,10 @@ impl HostSide {
             Ok(()) => {}
         }
         let membership = project.store.require_membership()?;
+        if self.is_displaced(&membership) {
+            // Its reports would overwrite those of the clone that has the name now.
+            return self.listen(project, &membership, None).map(|()| false);
+        }
         let state = project.store.read_state()?;
         let responsive = project.team.workspace_owners().filter(|worker| pool::is_responsive(project, &state, worker));
         self.report(project, &membership, responsive.map(|worker| worker.name.clone()).collect(), agents)?;
@@ -111,10 +124,20 @@ impl HostSide {
         self.contact.trouble.as_deref()
     }
 
+    pub(crate) fn has_posted(&self) -> bool {
+        self.posted.is_some()
+    }
+
+    /// One that is only joining has seen no orders, and may find those of the last clone of that name.
+    fn is_displaced(&self, membership: &Membership) -> bool {
+        self.has_foreign_orders && membership.seen != OrdersVersion::default()
+    }
+
     /// Tells the hub to give this host nothing more, since its daemon stops.
     pub(crate) fn sign_off(&mut self, project: &Project) -> Result<()> {
         let agents = self.reported.take().map(|report| report.agents).unwrap_or_default();
-        self.report(project, &project.store.require_membership()?, Vec::new(), &agents)
+        let membership = project.store.require_membership()?;
+        if self.is_displaced(&membership) { Ok(()) } else { self.report(project, &membership, Vec::new(), &agents) }
     }
 
     fn follow_orders(&mut self, project: &Project, membership: &Membership) -> Result<()> {
@@ -125,7 +148,8 @@ impl HostSide {
             return standing.map_or(Ok(()), |orders| obey::carry_out(project, orders));
         };
         let Opened::<Orders> { body: orders, bundle, .. } = wire::open(&message)?;
-        if orders.clone != membership.clone || orders.version < membership.seen {
+        self.has_foreign_orders = orders.clone != membership.clone;
+        if self.has_foreign_orders || orders.version < membership.seen {
             return Ok(());
         }
         // Older ones must not be carried out again, in case these have been in part.
@@ -172,7 +196,8 @@ impl HostSide {
 
     /// Notes whether the hub runs, and what it has against this host.
     fn listen(&mut self, project: &Project, membership: &Membership, parcel: Option<&Parcel>) -> Result<()> {
-        let mut contact = HubContact { trouble: None, ..self.contact.clone() };
+        let mut contact =
+            HubContact { trouble: None, is_displaced: self.is_displaced(membership), ..self.contact.clone() };
         let had_beat = self.revisions.beat.is_some();
         if let Some(beat) = self.channel.get_if_changed(Key::Beat, &mut self.revisions.beat)?
             && had_beat
@@ -194,7 +219,13 @@ impl HostSide {
             && project.team.workspace_owners().next().is_some())
         .then(|| "the hub has dropped this host. To work for it again, run `swarmctl join`.".to_owned());
         let fault = self.fault.as_ref().map(|why| format!("the hub's orders cannot be carried out: {why}"));
-        contact.trouble = contact.trouble.or(refused).or(dropped).or(fault);
+        let displaced = contact.is_displaced.then(|| {
+            format!(
+                "another clone has the name {} now. To bring this one's results to the hub, run `swarmctl join` with another --name.",
+                membership.name
+            )
+        });
+        contact.trouble = contact.trouble.or(displaced).or(refused).or(dropped).or(fault);
         if contact != self.contact {
             project.store.keep_hub_contact(&contact)?;
             self.contact = contact;
@@ -214,7 +245,9 @@ impl HostSide {
         {
             return Ok(());
         }
-        let bundle = pack::bundle(project, &mut parcel)?;
+        let refusal = self.refusal.as_ref().filter(|refusal| refusal.of == Some(parcel.attempt()));
+        self.refusals = refusal.map_or(0, |_| self.refusals + 1);
+        let bundle = pack::bundle(project, &mut parcel, refusal.filter(|_| self.refusals >= MAX_REFUSALS))?;
         self.channel.post(&membership.name, wire::seal(&parcel, &bundle))?;
         self.posted =
             Some((Unconfirmed::after(self.posted.as_ref().map(|(last, _)| last), digest), self.revisions.beat));

@@ -11,6 +11,7 @@ use crate::model::team::Worker;
 use crate::ops::claims::{self, ClosedBy};
 use crate::ops::{launch, transact, workspace};
 use crate::store::mailroom::moves::Destination;
+use crate::store::mailroom::read::Mailbox;
 use crate::store::tx::Tx;
 use crate::views::panes;
 use crate::views::project::Project;
@@ -34,13 +35,17 @@ pub(super) fn carry_out(project: &Project, orders: &Orders) -> Result<()> {
         tx.state.allowances.clone_from(&orders.allowances);
         tx.state.anchors.clone_from(&orders.anchors);
         close_answered_questions(tx, orders, &waiting)?;
+        let wanted_of = |worker: &Worker| orders.workers.get(&worker.name).unwrap_or(&none);
+        // This comes first, since mail that goes from one worker here to another has one receipt for both.
         for worker in project.team.workspace_owners() {
-            let wanted = orders.workers.get(&worker.name).unwrap_or(&none);
-            if wanted.claim.as_ref().is_none_or(|claim| claim.number != tx.state.of(worker).remote.claim)
+            if wanted_of(worker).claim.as_ref().is_none_or(|claim| claim.number != tx.state.of(worker).remote.claim)
                 && take_away(tx, worker)?
             {
                 stopped.push(worker);
             }
+        }
+        for worker in project.team.workspace_owners() {
+            let wanted = wanted_of(worker);
             if let Some(claim) = &wanted.claim {
                 give(tx, worker, claim, &waiting)?;
             }
@@ -94,8 +99,10 @@ fn close_answered_questions(tx: &mut Tx, orders: &Orders, waiting: &[Letter]) ->
 
 /// Takes from the worker what it holds or has been given. Returns whether it had begun. Its next claim saves its work.
 pub(super) fn take_away(tx: &mut Tx, worker: &Worker) -> Result<bool> {
-    let claim = tx.mailroom().claim(worker)?;
-    let given = tx.mailroom().own_inbox(worker)?;
+    let Mailbox { claim, inbox: given, echoes } = tx.mailroom().mailbox(worker)?;
+    for echo in &echoes {
+        tx.withdraw_duplicate(echo)?;
+    }
     if !claim.items.is_empty() {
         claims::close(tx, worker, &claim.items, ClosedBy::Withdrawal)?;
     }

@@ -10,6 +10,7 @@ use crate::model::event::EventKind;
 use crate::model::hosts::Membership;
 use crate::model::ids::{CommitId, WorkerName};
 use crate::model::letter::Letter;
+use crate::model::report::Refusal;
 use crate::model::state::State;
 use crate::ops::{metering, transact};
 use crate::text::MIB;
@@ -100,16 +101,22 @@ fn read_notices(state: &State, orders: &Orders) -> BTreeMap<WorkerName, Vec<Stri
     read
 }
 
-/// The commits of the parcel's letter that the hub lacks. If they cannot go, the parcel says why, and the hub has the task
-/// done again.
-pub(super) fn bundle(project: &Project, parcel: &mut Parcel) -> Result<Vec<u8>> {
+/// The commits of the parcel's letter that the hub lacks. If they cannot go, or the hub keeps `refusing` them, the parcel
+/// says why, and the hub has the task done again.
+pub(super) fn bundle(project: &Project, parcel: &mut Parcel, refusing: Option<&Refusal>) -> Result<Vec<u8>> {
+    parcel.fault = refusing.map(|refusal| refusal.why.clone());
     let Some(work) = parcel.letter.as_ref().and_then(Letter::work) else { return Ok(Vec::new()) };
     let repo = project.repo();
-    let bundle = repo.bundle(slice::from_ref(&work.head), &work.known)?;
     if !repo.has_object(&work.head)? {
-        parcel.fault = Some(format!("the commit {} is gone from the host's repository", work.head.short()));
-    } else if bundle.len() > MAX_BUNDLE {
-        parcel.fault = Some(format!("its commits are over the limit of {} MiB", MAX_BUNDLE as u64 / MIB));
+        parcel.fault = Some(format!("the commit {} is gone from the host's repository.", work.head.short()));
+        return Ok(Vec::new());
     }
-    Ok(if parcel.fault.is_none() { bundle } else { Vec::new() })
+    let bundle =
+        if parcel.fault.is_none() { repo.bundle(slice::from_ref(&work.head), &work.known)? } else { Vec::new() };
+    if bundle.len() > MAX_BUNDLE {
+        parcel.fault = Some(format!("its commits are over the limit of {} MiB.", MAX_BUNDLE as u64 / MIB));
+    }
+    let Some(fault) = &mut parcel.fault else { return Ok(bundle) };
+    *fault += &format!(" They stay on the host, as {}", repo.keep(&format!("unsent/{}", work.head), &work.head)?);
+    Ok(Vec::new())
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::host_side::{AgentReports, HostSide};
 use super::obey;
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::model::hosts::Membership;
 use crate::model::team::{Actor, Worker};
 use crate::ops::sink::Sink;
@@ -45,14 +45,21 @@ pub(crate) fn begin(project: &Project, membership: Membership) -> Result<Project
 }
 
 /// Returns once the hub has all the host's letters, and has taken over its present term. It fails with a refusal if the
-/// hub has said no, and otherwise the hub may still take it over.
+/// hub has said no or was never asked, and otherwise the hub may still take it over.
 pub(crate) fn confirm(project: &Project) -> Result<()> {
     let (ring, rings) = mpsc::channel();
-    let mut side = HostSide::connect(project, move || {
+    let ring = move || {
         let _nobody_listens = ring.send(());
-    })?;
+    };
+    let unasked = |error: Error| Error { cause: Cause::Refused(error.message()), ..error };
+    let mut side = HostSide::connect(project, ring).map_err(unasked)?;
     let mut progress = (usize::MAX, Instant::now());
-    while !side.round(project, &AgentReports::new())? {
+    loop {
+        match side.round(project, &AgentReports::new()) {
+            Ok(true) => return side.sign_off(project),
+            Ok(false) => {}
+            Err(error) => return Err(if side.has_posted() { error } else { unasked(error) }),
+        }
         if let Some(trouble) = side.trouble() {
             return Err(Error::refused(trouble));
         }
@@ -64,5 +71,4 @@ pub(crate) fn confirm(project: &Project) -> Result<()> {
         }
         let _rung_or_timed_out = rings.recv_timeout(Duration::from_millis(200));
     }
-    side.sign_off(project)
 }

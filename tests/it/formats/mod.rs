@@ -4,6 +4,7 @@
 //! written once and never changed.
 
 mod busy;
+mod hosts;
 mod plans;
 mod pulls;
 mod usage;
@@ -23,6 +24,8 @@ use crate::fixture::{OP, Swarm, programs};
 const ROLES: [&str; 4] = ["a", "b", "c", "d"];
 const READINGS: [&str; 7] =
     ["status", "task list", "queue --all", "anchor list", "checkpoint list", "context b", "log --task landed"];
+
+const ON_A_HOST: [&str; 3] = ["status", "queue --all", "anchor list"];
 
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
@@ -97,7 +100,7 @@ fn assert_still_says(now: &Value, then: &Value, place: &str) {
 
 #[test]
 fn every_version_reads_as_it_did() {
-    for version in ["1", "2", "2-plans", "2-pulls", "2-usage"] {
+    for version in ["1", "2", "2-plans", "2-pulls", "2-usage", "2-hub", "2-host"] {
         let (swarm, stored) = open(version);
         for (command, then) in stored.readings {
             assert_still_says(&reading(&swarm, &command), &then.parse().unwrap(), &format!("{version}: {command}"));
@@ -109,16 +112,19 @@ fn every_version_reads_as_it_did() {
 #[ignore = "writes the fixture of a new format version"]
 fn store_the_present_version() {
     let mut is_new = false;
+    let pair = hosts::pair();
     let projects = [
-        (busy::project(), ""),
-        (plans::project(), "-plans"),
-        (pulls::project(), "-pulls"),
-        (usage::project(), "-usage"),
+        (&busy::project(), ""),
+        (&plans::project(), "-plans"),
+        (&pulls::project(), "-pulls"),
+        (&usage::project(), "-usage"),
+        (&pair.hub, "-hub"),
+        (&pair.host, "-host"),
     ];
     for (swarm, suffix) in projects {
         let file = fixture(&format!("{}{suffix}", swarm.read(OP, ".swarmforge/format").trim()));
         if !file.exists() {
-            store(&swarm, &file);
+            store(swarm, &file);
             is_new = true;
         }
     }
@@ -130,10 +136,11 @@ fn store(swarm: &Swarm, file: &Path) {
         find .git/swarmforge .git/hooks .git/config .git/info/exclude .git/worktrees/*/config.worktree -type f";
     let paths = swarm.sh(OP, list).ok().out;
     let paths = paths.lines().filter(|path| !path.ends_with(".sample")).map(|path| path.trim_start_matches("./"));
+    let readings = if swarm.has(OP, ".swarmforge/cluster/membership.json") { &ON_A_HOST[..] } else { &READINGS };
     let stored = Stored {
         history: swarm.sh(OP, "git fast-export --all").ok().out,
         files: paths.map(|path| (path.to_owned(), swarm.read(OP, path))).collect(),
-        readings: READINGS.map(|command| (command.to_owned(), reading(swarm, command).to_string())).into(),
+        readings: readings.iter().map(|command| ((*command).to_owned(), reading(swarm, command).to_string())).collect(),
     };
     let text = serde_json::to_string_pretty(&stored).unwrap() + "\n";
     fs::write(file, places(swarm).iter().fold(text, |text, (name, path)| text.replace(path, name))).unwrap();

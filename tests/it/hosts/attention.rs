@@ -113,3 +113,22 @@ fn mail_for_a_role_with_no_worker_is_not_left_unsaid() {
     swarm.ctl("init").ok();
     swarm.claims("a", "t");
 }
+
+#[test]
+fn a_task_can_go_from_one_worker_of_a_host_to_another() {
+    let Some(server) = super::Server::open() else { return };
+    let hub = super::Machine::hub(&server, &["a 0", "b 1"], "");
+    let mut host = hub.host("one", "a=2");
+    hub.ctl("pause a && swarmctl resume a_2@one").ok();
+    hub.makes("t");
+    host.receives("a_2", "t");
+    hub.ctl("resume a").ok();
+    // The host must find both changes in one set of orders.
+    host.kill();
+    hub.ctl("retry t --reassign").ok();
+    host.run();
+    host.receives("a", "t");
+    host.hears("a_2", "CANCELLED: t").prints("NO_TASK");
+    host.ctl("doctor").ok();
+    assert_eq!(host.events("delivered").len(), 2);
+}

@@ -141,3 +141,44 @@ fn the_hub_refuses_an_outside_object_that_a_host_has_let_through() {
     eventually("it is refused", || hub.count("result_refused", "t") == 1);
     hub.ctl("log").ok().prints("vendor needs a new LFS");
 }
+
+#[test]
+fn a_result_that_the_hub_can_never_take_in_holds_up_no_later_one() {
+    let Some(mut pair) = Pair::start("") else { return };
+    let Pair { hub, host, .. } = &mut pair;
+    hub.makes("t");
+    host.receives("a", "t");
+    host.kill();
+    host.commit("a", "first.txt", "x").ok();
+    let unknown = host.head("a");
+    host.commit("a", "second.txt", "x").ok();
+    host.hand_on("a").ok();
+    // As if the hub had since purged the commit that the result builds on.
+    let file = ".swarmforge/cluster/outbox/000000001.letter";
+    let mut letter: serde_json::Value = serde_json::from_str(&host.read(OP, file)).unwrap();
+    letter["deed"]["handoff"]["work"]["known"] = json!([unknown]);
+    host.write(OP, file, letter.to_string());
+    host.run();
+    hub.shows("host_trouble");
+    let saved = host.receives("a", "t").prints("its bundle cannot be used").saved_ref();
+    host.sh("a", &format!("git reset -q --hard {saved} && swarm_handoff --next")).ok();
+    hub.hears("b", "TASK_NAME: t");
+    assert!(hub.has("b", "second.txt") && hub.attention().is_empty());
+}
+
+#[test]
+fn a_report_of_orders_that_were_never_given_stops_no_other_host() {
+    let Some(mut pair) = Pair::start("") else { return };
+    let Pair { hub, host, .. } = &mut pair;
+    let two = hub.host("two", "a=1");
+    host.kill();
+    let file = ".swarmforge/cluster/membership.json";
+    let mut membership: serde_json::Value = serde_json::from_str(&host.read(OP, file)).unwrap();
+    membership["seen"] = json!({ "epoch": u64::MAX, "number": u64::MAX });
+    host.write(OP, file, membership.to_string());
+    host.run();
+    hub.logs("orders that were never given");
+    hub.run();
+    hub.makes("t");
+    two.receives("a", "t");
+}

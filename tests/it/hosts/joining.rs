@@ -24,7 +24,9 @@ fn a_join_that_cannot_work_says_why_and_leaves_nothing() {
         clone.join(name, workers).exits(2).warns(cause);
         assert_eq!(clone.sh(OP, "ls -A .swarmforge; git status --porcelain").out, "config.toml\n", "{cause}");
     }
-    hub.join("self", "a=1").exits(2).warns("has a swarm of its own");
+    hub.join("self", "a=1").exits(2).warns("is a hub itself");
+    Swarm::abc("").ctl("join --workers a=1").exits(2).warns("has a swarm of its own");
+    clone.ctl("up").exits(1).warns("Run: swarmctl join");
 
     let other = Machine::new(Swarm::folder("other"));
     other.sh(OP, "git init -q && git commit -q --allow-empty -m Other").ok();
@@ -89,6 +91,7 @@ fn joining_again_changes_the_workers_and_keeps_what_the_others_hold() {
     // The daemon that ran is started again.
     host.join("one", "a=2").ok();
     host.receives("a_2", "moved");
+    host.join("two", "a=2").exits(2).warns("Run `swarmctl leave` first");
     host.join("one", "a=1,b=1").ok().prints("What a_2@one had done for moved is saved here");
     assert_eq!(hub.status()["hosts"][0]["workers"], serde_json::json!(["a@one", "b@one"]));
     assert_eq!([hub.state("kept"), hub.state("moved")], ["working", "queued"]);
@@ -133,9 +136,53 @@ fn no_worker_at_the_hub_needs_task_branches_and_no_orchestrator() {
     assert!(!swarm.has(OP, ".worktrees/a"));
     swarm.ctl("status").ok().prints("a: the role has no worker until a host joins");
     swarm.ctl("doctor").ok().prints("a has no worker");
+    swarm.ctl("say hello").exits(2).warns("a has no worker who could read this");
     swarm.settings("branches = 'task'\n[role.a]\norchestrator = true\n");
     swarm.ctl("doctor").exits(1).prints("orchestrator runs only at the hub");
     let plain = Swarm::repo();
     plain.roster(&["a 0"]);
     plain.ctl("init").exits(1).warns("workers on other machines need task branches");
+}
+
+#[test]
+fn a_clone_whose_name_has_gone_to_another_keeps_quiet_and_brings_its_result_under_a_new_one() {
+    let Some(mut pair) = Pair::start("") else { return };
+    let Pair { hub, host: old, .. } = &mut pair;
+    hub.makes("t");
+    old.receives("a", "t");
+    old.kill();
+    old.commit("a", "old.txt", "old").ok();
+    old.hand_on("a").ok();
+    hub.ctl("pause a && swarmctl retry t --reassign && swarmctl leave one && swarmctl resume a").ok();
+    let new = hub.host("one", "a=1");
+    new.receives("a", "t");
+
+    old.run();
+    assert!(old.shows("host_trouble")["summary"].to_string().contains("another clone has the name one"));
+    old.join("two", "a=1").ok();
+    hub.shows("late_result");
+    assert_eq!(hub.git(OP, "for-each-ref --format='%(subject)' refs/swarmforge/late"), "Change old.txt");
+    new.hand_on("a").ok();
+    hub.hears("b", "TASK_NAME: t");
+    assert!(!hub.has("b", "old.txt"));
+}
+
+#[test]
+fn a_damaged_membership_is_mended_as_printed_and_no_result_is_lost() {
+    let Some(mut pair) = Pair::start("") else { return };
+    let Pair { hub, host, .. } = &mut pair;
+    hub.makes("t");
+    host.receives("a", "t");
+    host.kill();
+    host.commit("a", "t.txt", "t").ok();
+    host.hand_on("a").ok();
+    host.write(OP, ".swarmforge/cluster/membership.json", "{");
+    host.ctl("status").exits(1).warns("Remove that file").warns("swarmctl leave HOST");
+    host.sh(OP, "rm .swarmforge/cluster/membership.json").ok();
+    hub.ctl("pause a && swarmctl retry t --reassign && swarmctl leave one && swarmctl resume a").ok();
+    host.join("one", "a=1").ok();
+    hub.waiting("late_result");
+    host.run();
+    host.does("a", "t", "again.txt");
+    hub.hears("b", "TASK_NAME: t");
 }

@@ -1,6 +1,6 @@
 //! Tasks, words and counts on their way between a hub and its hosts.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::server::Server;
 use super::{Machine, Pair};
@@ -34,7 +34,7 @@ fn a_hub_and_two_hosts_land_tasks_with_a_question_a_rework_and_a_cancel() {
     one.hears("a", "ANSWER: Blue");
 
     one.commit("a_2", "doomed.txt", "x").ok();
-    hub.ctl("task cancel doomed").ok();
+    hub.ctl("task cancel doomed").ok().prints("What a_2@one has done stays on one");
     eventually("the claim is taken away", || one.mail("a_2", "inbox/in_process").is_empty());
     one.hand_on("a_2").exits(2).warns("CANCELLED: doomed");
     one.next("a_2").ok().prints("CANCELLED: doomed").prints("NO_TASK");
@@ -74,7 +74,8 @@ fn the_hub_shows_a_remote_worker_with_its_progress_and_its_tokens() {
     host.receives("a", "t");
     host.commit("a", "t.txt", "t").ok();
     host.write("a", "src/lib.rs", "edited");
-    eventually("its progress shows", || hub.remote("a@one")["progress"]["edits"] == json!(["src/lib.rs"]));
+    let is_whole = |progress: &Value| progress["edits"] == json!(["src/lib.rs"]) && progress["commits"][0].is_string();
+    eventually("its progress shows", || is_whole(&hub.remote("a@one")["progress"]));
     let worker = hub.remote("a@one");
     assert_eq!([&worker["state"], &worker["task"], &worker["host"]], ["working", "t", "one"]);
     assert!(worker["reported_at"].is_string() && worker["progress"]["commits"][0].to_string().contains("Change t.txt"));
@@ -120,6 +121,16 @@ fn notes_chat_anchors_and_new_texts_cross_once() {
     hub.makes("t");
     host.receives("a", "t");
     host.sh("a", "swarmctl context").ok().prints("Times are UTC");
+    hub.sh(
+        OP,
+        "git switch -qc side && touch side.txt && git add side.txt && git commit -qm Side && git switch -q main",
+    )
+    .ok();
+    let advice = hub.ctl("sync side").ok().out;
+    hub.sh(OP, &advice[advice.find("swarmctl retry").unwrap()..]).ok();
+    let told = host.hears("a", "Run: merge_and_process.sh");
+    host.sh("a", told.value("FEEDBACK").unwrap().split("Run: ").nth(1).unwrap()).ok();
+    assert!(host.has("a", "side.txt"));
     let long = "A long text. ".repeat(200_000);
     hub.write(OP, "tmp/text", &long);
     hub.ctl("task set t --file tmp/text").ok();

@@ -51,7 +51,8 @@ fn the_manuals_server_carries_tasks_and_holds_each_login_to_its_name() {
         host.join("big", "a=1").exits(1).warns(cause).lacks("password-of");
     }
     give_login(&host, &server, &format!("\u{feff}{}", login.replace('\n', "\r\n")));
-    host.join("other", "a=1").exits(1).warns("Permissions Violation");
+    host.join("other", "a=1").exits(2).warns("Permissions Violation").warns("--name");
+    assert!(!host.has(OP, ".swarmforge/cluster"));
     host.join("big", "a=1").ok();
     host.run();
 

@@ -258,6 +258,26 @@ fn mail_that_waits_at_a_start_is_announced_only_once_the_agent_is_there() {
 }
 
 #[test]
+fn the_successor_of_a_frozen_agent_is_woken_though_its_screen_is_the_same() {
+    let Some(live) = Live::start(BRISK) else { return };
+    let watch = ".swarmforge/sessions/b/watch.json";
+    live.agent("b").mind().frozen = true;
+    live.note("a", "b", "hello").ok();
+    live.logs("as if it were frozen");
+    live.ctl("pause b && swarmctl down").ok();
+    let of_frozen = live.read(OP, watch);
+    live.agent("b").mind().frozen = false;
+    live.up().ok();
+    live.shows("b", ">");
+    // As if the daemon had not looked while the pane was blank.
+    live.kill_daemon();
+    live.write(OP, watch, of_frozen);
+    live.ctl("resume b").ok();
+    live.up().ok();
+    live.claims("b");
+}
+
+#[test]
 fn a_recipient_without_a_pane_keeps_nothing_from_the_other() {
     let Some(live) = Live::start("") else { return };
     live.tmux(&format!("kill-pane -t {}", live.pane("a")));
