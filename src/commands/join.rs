@@ -173,7 +173,7 @@ fn choose_hub(server: &Server, repo: &Repo, wanted: Option<&str>, before: Option
     for answer in server.ask_for_hubs()? {
         match wire::open::<HubCard>(&answer) {
             Ok(card) if !ids::is_hex(&card.body.id) || wanted.is_some_and(|id| !card.body.id.starts_with(id)) => {}
-            Ok(card) if repo.has_any(&card.body.landmarks)? => own.push(card.body),
+            Ok(card) if !repo.present(&card.body.landmarks)?.is_empty() => own.push(card.body),
             Ok(card) => {
                 others
                     .push(format!("{} is of another repository than this clone.", text::excerpt(&card.body.name, 80)));

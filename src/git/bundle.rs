@@ -6,6 +6,7 @@ use std::slice;
 use super::change::Version;
 use super::repo::Repo;
 use super::run::said;
+use super::scratch::Scratch;
 use crate::error::{Error, IoContext, Result};
 use crate::model::ids::CommitId;
 use crate::text;
@@ -26,11 +27,7 @@ impl Repo {
         }
         self.set_refs(refs.clone())?;
         let mut range: String = refs.iter().map(|(name, _)| format!("{name}\n")).collect();
-        for commit in known {
-            if self.has_object(commit)? {
-                range += &format!("^{commit}\n");
-            }
-        }
+        range.extend(self.present(known)?.iter().map(|commit| format!("^{commit}\n")));
         self.git_quietly(["bundle", "create", "--quiet", "-", "--stdin"]).input(range).bytes()
     }
 
@@ -43,11 +40,12 @@ impl Repo {
             return if is_whole { Ok(()) } else { Err(Error::refused("it names a commit that it does not bring")) };
         }
         let common = self.checkout()?.common;
-        let file = tempfile::Builder::new().prefix("swarmforge-bundle").tempfile_in(&common).on("write in", &common)?;
-        fs::write(&file, bundle).on("write", file.path())?;
+        let scratch = Scratch::new_in(&common).on("write in", &common)?;
+        let file = scratch.path().join("bundle");
+        fs::write(&file, bundle).on("write", &file)?;
         let options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
         let fetch = self.git_quietly(["-c", "protocol.file.allow=always", "fetch", "--no-auto-maintenance"]);
-        let output = fetch.args(options).args([file.path()]).args(wanted.iter().map(CommitId::as_str)).output()?;
+        let output = fetch.args(options).args([&file]).args(wanted.iter().map(CommitId::as_str)).output()?;
         if !output.status.success() {
             return Err(Error::refused(format!("its bundle cannot be used: {}", text::excerpt(&said(&output), 300))));
         }
@@ -65,14 +63,15 @@ impl Repo {
         Ok(self.git(["rev-parse", "--is-shallow-repository"]).text()? == "true")
     }
 
-    /// Whether any of these commits is here.
-    pub(crate) fn has_any(&self, commits: &[CommitId]) -> Result<bool> {
+    /// Those of the commits that are here, each once.
+    pub(crate) fn present(&self, commits: &[CommitId]) -> Result<Vec<CommitId>> {
+        let mut present = Vec::new();
         for commit in commits {
-            if self.has_object(commit)? {
-                return Ok(true);
+            if !present.contains(commit) && self.has_object(commit)? {
+                present.push(commit.clone());
             }
         }
-        Ok(false)
+        Ok(present)
     }
 
     /// The first path at which the commits up to `head` bring in an LFS file or a submodule's commit that `known` do

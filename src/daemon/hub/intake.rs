@@ -20,6 +20,9 @@ use crate::text;
 use crate::views::hosts;
 use crate::views::project::Project;
 
+/// No history has more.
+const MAX_LANDMARKS: usize = 64;
+
 /// Whatever it refuses, it refuses before it changes anything.
 pub(super) fn take(project: &Project, name: &HostName, parcel: &Parcel, bundle: &[u8]) -> Result<()> {
     let known = project.store.roll()?.hosts.remove(name);
@@ -71,7 +74,7 @@ fn refuse_stranger(project: &Project, name: &HostName, known: Option<&Host>, par
     if parcel.clone.is_empty() || parcel.clone.len() > 64 {
         return Err(Error::refused("it is malformed: it has no id for its clone"));
     }
-    if !project.repo().has_any(&parcel.landmarks[..parcel.landmarks.len().min(64)])? {
+    if project.repo().present(&parcel.landmarks[..parcel.landmarks.len().min(MAX_LANDMARKS)])?.is_empty() {
         return Err(Error::refused(format!("{name} is a clone of another repository: it has no commit of the hub's"))
             .hint("Run `swarmctl join` in a clone of the hub's repository."));
     }

@@ -25,6 +25,9 @@ const READ_REPORTS_EVERY: Duration = Duration::from_secs(1);
 /// A hub that is restored from a backup has been at a later epoch before, and never by this much.
 const MAX_EPOCHS_AHEAD: u64 = 1 << 24;
 
+/// Each may cost a call of git. A host names a few for each worker.
+const MAX_KNOWN_COMMITS: usize = 5000;
+
 /// What the hub remembers of one host for as long as the connection lasts.
 #[derive(Default)]
 struct Peer {
@@ -185,12 +188,12 @@ impl HubSide {
         if !is_its_own || project.store.heard(name).is_some_and(|last| last.report.at == report.at) {
             return Ok(());
         }
-        if report.seen.epoch > self.version.epoch + MAX_EPOCHS_AHEAD {
+        if report.seen.epoch > self.version.epoch + MAX_EPOCHS_AHEAD || report.has.len() > MAX_KNOWN_COMMITS {
             return self.refuse(
                 project,
                 name,
                 None,
-                Error::refused("it is malformed: it names orders that were never given"),
+                Error::refused("it is malformed: it names orders that were never given, or too many commits"),
             );
         }
         if report.seen > self.version {

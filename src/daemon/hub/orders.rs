@@ -61,12 +61,7 @@ pub(super) fn for_host(project: &Project, name: &HostName, charter: &str) -> Res
         orders.receipts.ledgers.insert(worker, relayed);
     }
     // A commit that is gone must not keep the host from all other work. The worker's merge reports it.
-    let repo = project.repo();
-    for commit in std::mem::take(&mut orders.commits) {
-        if repo.has_object(&commit)? && !orders.commits.contains(&commit) {
-            orders.commits.push(commit);
-        }
-    }
+    orders.commits = project.repo().present(&orders.commits)?;
     Ok(orders)
 }
 

@@ -144,8 +144,11 @@ impl HostSide {
         let Some(message) = self.channel.get_if_changed(Key::Orders(&membership.name), &mut self.revisions.orders)?
         else {
             // At each beat this brings back mail that git has cleaned out of a worktree.
-            let standing = self.orders.as_ref().filter(|_| self.reported.is_none());
-            return standing.map_or(Ok(()), |orders| obey::carry_out(project, orders));
+            if let (Some(standing), None) = (&self.orders, &self.reported) {
+                obey::carry_out(project, standing)?;
+                self.fault = None;
+            }
+            return Ok(());
         };
         let Opened::<Orders> { body: orders, bundle, .. } = wire::open(&message)?;
         self.has_foreign_orders = orders.clone != membership.clone;
@@ -181,7 +184,7 @@ impl HostSide {
             seen: membership.seen,
             lacks_orders: self.orders.is_none(),
             waiting_letters: project.store.letter_files()?.len(),
-            has,
+            has: project.repo().present(&has)?,
             responsive,
             agents: agents.clone(),
             fault: self.fault.clone(),
@@ -211,26 +214,34 @@ impl HostSide {
         {
             self.refusal = wire::open(&message).ok().map(|opened| opened.body);
         }
-        let is_about_this = |refusal: &&Refusal| refusal.of.is_some() && refusal.of == parcel.map(Parcel::attempt);
-        let refused =
-            self.refusal.as_ref().filter(is_about_this).map(|refusal| format!("the hub refuses: {}", refusal.why));
-        let is_dropped = |orders: &Orders| orders.term == membership.term && orders.workers.is_empty();
-        let dropped = (self.orders.as_ref().is_some_and(is_dropped)
-            && project.team.workspace_owners().next().is_some())
-        .then(|| "the hub has dropped this host. To work for it again, run `swarmctl join`.".to_owned());
-        let fault = self.fault.as_ref().map(|why| format!("the hub's orders cannot be carried out: {why}"));
-        let displaced = contact.is_displaced.then(|| {
-            format!(
-                "another clone has the name {} now. To bring this one's results to the hub, run `swarmctl join` with another --name.",
-                membership.name
-            )
-        });
-        contact.trouble = contact.trouble.or(displaced).or(refused).or(dropped).or(fault);
+        contact.trouble = contact.trouble.or_else(|| self.find_trouble(project, membership, parcel));
         if contact != self.contact {
             project.store.keep_hub_contact(&contact)?;
             self.contact = contact;
         }
         Ok(())
+    }
+
+    fn find_trouble(&self, project: &Project, membership: &Membership, parcel: Option<&Parcel>) -> Option<String> {
+        if self.is_displaced(membership) {
+            return Some(format!(
+                "another clone has the name {} now. To bring this one's results to the hub, run `swarmctl join` with \
+                 another --name.",
+                membership.name
+            ));
+        }
+        if let Some(refusal) = parcel.and_then(|parcel| self.refusal_of(parcel)) {
+            return Some(format!("the hub refuses: {}", refusal.why));
+        }
+        let has_no_workers = |orders: &Orders| orders.term == membership.term && orders.workers.is_empty();
+        if self.orders.as_ref().is_some_and(has_no_workers) && project.team.workspace_owners().next().is_some() {
+            return Some("the hub has dropped this host. To work for it again, run `swarmctl join`.".to_owned());
+        }
+        self.fault.as_ref().map(|why| format!("the hub's orders cannot be carried out: {why}"))
+    }
+
+    fn refusal_of(&self, parcel: &Parcel) -> Option<&Refusal> {
+        self.refusal.as_ref().filter(|refusal| refusal.of == Some(parcel.attempt()))
     }
 
     fn post(&mut self, project: &Project, membership: &Membership, mut parcel: Parcel) -> Result<()> {
@@ -245,9 +256,9 @@ impl HostSide {
         {
             return Ok(());
         }
-        let refusal = self.refusal.as_ref().filter(|refusal| refusal.of == Some(parcel.attempt()));
-        self.refusals = refusal.map_or(0, |_| self.refusals + 1);
-        let bundle = pack::bundle(project, &mut parcel, refusal.filter(|_| self.refusals >= MAX_REFUSALS))?;
+        self.refusals = if self.refusal_of(&parcel).is_some() { self.refusals + 1 } else { 0 };
+        let lasting = if self.refusals >= MAX_REFUSALS { self.refusal_of(&parcel) } else { None };
+        let bundle = pack::bundle(project, &mut parcel, lasting)?;
         self.channel.post(&membership.name, wire::seal(&parcel, &bundle))?;
         self.posted =
             Some((Unconfirmed::after(self.posted.as_ref().map(|(last, _)| last), digest), self.revisions.beat));

@@ -8,6 +8,7 @@ mod demo;
 mod guards;
 mod handoffs;
 mod history;
+mod hosts;
 mod journey;
 mod landing;
 mod pages;

@@ -34,7 +34,7 @@ const FORGERIES: [Forgery; 11] = [
     ("it is malformed: invalid type", |post| post.json = json!("hello")),
     ("it is malformed: missing field", |post| post.json["body"] = json!({})),
     ("it is malformed: unknown variant `approve`", |post| {
-        post.json["body"]["letter"]["deed"] = json!({ "approve": "t" })
+        post.json["body"]["letter"]["deed"] = json!({ "approve": "t" });
     }),
     ("it is malformed: not a commit's id", |post| {
         post.json["body"]["letter"]["deed"]["handoff"]["work"]["head"] = json!("--upload-pack=true");

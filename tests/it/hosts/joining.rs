@@ -186,3 +186,29 @@ fn a_damaged_membership_is_mended_as_printed_and_no_result_is_lost() {
     host.does("a", "t", "again.txt");
     hub.hears("b", "TASK_NAME: t");
 }
+
+#[test]
+fn join_and_leave_are_killed_at_each_write_and_run_again() {
+    let Some(server) = Server::open() else { return };
+    let hub = Machine::hub(&server, &["a 0", "b 1"], "");
+    hub.makes("t");
+    for write in 1.. {
+        let mut host = hub.clone_repository();
+        let survives = |host: &Machine, command: &str| {
+            let first = host.sh(OP, &format!("SWARMFORGE_TEST_CRASH_AT={write} swarmctl {command}"));
+            host.ctl(command).ok();
+            first.code == Some(0)
+        };
+        let has_joined = survives(&host, "join --name one --workers a=1 --no-start");
+        host.run();
+        host.receives("a", "t");
+        host.kill();
+        let has_left = survives(&host, "leave");
+        assert_eq!((hub.state("t"), hub.count("reassigned", "t")), ("queued".into(), write), "{write}");
+        assert!(hub.status()["hosts"].is_null());
+        if has_joined && has_left {
+            assert!(write > 10, "{write}");
+            return;
+        }
+    }
+}

@@ -60,8 +60,9 @@ fn a_hub_and_two_hosts_land_tasks_with_a_question_a_rework_and_a_cancel() {
     hub.makes("next");
     one.receives("a", "next");
     assert_eq!(one.head("a"), hub.head(OP));
-    assert_eq!([hub.attention(), one.attention(), two.attention()].concat(), [json!(0); 0]);
+
     for machine in [&hub, &one, &two] {
+        machine.ctl("attention").ok().prints("Nothing needs you.");
         machine.ctl("doctor").ok();
         assert!(!machine.log().contains("error"), "{}", machine.log());
     }

@@ -46,7 +46,9 @@ fn agents_on_a_host_are_woken_and_restarted_and_never_see_the_login() {
     with_login(&host, "big", "password-of-big", "restart a_2@big").ok();
 
     let tasks = ["one", "two", "three"];
-    tasks.into_iter().for_each(|task| hub.makes(task));
+    for task in tasks {
+        hub.makes(task);
+    }
     for task in tasks {
         hub.reaches(task, "landed");
         assert!(hub.read(OP, task).ends_with("@big\nb\n"), "{}", hub.read(OP, task));

@@ -137,9 +137,9 @@ fn chaos(network: &Network, processes: &mut Processes, is_over: &AtomicBool) -> 
         *counts.entry(kind).or_default() += 1;
         for machine in &victims {
             if kind == "partitions" {
-                network.cut_off(machine)
+                network.cut_off(machine);
             } else {
-                processes.kill(machine)
+                processes.kill(machine);
             }
             until.insert(machine, Instant::now() + Duration::from_secs(dice.below(longest) as u64));
         }
