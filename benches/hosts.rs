@@ -58,8 +58,8 @@ impl Team {
         team
     }
 
-    /// Takes a task along the chain, in which each role adds a file of this size. Returns, for the first three roles, the
-    /// time from the end of its helper until the next has the task in its inbox.
+    /// Takes a task along the chain, in which each role adds a file of this size, and lands it. Returns, for the
+    /// first three roles, the time from the end of its helper until the next has the task in its inbox.
     fn pass(&self, task: &str, bytes: usize, rest: Duration) -> Vec<Duration> {
         let chain = [(&self.hub, "a"), (&self.hub, "b"), (&self.hosts[0], "c"), (&self.hosts[1], "d")];
         self.hub.ctl(&format!("task new {task}")).ok();
@@ -74,16 +74,18 @@ impl Team {
             times.extend(chain.get(place + 1).map(|(next, whose)| arrival(next, whose)));
         }
         eventually("it is finished", || self.hub.lane(task) == "done");
+        self.hub.ctl(&format!("land {task}")).ok();
         times
     }
 
-    /// The median of all the bytes that were published on the server during a task.
+    /// The median of all the bytes that the machines published during a task. What the server passes on is left out.
     fn bytes(&self, size: usize) -> f64 {
         let mut tap = self.server.tap(">");
         let mut sent = |round| {
             tap.drain();
             self.pass(&format!("size-{size}-{round}"), size, Duration::from_millis(100));
-            tap.drain().iter().map(|(_, bytes)| bytes.len() as f64).sum()
+            let published = tap.drain().into_iter().filter(|(subject, _)| !subject.starts_with("_INBOX."));
+            published.map(|(_, bytes)| bytes.len() as f64).sum()
         };
         median((0..TASKS).map(&mut sent).collect())
     }

@@ -1,6 +1,8 @@
 //! One hub's place on the server: a stream for what its hosts post, key-value entries for the latest state of each side,
 //! and an object store for whatever is too large for either. All three are named after the hub's id.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -67,6 +69,7 @@ pub(crate) struct Channel {
     objects: ObjectStore,
     /// Only at the hub.
     posts: Option<Receiver<Post>>,
+    has_new_orders: Arc<AtomicBool>,
     /// Last, since the others need its runtime when they are dropped.
     server: Server,
 }
@@ -139,9 +142,10 @@ impl Channel {
         let channel = Self::open(server, hub)?;
         let server = &channel.server;
         let mut changes = server.run("watch for orders", STEP, channel.entries.watch(Key::Orders(host).name()))?;
-        let signal = server.signal.clone();
+        let (signal, has_new_orders) = (server.signal.clone(), channel.has_new_orders.clone());
         server.runtime.spawn(async move {
             while let Some(Ok(_)) = changes.next().await {
+                has_new_orders.store(true, Ordering::SeqCst);
                 signal.ring();
             }
             signal.give_up("the watch for orders has ended");
@@ -153,11 +157,16 @@ impl Channel {
         let context = context(&server);
         let entries = server.run("find the hub's entries", STEP, context.get_key_value(bucket(hub)))?;
         let objects = server.run("find the hub's objects", STEP, context.get_object_store(bucket(hub)))?;
-        Ok(Self { hub: hub.to_owned(), context, entries, objects, posts: None, server })
+        Ok(Self { hub: hub.to_owned(), context, entries, objects, posts: None, has_new_orders: Arc::default(), server })
     }
 
     pub(crate) fn server(&self) -> &Server {
         &self.server
+    }
+
+    /// Whether the server has announced orders since the last call.
+    pub(crate) fn has_new_orders(&self) -> bool {
+        self.has_new_orders.swap(false, Ordering::SeqCst)
     }
 
     /// What to send for this message.

@@ -3,6 +3,9 @@
 use std::process::Command;
 use std::time::Instant;
 
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
 use crate::text;
 
 const LOG_VARIABLE: &str = "SWARMFORGE_LOG";
@@ -18,6 +21,9 @@ pub(crate) fn start_trace() {
         .with_writer(std::io::stderr)
         // The daemon's stderr is closed once it has started, and a complaint about that would panic.
         .log_internal_errors(false)
+        .finish()
+        // A library may trace all that it sends, and a login is among that.
+        .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::DEBUG))
         .init();
 }
 

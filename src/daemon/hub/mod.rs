@@ -14,6 +14,7 @@ use crate::error::{Cause, Error, Result};
 use crate::model::hosts::{Host, OrdersVersion};
 use crate::model::ids::HostName;
 use crate::model::report::{Attempt, Heard, Refusal, Report};
+use crate::ops::deliver::{self, Courier};
 use crate::ops::exchange::wire::{self, HubCard, Opened, Parcel, Unconfirmed};
 use crate::ops::transact;
 use crate::store::files;
@@ -107,16 +108,22 @@ impl HubSide {
             self.channel.put(Key::Beat, wire::seal(&(), &[]))?;
         }
         go_on(self.publish_charter(&project))?;
-        let mut has_posts = false;
+        let mut senders = Vec::new();
         // Each host waits for its receipt, so this comes to an end.
         while let Some(post) = self.channel.next_post() {
             go_on(self.take_post(&project, &post))?;
             self.channel.settle(&post)?;
             project = reload(&project)?;
-            has_posts = true;
+            senders.push(post.sender().to_owned());
         }
-        let names: Vec<_> = project.store.roll()?.hosts.into_keys().collect();
-        if is_due(&mut self.last_reading, project.settings.beat().min(READ_REPORTS_EVERY)) || has_posts {
+        let mut names: Vec<_> = project.store.roll()?.hosts.into_keys().collect();
+        // What a host has handed on goes to the next in this round, and before the sender gets its receipt.
+        names.sort_by_key(|name| senders.iter().any(|sender| sender == name.as_str()));
+        if !senders.is_empty() && !project.mailroom().outbox()?.is_empty() {
+            let delivered = deliver::pass(&project, Courier::Daemon);
+            go_on(delivered.map(|report| report.iter().for_each(|line| project.log_daemon(line))))?;
+        }
+        if is_due(&mut self.last_reading, project.settings.beat().min(READ_REPORTS_EVERY)) || !senders.is_empty() {
             for name in &names {
                 go_on(self.read_report(&project, name))?;
             }

@@ -90,10 +90,13 @@ impl HostSide {
             self.reported = None;
         }
         let membership = project.store.require_membership()?;
-        match self.follow_orders(project, &membership) {
-            Err(error) if matches!(error.cause, Cause::Unreachable(_)) => return Err(error),
-            Err(error) => self.fault = Some(error.summary()),
-            Ok(()) => {}
+        // Each look fetches the whole entry. The one at a beat makes up for an announcement that was lost.
+        if self.channel.has_new_orders() || is_beat {
+            match self.follow_orders(project, &membership) {
+                Err(error) if matches!(error.cause, Cause::Unreachable(_)) => return Err(error),
+                Err(error) => self.fault = Some(error.summary()),
+                Ok(()) => {}
+            }
         }
         let membership = project.store.require_membership()?;
         if self.is_displaced(&membership) {

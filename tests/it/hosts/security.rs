@@ -53,7 +53,8 @@ fn the_manuals_server_carries_tasks_and_holds_each_login_to_its_name() {
     give_login(&host, &server, &format!("\u{feff}{}", login.replace('\n', "\r\n")));
     host.join("other", "a=1").exits(2).warns("Permissions Violation").warns("--name");
     assert!(!host.has(OP, ".swarmforge/cluster"));
-    host.join("big", "a=1").ok();
+    let traced = host.sh(OP, "SWARMFORGE_LOG=1 swarmctl join --name big --workers a=1 --no-start");
+    traced.ok().warns("command=").lacks("password-of").lacks("$JS.API");
     host.run();
 
     // Both ways by the object store, twice, so that objects are replaced.

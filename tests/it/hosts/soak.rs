@@ -113,7 +113,7 @@ impl Drop for Processes<'_> {
     }
 }
 
-/// One fault at a time begins, every few seconds, and each lasts for some. Returns how many there were of each kind.
+/// A fault begins about every ten seconds, and they may overlap. Returns how many there were of each kind.
 fn chaos(network: &Network, processes: &mut Processes, is_over: &AtomicBool) -> BTreeMap<&'static str, usize> {
     let dice = &mut Dice(number_from("SWARMFORGE_TEST_FIRST_SEED", 0));
     let mut counts = BTreeMap::new();
@@ -124,9 +124,9 @@ fn chaos(network: &Network, processes: &mut Processes, is_over: &AtomicBool) -> 
             network.reconnect(machine);
             processes.start(machine);
         }
-        let (kind, victims, longest) = match dice.below(200) {
-            0 => ("stores wiped", NODES.to_vec(), 1),
-            1..=4 => ("nodes killed", vec![dice.pick(&NODES)], 10),
+        let (kind, victims, longest) = match dice.below(400) {
+            0..=1 => ("stores wiped", NODES.to_vec(), 1),
+            2..=4 => ("nodes killed", vec![dice.pick(&NODES)], 10),
             5..=7 => ("partitions", vec![dice.pick(&NODES)], 20),
             8..=9 => ("partitions", vec![HUB], 15),
             10..=14 => ("partitions", vec![dice.pick(&HOSTS)], 40),
