@@ -135,8 +135,8 @@ fn main() -> ExitCode {
     let remark =
         format!("{:.1} kB at 20,000 files (80 MB), and {:.1} kB at 200", in_large_repository / 1e3, small / 1e3);
     met.push(report("bytes of a task, at 100 times the repository", in_large_repository / small, "x", 1.5, &remark));
-    // The first host gets two files and sends one, and the second gets three and sends one.
-    let remark = format!("{:.2} MB for seven files of 1 MB that must cross", large / 1e6);
-    met.push(report("bytes of a task, to the size of its changes", large / 7e6, "x", 1.5, &remark));
+    // The first host gets two files and sends one, and the second gets three and sends one. Each gets the landing's four.
+    let remark = format!("{:.2} MB for commits with 15 MB that must cross", large / 1e6);
+    met.push(report("bytes of a task, to the size of its changes", large / 15e6, "x", 1.5, &remark));
     if met.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

@@ -242,19 +242,22 @@ impl HubSide {
         let Some(Heard { report, .. }) = hosts::if_recent(project, name) else { return Ok(()) };
         let mut orders = orders::for_host(project, name, &self.charter)?;
         let digest = wire::digest(&orders);
-        let sent = &mut self.peers.entry(name.clone()).or_default().sent;
-        if let Some((version, last)) = sent
+        if let Some((version, last)) = &self.peers.entry(name.clone()).or_default().sent
             && last.digest == digest
             && ((report.seen == *version && !report.lacks_orders) || !last.is_overdue())
         {
             return Ok(());
         }
+        // The host may have taken in the last bundle by now, and then its commits need not go again.
+        self.read_report(project, name)?;
+        let report = project.store.heard(name).map_or(report, |heard| heard.report);
         self.version.number += 1;
         orders.version = self.version;
         let repo = project.repo();
         let put = repo
             .bundle(&orders.commits, &report.has)
             .and_then(|bundle| self.channel.put(Key::Orders(name), wire::seal(&orders, &bundle)));
+        let sent = &mut self.peers.entry(name.clone()).or_default().sent;
         *sent = Some((self.version, Unconfirmed::after(sent.as_ref().map(|(_, last)| last), digest)));
         put.or_else(|error| match error.cause {
             Cause::Refused(why) => {
