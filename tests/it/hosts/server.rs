@@ -133,10 +133,14 @@ impl Tap {
         }
     }
 
-    /// The subject and the bytes of each message that it has heard so far.
+    /// The subject and the bytes of each message so far, without the copies that a stream has delivered.
     pub fn drain(&mut self) -> Vec<(String, Vec<u8>)> {
         let now = || self.next(Duration::from_millis(1));
-        std::iter::from_fn(now).map(|heard| (heard.subject.to_string(), heard.payload.to_vec())).collect()
+        let is_copy = |heard: &async_nats::Message| heard.reply.as_ref().is_some_and(|to| to.starts_with("$JS.ACK."));
+        std::iter::from_fn(now)
+            .filter(|heard| !is_copy(heard))
+            .map(|heard| (heard.subject.to_string(), heard.payload.to_vec()))
+            .collect()
     }
 
     /// Returns once a stream has stored it.
