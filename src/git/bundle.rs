@@ -44,7 +44,9 @@ impl Repo {
         let file = scratch.path().join("bundle");
         fs::write(&file, bundle).on("write", &file)?;
         let options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-        let fetch = self.git_quietly(["-c", "protocol.file.allow=always", "fetch", "--no-auto-maintenance"]);
+        // Each bundle becomes a pack, and many packs slow every read. At a hub where nobody commits, only the maintenance
+        // that this fetch starts will join them.
+        let fetch = self.git_quietly(["-c", "protocol.file.allow=always", "fetch"]);
         let output = fetch.args(options).args([&file]).args(wanted.iter().map(CommitId::as_str)).output()?;
         if !output.status.success() {
             return Err(Error::refused(format!("its bundle cannot be used: {}", text::excerpt(&said(&output), 300))));

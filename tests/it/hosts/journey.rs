@@ -246,3 +246,24 @@ fn only_what_the_other_side_lacks_is_sent() {
     hub.ctl("land").ok();
     assert_eq!(std::fs::metadata(hub.root.join("large.bin")).unwrap().len(), 1_500_000);
 }
+
+#[test]
+fn bundles_do_not_pile_up_as_packs_at_a_hub_where_nobody_commits() {
+    let Some(server) = Server::open() else { return };
+    let hub = Machine::hub(&server, &["a 0"], "");
+    for setting in ["maintenance.auto true", "gc.auto 6700", "gc.autoPackLimit 2", "gc.autoDetach false"] {
+        hub.git(OP, &format!("config {setting}"));
+    }
+    let host = hub.host("one", "a=1");
+    for task in ["t1", "t2", "t3", "t4", "t5", "t6"] {
+        hub.makes(task);
+        host.receives("a", task);
+        host.commit("a", task, task).ok();
+        host.done("a").ok();
+        hub.reaches(task, "finished");
+    }
+    let packs = hub.sh(OP, "ls .git/objects/pack/*.pack").ok().out;
+    assert!(packs.lines().count() <= 4, "{packs}");
+    hub.ctl("land").ok();
+    assert!(hub.has(OP, "t1") && hub.has(OP, "t6"));
+}

@@ -226,7 +226,12 @@ fn projects() -> BTreeMap<&'static str, Swarm> {
         (name, host)
     };
     let hosts = HOSTS.map(clone);
-    hosts.into_iter().chain([(HUB, hub)]).collect()
+    let projects: BTreeMap<_, _> = hosts.into_iter().chain([(HUB, hub)]).collect();
+    for project in projects.values() {
+        // Other tests turn git's maintenance off. A long run needs it, and must bear it in the background.
+        project.sh(OP, "git config --global --unset gc.auto && git config --global --unset maintenance.auto").ok();
+    }
+    projects
 }
 
 /// Ends the other threads also when this one fails.
