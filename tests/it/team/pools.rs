@@ -259,7 +259,7 @@ fn a_pool_that_cannot_be_gets_a_clear_error_and_changes_nothing() {
             "branches = 'task'",
             "line 2: the worker a_2 needs the worktree 'a_2'",
         ),
-        ("role workers\na 0", "branches = 'task'", "line 2: `workers` is '0'"),
+        ("role workers\na -1", "branches = 'task'", "line 2: `workers` is '-1'"),
         ("role workers\na two", "branches = 'task'", "give a whole number"),
         ("role workers\na 600\nb 600", "branches = 'task'", "limit of 1,000 workers"),
     ] {
