@@ -129,7 +129,7 @@ fn find_clone(dir: &Path) -> Result<PathBuf> {
     }
     if store.membership()?.is_none()
         && !store.has_charter()
-        && (store.has_baseline() || !store.board()?.rows.is_empty())
+        && (store.has_baseline() || !store.board()?.rows().is_empty())
     {
         return Err(Error::refused(format!(
             "{} has a swarm of its own, and a host has only the hub's",

@@ -178,7 +178,7 @@ fn draw_up(tx: &Tx, actor: Actor, name: &TaskName, new: &NewTask) -> Result<Task
     };
     let mut route = find_route(&tx.chain.team.routes, new.route)?;
     if let Some(typed) = new.parent {
-        let parent = tx.store().task_of(tasks::find(&tx.store().whole_board()?, typed)?)?;
+        let parent = tx.store().task_of(&tasks::look_up(tx.store(), typed)?)?;
         refuse_unless_divisible(tx, actor, &parent)?;
         record.lineage = parent.lineage_below();
         record.priority = Some(new.priority.unwrap_or(parent.priority()));

@@ -173,6 +173,7 @@ impl<'p> Claiming<'p> {
             reserved: None,
         }
     }
+
     /// Finds the claim in process, or else makes one, or else finds the reason for neither.
     fn look(&mut self, tx: &mut Tx) -> Result<Look> {
         let worker = self.worker;
@@ -312,9 +313,10 @@ impl<'p> Claiming<'p> {
         let switch =
             self.task_to_switch_to(claimable).map(|task| workspace.switch_to(task, &claimable[0].message, state));
         self.switch = switch.transpose()?;
-        self.head = workspace.head()?.or_else(|| Some(self.switch.as_ref()?.start.tip.clone()));
+        let head = workspace.head()?;
+        self.head = head.clone().or_else(|| Some(self.switch.as_ref()?.start.tip.clone()));
         for commit in claimable.iter().filter_map(|mail| mail.message.commit()).filter(|commit| commit.id().is_none()) {
-            let found = if workspace.head()?.is_some() { workspace.repo.resolve(commit.as_str())? } else { None };
+            let found = if head.is_some() { workspace.repo.resolve(commit.as_str())? } else { None };
             self.resolved.insert(commit.clone(), found);
         }
         self.audits = Audits::take(self.project, state, |open| self.closes(open, claimable));

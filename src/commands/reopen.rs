@@ -23,7 +23,7 @@ pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&s
     let named = to.map(|name| project.worker(name)).transpose()?;
     deliver::pass(project, Courier::Operator)?;
 
-    let find = || project.store.task_of(tasks::find(&project.store.whole_board()?, name)?);
+    let find = || project.store.task_of(&tasks::look_up(&project.store, name)?);
     closing::notice_merge(project, &find()?, sink);
 
     let _deciding = project.store.lock_finished_tasks()?;

@@ -26,7 +26,7 @@ struct Undoing {
 
 /// Reports through `say`.
 pub(crate) fn revert(project: &Project, name: &str, say: Sink) -> Result<()> {
-    let key = tasks::find(&project.store.whole_board()?, name)?.task.clone();
+    let key = tasks::look_up(&project.store, name)?.task;
     let name = &key.name;
     let task = project.store.task(&key)?;
     if !project.team.has_task_branches() || (task.is_finished() && task.record().branch.is_none()) {

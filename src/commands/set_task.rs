@@ -46,7 +46,7 @@ pub(crate) fn set(project: &Project, by: Actor, name: &str, changes: Changes) ->
         }
     }
     let key = transact::change(project, |tx| {
-        let key = tasks::find(&tx.store().whole_board()?, name)?.task.clone();
+        let key = tasks::look_up(tx.store(), name)?.task;
         if !after.is_empty() {
             depend(project, tx, by, &key, after)?;
         }

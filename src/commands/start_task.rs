@@ -11,7 +11,7 @@ use crate::views::tasks;
 
 /// Returns a sentence on where the task then is.
 pub(crate) fn start(project: &Project, name: &str, sink: Sink) -> Result<String> {
-    let task = project.store.task_of(tasks::find(&project.store.whole_board()?, name)?)?;
+    let task = project.store.task_of(&tasks::look_up(&project.store, name)?)?;
     let name = task.name();
     let see_status = "`swarmctl status` shows where it stands.";
     match wait_of(project, &task)? {

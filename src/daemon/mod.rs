@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bell::{Bell, Complaints};
 use events::Events;
@@ -224,12 +224,16 @@ fn on_signal(bell: Bell) -> Result<Arc<AtomicBool>> {
 fn start_notifier(current: Arc<Shared<Project>>) -> Bell {
     let project = current.get();
     let mut notifier = Notifier::new(&project);
+    let mut rested_at = Instant::now();
     Bell::spawn(&project, move || {
         // An overview runs git in every worktree. The pause lets a burst of mail go first, and count as one change.
-        thread::sleep(Duration::from_millis(200));
+        thread::sleep(rested_at.saturating_duration_since(Instant::now()).max(Duration::from_millis(200)));
+        let began = Instant::now();
         let project = current.get();
         metering::catch_up(&project, &|line| project.log_daemon(line));
         notifier.round(&project)?;
+        // In a large, busy team it would otherwise never pause, and take a core from the agents.
+        rested_at = Instant::now() + (began.elapsed() * 9).min(Duration::from_secs(5));
         Ok(Duration::MAX)
     })
 }

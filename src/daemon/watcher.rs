@@ -1,6 +1,6 @@
 //! Watching one worker's pane: look, note what is seen, and wake the agent when it is due and safe.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
@@ -23,6 +23,8 @@ use crate::views::{fresh, panes, progress};
 
 /// How soon a deferred wake is looked at again, unless `rewake_after` is shorter.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
+/// The least time between two looks at a pane for which nothing waits, unless `rewake_after` is shorter.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 /// A client that starts shows an empty box for a moment before it sends its first prompt.
 const FIRST_PROMPT: Duration = Duration::from_millis(1500);
 const UNSEEN_PASTE: &str = "has not shown the last wake line, as if it were frozen";
@@ -39,6 +41,7 @@ pub(super) struct PaneWatcher {
     client: Option<(Profile, Client)>,
     /// The pane as it was listed before the last look, and the second of that look.
     looked: Option<(Option<Pane>, i64)>,
+    looked_at: Option<Instant>,
     idle_since: Option<Timestamp>,
     /// A busy screen's fingerprint, and since when it has been that.
     still: Option<(String, Timestamp)>,
@@ -58,6 +61,7 @@ impl PaneWatcher {
             watch,
             client: None,
             looked: None,
+            looked_at: None,
             idle_since: None,
             still: None,
             marker_spent: false,
@@ -93,6 +97,17 @@ impl PaneWatcher {
         if pending.is_none() && !is_new && is_unchanged && !worker.is_surplus && !awaits_restart {
             return Ok(Duration::MAX);
         }
+
+        // Every change in the project starts a round. With no wake to give, a look now and then is enough.
+        let is_called = pending.as_ref().is_some_and(|pending| pending.call != Call::Reminder);
+        let rest = self
+            .looked_at
+            .map(|at| BETWEEN_LOOKS.min(project.settings.timing.rewake_after).saturating_sub(at.elapsed()));
+        if let Some(rest) = rest.filter(|rest| !rest.is_zero() && !is_called && !awaits_restart) {
+            self.looked = None;
+            return self.save(project).map(|()| rest);
+        }
+        self.looked_at = Some(Instant::now());
 
         let profile = panes::profile(project, worker);
         let client = self

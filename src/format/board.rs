@@ -1,6 +1,6 @@
 //! The board: one card a line, `name lane created updated task_id audit_count route`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::table;
 use crate::model::ids::RouteName;
@@ -73,7 +73,9 @@ impl BoardRow {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Board {
-    pub(crate) rows: Vec<BoardRow>,
+    rows: Vec<BoardRow>,
+    /// Where in `rows` each id first stands.
+    places: HashMap<TaskId, usize>,
     /// Lines that are no card. They are written back as they were, so that a hand edit loses nothing.
     pub(crate) damaged: Vec<String>,
 }
@@ -83,7 +85,7 @@ impl Board {
         let mut board = Self::default();
         for line in source.lines().filter(|line| !line.trim().is_empty()) {
             match BoardRow::parse(line) {
-                Some(row) => board.rows.push(row),
+                Some(row) => board.extend([row]),
                 None => board.damaged.push(line.to_owned()),
             }
         }
@@ -94,8 +96,33 @@ impl Board {
         self.rows.iter().map(BoardRow::render).chain(self.damaged.iter().map(|line| format!("{line}\n"))).collect()
     }
 
+    pub(crate) fn rows(&self) -> &[BoardRow] {
+        &self.rows
+    }
+
+    pub(crate) fn extend(&mut self, rows: impl IntoIterator<Item = BoardRow>) {
+        for row in rows {
+            self.places.entry(row.task.id.clone()).or_insert(self.rows.len());
+            self.rows.push(row);
+        }
+    }
+
+    pub(crate) fn take_out(&mut self, is_meant: impl Fn(&BoardRow) -> bool) -> Vec<BoardRow> {
+        let (taken, kept): (Vec<_>, Vec<_>) = std::mem::take(&mut self.rows).into_iter().partition(is_meant);
+        self.places.clear();
+        self.extend(kept);
+        taken
+    }
+
+    /// The same board, with these rows before its own.
+    pub(crate) fn behind(self, earlier: impl Iterator<Item = BoardRow>) -> Self {
+        let mut whole = Self { damaged: self.damaged, ..Self::default() };
+        whole.extend(earlier.chain(self.rows));
+        whole
+    }
+
     pub(crate) fn with_id(&self, id: &TaskId) -> Option<&BoardRow> {
-        self.rows.iter().find(|row| row.task.id == *id)
+        self.places.get(id).map(|place| &self.rows[*place])
     }
 
     pub(crate) fn named(&self, name: &TaskName) -> Option<&BoardRow> {
@@ -105,12 +132,12 @@ impl Board {
     /// Makes the board show the task as it is: adds, changes or removes its row.
     pub(crate) fn show(&mut self, task: &Task) {
         let Some(card) = task.card() else {
-            self.rows.retain(|row| row.task != *task.key());
+            self.take_out(|row| row.task == *task.key());
             return;
         };
         let spelled = |at: Option<jiff::Timestamp>| at.map(time::iso).unwrap_or_default();
         let Some(row) = self.rows.iter_mut().find(|row| row.task == *task.key()) else {
-            self.rows.push(BoardRow {
+            self.extend([BoardRow {
                 task: task.key().clone(),
                 lane: task.lane().cloned(),
                 created: spelled(card.created),
@@ -118,7 +145,7 @@ impl Board {
                 audits: card.audits,
                 route: card.route.clone(),
                 unknown: Vec::new(),
-            });
+            }]);
             return;
         };
         if row.card().updated != card.updated {

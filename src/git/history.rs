@@ -1,4 +1,4 @@
-//! Questions about ranges of commits, which always go to git.
+//! Questions about ranges of commits, which go to git.
 
 use std::collections::HashSet;
 
@@ -9,6 +9,9 @@ use crate::model::ids::CommitId;
 
 /// The most commits that are put on one command line.
 pub(super) const MAX_ARGUMENTS: usize = 2000;
+
+/// For so few commits, a walk of gix's for each is quicker than starting git for one.
+const FEW: usize = 8;
 
 /// A range as `git rev-list --stdin` reads it.
 fn range(heads: &[CommitId], hidden: &[CommitId]) -> String {
@@ -36,7 +39,7 @@ impl Repo {
             .commits()
     }
 
-    /// Those of the commits that `head` has, in one walk however many they are.
+    /// Those of the commits that `head` has. Many take one walk.
     pub(crate) fn reached_by<'c>(
         &self,
         head: &CommitId,
@@ -47,6 +50,15 @@ impl Repo {
             if self.has_object(commit)? {
                 present.push(commit.clone());
             }
+        }
+        if present.len() <= FEW {
+            let mut reached = HashSet::new();
+            for commit in present {
+                if self.is_ancestor(&commit, head)? {
+                    reached.insert(commit);
+                }
+            }
+            return Ok(reached);
         }
         let beyond: HashSet<_> = self.commits_between(&present, std::slice::from_ref(head))?.into_iter().collect();
         Ok(present.into_iter().filter(|id| !beyond.contains(id)).collect())
@@ -149,11 +161,16 @@ impl Repo {
         same_date.filter_map(|(id, _)| CommitId::parse(id)).map(|id| self.commit(&id)).collect()
     }
 
-    /// Every commit that a ref or HEAD points to, without those that another of them reaches anyway.
+    /// HEAD, and every other commit that a ref points to and that none of the others reaches.
     pub(crate) fn tips(&self) -> Result<Vec<CommitId>> {
-        let mut tips = self.git(["rev-list", "--no-walk", "--all"]).commits()?;
-        if tips.len() <= MAX_ARGUMENTS {
-            tips = self.git(["merge-base", "--independent"]).args(tips.iter().map(CommitId::as_str)).commits()?;
+        let beyond_head = ["rev-list", "--topo-order", "--parents", "--ignore-missing", "--all", "--not", "HEAD", "--"];
+        let listed = self.git(beyond_head).text()?;
+        let mut tips = Vec::from_iter(self.head()?);
+        let mut reached = HashSet::new();
+        // Each line is a commit and its parents, and comes before theirs.
+        for mut ids in listed.lines().map(|line| line.split(' ')) {
+            tips.extend(ids.next().filter(|id| !reached.contains(id)).and_then(CommitId::parse));
+            reached.extend(ids);
         }
         Ok(tips)
     }

@@ -1,6 +1,9 @@
 //! Reading commits and trees.
 
+use std::collections::hash_map::Entry;
+
 use gix::ObjectId;
+use gix::objs::tree::{EntryKind, EntryMode};
 
 use super::change::{Change, RAW, Version, diff_trees, parse_raw, sorted, tree_of};
 use super::paths::path_bytes;
@@ -177,8 +180,14 @@ impl Repo {
     /// The file that a commit has at a path, if any.
     pub(crate) fn version(&self, commit: &CommitId, path: &str) -> Result<Option<Version>> {
         let with_gix = |repo: &gix::Repository| {
-            let entry = tree_of(repo, Some(commit))?.lookup_entry_by_path(path_bytes(path))?;
-            Ok(entry.and_then(|entry| Version::of_entry(entry.mode(), entry.oid())))
+            let (mut mode, mut id) = (EntryKind::Tree.into(), repo.find_commit(oid(commit)?)?.tree_id()?.detach());
+            for name in path_bytes(path).as_encoded_bytes().split(|byte| *byte == b'/').filter(|name| !name.is_empty())
+            {
+                let entry = if EntryMode::is_tree(&mode) { self.entry_of_tree(repo, id, name)? } else { None };
+                let Some(entry) = entry else { return Ok(None) };
+                (mode, id) = entry;
+            }
+            Ok(Version::of_entry(mode, &id))
         };
         self.read(with_gix, || {
             let listed = self.git(["ls-tree", "-z", commit.as_str()]).paths([path]).text()?;
@@ -187,6 +196,27 @@ impl Repo {
                 _ => Ok(None),
             }
         })
+    }
+
+    /// Each tree is read once, since a gate may ask about every file of a large folder.
+    fn entry_of_tree(
+        &self,
+        repo: &gix::Repository,
+        tree: ObjectId,
+        name: &[u8],
+    ) -> GixResult<Option<(EntryMode, ObjectId)>> {
+        let mut trees = self.trees.borrow_mut();
+        let entries = match trees.entry(tree) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let found = repo.find_tree(tree)?;
+                let entries = found.decode()?.entries.into_iter();
+                place.insert(
+                    entries.map(|entry| (entry.filename.to_vec(), (entry.mode, entry.oid.to_owned()))).collect(),
+                )
+            }
+        };
+        Ok(entries.get(name).copied())
     }
 
     /// A file's bytes. A submodule has none.

@@ -1,6 +1,7 @@
 //! One worktree of a repository, and the choice between gix and git for reading it.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gix::ObjectId;
@@ -13,6 +14,9 @@ use crate::model::ids::CommitId;
 /// gix's answer, or why it has none. The reason only goes to the trace, since git is then asked.
 pub(super) type GixResult<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+/// What a tree has under each name.
+type TreeEntries = HashMap<Vec<u8>, (gix::objs::tree::EntryMode, ObjectId)>;
+
 /// One worktree of a repository. The other files of this folder add its methods, topic by topic.
 pub(crate) struct Repo {
     dir: PathBuf,
@@ -23,6 +27,8 @@ pub(crate) struct Repo {
     checkout: OnceCell<Checkout>,
     gix: OnceCell<Option<gix::Repository>>,
     pub(super) configured_hooks: OnceCell<Vec<String>>,
+    /// The trees in which a path has been looked up.
+    pub(super) trees: RefCell<HashMap<ObjectId, TreeEntries>>,
 }
 
 impl Repo {
@@ -35,6 +41,7 @@ impl Repo {
             checkout: OnceCell::new(),
             gix: OnceCell::new(),
             configured_hooks: OnceCell::new(),
+            trees: RefCell::default(),
         }
     }
 

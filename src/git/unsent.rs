@@ -1,6 +1,7 @@
 //! The list of the commits that an agent has made in a worktree and not yet sent. It lies in the worktree's git
 //! directory, where no `git clean` reaches it.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
@@ -31,6 +32,7 @@ impl Repo {
 
     pub(crate) fn forget_unsent(&self, commits: &[CommitId]) -> Result<()> {
         let path = self.unsent_file()?;
+        let commits: HashSet<_> = commits.iter().collect();
         let rest: Vec<_> = self.unsent()?.into_iter().filter(|commit| !commits.contains(commit)).collect();
         if rest.is_empty() {
             on_disk::remove(&path)

@@ -1,6 +1,5 @@
 //! Running `[[check]]` commands, and remembering which have passed on which files.
 
-use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -11,7 +10,7 @@ use serde::Serialize;
 use super::environment;
 use super::sink::Sink;
 use super::transact;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, tolerate};
 use crate::exec::{Leash, Program};
 use crate::git::{Dirty, Repo};
 use crate::model::event::{CheckRun, Event, EventKind};
@@ -19,7 +18,7 @@ use crate::model::ids::{self, UnknownFields};
 use crate::model::settings::Check;
 use crate::model::state::{Files, Pass, WorkerState};
 use crate::model::team::{Actor, Worker};
-use crate::store::check_logs::Output;
+use crate::store::check_logs::{OpenLog, Output};
 use crate::store::tx::Tx;
 use crate::views::project::Project;
 use crate::{text, time};
@@ -27,6 +26,8 @@ use crate::{text, time};
 /// A pass remembers this many untracked files, each below this size. Adding another to git calls for a new run.
 const MAX_UNTRACKED: usize = 200;
 const MAX_UNTRACKED_SIZE: u64 = 16 * text::MIB;
+/// How often a long check is said to be running.
+const SAY_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Run {
@@ -150,10 +151,9 @@ pub(crate) struct Job<'a> {
 pub(crate) fn execute(project: &Project, check: &Check, job: Job, sink: Sink) -> Result<Run> {
     let Job { dir, owner, actor, leash } = job;
     let log_name = format!("{}-{}.log", time::fine(project.now()), ids::file_key(check.name()));
-    let log = &project.store.check_logs().join(owner).join(log_name);
-    let output = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log)).on("write", log)?;
+    let log = OpenLog::create(project.store.check_logs().join(owner).join(log_name))?;
     let mut shell = Program::shell(&check.run);
-    shell.current_dir(dir).stderr(output.try_clone().on("write", log)?).stdout(output).timeout(check.timeout);
+    shell.current_dir(dir).stderr(log.stream()?).stdout(log.stream()?).timeout(check.timeout);
     shell.envs(environment::of(project, actor, dir)?);
     let started = Instant::now();
     if let Some(leash) = &leash {
@@ -164,15 +164,20 @@ pub(crate) fn execute(project: &Project, check: &Check, job: Job, sink: Sink) ->
         leash.attach(&running).on("run a check in", dir)?;
     }
     let mut could_not_start = false;
+    let mut next_word = SAY_EVERY;
     let failure = loop {
-        match running.wait_for(Duration::from_secs(30)) {
+        match running.wait_for(Duration::from_millis(200)) {
             Ok(Some(status)) if status.success() => break None,
             Ok(Some(status)) => {
                 could_not_start = matches!(status.code(), Some(126 | 127));
                 break Some(format!("fail, {status}"));
             }
             Ok(None) => {
-                sink(&format!("The check '{}' is still running ({}).", check.name(), time::age(started.elapsed())));
+                tolerate(log.free_middle(), "free the middle of a check's log");
+                if started.elapsed() >= next_word {
+                    next_word += SAY_EVERY;
+                    sink(&format!("The check '{}' is still running ({}).", check.name(), time::age(started.elapsed())));
+                }
             }
             Err(error) if error.kind() == ErrorKind::TimedOut => {
                 break Some(format!("fail, timed out after {}", time::age(check.timeout)));
@@ -182,6 +187,7 @@ pub(crate) fn execute(project: &Project, check: &Check, job: Job, sink: Sink) ->
     };
     leash.map_or(Ok(()), Leash::release).on("run a check in", dir)?;
     let millis = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+    tolerate(log.cut_middle(), "cut a check's log");
     let passed = failure.is_none();
     let result = failure.unwrap_or_else(|| "pass".into());
     Ok(Run {
@@ -189,7 +195,7 @@ pub(crate) fn execute(project: &Project, check: &Check, job: Job, sink: Sink) ->
         passed,
         result,
         millis,
-        log: Some(log.to_owned()),
+        log: Some(log.path),
         is_reused: false,
         could_not_start,
     })

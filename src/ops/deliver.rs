@@ -340,8 +340,9 @@ fn taken_by(tx: &Tx, role: &RoleName) -> Result<Vec<TaskRef>> {
         Err(error) if error.is_denied() => Vec::new(),
         taken => taken?,
     };
-    let in_lane = tx.store().board()?.rows.into_iter().filter(|row| row.lane.as_ref() == Some(role));
-    Ok(in_lane.map(|row| row.task).filter(|task| taken.iter().any(|mail| mail.message.carries(task))).collect())
+    let board = tx.store().board()?;
+    let in_lane = board.rows().iter().filter(|row| row.lane.as_ref() == Some(role));
+    Ok(in_lane.map(|row| row.task.clone()).filter(|task| taken.iter().any(|mail| mail.message.carries(task))).collect())
 }
 
 fn hand_over(tx: &mut Tx, audits: &Audits, mail: &Mail, worker: &Worker) -> Result<()> {

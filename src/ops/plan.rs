@@ -24,7 +24,7 @@ pub(crate) fn advance(project: &Project, merging: subtasks::OnFault) -> Result<V
     let waiting = || {
         let board = store.board()?;
         let tasks = board
-            .rows
+            .rows()
             .iter()
             .filter(|row| store.is_waiting(row))
             .map(|row| store.task_of(row))

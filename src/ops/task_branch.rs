@@ -19,7 +19,7 @@ use crate::views::task_refs::{HandEdit, keeper, last_shown};
 pub(crate) fn free_name(project: &Project, task: &TaskRef) -> Result<String> {
     let name = landing::branch_name(task.name.as_str());
     let board = project.store.board()?;
-    let mut others = board.rows.iter().filter(|row| row.task != *task);
+    let mut others = board.rows().iter().filter(|row| row.task != *task);
     let is_wanted = others.any(|row| text::same_name(&landing::branch_name(row.task.name.as_str()), &name));
     if is_wanted || project.repo().branch_tip(&name)?.is_some() {
         return Ok(format!("{name}-{}", &text::digest(task.id.as_str())[..6]));

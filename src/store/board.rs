@@ -27,7 +27,7 @@ impl Store {
     }
 
     pub(crate) fn has_waiting_cards(&self) -> Result<bool> {
-        Ok(self.board()?.rows.iter().any(|row| self.is_waiting(row)))
+        Ok(self.board()?.rows().iter().any(|row| self.is_waiting(row)))
     }
 
     pub(crate) fn board_changed_at(&self) -> Option<jiff::Timestamp> {

@@ -1,12 +1,67 @@
 //! The output of checks, a file for each run.
 
+use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::disk::Store;
 use super::files;
 use crate::error::{IoContext, Result};
-use crate::text;
+use crate::{atomic, text};
+
+/// So much of its start, and as much of its end, is kept of a longer log.
+const KEPT: u64 = 4 * text::MIB;
+
+/// The log of a check that is running.
+///
+/// The check writes to the file itself and not through us, so that a server which it leaves behind can go on writing.
+pub(crate) struct OpenLog {
+    pub(crate) path: PathBuf,
+    file: File,
+}
+
+impl OpenLog {
+    pub(crate) fn create(path: PathBuf) -> Result<Self> {
+        let open = |()| File::options().read(true).write(true).create(true).truncate(true).open(&path);
+        let file = fs::create_dir_all(path.parent().unwrap_or(&path)).and_then(open).on("write", &path)?;
+        Ok(Self { path, file })
+    }
+
+    pub(crate) fn stream(&self) -> Result<File> {
+        self.file.try_clone().on("write", &self.path)
+    }
+
+    /// How many bytes lie between the start and the end that are kept.
+    fn excess(&self) -> Result<u64> {
+        Ok(self.file.metadata().on("read", &self.path)?.len().saturating_sub(2 * KEPT))
+    }
+
+    /// Gives the disk back what will not be kept. Only Linux can do that to a file that is being written.
+    pub(crate) fn free_middle(&self) -> Result<()> {
+        #[cfg(target_os = "linux")]
+        if let excess @ 1.. = self.excess()? {
+            use rustix::fs::{FallocateFlags, fallocate};
+            let freed = fallocate(&self.file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, KEPT, excess);
+            freed.map_err(std::io::Error::from).on("write", &self.path)?;
+        }
+        Ok(())
+    }
+
+    /// Cuts the middle out of a long log, once its check has ended.
+    pub(crate) fn cut_middle(&self) -> Result<()> {
+        let excess = self.excess()?;
+        if excess == 0 {
+            return Ok(());
+        }
+        let part = |offset| {
+            let mut bytes = vec![0; KEPT as usize];
+            self.file.read_exact_at(&mut bytes, offset).on("read", &self.path).map(|()| bytes)
+        };
+        let gap = format!("\n[{} bytes of output are left out here]\n", text::grouped(excess));
+        atomic::write(&self.path, [part(0)?, gap.into_bytes(), part(KEPT + excess)?].concat())
+    }
+}
 
 /// The end of what a check has printed, without its terminal codes.
 #[derive(Clone, Debug)]
@@ -35,7 +90,7 @@ impl Output {
 }
 
 impl Store {
-    /// Where the full output of checks is kept.
+    /// Where the output of checks is kept.
     pub(crate) fn check_logs(&self) -> PathBuf {
         self.path("checks")
     }

@@ -86,24 +86,41 @@ impl Store {
 
     /// A folder's entries, sorted by name. A folder that does not exist is empty.
     pub(super) fn list(&self, dir: &Path) -> Result<Vec<(PathBuf, EntryKind)>> {
-        let mut entries: BTreeMap<_, _> = files::list(dir)?.into_iter().collect();
+        // Comparing paths part by part would take longer than listing them.
+        let mut entries: BTreeMap<_, _> =
+            files::list(dir)?.into_iter().map(|(path, kind)| (path.into_os_string(), kind)).collect();
         for (path, planned) in self.unsaved.iter() {
             if matches!(planned, Planned::Removed(_) | Planned::FolderRemoved) {
-                entries.remove(path);
+                entries.remove(path.as_os_str());
             }
         }
         for file in self.planned_files() {
             if let Some(entry) = file.ancestors().find(|entry| entry.parent() == Some(dir)) {
-                entries.insert(entry.to_owned(), if entry == file { EntryKind::File } else { EntryKind::Folder });
+                entries.insert(entry.into(), if entry == file { EntryKind::File } else { EntryKind::Folder });
             }
         }
-        Ok(entries.into_iter().collect())
+        Ok(entries.into_iter().map(|(path, kind)| (path.into(), kind)).collect())
     }
 
     /// The regular files with this extension, sorted by name.
     pub(super) fn list_files(&self, dir: &Path, extension: &str) -> Result<Vec<PathBuf>> {
         let files = self.list(dir)?.into_iter().filter(|(_, kind)| *kind == EntryKind::File).map(|(path, _)| path);
         Ok(files.filter(|path| path.extension().is_some_and(|found| found == extension)).collect())
+    }
+
+    /// The same files, each found only when it is asked for.
+    pub(super) fn files_in_any_order(
+        &self,
+        dir: &Path,
+        extension: &'static str,
+    ) -> Result<Box<dyn Iterator<Item = Result<PathBuf>>>> {
+        if !self.unsaved.is_empty() {
+            return Ok(Box::new(self.list_files(dir, extension)?.into_iter().map(Ok)));
+        }
+        Ok(Box::new(files::entries(dir)?.filter_map(move |entry| match entry {
+            Ok((path, kind)) => (kind == EntryKind::File && path.extension()? == extension).then_some(Ok(path)),
+            Err(error) => Some(Err(error)),
+        })))
     }
 
     pub(super) fn write(&mut self, path: &Path, contents: impl Into<Vec<u8>>) {

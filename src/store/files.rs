@@ -96,21 +96,25 @@ pub(crate) enum EntryKind {
 
 /// A folder's entries, in no order. A folder that does not exist is empty.
 pub(crate) fn list(dir: &Path) -> Result<Vec<(PathBuf, EntryKind)>> {
+    entries(dir)?.collect()
+}
+
+/// The same, one at a time.
+pub(super) fn entries(dir: &Path) -> Result<impl Iterator<Item = Result<(PathBuf, EntryKind)>> + use<>> {
     let entries = match fs::read_dir(dir) {
-        Err(error) if is_absent(&error) => return Ok(Vec::new()),
-        entries => entries.on("read", dir)?,
+        Err(error) if is_absent(&error) => None,
+        entries => Some(entries.on("read", dir)?),
     };
-    let mut listed = Vec::new();
-    for entry in entries {
-        let entry = entry.on("read", dir)?;
-        let kind = match entry.file_type().on("read", dir)? {
+    let dir = dir.to_owned();
+    Ok(entries.into_iter().flatten().map(move |entry| {
+        let entry = entry.on("read", &dir)?;
+        let kind = match entry.file_type().on("read", &dir)? {
             found if found.is_file() => EntryKind::File,
             found if found.is_dir() => EntryKind::Folder,
             _ => EntryKind::Other,
         };
-        listed.push((entry.path(), kind));
-    }
-    Ok(listed)
+        Ok((entry.path(), kind))
+    }))
 }
 
 pub(crate) fn name_of(path: &Path) -> String {

@@ -2,8 +2,11 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+
+use bstr::ByteSlice;
 
 use super::disk::Store;
 use super::steps::sync;
@@ -45,7 +48,17 @@ impl Store {
     }
 
     /// Visits the events from a byte offset on, and returns the offset to carry on from.
-    pub(crate) fn read_journal(&self, mut offset: u64, mut visit: impl FnMut(Event) -> Result<()>) -> Result<u64> {
+    pub(crate) fn read_journal(&self, offset: u64, visit: impl FnMut(Event) -> Result<()>) -> Result<u64> {
+        self.read_journal_within(offset..u64::MAX, visit)
+    }
+
+    /// The same for the events whose lines start within these bytes.
+    pub(super) fn read_journal_within(
+        &self,
+        bytes: Range<u64>,
+        mut visit: impl FnMut(Event) -> Result<()>,
+    ) -> Result<u64> {
+        let mut offset = bytes.start;
         let path = self.journal_path();
         let mut reader = match File::open(&path) {
             Err(error) if on_disk::is_absent(&error) => return Ok(offset),
@@ -53,10 +66,11 @@ impl Store {
         };
         reader.seek(SeekFrom::Start(offset)).on("read", &path)?;
         let mut line = Vec::new();
-        while reader.read_until(b'\n', &mut line).on("read", &path)? > 0 && line.ends_with(b"\n") {
+        while offset < bytes.end && reader.read_until(b'\n', &mut line).on("read", &path)? > 0 && line.ends_with(b"\n")
+        {
             offset += line.len() as u64;
             // A power cut can tear a line. The next one then starts inside it.
-            let start = line.windows(7).rposition(|window| window == br#"{"at":""#).unwrap_or(0);
+            let start = line.rfind(br#"{"at":""#).unwrap_or(0);
             if let Some(event) = tolerate(serde_json::from_slice(&line[start..]), "read a line of the journal") {
                 visit(event)?;
             }

@@ -11,6 +11,7 @@ pub(crate) mod files;
 pub(crate) mod host;
 mod hub;
 mod journal;
+mod journal_index;
 pub(crate) mod leftovers;
 pub(crate) mod locks;
 pub(crate) mod mailroom;

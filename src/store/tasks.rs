@@ -1,6 +1,6 @@
 //! Tasks on disk. A task's lane is on the board, where SwarmForge keeps it, and the rest is in a file of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -77,17 +77,16 @@ impl Store {
     /// Every card, the archived ones first. Its cost grows with history, so it is for the operator's commands alone.
     pub(crate) fn whole_board(&self) -> Result<Board> {
         // A card reaches the archive before it leaves the board, so this order misses none and may see one twice.
-        let mut board = self.board()?;
+        let board = self.board()?;
         let by_age = |row: &BoardRow| (row.created.clone(), row.task.id.clone());
         let mut archived = BTreeMap::new();
         for file in self.list_files(&self.path("board/archive"), "tsv")? {
-            archived.extend(self.read_board(&file)?.rows.into_iter().map(|row| (by_age(&row), row)));
+            archived.extend(self.read_board(&file)?.rows().iter().map(|row| (by_age(row), row.clone())));
         }
-        for row in &board.rows {
+        for row in board.rows() {
             archived.remove(&by_age(row));
         }
-        board.rows.splice(..0, archived.into_values());
-        Ok(board)
+        Ok(board.behind(archived.into_values()))
     }
 
     pub(super) fn task_path(&self, id: &TaskId) -> PathBuf {
@@ -182,7 +181,7 @@ impl Store {
 
     /// The tasks on the board: all that are unfinished or wait for the landing queue, and the last to finish.
     pub(crate) fn cards(&self) -> Result<Vec<Task>> {
-        self.board()?.rows.iter().map(|row| self.task_of(row)).collect()
+        self.board()?.rows().iter().map(|row| self.task_of(row)).collect()
     }
 
     pub(crate) fn task_of(&self, row: &BoardRow) -> Result<Task> {
@@ -197,11 +196,23 @@ impl Store {
         }
     }
 
+    /// The card that has this id, or this name in any letter case, however long ago it finished.
+    pub(crate) fn row_known_as(&self, typed: &str) -> Result<Option<BoardRow>> {
+        let (id, name) = (TaskId::as_written(typed.trim()), TaskName::as_written(typed.trim()));
+        let find = |board: Board| board.with_id(&id).or_else(|| board.named(&name)).cloned();
+        if let Some(row) = find(self.board()?) {
+            return Ok(Some(row));
+        }
+        // The archive is filed by name, and a task's file has the name that goes with an id.
+        let filed_as = self.task_file(&id)?.task.map_or(name.clone(), |task| task.name);
+        Ok(find(self.archive_of(&filed_as)?))
+    }
+
     /// Every task that there has ever been, the cards first. Its cost grows with history.
     pub(crate) fn all_tasks(&self) -> Result<Vec<Task>> {
-        let mut others: std::collections::BTreeSet<_> = self.task_files()?.into_iter().collect();
+        let mut others: BTreeSet<_> = self.task_files()?.into_iter().collect();
         let mut tasks = Vec::new();
-        for row in &self.whole_board()?.rows {
+        for row in self.whole_board()?.rows() {
             others.remove(&self.task_path(&row.task.id));
             tasks.push(self.task_of(row)?);
         }
@@ -276,7 +287,7 @@ impl Tx<'_> {
     fn take_out_of_archive(&mut self, key: &TaskRef) -> Result<()> {
         let mut archive = self.store.archive_of(&key.name)?;
         if archive.with_id(&key.id).is_some() {
-            archive.rows.retain(|row| row.task != *key);
+            archive.take_out(|row| row.task == *key);
             self.store.write(&self.store.archive_path(&key.name), archive.render());
         }
         Ok(())
@@ -284,20 +295,20 @@ impl Tx<'_> {
 
     /// A card that waits for the landing queue stays, since the queue looks only at the board.
     fn archive_older_cards(&mut self, board: &mut Board) -> Result<()> {
-        let mut older = Vec::new();
+        let mut older = HashSet::new();
         for id in board.older_finished(FINISHED_ON_BOARD) {
             let record = self.store.task_file(&id)?.record;
             if record.branch.is_none() || record.landed_at.is_some() {
-                older.push(id);
+                older.insert(id);
             }
         }
         let mut by_archive: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for row in board.rows.extract_if(.., |row| older.contains(&row.task.id)) {
+        for row in board.take_out(|row| older.contains(&row.task.id)) {
             by_archive.entry(self.store.archive_path(&row.task.name)).or_default().push(row);
         }
         for (path, rows) in by_archive {
             let mut archive = self.store.read_board(&path)?;
-            archive.rows.extend(rows);
+            archive.extend(rows);
             self.store.write(&path, archive.render());
         }
         Ok(())

@@ -63,11 +63,16 @@ impl Store {
         Ok(copy)
     }
 
-    /// Our other records that no longer parse.
+    /// The files of tasks, however old, that no longer parse. Its cost grows with history.
+    pub(crate) fn damaged_tasks(&self) -> Result<Vec<PathBuf>> {
+        damaged::<TaskFile>(self.task_files()?)
+    }
+
+    /// Our other records of live work that no longer parse.
     pub(crate) fn damaged_records(&self) -> Result<Vec<PathBuf>> {
         Ok([
             damaged::<Record>(self.remainders()?)?,
-            damaged::<TaskFile>(self.task_files()?)?,
+            damaged::<TaskFile>(self.board()?.rows().iter().map(|row| self.task_path(&row.task.id)).collect())?,
             damaged::<Leftover>(self.leftover_files()?)?,
             damaged::<Roll>(vec![self.roll_path()])?,
             damaged::<Letter>(self.letter_files()?)?,

@@ -4,7 +4,7 @@
 //! `changes` then joins the steps' changes to one path into runs. A run that ends where it began has undone itself, and
 //! a path that has any other run counts against the role.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::mailbox;
 use super::project::Project;
@@ -62,6 +62,10 @@ pub(crate) struct AuthoredChanges<'a> {
     inbound: Vec<CommitId>,
     staged: BTreeMap<String, Option<Version>>,
     steps: Vec<Step>,
+    /// For each path that has conflicted in a merge, the place of the first such step.
+    first_conflicts: HashMap<String, usize>,
+    /// The paths that the pending commit changes or has staged, if there is one.
+    in_view: Option<HashSet<String>>,
 }
 
 /// Changes to one path, each starting where the one before ended.
@@ -94,7 +98,18 @@ impl<'a> AuthoredChanges<'a> {
             },
             (None, None) => {}
         }
-        let mut own = Self { project, repo, actor, head, hidden, inbound, staged: BTreeMap::new(), steps: Vec::new() };
+        let mut own = Self {
+            project,
+            repo,
+            actor,
+            head,
+            hidden,
+            inbound,
+            staged: BTreeMap::new(),
+            steps: Vec::new(),
+            first_conflicts: HashMap::new(),
+            in_view: None,
+        };
         let parents: Vec<_> =
             own.head.iter().chain(pending.iter().flat_map(|pending| &pending.merging)).cloned().collect();
         if actor != Actor::Operator {
@@ -120,6 +135,11 @@ impl<'a> AuthoredChanges<'a> {
         let changes = self.beyond_resolving(changes)?;
         conflicted.extend(made.conflicted.iter().cloned());
         let parents = commit.parents.clone();
+        if parents.len() > 1 {
+            for path in &conflicted {
+                self.first_conflicts.entry(path.clone()).or_insert(self.steps.len());
+            }
+        }
         self.steps.push(Step { commit: Some(commit), pending: false, parents, made, changes, conflicted });
         Ok(())
     }
@@ -137,6 +157,7 @@ impl<'a> AuthoredChanges<'a> {
         }
         conflicted.extend(resolved.into_iter().filter(|path| self.staged.contains_key(path)));
         let commit = picked.map(|id| self.repo.commit(&id)).transpose()?;
+        self.in_view = Some(self.staged.keys().chain(changes.iter().map(|change| &change.path)).cloned().collect());
         self.steps.push(Step { commit, pending: true, parents, made: CommitRecord::default(), changes, conflicted });
         Ok(())
     }
@@ -212,7 +233,7 @@ impl<'a> AuthoredChanges<'a> {
     fn beyond_resolving(&self, changes: Vec<Change>) -> Result<Vec<Change>> {
         let mut own = Vec::new();
         for change in changes {
-            let merge = self.steps.iter().find(|step| step.parents.len() > 1 && step.conflicted.contains(&change.path));
+            let merge = self.first_conflicts.get(&change.path).map(|place| &self.steps[*place]);
             let resolves = match (merge, &change.old) {
                 (Some(merge), Some(old)) => self.has_markers(merge, &change.path, old)?,
                 _ => false,
@@ -244,13 +265,9 @@ impl<'a> AuthoredChanges<'a> {
 
     /// Those of them that `base` does not reach.
     pub(crate) fn commits_since(&self, base: Option<&CommitId>) -> Result<Vec<&Commit>> {
-        let mut commits = Vec::new();
-        for commit in self.commits() {
-            if !base.map_or(Ok(false), |base| self.repo.is_ancestor(&commit.id, base))? {
-                commits.push(commit);
-            }
-        }
-        Ok(commits)
+        let Some(base) = base else { return Ok(self.commits().collect()) };
+        let earlier = self.repo.reached_by(base, self.commits().map(|commit| &commit.id))?;
+        Ok(self.commits().filter(|commit| !earlier.contains(&commit.id)).collect())
     }
 
     /// The same without merges, so that `git revert` takes them.
@@ -275,9 +292,7 @@ impl<'a> AuthoredChanges<'a> {
     /// At the commit gate, only what the commit itself brings about is judged, so that putting one path right never
     /// fails over another.
     fn is_in_view(&self, path: &str) -> bool {
-        let pending = self.steps.last().filter(|step| step.pending);
-        pending
-            .is_none_or(|step| self.staged.contains_key(path) || step.changes.iter().any(|change| change.path == path))
+        self.in_view.as_ref().is_none_or(|paths| paths.contains(path))
     }
 
     /// The files that conflicted and still hold markers.
@@ -352,9 +367,8 @@ impl<'a> AuthoredChanges<'a> {
             steps.filter(|step| step.parents.len() < 2).filter_map(|step| step.commit.as_ref()).collect();
         commits.dedup_by_key(|commit| &commit.id);
         let mut alike = self.repo.lookalikes(&commits, &self.hidden)?;
-        alike.retain(|other| {
-            commits.iter().any(|commit| is_twin(commit, other)) && !self.commits().any(|own| own.id == other.id)
-        });
+        let own: HashSet<_> = self.commits().map(|commit| &commit.id).collect();
+        alike.retain(|other| !own.contains(&other.id) && commits.iter().any(|commit| is_twin(commit, other)));
         let ids: Vec<_> = alike.iter().map(|commit| commit.id.clone()).collect();
         let mut unsettled = self.repo.commits_between(&ids, &self.hidden)?;
         unsettled.retain(|id| ids.contains(id));

@@ -92,7 +92,7 @@ impl<'a> Budgets<'a> {
     pub(crate) fn overruns(&self, board: &Board, now: Timestamp) -> Vec<Overrun> {
         let day =
             self.of_day(now).filter(|balance| balance.is_overrun()).map(|balance| Overrun { task: None, balance });
-        let unfinished = board.rows.iter().filter(|row| row.lane.is_some());
+        let unfinished = board.rows().iter().filter(|row| row.lane.is_some());
         day.into_iter().chain(unfinished.filter_map(|row| self.overrun_of(&row.task))).collect()
     }
 }

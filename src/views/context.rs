@@ -113,7 +113,7 @@ impl Context {
         let chain = claim.messages().next().map_or(Ok(project.chain()), |message| mailroom.chain_of(message))?;
         let mut shown = claim.tasks();
         let board = if is_top { project.store.board()? } else { Board::default() };
-        let cards = board.rows.iter().filter(|row| row.lane.is_some()).map(|row| &row.task);
+        let cards = board.rows().iter().filter(|row| row.lane.is_some()).map(|row| &row.task);
         for task in cards.chain(state.delegations_by(role).map(|open| &open.task)) {
             if !shown.contains(task) {
                 shown.push(task.clone());

@@ -30,6 +30,7 @@ pub(crate) fn refine(project: &Project, snapshot: &Snapshot, views: &mut [Worker
 
     // A sandbox may keep us from tmux. Then the daemon's last look stands in, and nobody is taken for dead on a guess.
     let panes = tolerate(Panes::look(project), "look at the panes");
+    let mailroom = project.mailroom();
     for (queue, view) in
         snapshot.queues.iter().zip(views).filter(|(queue, view)| store.was_started(queue.worker) && !view.is_retired)
     {
@@ -38,7 +39,7 @@ pub(crate) fn refine(project: &Project, snapshot: &Snapshot, views: &mut [Worker
             snapshot,
             queue,
             watch: store.watch(queue.worker),
-            wake: pending_wake::of(project, &project.mailroom(), queue.worker)?,
+            wake: pending_wake::of(project, &mailroom, queue.worker)?,
             seen: panes.as_ref().and_then(|panes| panes.of(queue.worker)),
         };
         items.extend(agent.refine(view));

@@ -106,7 +106,8 @@ pub(crate) fn mail_waits(project: &Project, mailroom: &Mailroom, worker: &Worker
     {
         return Ok(false);
     }
-    let waiting = [mailroom.inbox(worker)?, mailroom.on_its_way(&worker.role.name)?].concat();
+    let state = mailroom.state()?;
+    let waiting = mailroom.some_waiting(worker, 1, |mail| !pool::is_for_another(project, state, worker, mail))?;
     Ok(matches!(next(project, mailroom, worker, waiting)?, Next::Claim(_)))
 }
 

@@ -55,9 +55,8 @@ pub(crate) fn is_needed(project: &Project, mailroom: &Mailroom, worker: &Worker)
     if worker.is_first() || project.is_host() || !is_available(project, state, worker) {
         return Ok(true);
     }
-    let waiting = [mailroom.inbox(worker)?, mailroom.on_its_way(&worker.role.name)?].concat();
     let earlier = project.team.workers_of(&worker.role.name).iter().take_while(|other| *other != worker);
-    Ok(outnumbers(project, state, &waiting, earlier))
+    outnumbers(project, mailroom, worker, &Vec::from_iter(earlier))
 }
 
 /// Whether the hub should claim mail for this remote worker. Its own agents come first, since no commit need travel.
@@ -67,23 +66,16 @@ pub(crate) fn is_wanted_on_host(project: &Project, mailroom: &Mailroom, worker: 
         return Ok(false);
     }
     let is_woken = |other: &&Worker| other.is_here() && project.store.is_up();
-    Ok(outnumbers(
-        project,
-        state,
-        &mailroom.inbox(worker)?,
-        project.team.workers_of(&worker.role.name).iter().filter(is_woken),
-    ))
+    let own_agents = project.team.workers_of(&worker.role.name).iter().filter(is_woken);
+    outnumbers(project, mailroom, worker, &Vec::from_iter(own_agents))
 }
 
-/// Whether some of the mail is left once each of these workers has taken its share.
-fn outnumbers<'w>(
-    project: &Project,
-    state: &State,
-    waiting: &[Mail],
-    workers: impl Iterator<Item = &'w Worker>,
-) -> bool {
-    let takes_one = |other: &&Worker| {
+/// Whether some of the mail that waits for the worker is left once each of the others has taken its share.
+fn outnumbers(project: &Project, mailroom: &Mailroom, worker: &Worker, others: &[&Worker]) -> Result<bool> {
+    let state = mailroom.state()?;
+    let waiting = mailroom.some_waiting(worker, others.len() + 1, |_| true)?;
+    let takes_one = |other: &&&Worker| {
         is_available(project, state, other) && !waiting.iter().all(|mail| was_taken_from(mail, other))
     };
-    workers.filter(takes_one).count() < waiting.len()
+    Ok(others.len() < waiting.len() || others.iter().filter(takes_one).count() < waiting.len())
 }

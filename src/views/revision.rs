@@ -48,7 +48,7 @@ fn unfinished_cargo(project: &Project, task: &Task) -> Result<Vec<TaskRef>> {
         return Ok(Vec::new());
     }
     let board = project.store.board()?;
-    let unfinished = board.rows.iter().filter(|row| row.lane.is_some()).map(|row| project.store.task_of(row));
+    let unfinished = board.rows().iter().filter(|row| row.lane.is_some()).map(|row| project.store.task_of(row));
     let unfinished = unfinished.collect::<Result<Vec<_>>>()?;
     let cargo = Cargo::of(&repo, commit, &head, std::slice::from_ref(task.key()), &unfinished)?;
     Ok(cargo.others.iter().map(|other| other.key().clone()).collect())

@@ -33,10 +33,7 @@ pub(crate) struct Queue<'p> {
 
 impl<'p> Queue<'p> {
     pub(crate) fn read(mailroom: &Mailroom, worker: &'p Worker) -> Result<Self> {
-        let mut mailbox = mailroom.mailbox(worker)?;
-        for all in [&mut mailbox.inbox, &mut mailbox.echoes] {
-            all.retain(|mail| mail.holder.as_ref() == Some(&worker.name));
-        }
+        let mailbox = mailroom.own_mailbox(worker)?;
         let lost = mailroom.lost(worker, &mailbox)?;
         Ok(Self { worker, inbox: mailbox.inbox, claim: mailbox.claim, echoes: mailbox.echoes, lost })
     }
@@ -98,7 +95,7 @@ impl<'p> Snapshot<'p> {
             now: project.now(),
             state: mailroom.state()?.clone(),
             overruns: Budgets::read(project, mailroom.state()?)?.overruns(&board, project.now()),
-            waiting: board.rows.iter().filter(|row| store.is_waiting(row)).map(|row| row.task.id.clone()).collect(),
+            waiting: board.rows().iter().filter(|row| store.is_waiting(row)).map(|row| row.task.id.clone()).collect(),
             board,
             outbox: mailroom.outbox()?,
             held: mailroom.held()?,
@@ -142,7 +139,7 @@ impl<'p> Snapshot<'p> {
                 && !carried.contains(&row.task.id)
                 && !self.state.reports_failure_of(&row.task)
         };
-        self.board.rows.iter().filter(is_stranded).collect()
+        self.board.rows().iter().filter(is_stranded).collect()
     }
 
     /// The orphans that ask for work and that no card stands for.

@@ -22,6 +22,7 @@ use crate::model::mail::MailState;
 use crate::model::message::Purpose;
 use crate::model::pull_request::Issue;
 use crate::model::task::Task;
+use crate::store::disk::Store;
 use crate::text;
 
 /// Where a task stands, from its stage, its mail and git together.
@@ -158,14 +159,14 @@ pub(crate) fn of_board(
     most_finished: usize,
 ) -> Result<Vec<TaskView>> {
     let mut finishes: Vec<_> =
-        board.rows.iter().filter(|row| row.lane.is_none()).map(|row| row.card().updated).collect();
+        board.rows().iter().filter(|row| row.lane.is_none()).map(|row| row.card().updated).collect();
     finishes.sort_unstable();
     let earliest = finishes.get(finishes.len().saturating_sub(most_finished)).copied().flatten();
     let is_recent = |task: &Task| !task.is_finished() || task.card().and_then(|card| card.updated) >= earliest;
     let may_be_unlanded = |task: &Task| {
         project.team.has_task_branches() || (task.finished_commit().is_some() && task.record().landed_at.is_none())
     };
-    let mut tasks = board.rows.iter().map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?;
+    let mut tasks = board.rows().iter().map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?;
     tasks.retain(|task| is_recent(task) || may_be_unlanded(task));
     let mut views = describe(project, snapshot, &tasks)?;
     views.retain(|view| !view.is_finished || view.updated >= earliest || view.can_land());
@@ -290,8 +291,8 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
 
 /// The task that has this name or id: a card, or else the last one of that name to be cancelled.
 pub(crate) fn find_even_if_cancelled(project: &Project, typed: &str) -> Result<Task> {
-    match find(&project.store.whole_board()?, typed) {
-        Ok(row) => project.store.task_of(row),
+    match look_up(&project.store, typed) {
+        Ok(row) => project.store.task_of(&row),
         Err(unknown) => {
             let is_meant = |task: &Task| task.is_cancelled() && task.key().has_own_id() && task.key().answers_to(typed);
             project
@@ -314,6 +315,14 @@ pub(crate) fn name_those_that_left<'v>(views: impl IntoIterator<Item = &'v TaskV
     })
 }
 
+/// The card that `find` gives on the whole board, which is read only for the start of an id, or to suggest a name.
+pub(crate) fn look_up(store: &Store, typed: &str) -> Result<BoardRow> {
+    match store.row_known_as(typed)? {
+        Some(row) => Ok(row),
+        None => find(&store.whole_board()?, typed).cloned(),
+    }
+}
+
 /// The card that has this id, or this name in any letter case.
 pub(crate) fn find_exactly<'b>(board: &'b Board, typed: &str) -> Option<&'b BoardRow> {
     let typed = typed.trim();
@@ -325,12 +334,12 @@ pub(crate) fn find<'b>(board: &'b Board, typed: &str) -> Result<&'b BoardRow> {
     if let Some(row) = find_exactly(board, typed) {
         return Ok(row);
     }
-    if !board.rows.iter().any(|row| row.task.id.as_str().starts_with(typed)) {
-        let near = text::suggest(typed, board.rows.iter().map(|row| row.task.name.as_str()));
+    if !board.rows().iter().any(|row| row.task.id.as_str().starts_with(typed)) {
+        let near = text::suggest(typed, board.rows().iter().map(|row| row.task.name.as_str()));
         let typed = text::excerpt(typed, 90);
         return Err(Error::failed(format!("Unknown task '{typed}'{near}")).hint("`swarmctl task list` lists them."));
     }
-    let named = board.rows.iter().map(|row| (vec![row.task.id.to_string()], row));
+    let named = board.rows().iter().map(|row| (vec![row.task.id.to_string()], row));
     pick::one(typed, "task", "swarmctl task list", named.collect())
 }
 

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::project::Project;
-use super::tasks;
+
 use crate::error::Result;
-use crate::format::board::Board;
+use crate::format::board::BoardRow;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::TaskRef;
 use crate::model::task::Task;
@@ -47,8 +47,16 @@ pub(crate) enum Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub(crate) fn of(board: &'a Board, typed: &'a str) -> Self {
-        tasks::find(board, typed).map_or(Self::Named(typed), |row| Self::Card(&row.task, row.card().created))
+    pub(crate) fn of_row(row: &'a BoardRow) -> Self {
+        Self::Card(&row.task, row.card().created)
+    }
+
+    /// The names and ids that its events may have for it.
+    pub(crate) fn names(self) -> Vec<&'a str> {
+        match self {
+            Self::Card(key, _) => vec![key.id.as_str(), key.name.as_str()],
+            Self::Named(typed) => vec![typed],
+        }
     }
 
     pub(crate) fn of_task(task: &'a Task) -> Self {
@@ -69,7 +77,8 @@ impl<'a> Subject<'a> {
 /// The events that concern any of these, oldest first.
 pub(crate) fn events(project: &Project, subjects: &[Subject]) -> Result<Vec<Event>> {
     let mut events = Vec::new();
-    project.store.read_journal(0, |event| {
+    let names: Vec<_> = subjects.iter().flat_map(|subject| subject.names()).collect();
+    project.store.read_journal_of(&names, |event| {
         if subjects.iter().any(|subject| subject.is_in(&event)) {
             events.push(event);
         }

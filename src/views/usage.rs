@@ -12,7 +12,7 @@ use super::delivery::{self, Delivered, Histories, RoleTime};
 use super::project::Project;
 use super::sum::Sum;
 use crate::error::Result;
-use crate::model::event::EventKind;
+use crate::model::event::{Event, EventKind};
 use crate::model::ids::{HostName, RoleName, TaskId, TaskName, TaskRef, WorkerName};
 use crate::model::task::Task;
 use crate::model::usage::{Amount, Entry, Tokens};
@@ -160,12 +160,18 @@ impl Usage {
         let is_wanted =
             |task: Option<&TaskRef>| family.as_ref().is_none_or(|all| task.is_some_and(|t| all.contains(t)));
         let mut histories = Histories::default();
-        project.store.read_journal(0, |event| {
+        let add = |event: Event| {
             for task in event.tasks.iter().filter(|task| is_wanted(Some(task))) {
                 histories.add(task, &event);
             }
             Ok(())
-        })?;
+        };
+        match &family {
+            Some(family) => {
+                project.store.read_journal_of(&Vec::from_iter(family.iter().map(|task| task.id.as_str())), add)?
+            }
+            None => project.store.read_journal(0, add)?,
+        };
         let mut entries = entries(project, &histories)?;
         entries.retain(|(_, entry)| Some(entry.at) >= since && is_wanted(entry.task.as_ref()));
 

@@ -9,7 +9,7 @@ use super::common::{self, Format};
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
-use crate::format::board::Board;
+
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
 use crate::views::tasks;
@@ -41,39 +41,43 @@ impl Log {
         {
             project.worker(role)?;
         }
-        let board = if self.task.is_some() { project.store.whole_board()? } else { Board::default() };
-        let subject = self.task.as_deref().map(|typed| Subject::of(&board, typed));
+        let card = self.task.as_deref().map(|typed| tasks::look_up(&project.store, typed));
+        let subject = match &card {
+            Some(Ok(row)) => Some(Subject::of_row(row)),
+            _ => self.task.as_deref().map(Subject::Named),
+        };
         let admits = |event: &Event| {
             let is_by = |role: &String| event.role.iter().chain(&event.worker).any(|own| text::same_name(own, role));
             subject.is_none_or(|subject| subject.is_in(event)) && self.role.as_ref().is_none_or(is_by)
         };
         let mut printer =
             Printer { zone: TimeZone::system(), day: String::new(), timeline: self.task.as_ref().map(|_| Vec::new()) };
-        let mut offset = 0;
-        loop {
-            offset = project.store.read_journal(offset, |event| {
-                if admits(&event) && !out::is_closed() {
-                    if self.format.json {
-                        out::json_line(&event);
-                    } else {
-                        printer.print(&event);
-                    }
-                    if let Some(timeline) = &mut printer.timeline {
-                        timeline.push(event);
-                    }
+        let mut show = |event: Event| {
+            if admits(&event) && !out::is_closed() {
+                if self.format.json {
+                    out::json_line(&event);
+                } else {
+                    printer.print(&event);
                 }
-                Ok(())
-            })?;
-            if !self.follow || out::has_no_reader() {
-                break;
+                if let Some(timeline) = &mut printer.timeline {
+                    timeline.push(event);
+                }
             }
+            Ok(())
+        };
+        let mut offset = match subject {
+            Some(subject) => project.store.read_journal_of(&subject.names(), &mut show)?,
+            None => project.store.read_journal(0, &mut show)?,
+        };
+        while self.follow && !out::has_no_reader() {
             std::thread::sleep(Duration::from_millis(200));
+            offset = project.store.read_journal(offset, &mut show)?;
         }
         // A cancelled task, or one that never had a card, is known by its events alone.
-        if let Some(subject @ Subject::Named(typed)) = subject
+        if let Some(subject @ Subject::Named(_)) = subject
             && timeline::events(&project, &[subject])?.is_empty()
         {
-            tasks::find(&board, typed)?;
+            card.transpose()?;
         }
         if let Some(events) = printer.timeline
             && !self.format.json

@@ -70,7 +70,12 @@ pub(super) fn state(exam: &mut Examination, say: Sink) -> Result<()> {
     let project = exam.project;
     let store = &project.store;
     store.refuse_beside_swarmforge()?;
-    for file in store.damaged_records()? {
+    let mut damaged = BTreeSet::from_iter(store.damaged_records()?);
+    // A command that meets a damaged record of an old task says to run `doctor --fix`.
+    if exam.mode == Mode::Mend {
+        damaged.extend(store.damaged_tasks()?);
+    }
+    for file in damaged {
         exam.found("state", format!("{} is damaged", file.display()), || store.set_aside(&file, project.now()));
     }
     if let Some(file) = store.damaged_state()? {

@@ -1,7 +1,9 @@
 //! Mending queues that SwarmForge, a hand edit or `git clean` left broken.
 
+use std::collections::HashSet;
+
 use super::examination::{Examination, Health};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::board::BoardRow;
 use crate::format::swarmforge;
 use crate::git::hooks::Mode;
@@ -58,11 +60,13 @@ fn mend_all(exam: &mut Examination) -> Result<()> {
         Mode::Mend => transact::lock(project)?,
     };
     for (worker, head) in workers.iter().zip(&heads) {
+        let read = || Ok::<_, Error>(Patient { queue: Queue::read(&project.mailroom(), worker)?, head: head.as_ref() });
+        let mut patient = read()?;
         for mend in MENDS {
             let mut tx = lock.begin()?;
-            let patient = Patient { queue: Queue::read(&tx.mailroom(), worker)?, head: head.as_ref() };
             if let Some(fault) = mend(&mut tx, &patient)? {
                 settle(exam, tx, fault);
+                patient = read()?;
             }
         }
     }
@@ -77,15 +81,20 @@ fn mend_all(exam: &mut Examination) -> Result<()> {
         }
     }
     for BoardRow { task, lane, .. } in snapshot.stranded() {
-        let mut tx = lock.begin()?;
-        let now = Snapshot::read(project, &tx.mailroom())?;
-        // One message may have brought several cards back.
-        if let Some(lane) = lane
-            && now.stranded().iter().any(|row| row.task == *task)
-        {
-            withdraw::revive(&mut tx, project, &now, task)?;
-            settle(exam, tx, format!("no message carries the card {} in the lane of {lane}", task.name));
-        }
+        let Some(lane) = lane else { continue };
+        let fault = format!("no message carries the card {} in the lane of {lane}", task.name);
+        let event = Event::new(EventKind::Mended, OPERATOR).detail(&fault);
+        exam.found("queues", fault, || {
+            lock.change(|tx| {
+                let now = snapshot.orphan_of(task).map(|_| Snapshot::read(project, &tx.mailroom())).transpose()?;
+                // One orphan may have brought several cards back.
+                if now.as_ref().is_none_or(|now| now.stranded().iter().any(|row| row.task == *task)) {
+                    withdraw::revive(tx, project, now.as_ref().unwrap_or(&snapshot), task)?;
+                    tx.log(event);
+                }
+                Ok(())
+            })
+        });
     }
     if !snapshot.failed.is_empty() {
         let detail =
@@ -115,8 +124,9 @@ fn lost(tx: &mut Tx, Patient { queue, .. }: &Patient) -> Result<Option<String>> 
     }
     // Somebody may have finished it, or set it aside, by moving the file.
     let elsewhere = [tx.mailroom().completed(queue.worker)?, tx.mailroom().failed()?].concat();
+    let moved: HashSet<_> = elsewhere.iter().map(|mail| &mail.key).collect();
     for mail in &lost {
-        if elsewhere.iter().any(|moved| moved.key == mail.key) {
+        if moved.contains(&mail.key) {
             tx.write_off(queue.worker, mail);
         } else {
             tx.rewrite(mail, &mail.message)?;
@@ -127,13 +137,14 @@ fn lost(tx: &mut Tx, Patient { queue, .. }: &Patient) -> Result<Option<String>> 
 
 fn duplicates(tx: &mut Tx, Patient { queue, .. }: &Patient) -> Result<Option<String>> {
     let live: Vec<_> = queue.claim.items.iter().chain(&queue.inbox).filter(|mail| mail.defect().is_none()).collect();
-    let finished = if live.is_empty() { Vec::new() } else { tx.mailroom().completed(queue.worker)? };
+    let finished = tx.mailroom().completed_among(queue.worker, &live)?;
     let mut repeats: Vec<_> = queue.echoes.iter().collect();
-    for (index, mail) in live.iter().enumerate() {
-        if finished.iter().any(|first| first.key == mail.key) {
+    let mut seen = HashSet::new();
+    for mail in live {
+        if finished.contains(&mail.key) {
             tx.write_off(queue.worker, mail);
             repeats.push(mail);
-        } else if live[..index].iter().any(|first| first.key == mail.key) {
+        } else if !seen.insert(&mail.key) {
             repeats.push(mail);
         }
     }
@@ -147,6 +158,10 @@ fn forwarded(tx: &mut Tx, Patient { queue, .. }: &Patient) -> Result<Option<Stri
     let Queue { worker, claim, .. } = queue;
     let tasks = claim.tasks();
     let (Some(claimed), Some(task), None) = (claim.since(), tasks.first(), claim.ambiguity()) else { return Ok(None) };
+    // Our helpers hand on and close a claim in one step, and list each of their claims in the state.
+    if !tx.state.of(worker).claim.is_empty() {
+        return Ok(None);
+    }
     let mailroom = tx.mailroom();
     let sent = [mailroom.outbox()?, mailroom.held()?, mailroom.sent(worker)?].concat();
     let closes = |Mail { message, .. }: &Mail| {

@@ -68,7 +68,7 @@ fn unclaimed(sending: &Sending) -> Result<Option<Task>> {
     let is_waiting = |row: &&BoardRow| {
         row.lane.as_ref() == Some(sending.role()) && last_send.is_none_or(|last| !last.tasks.contains(&row.task))
     };
-    match board.rows.iter().filter(is_waiting).collect::<Vec<_>>()[..] {
+    match board.rows().iter().filter(is_waiting).collect::<Vec<_>>()[..] {
         [only] if !named.as_ref().is_some_and(Task::is_cancelled) => store.task_of(only).map(Some),
         _ => Ok(named),
     }
@@ -104,8 +104,8 @@ pub(super) fn warn_if_made_up(sending: &Sending, task: &Task) -> Result<()> {
         return Ok(());
     }
     let board = sending.project.store.board()?;
-    if !board.rows.is_empty() {
-        let nearest = text::suggest(task.name().as_str(), board.rows.iter().map(|row| row.task.name.as_str()));
+    if !board.rows().is_empty() {
+        let nearest = text::suggest(task.name().as_str(), board.rows().iter().map(|row| row.task.name.as_str()));
         (sending.sink)(&format!(
             "WARNING task: no card is named '{}'{nearest}. It is sent as a task without a card, which the board does not show.",
             task.name()

@@ -16,7 +16,7 @@ use crate::views::trunk::Trunk;
 /// The finished tasks that had a branch of their own and are no subtasks, by priority and then age.
 fn finished(project: &Project) -> Result<Vec<Task>> {
     let board = project.store.board()?;
-    let rows = board.rows.iter().filter(|row| row.lane.is_none());
+    let rows = board.rows().iter().filter(|row| row.lane.is_none());
     let mut tasks = rows.map(|row| project.store.task_of(row)).collect::<Result<Vec<_>>>()?;
     tasks.retain(|task| task.record().branch.is_some() && task.parent().is_none());
     sort(&mut tasks);

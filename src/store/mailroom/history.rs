@@ -1,10 +1,12 @@
 //! Finding finished mail. Its cost grows with history, so no helper or hook does it for our own mail.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::folders;
 use super::read::Mailroom;
 use crate::error::Result;
+use crate::format::swarmforge;
 use crate::model::ids::WorkerName;
 use crate::model::mail::{Mail, MailState};
 use crate::model::team::Worker;
@@ -19,6 +21,24 @@ impl Mailroom<'_> {
             all.extend(self.list(&batch, MailState::Completed)?);
         }
         Ok(Self::own(worker, all))
+    }
+
+    /// The keys of finished messages, among them each of the live ones that the worker has also finished.
+    ///
+    /// Finishing one closes its receipt. So with an open receipt, only a copy by hand can be there, under the same name.
+    pub(crate) fn completed_among(&self, worker: &Worker, live: &[&Mail]) -> Result<HashSet<String>> {
+        let is_open = |mail: &&Mail| {
+            !swarmforge::may_lack_receipts(&mail.message) && self.store.has_open_receipt(&worker.role.name, &mail.key)
+        };
+        let completed = if live.iter().all(is_open) {
+            let dir = folders::of(MailState::Completed, &worker.workspace.path);
+            let copies =
+                live.iter().filter_map(|mail| self.read(&dir.join(mail.name()), MailState::Completed).transpose());
+            Self::own(worker, copies.collect::<Result<_>>()?)
+        } else {
+            self.completed(worker)?
+        };
+        Ok(completed.into_iter().map(|mail| mail.key).collect())
     }
 
     /// The originals that the worker's recipients have got.

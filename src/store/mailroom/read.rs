@@ -166,16 +166,45 @@ impl<'a> Mailroom<'a> {
         Ok(Self::own(worker, self.list(&dir, MailState::Delivered)?))
     }
 
-    /// That, and the mail of its role's pool, which is in the first worker's name. A role that is no pool any more
-    /// may still have some.
+    /// The inbox that the worker shares with its pool. A role that is no pool any more may still have mail there.
+    fn pool_folder(&self, worker: &Worker) -> Option<PathBuf> {
+        self.team().has_task_branches().then(|| folders::of_pool(&worker.role.name, self.store.root()))
+    }
+
+    /// The worker's own unclaimed mail, and that of its role's pool, which is in the first worker's name.
     fn inbox_files(&self, worker: &Worker) -> Result<Vec<Mail>> {
         let mut inbox = self.own_inbox(worker)?;
-        if self.team().has_task_branches() {
-            let role = &worker.role.name;
-            let shared = self.list(&folders::of_pool(role, self.store.root()), MailState::Delivered)?;
-            inbox.extend(shared.into_iter().map(|mail| Mail { holder: Some(WorkerName::first_of(role)), ..mail }));
+        if let Some(folder) = self.pool_folder(worker) {
+            let holder = Some(WorkerName::first_of(&worker.role.name));
+            let shared = self.list(&folder, MailState::Delivered)?;
+            inbox.extend(shared.into_iter().map(|mail| Mail { holder: holder.clone(), ..mail }));
         }
         Ok(inbox)
+    }
+
+    /// Up to `most` of the sound, wanted messages that wait for the worker or are on their way to it, in no order. It reads
+    /// no more than it must, since every worker's watcher asks after every change, however long the backlog.
+    pub(crate) fn some_waiting(
+        &self,
+        worker: &Worker,
+        most: usize,
+        is_wanted: impl Fn(&Mail) -> bool,
+    ) -> Result<Vec<Mail>> {
+        let is_wanted = |mail: &Mail| mail.defect().is_none() && is_wanted(mail);
+        let own = folders::of(MailState::Delivered, &worker.workspace.path);
+        let mut found = Vec::new();
+        for folder in [own].into_iter().chain(self.pool_folder(worker)) {
+            for path in self.store.files_in_any_order(&folder, folders::EXTENSION)? {
+                let mail = Self::own(worker, Vec::from_iter(self.read(&path?, MailState::Delivered)?));
+                found.extend(mail.into_iter().filter(|mail| is_wanted(mail) && !self.is_echo(worker, mail)));
+                if found.len() >= most {
+                    return Ok(found);
+                }
+            }
+        }
+        found.extend(self.on_its_way(&worker.role.name)?.into_iter().filter(is_wanted));
+        found.truncate(most);
+        Ok(found)
     }
 
     /// Whether another worker of the role has claimed this mail, of which the stash may have brought a file here.
@@ -259,8 +288,16 @@ impl<'a> Mailroom<'a> {
     }
 
     pub(crate) fn mailbox(&self, worker: &Worker) -> Result<Mailbox> {
+        self.mailbox_with(worker, self.inbox_files(worker)?)
+    }
+
+    /// The same, but only a pool's first worker has the pool's mail. So all workers together have each message once.
+    pub(crate) fn own_mailbox(&self, worker: &Worker) -> Result<Mailbox> {
+        self.mailbox_with(worker, if worker.is_first() { self.inbox_files(worker)? } else { self.own_inbox(worker)? })
+    }
+
+    fn mailbox_with(&self, worker: &Worker, mut inbox: Vec<Mail>) -> Result<Mailbox> {
         let (claim, mut echoes) = self.claim_and_echoes(worker)?;
-        let mut inbox = self.inbox_files(worker)?;
         echoes.extend(inbox.extract_if(.., |mail| self.is_echo(worker, mail)));
         Ok(Mailbox { inbox, claim, echoes })
     }

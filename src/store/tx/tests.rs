@@ -65,7 +65,7 @@ fn start(tx: &mut Tx, worker: &Worker) -> Result<(Task, Mail)> {
 /// How many items the worker has in its inbox and its claim, and how many cards there are.
 fn counts(mailroom: &Mailroom, worker: &Worker) -> [usize; 3] {
     let mailbox = mailroom.mailbox(worker).unwrap();
-    [mailbox.inbox.len(), mailbox.claim.items.len(), mailroom.store().board().unwrap().rows.len()]
+    [mailbox.inbox.len(), mailbox.claim.items.len(), mailroom.store().board().unwrap().rows().len()]
 }
 
 #[test]
