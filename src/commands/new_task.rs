@@ -5,7 +5,7 @@ use crate::format::{lineage, pull_request};
 use crate::model::event::{Event, EventKind};
 use crate::model::globs::Globs;
 use crate::model::ids::RouteName;
-use crate::model::ids::{DONE, Priority, RoleName, TaskName, UnknownFields};
+use crate::model::ids::{Priority, TaskName, UnknownFields};
 use crate::model::message::Origin;
 use crate::model::pull_request::Issue;
 use crate::model::task::{Stage, Task};
@@ -95,7 +95,7 @@ pub(crate) fn create(project: &Project, actor: Actor, new: NewTask, sink: Sink) 
     }
     let (task, in_the_way) = transact::change(project, |tx| {
         if let Some(other) = tx.store().card_named(&name)? {
-            let lane = other.lane().map_or(DONE, RoleName::as_str);
+            let lane = other.lane_name();
             return Err(Error::failed(format!("Duplicate task name: '{}' is in lane {lane}", other.name()))
                 .hint("Choose another name; `swarmctl task list` shows those in use."));
         }

@@ -71,7 +71,7 @@ pub(crate) fn recall(
     let closes = |open: &Delegation| open.task == *task && roles.contains(&open.from);
     let audits = Audits::take(project, &state, closes);
     let is_below = |mail: &Mail| {
-        let holder = mail.holder.as_ref().and_then(|name| project.team.worker(name));
+        let holder = mail.holder_in(&project.team);
         let is_own_claim = mail.state == MailState::Claimed && holder == Some(worker);
         let mut parties = mail.message.from.role().into_iter().chain(holder.map(|holder| &holder.role.name));
         parties.any(|party| roles.contains(party)) && !is_own_claim
@@ -80,7 +80,7 @@ pub(crate) fn recall(
     Withdrawal { project, task, covers: &is_below, why: &why, sink }.carry_out(|tx| {
         delegation::close(tx, &audits, closes);
         tx.apply(task, Transition::Reopen(role))?;
-        tx.state.alerts.retain(|alert| alert.failed_task() != Some(task));
+        tx.state.forget_failure_of(task);
         withdraw::give_back(tx, worker, std::slice::from_ref(task), None)?;
         tx.log(Event::new(EventKind::Recalled, role).by(actor).tasks([task]).id(&open.id).detail(saved.join("; ")));
         tx.log(Event::new(EventKind::Retried, role).by(actor).tasks([task]));

@@ -188,7 +188,7 @@ fn update_mail(
         return Ok(());
     }
     if mail.state == MailState::Claimed {
-        if let (Some(_), Some(worker)) = (text, mail.holder.as_ref().and_then(|name| project.team.worker(name))) {
+        if let (Some(_), Some(worker)) = (text, mail.holder_in(&project.team)) {
             let said = format!("The operator has changed the text of {}. Read TASK_FILE again.", task.name());
             tx.tell(worker, Notice::new(NoticeKind::Feedback, said, tx.now).on(Some(task.key())));
         }

@@ -21,7 +21,7 @@ use crate::views::project::Project;
 pub(crate) fn skip(project: &Project, id: &str, sink: Sink) -> Result<String> {
     let states = &[MailState::Claimed, MailState::Delivered, MailState::Failed];
     let decision = Decision { project, id, noun: "item", states };
-    let holder = |mail: &Mail| mail.holder.as_ref().and_then(|name| project.team.worker(name));
+    let holder = |mail: &Mail| mail.holder_in(&project.team);
     let mut claimer = None;
     let mut saved = None;
     match decision.peek()? {

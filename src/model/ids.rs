@@ -163,6 +163,10 @@ impl WorkerName {
         let (name, host) = self.0.split_once('@')?;
         check_word("worker", name).and(HostName::parse(host)).ok()
     }
+
+    pub(crate) fn is_on(&self, host: &HostName) -> bool {
+        self.host().as_ref() == Some(host)
+    }
 }
 
 impl HostName {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::ids::{MessageId, WorkerName};
 use super::message::Message;
-use super::team::Worker;
+use super::team::{Team, Worker};
 
 /// How far a message has come. The mailroom has a folder for each of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -117,6 +117,11 @@ impl Mail {
             }
             None => self.message.to.contains(&worker.role.name) || self.message.is_from(&worker.role.name),
         }
+    }
+
+    /// The worker in whose inbox it is, unless that one has left the team.
+    pub(crate) fn holder_in<'t>(&self, team: &'t Team) -> Option<&'t Worker> {
+        team.worker(self.holder.as_ref()?)
     }
 }
 

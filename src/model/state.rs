@@ -219,6 +219,10 @@ impl State {
     pub(crate) fn reports_failure_of(&self, task: &TaskRef) -> bool {
         self.alerts.iter().any(|alert| alert.failed_task() == Some(task))
     }
+
+    pub(crate) fn forget_failure_of(&mut self, task: &TaskRef) {
+        self.alerts.retain(|alert| alert.failed_task() != Some(task));
+    }
 }
 
 impl WorkerState {

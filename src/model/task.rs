@@ -112,6 +112,11 @@ impl Task {
         }
     }
 
+    /// The lane as the board spells it. A task that is in none is `done`.
+    pub(crate) fn lane_name(&self) -> &str {
+        self.lane().map_or(ids::DONE, RoleName::as_str)
+    }
+
     /// Where it is, to follow "it is".
     pub(crate) fn whereabouts(&self) -> String {
         match &self.stage {

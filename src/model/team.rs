@@ -250,6 +250,11 @@ impl Team {
         self.meant_by(worker).iter().find(|other| !other.is_surplus).unwrap_or(worker)
     }
 
+    /// Whether this is the first worker of a role that has nobody to play it, here or on a host.
+    pub(crate) fn is_unstaffed(&self, worker: &Worker) -> bool {
+        worker.is_first() && self.at_hand(worker).is_surplus
+    }
+
     pub(crate) fn workers_on<'t>(&'t self, host: &'t HostName) -> impl Iterator<Item = &'t Worker> {
         self.workers.iter().filter(move |worker| worker.host() == Some(host))
     }

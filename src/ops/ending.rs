@@ -38,7 +38,7 @@ pub(crate) fn finish(
 pub(crate) fn release_holds(tx: &mut Tx, audits: &Audits, task: &TaskRef) {
     delegation::close(tx, audits, |open| open.task == *task);
     tx.state.allowances.retain(|allowance| allowance.task.as_ref() != Some(task));
-    tx.state.alerts.retain(|alert| alert.failed_task() != Some(task));
+    tx.state.forget_failure_of(task);
 }
 
 /// Refuses to have a task `treated` so, if git says that it has landed. The caller holds the lock on finished tasks.

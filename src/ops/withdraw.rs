@@ -79,7 +79,7 @@ impl Withdrawal<'_> {
     }
 
     fn claimer(&self, mail: &Mail) -> Option<&Worker> {
-        if mail.state == MailState::Claimed { self.project.team.worker(mail.holder.as_ref()?) } else { None }
+        if mail.state == MailState::Claimed { mail.holder_in(&self.project.team) } else { None }
     }
 
     fn keep_commits(&self, all: &[Mail]) -> Result<BTreeSet<String>> {
@@ -99,7 +99,7 @@ impl Withdrawal<'_> {
             tx.move_mail(mail, Destination::Withdrawn)?;
         }
 
-        let holder = mail.holder.as_ref().and_then(|name| team.worker(name));
+        let holder = mail.holder_in(team);
         let waiting_sender = match (mail.state, mail.message.from.role()) {
             (MailState::Held, Some(sender)) if !team.has_task_branches() => team.worker_of(sender),
             _ => None,

@@ -238,7 +238,7 @@ impl WorkerView {
 
 /// Whether it is shown only so that its role is, which has no worker on any machine.
 fn stands_for_nobody(project: &Project, worker: &Worker) -> bool {
-    worker.is_first() && project.team.at_hand(worker).is_surplus && !project.is_host()
+    project.team.is_unstaffed(worker) && !project.is_host()
 }
 
 /// The record of a conflict outlives it until the next helper runs, so git has the last word, if it can answer.

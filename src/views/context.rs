@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::format::board::Board;
 use crate::model::flow::Flow;
 use crate::model::ids::WAITING;
-use crate::model::ids::{DONE, RoleName, TaskName};
+use crate::model::ids::{RoleName, TaskName};
 use crate::model::mail::Mail;
 use crate::model::notice::{Anchor, Weight};
 use crate::model::rule::Level;
@@ -125,7 +125,7 @@ impl Context {
                 board.with_id(&key.id).map_or_else(|| project.store.task(key), |row| project.store.task_of(row))?;
             tasks.push(TaskContext {
                 name: key.name.clone(),
-                lane: task.card().map(|_| task.lane().map_or(DONE, RoleName::as_str).to_owned()),
+                lane: task.card().map(|_| task.lane_name().to_owned()),
                 current: claim.holds(key),
                 progress: if task.ties().parent.is_some() || !task.ties().subtasks.is_empty() {
                     progress(project, &task)?

@@ -179,7 +179,7 @@ pub(crate) fn of_hub(hub: &HubView) -> Option<Item> {
 
 /// Roles for which mail waits, and that have no worker on any machine.
 pub(crate) fn unstaffed(project: &Project, snapshot: &Snapshot) -> Vec<Item> {
-    let is_unstaffed = |queue: &&Queue| queue.worker.is_first() && project.team.at_hand(queue.worker).is_surplus;
+    let is_unstaffed = |queue: &&Queue| project.team.is_unstaffed(queue.worker);
     let item = |queue: &Queue| {
         let role = &queue.worker.role.name;
         let since = queue.inbox.iter().map(|mail| mail.since()).min()?;

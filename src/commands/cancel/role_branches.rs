@@ -95,9 +95,7 @@ impl Cancelling<'_> {
     fn save_work(&mut self, state: &State, mail: &Mail) -> Result<()> {
         let team = &self.project.team;
         let worker = match mail.state {
-            MailState::Claimed if !mail.message.is_merge_only => {
-                mail.holder.as_ref().and_then(|name| team.worker(name))
-            }
+            MailState::Claimed if !mail.message.is_merge_only => mail.holder_in(team),
             MailState::Held => mail.message.from.role().and_then(|role| team.worker_of(role)),
             _ => None,
         };

@@ -57,7 +57,7 @@ pub(super) fn take(project: &Project, name: &HostName, parcel: &Parcel, bundle: 
         }
         Ok(())
     })?;
-    for (worker, entries) in parcel.news.usage.iter().filter(|(worker, _)| worker.host().as_ref() == Some(name)) {
+    for (worker, entries) in parcel.news.usage.iter().filter(|(worker, _)| worker.is_on(name)) {
         count(project, worker, &parcel.clone, entries)?;
     }
     match &parcel.letter {

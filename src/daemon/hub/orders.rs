@@ -56,7 +56,7 @@ pub(super) fn for_host(project: &Project, name: &HostName, charter: &str) -> Res
         orders.questions = asked.into_iter().map(|question| question.id).collect();
         Ok(orders)
     })?;
-    for worker in project.store.metered_workers()?.into_iter().filter(|worker| worker.host().as_ref() == Some(name)) {
+    for worker in project.store.metered_workers()?.into_iter().filter(|worker| worker.is_on(name)) {
         let relayed = project.store.meter(&worker).map_or(0, |meter| meter.relayed_from(&orders.clone));
         orders.receipts.ledgers.insert(worker, relayed);
     }

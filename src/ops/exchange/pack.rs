@@ -66,7 +66,7 @@ pub(super) fn parcel(
 
 fn news(project: &Project, membership: &Membership, state: &State, orders: &Orders) -> Result<News> {
     let store = &project.store;
-    let is_own = |name: &WorkerName| name.host().as_ref() == Some(&membership.name);
+    let is_own = |name: &WorkerName| name.is_on(&membership.name);
     let from = orders.receipts.journal;
     let mut lines = Vec::new();
     let to = store.read_journal(from, |event| {
