@@ -127,6 +127,16 @@ impl Error {
         matches!(self.cause, Cause::Io { kind: StorageFull | QuotaExceeded | FileTooLarge, .. })
     }
 
+    /// Whether the remote, GitHub or the server cannot be asked just now.
+    pub(crate) fn is_unreachable(&self) -> bool {
+        matches!(self.cause, Cause::Unreachable(_))
+    }
+
+    /// Whether this machine's own files are at fault, and not what was asked for.
+    pub(crate) fn is_storage_fault(&self) -> bool {
+        matches!(self.cause, Cause::Io { .. } | Cause::NewerFormat { .. })
+    }
+
     /// 2 for what was declined, and 1 for what could not be done.
     pub(crate) fn exit_code(&self) -> u8 {
         match self.cause {

@@ -7,7 +7,7 @@ use super::bell::Bell;
 use super::hub::HubSide;
 use super::reload::reload;
 use crate::cluster::{Address, URL_VARIABLE};
-use crate::error::{Cause, Error, Result, tolerate};
+use crate::error::{Error, Result, tolerate};
 use crate::model::report::Contact;
 use crate::ops::exchange::host_side::{self, AgentReports, HostSide};
 use crate::views::project::Project;
@@ -77,7 +77,7 @@ impl Link {
             None => Ok(()),
         };
         match outcome {
-            Err(error) if matches!(error.cause, Cause::Unreachable(_)) => {
+            Err(error) if error.is_unreachable() => {
                 self.side = None;
                 self.note(project, Some(&error)).map(|()| pause)
             }

@@ -60,7 +60,7 @@ pub(super) fn take(project: &Project, receipt: &Receipt, letter: &Letter, fault:
             Ok(())
         }
         // The fault may be the hub's and may pass, so the host sends the letter again.
-        Err(error) if matches!(error.cause, Cause::Io { .. } | Cause::NewerFormat { .. }) => Err(error),
+        Err(error) if error.is_storage_fault() => Err(error),
         Err(error) if matches!(error.cause, Cause::Failed(_)) && letter.is_result() => Err(error),
         Err(error) if letter.is_result() => intake.send_back(worker, &error),
         Err(error) => intake.change(|tx| {

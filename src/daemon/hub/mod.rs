@@ -98,7 +98,7 @@ impl HubSide {
         self.channel.server().check()?;
         let mut faults = Vec::new();
         let mut go_on = |outcome: Result<()>| match outcome {
-            Err(error) if matches!(error.cause, Cause::Unreachable(_)) => Err(error),
+            Err(error) if error.is_unreachable() => Err(error),
             outcome => {
                 faults.extend(outcome.err());
                 Ok(())
@@ -161,11 +161,11 @@ impl HubSide {
 
     /// Tells the host, the log and the operator why a message has not been taken.
     fn refuse(&mut self, project: &Project, name: &HostName, of: Option<Attempt>, error: Error) -> Result<()> {
-        if matches!(error.cause, Cause::Unreachable(_)) {
+        if error.is_unreachable() {
             return Err(error);
         }
-        let is_hubs_fault = matches!(error.cause, Cause::Io { .. } | Cause::NewerFormat { .. });
-        let refusal = Refusal { of: of.filter(|_| !is_hubs_fault), why: error.summary() };
+        let is_hubs_fault = error.is_storage_fault();
+        let refusal = Refusal { of: if is_hubs_fault { None } else { of }, why: error.summary() };
         let is_its_own = |host: &&Host| refusal.of.as_ref().is_none_or(|of| of.clone == host.clone);
         if project.store.roll()?.hosts.get(name).filter(is_its_own).is_some() {
             project.store.keep_refusal(name, Some(&refusal))?;

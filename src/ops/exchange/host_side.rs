@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::wire::{self, Opened, Orders, Parcel, Unconfirmed};
 use super::{obey, pack};
 use crate::cluster::{Address, Channel, Key, Server};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::hosts::{Membership, OrdersVersion};
 use crate::model::ids::{CommitId, WorkerName};
 use crate::model::report::{AgentReport, HubContact, Refusal, Report};
@@ -93,7 +93,7 @@ impl HostSide {
         // Each look fetches the whole entry. The one at a beat makes up for an announcement that was lost.
         if self.channel.has_new_orders() || is_beat {
             match self.follow_orders(project, &membership) {
-                Err(error) if matches!(error.cause, Cause::Unreachable(_)) => return Err(error),
+                Err(error) if error.is_unreachable() => return Err(error),
                 Err(error) => self.fault = Some(error.summary()),
                 Ok(()) => {}
             }

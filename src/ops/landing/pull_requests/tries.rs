@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::landing::{QueueState, Setback};
 use crate::model::task::Task;
 use crate::model::transition::{PullStep, Transition};
@@ -90,19 +90,15 @@ pub(super) fn each(
             note(project, one, Outcome::Through)?;
             continue;
         };
-        let held_up = if is_outage(&error) { &tasks[index..] } else { one };
+        let held_up = if error.is_unreachable() { &tasks[index..] } else { one };
         note(project, held_up, Outcome::SetBack(&error))?;
         say(&format!("{}: {}", text::join(held_up.iter().map(Task::name), ", "), error));
-        if is_outage(&error) {
+        if error.is_unreachable() {
             note(project, one, Outcome::Pending)?;
             break;
         }
     }
     Ok(())
-}
-
-fn is_outage(error: &Error) -> bool {
-    matches!(error.cause, Cause::Unreachable(_))
 }
 
 #[derive(Clone, Copy)]
@@ -126,7 +122,7 @@ fn note(project: &Project, tasks: &[Task], outcome: Outcome) -> Result<()> {
                 Outcome::Pending => continue,
                 Outcome::Through => None,
                 Outcome::SetBack(error) => {
-                    Some(Setback { summary: error.summary(), is_outage: is_outage(error), since: now })
+                    Some(Setback { summary: error.summary(), is_outage: error.is_unreachable(), since: now })
                 }
             };
             if setback != task.record().landing.setback {
