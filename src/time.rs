@@ -1,6 +1,6 @@
 //! Instants and durations, in the spellings that the files and the settings use.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -28,6 +28,15 @@ fn without_punctuation(text: &str) -> String {
 /// The time from `then` to `now`; zero if the clock went back.
 pub(crate) fn since(then: Timestamp, now: Timestamp) -> Duration {
     now.duration_since(then).try_into().unwrap_or_default()
+}
+
+/// Whether something that is done `every` so often is to be done now. If so, this counts as its `last` time.
+pub(crate) fn is_due(last: &mut Option<Instant>, every: Duration) -> bool {
+    let is_due = last.is_none_or(|at| at.elapsed() >= every);
+    if is_due {
+        *last = Some(Instant::now());
+    }
+    is_due
 }
 
 /// A day is 24 hours.

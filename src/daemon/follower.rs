@@ -6,6 +6,7 @@ use crate::error::{Result, tolerate};
 use crate::ops::landing::pull_requests::tries::{self, MINUTE};
 use crate::ops::landing::pull_requests::{closing, follow};
 use crate::ops::remote;
+use crate::time;
 use crate::views::project::Project;
 
 #[derive(Default)]
@@ -19,8 +20,7 @@ impl Follower {
             return Ok(());
         }
         // An agent in a sandbox cannot fetch when it begins a task.
-        if self.fetched_at.is_none_or(|at| at.elapsed() >= MINUTE) {
-            self.fetched_at = Some(Instant::now());
+        if time::is_due(&mut self.fetched_at, MINUTE) {
             tolerate(remote::fetch(project, None), "fetch the trunk, which `status` reports");
         }
         let say = |line: &str| project.log_daemon(line);

@@ -18,6 +18,7 @@ use crate::ops::deliver::{self, Courier};
 use crate::ops::exchange::wire::{self, HubCard, Opened, Parcel, Unconfirmed};
 use crate::ops::transact;
 use crate::store::files;
+use crate::time;
 use crate::views::project::Project;
 use crate::views::{hosts, pool};
 
@@ -47,14 +48,6 @@ pub(super) struct HubSide {
     last_beat: Option<Instant>,
     last_reading: Option<Instant>,
     peers: BTreeMap<HostName, Peer>,
-}
-
-fn is_due(last: &mut Option<Instant>, every: Duration) -> bool {
-    let is_due = last.is_none_or(|at| at.elapsed() >= every);
-    if is_due {
-        *last = Some(Instant::now());
-    }
-    is_due
 }
 
 /// The first version of an epoch that is later than any before, and than `seen`.
@@ -104,7 +97,7 @@ impl HubSide {
                 Ok(())
             }
         };
-        if is_due(&mut self.last_beat, project.settings.beat()) {
+        if time::is_due(&mut self.last_beat, project.settings.beat()) {
             self.channel.put(Key::Beat, wire::seal(&(), &[]))?;
         }
         go_on(self.publish_charter(&project))?;
@@ -123,7 +116,8 @@ impl HubSide {
             let delivered = deliver::pass(&project, Courier::Daemon);
             go_on(delivered.map(|report| report.iter().for_each(|line| project.log_daemon(line))))?;
         }
-        if is_due(&mut self.last_reading, project.settings.beat().min(READ_REPORTS_EVERY)) || !senders.is_empty() {
+        if time::is_due(&mut self.last_reading, project.settings.beat().min(READ_REPORTS_EVERY)) || !senders.is_empty()
+        {
             for name in &names {
                 go_on(self.read_report(&project, name))?;
             }

@@ -12,6 +12,7 @@ use crate::model::ids::{CommitId, WorkerName};
 use crate::model::report::{AgentReport, HubContact, Refusal, Report};
 use crate::model::settings::Cluster;
 use crate::store::host::Charter;
+use crate::time;
 use crate::views::pool;
 use crate::views::project::Project;
 
@@ -84,9 +85,8 @@ impl HostSide {
     /// Returns whether the hub has all that this host has to say.
     pub(crate) fn round(&mut self, project: &Project, agents: &AgentReports) -> Result<bool> {
         self.channel.server().check()?;
-        let is_beat = self.last_beat.is_none_or(|at| at.elapsed() >= project.settings.beat());
+        let is_beat = time::is_due(&mut self.last_beat, project.settings.beat());
         if is_beat {
-            self.last_beat = Some(Instant::now());
             self.reported = None;
         }
         let membership = project.store.require_membership()?;
