@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::repo::{Repo, oid};
 use crate::error::{Result, tolerate};
-use crate::model::ids::{CommitId, RoleName};
+use crate::model::ids::{self, CommitId, RoleName};
 
 pub(crate) const PINS: &str = "refs/swarmforge/pins";
 
@@ -49,6 +49,11 @@ impl Repo {
         let name = format!("refs/swarmforge/{name}");
         self.set_refs([(name.clone(), Some(commit))])?;
         Ok(name)
+    }
+
+    /// Keeps a commit that has been taken from the task of this name. Returns the ref.
+    pub(crate) fn keep_withdrawn(&self, task: &str, commit: &CommitId) -> Result<String> {
+        self.keep(&format!("withdrawn/{}/{commit}", ids::slug(task)), commit)
     }
 
     /// Gives each ref its value, where `None` deletes it. Git is started once, and only if there is something to do.

@@ -24,14 +24,18 @@ pub(crate) fn before_restoring(
         worker.require_here()?;
     }
     let saved = project.repo_of(owner).checkpoint(owner.name(), reason, coming, project.now())?;
-    let journalled = transact::change(project, |tx| {
-        let tasks = tx.mailroom().claim_of(owner)?.tasks();
-        tx.log(Event::new(EventKind::Checkpoint, owner).tasks(&tasks).id(&saved).detail(reason));
-        Ok(())
-    });
     // The ref is what matters, and the caller must get to print it.
-    tolerate(journalled, "journal a checkpoint");
+    tolerate(journal(project, owner, &saved, reason), "journal a checkpoint");
     Ok(saved)
+}
+
+/// Notes that something of `owner` is saved under this ref.
+pub(crate) fn journal(project: &Project, owner: Actor, saved: &str, reason: &str) -> Result<()> {
+    transact::change(project, |tx| {
+        let tasks = tx.mailroom().claim_of(owner)?.tasks();
+        tx.log(Event::new(EventKind::Checkpoint, owner).tasks(&tasks).id(saved).detail(reason));
+        Ok(())
+    })
 }
 
 /// For a step that discards nothing, and so goes ahead even if the worktree cannot be saved.

@@ -1,12 +1,11 @@
 //! Saving the commits that an agent has made and then lost sight of, by a reset, a rebase or a checkout.
 
+use super::checkpoint;
 use super::sink::Sink;
-use super::transact;
 use crate::error::{Result, tolerate};
 use crate::git::{Operation, Repo};
-use crate::model::event::{Event, EventKind};
 use crate::model::ids::CommitId;
-use crate::model::team::Worker;
+use crate::model::team::{Actor, Worker};
 use crate::text;
 use crate::views::project::Project;
 
@@ -63,16 +62,7 @@ pub(crate) fn keep(project: &Project, worker: &Worker, repo: &Repo, commit: &Com
         "NOTICE: no send has carried {what}, and the worktree of {} has left it behind. It is saved as {saved}",
         worker.name
     ));
-    let journalled = transact::change(project, |tx| {
-        let tasks = tx.mailroom().claim(worker)?.tasks();
-        tx.log(
-            Event::new(EventKind::Checkpoint, &worker.name)
-                .tasks(&tasks)
-                .id(&saved)
-                .detail(format!("left behind: {what}")),
-        );
-        Ok(())
-    });
+    let journalled = checkpoint::journal(project, Actor::Worker(worker), &saved, &format!("left behind: {what}"));
     tolerate(journalled, "journal a saved commit");
     Ok(())
 }

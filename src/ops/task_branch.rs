@@ -10,7 +10,7 @@ use crate::error::{Result, tolerate};
 use crate::format::landing;
 use crate::git::{RefMove, Repo, branch_ref};
 use crate::model::branches::TaskBranch;
-use crate::model::ids::{self, CommitId, TaskRef};
+use crate::model::ids::{CommitId, TaskRef};
 use crate::text;
 use crate::views::project::Project;
 use crate::views::task_refs::{HandEdit, keeper, last_shown};
@@ -114,7 +114,7 @@ pub(crate) fn retire(project: &Project, task: &TaskRef, sink: Sink) -> Result<Op
             ));
         } else {
             if !repo.is_ancestor(&shown, tip)? {
-                let saved = repo.keep(&format!("withdrawn/{}/{shown}", ids::slug(task.name.as_str())), &shown)?;
+                let saved = repo.keep_withdrawn(task.name.as_str(), &shown)?;
                 sink(&format!("NOTICE: {name} had commits that had not joined the task. They are saved as {saved}"));
             }
             moves.push(RefMove { name: branch_ref(name), from: Some(shown), to: None });

@@ -8,7 +8,7 @@ use super::sink::Sink;
 use super::{post, task_branch, transact, workspace};
 use crate::error::{Result, tolerate};
 use crate::model::event::{Event, EventKind};
-use crate::model::ids::{self, CommitId, CommitRef, TaskRef, WorkerName};
+use crate::model::ids::{CommitId, CommitRef, TaskRef, WorkerName};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::{Message, Origin};
 use crate::model::notice::{Notice, NoticeKind};
@@ -30,8 +30,8 @@ pub(crate) fn keep_commit(project: &Project, mail: &Mail) -> Result<Option<Strin
     }
     let repo = project.repo();
     let Some(commit) = mailbox::resolve(&repo, mail.message.commit())? else { return Ok(None) };
-    let task = mail.message.tasks.first().map_or("no-task".into(), |task| ids::slug(task.name.as_str()));
-    let saved = repo.keep(&format!("withdrawn/{task}/{commit}"), &commit)?;
+    let task = mail.message.tasks.first().map_or("no-task", |task| task.name.as_str());
+    let saved = repo.keep_withdrawn(task, &commit)?;
     let roles = mail.message.audience().filter_map(|name| project.team.role(name)).map(|role| &role.name);
     // A pin that stays does no harm, so a lock that git has left must not stop the operator.
     tolerate(repo.unpin(&commit, roles), "remove the pins of withdrawn mail");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::steps;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::model::ids::{self, CommitId, RoleName, TaskRef};
+use crate::model::ids::{CommitId, RoleName, TaskRef};
 use crate::model::mail::{Mail, MailState};
 use crate::model::state::State;
 use crate::model::task::Task;
@@ -154,7 +154,7 @@ impl Cancelling<'_> {
             && repo.modified()?.is_empty()
             && repo.unpushed(&own, std::slice::from_ref(&base))?.len() == own.len();
         if is_safe {
-            let saved = repo.keep(&format!("withdrawn/{}/{tip}", ids::slug(self.leftover.task.name.as_str())), &tip)?;
+            let saved = repo.keep_withdrawn(self.leftover.task.name.as_str(), &tip)?;
             repo.rewind(&base)?;
             let count = text::count(own.len(), "commit");
             self.lines.push(format!("Took {count} off the branch of {}, saved as {saved}", worker.name));
