@@ -34,23 +34,36 @@ pub(crate) struct Delegation {
 }
 
 impl Delegation {
-    /// An open delegation of the task `t`.
-    #[cfg(test)]
-    pub(crate) fn for_tests(from: &str, to: &str, depth: usize) -> Self {
+    /// One that has just been opened, for all files and with no commit.
+    pub(crate) fn new(
+        id: String,
+        task: TaskRef,
+        from: RoleName,
+        to: RoleName,
+        depth: usize,
+        opened_at: Timestamp,
+    ) -> Self {
         Self {
-            id: "delegation-1".into(),
-            task: TaskRef::named("t"),
-            from: RoleName::as_written(from),
-            to: RoleName::as_written(to),
+            id,
+            task,
+            from,
+            to,
             commit: None,
             scope: Globs::default(),
             touched: BTreeSet::new(),
             is_checked: false,
             depth,
-            opened_at: Timestamp::UNIX_EPOCH,
+            opened_at,
             returned: false,
             unknown: UnknownFields::new(),
         }
+    }
+
+    /// An open delegation of the task `t`.
+    #[cfg(test)]
+    pub(crate) fn for_tests(from: &str, to: &str, depth: usize) -> Self {
+        let [from, to] = [from, to].map(RoleName::as_written);
+        Self::new("delegation-1".into(), TaskRef::named("t"), from, to, depth, Timestamp::UNIX_EPOCH)
     }
 
     /// Whether the two are for one task between the same two roles. A later one replaces an earlier one.

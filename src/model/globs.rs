@@ -55,6 +55,11 @@ pub(crate) fn only(path: &str) -> String {
     pattern
 }
 
+/// A scope in words. One without a pattern leaves nothing out.
+pub(crate) fn describe_scope(patterns: &[String]) -> String {
+    if patterns.is_empty() { "everything".into() } else { patterns.join(", ") }
+}
+
 impl Globs {
     pub(crate) fn patterns(&self) -> &[String] {
         &self.patterns

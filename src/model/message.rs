@@ -126,6 +126,11 @@ impl Terms {
     pub(crate) fn new(seed: &str, now: Timestamp, depth: usize, scope: Globs) -> Self {
         Self { id: format!("d-{}", &text::digest(format!("{seed}{now}"))[..8]), depth, scope }
     }
+
+    /// The scope that holds for a task whose card has this one: the handoff's own comes first.
+    pub(crate) fn scope_for<'a>(&'a self, of_card: &'a Globs) -> &'a Globs {
+        if self.scope.is_empty() { of_card } else { &self.scope }
+    }
 }
 
 /// What a message with a commit has beyond any other.

@@ -1,7 +1,5 @@
 //! Opening and closing delegations.
 
-use std::collections::BTreeSet;
-
 use super::gate::Case;
 use crate::error::Result;
 use crate::format::payload::DelegationBrief;
@@ -9,7 +7,8 @@ use crate::git::Repo;
 use crate::model::claim::Claim;
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
-use crate::model::ids::{CommitRef, RoleName, TaskRef, UnknownFields};
+use crate::model::globs;
+use crate::model::ids::{CommitRef, RoleName, TaskRef};
 use crate::model::message::Message;
 use crate::model::message::Terms;
 use crate::model::notice::AlertKind;
@@ -35,14 +34,14 @@ pub(crate) fn describe(
     to: &[RoleName],
 ) -> String {
     let record = task.record();
-    let scope = if terms.scope.is_empty() { &record.scope } else { &terms.scope };
+    let scope = terms.scope_for(&record.scope);
     let critical = state.anchors.iter().filter(|anchor| anchor.priority == Weight::Critical);
     let brief = DelegationBrief {
         id: &terms.id,
         return_to: project.settings.flow.has_returns().then_some(from.as_str()),
         lineage: tasks::describe_lineage(project, &record.lineage),
         anchors: critical.map(|anchor| anchor.text.clone()).collect(),
-        scope: if scope.is_empty() { "everything".into() } else { scope.to_string() },
+        scope: globs::describe_scope(scope.patterns()),
         may_write: to.iter().map(|to| format!("{to}: {}", project.settings.role(to).describe_writes())).collect(),
     };
     brief.render()
@@ -55,18 +54,9 @@ pub(crate) fn open(tx: &mut Tx, message: &Message, to: &RoleName) -> Result<()> 
     let (Some(terms), Some(from)) = (terms, from) else { return Ok(()) };
     for task in tx.store().tasks(&message.tasks)? {
         let mut delegation = Delegation {
-            id: terms.id.clone(),
-            task: task.key().clone(),
-            from: from.name.clone(),
-            to: to.clone(),
             commit: message.commit().and_then(CommitRef::id),
-            scope: if terms.scope.is_empty() { &task.record().scope } else { &terms.scope }.clone(),
-            touched: BTreeSet::new(),
-            is_checked: false,
-            depth: terms.depth,
-            opened_at: tx.now,
-            returned: false,
-            unknown: UnknownFields::new(),
+            scope: terms.scope_for(&task.record().scope).clone(),
+            ..Delegation::new(terms.id.clone(), task.key().clone(), from.name.clone(), to.clone(), terms.depth, tx.now)
         };
         let earlier: Vec<_> = tx.state.delegations.extract_if(.., |old| old.is_same_as(&delegation)).collect();
         delegation.touched.extend(earlier.into_iter().flat_map(|old| old.touched));

@@ -1,11 +1,8 @@
 //! Starting the project's records, and making them anew once they are damaged or gone.
 
-use std::collections::BTreeSet;
-
 use crate::error::Result;
 use crate::model::delegation::Delegation;
 use crate::model::event::{Event, EventKind};
-use crate::model::globs::Globs;
 use crate::model::ids::UnknownFields;
 use crate::model::ids::{OPERATOR, RoleName, WorkerName};
 use crate::model::notice::{Anchor, Notice, NoticeKind, Weight};
@@ -93,18 +90,7 @@ fn replay(project: &Project, state: &mut State, event: &Event) {
 fn delegation_in(state: &State, event: &Event) -> Option<Delegation> {
     let from = RoleName::as_written(event.role.as_deref()?);
     let task = event.tasks.first()?.clone();
-    Some(Delegation {
-        id: event.id.clone()?,
-        to: RoleName::as_written(event.detail.strip_prefix("to ")?),
-        depth: state.owed(&from, &task).map_or(1, |above| above.depth) + 1,
-        from,
-        task,
-        commit: None,
-        scope: Globs::default(),
-        touched: BTreeSet::new(),
-        is_checked: false,
-        opened_at: event.at,
-        returned: false,
-        unknown: UnknownFields::new(),
-    })
+    let to = RoleName::as_written(event.detail.strip_prefix("to ")?);
+    let depth = state.owed(&from, &task).map_or(1, |above| above.depth) + 1;
+    Some(Delegation::new(event.id.clone()?, task, from, to, depth, event.at))
 }

@@ -9,6 +9,7 @@ use super::tasks;
 use crate::error::Result;
 use crate::format::board::Board;
 use crate::model::flow::Flow;
+use crate::model::globs;
 use crate::model::ids::WAITING;
 use crate::model::ids::{RoleName, TaskName};
 use crate::model::mail::Mail;
@@ -235,7 +236,7 @@ fn task_line(task: &TaskContext) -> String {
 }
 
 fn delegation_line(open: &DelegationView) -> String {
-    let scope = if open.scope.is_empty() { "everything".into() } else { open.scope.join(", ") };
+    let scope = globs::describe_scope(&open.scope);
     let returned = if open.returned { "; returned" } else { "" };
     format!("{}: {} from {} to {}; scope {scope}{returned}", open.id, open.task, open.from, open.to)
 }

@@ -9,6 +9,7 @@ use super::usage;
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::cli::table::Table;
+use crate::model::globs;
 use crate::model::remedy::Remedy;
 use crate::ops::metering;
 use crate::text;
@@ -116,7 +117,7 @@ fn print(overview: &Overview) {
         out::styled(out::BOLD, "\nDelegated");
     }
     for open in &overview.delegations {
-        let scope = if open.scope.is_empty() { "everything".into() } else { open.scope.join(", ") };
+        let scope = globs::describe_scope(&open.scope);
         let state = if open.returned { "returned" } else { "open" };
         out::wrapped(
             out::PLAIN,

@@ -27,8 +27,7 @@ fn brief(mail: &Mail, tasks: &[Task]) -> Markup {
     let Some(terms) = mail.message.handoff().and_then(|handoff| handoff.terms.as_ref()) else {
         return html! { @if let Some(brief) = brief { (panel("brief", "Brief", parts::prose(&brief))) } };
     };
-    let of_card = tasks.first().map(|task| &task.record().scope).filter(|_| terms.scope.is_empty());
-    let scope = of_card.unwrap_or(&terms.scope).patterns();
+    let scope = tasks.first().map_or(&terms.scope, |task| terms.scope_for(&task.record().scope)).patterns();
     let body = html! {
         @if let Some(brief) = brief { (parts::prose(&brief)) } @else { p.quiet { "It has no brief, so the task's text is all that is asked." } }
         dl { dt { "Scope" } dd { @if scope.is_empty() { "Everything" } @else { (parts::list(scope.iter().map(|glob| html! { code { (glob) } }))) } } }

@@ -6,6 +6,7 @@ use super::parts::{self, panel};
 use super::view::{Content, View};
 use super::{attention, chain, chat};
 use crate::error::{Error, Result};
+use crate::model::globs;
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::MessageKind;
 use crate::model::remedy::Remedy;
@@ -107,7 +108,7 @@ fn work(view: &View, worker: &Worker, role: &WorkerView) -> Markup {
                 dt { "Delegated" }
                 dd { (parts::list(delegations.iter().map(|open| html! {
                     (view.task_link(open.task.as_str())) ": " (open.from) " → " (open.to) @if open.returned { ", returned" }
-                    span.quiet { " · " @if open.scope.is_empty() { "everything" } @else { (open.scope.join(", ")) } }
+                    span.quiet { " · " (globs::describe_scope(&open.scope)) }
                 }))) }
             }
         }
