@@ -107,11 +107,11 @@ fn release(tx: &mut Tx, mail: &Mail) -> Result<String> {
         }
     }
     if tx.chain.team.has_task_branches() && message.purpose() == Some(Purpose::Terminal) {
-        return Ok(format!("Approved: {} is finished.", decision::subject(&message)));
+        return Ok(format!("Approved: {} is finished.", decision::subject(&message.tasks)));
     }
     Ok(format!(
         "Approved: {} goes from {} to {}.",
-        decision::subject(&message),
+        decision::subject(&message.tasks),
         message.from,
         text::join(&message.to, ", ")
     ))

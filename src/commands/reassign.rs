@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::model::event::{Event, EventKind};
 use crate::model::mail::{Mail, MailState};
-use crate::model::notice::{Notice, NoticeKind};
+use crate::model::notice::{Notice, NoticeKind, STOP_WORKING};
 use crate::model::remedy::Remedy;
 use crate::model::team::{Actor, Worker};
 use crate::ops::decision::{self, Decision, Target};
@@ -20,7 +20,7 @@ pub(crate) fn reassign(project: &Project, id: &str, comment: Option<&str>, sink:
     }
     let (worker, mail) = find(project, id)?;
     let name = &worker.name;
-    let what = decision::subject(&mail.message);
+    let what = decision::subject(&mail.message.tasks);
     let saved = save(project, worker, &what)?;
     transact::change(project, |tx| {
         if tx.mailroom().claim(worker)?.items.iter().all(|item| item.key != mail.key) {
@@ -32,8 +32,7 @@ pub(crate) fn reassign(project: &Project, id: &str, comment: Option<&str>, sink:
         )];
         words.extend(comment.map(String::from));
         let message = requeue::for_role(project, tx, worker, &mail, words, Some(name))?.message;
-        let text =
-            format!("{what}: the operator has given it to another worker. Stop working on it, and do not hand it on.");
+        let text = format!("{what}: the operator has given it to another worker. {STOP_WORKING}");
         tx.tell(worker, Notice::new(NoticeKind::Cancelled, text, tx.now).on(message.tasks.first()).about(mail.id()));
         tx.log(Event::new(EventKind::Reassigned, name).by(Actor::Operator).message(&message).detail(&saved));
         Ok(())

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::model::event::{Event, EventKind};
-use crate::model::ids::{self, CommitRef, TaskRef, WorkerName};
+use crate::model::ids::{CommitRef, TaskRef, WorkerName};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::{Hold, Message};
 use crate::model::notice::Alert;
@@ -116,7 +116,7 @@ impl Retry<'_> {
                 }
             }
         }
-        let what = if tasks.is_empty() { "the message".into() } else { ids::task_names(tasks) };
+        let what = decision::subject(tasks);
         Ok(format!("{what} is queued for {} again.", text::join(workers.iter().map(|worker| &worker.name), ", ")))
     }
 
@@ -161,7 +161,7 @@ impl Retry<'_> {
             tx.tell(worker, Notice::new(NoticeKind::Feedback, feedback, tx.now).on(message.tasks.first()));
         }
         let verb = if message.tasks.len() > 1 { "are" } else { "is" };
-        Ok(format!("{} {verb} back with {}.", decision::subject(message), worker.name))
+        Ok(format!("{} {verb} back with {}.", decision::subject(&message.tasks), worker.name))
     }
 
     fn advice(tx: &Tx, message: &Message, worker: &Worker) -> Result<&'static str> {
@@ -216,6 +216,6 @@ impl Retry<'_> {
             );
         }
         tx.state.of_mut(worker).merge.take_if(|trouble| trouble.kind == TroubleKind::Failed);
-        Ok(format!("{} is asked to carry on with {}.", worker.name, decision::subject(&mail.message)))
+        Ok(format!("{} is asked to carry on with {}.", worker.name, decision::subject(&mail.message.tasks)))
     }
 }

@@ -5,7 +5,7 @@ use crate::model::event::{Event, EventKind};
 use crate::model::ids::OPERATOR;
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::Message;
-use crate::model::notice::{Notice, NoticeKind};
+use crate::model::notice::{Notice, NoticeKind, STOP_WORKING};
 use crate::model::remedy::Remedy;
 use crate::model::team::{Actor, Worker};
 use crate::ops::claims::{self, ClosedBy};
@@ -61,10 +61,10 @@ pub(crate) fn skip(project: &Project, id: &str, sink: Sink) -> Result<String> {
 fn set_aside(tx: &mut Tx, worker: &Worker, mail: &Mail) -> Result<String> {
     let message = Message { recipient: Some(worker.role.name.clone()), ..mail.message.clone() };
     let failed = tx.fail(mail, &message, "skipped by the operator")?;
-    let what = decision::subject(&message);
+    let what = decision::subject(&message.tasks);
     if mail.state == MailState::Claimed {
         claims::after_loss(tx, worker, ClosedBy::Withdrawal)?;
-        let text = format!("{what}: the operator skipped it. Stop working on it, and do not hand it on.");
+        let text = format!("{what}: the operator skipped it. {STOP_WORKING}");
         tx.tell(worker, Notice::new(NoticeKind::Cancelled, text, tx.now).on(message.tasks.first()).about(mail.id()));
     }
     tx.log(Event::step(EventKind::Skipped, &worker.name, &message).by(Actor::Operator).id(mail.id()));

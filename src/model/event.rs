@@ -160,6 +160,11 @@ impl EventKind {
     pub(crate) fn is_override(&self) -> bool {
         matches!(self, Self::Forced | Self::Allowed | Self::Hotfix | Self::HotfixUsed)
     }
+
+    /// Its name with spaces, for people to read.
+    pub(crate) fn in_words(&self) -> String {
+        self.to_string().replace('_', " ")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,9 @@ use super::claim::Claim;
 use super::ids::{RoleName, TaskRef, UnknownFields};
 use crate::text;
 
+/// What a worker is to do about work that has been taken from it.
+pub(crate) const STOP_WORKING: &str = "Stop working on it, and do not hand it on.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum NoticeKind {

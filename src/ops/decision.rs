@@ -6,7 +6,6 @@ use crate::format::board::BoardRow;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{self, OPERATOR, TaskRef};
 use crate::model::mail::{Mail, MailState};
-use crate::model::message::Message;
 use crate::model::notice::Alert;
 use crate::model::remedy::Remedy;
 use crate::model::transition::Transition;
@@ -150,8 +149,8 @@ impl Decision<'_> {
 }
 
 /// The names of a message's tasks, for a sentence.
-pub(crate) fn subject(message: &Message) -> String {
-    if message.tasks.is_empty() { "the message".into() } else { ids::task_names(&message.tasks) }
+pub(crate) fn subject(tasks: &[TaskRef]) -> String {
+    if tasks.is_empty() { "the message".into() } else { ids::task_names(tasks) }
 }
 
 /// A failed task whose report is dismissed stays in its lane, where Attention shows it as stranded.

@@ -11,7 +11,7 @@ use crate::model::event::{Event, EventKind};
 use crate::model::ids::{CommitId, CommitRef, TaskRef, WorkerName};
 use crate::model::mail::{Mail, MailState};
 use crate::model::message::{Message, Origin};
-use crate::model::notice::{Notice, NoticeKind};
+use crate::model::notice::{Notice, NoticeKind, STOP_WORKING};
 use crate::model::request::Request;
 use crate::model::team::Worker;
 use crate::model::transition::Transition;
@@ -108,7 +108,7 @@ impl Withdrawal<'_> {
             self.forget_words(tx, snapshot, worker);
         }
         if let Some(worker) = self.claimer(mail).or(waiting_sender) {
-            let mut text = format!("{}: {}. Stop working on it, and do not hand it on.", self.task.name, self.why);
+            let mut text = format!("{}: {}. {STOP_WORKING}", self.task.name, self.why);
             if tx.store().leftover(self.task)?.is_some_and(|leftover| leftover.edits.contains_key(&worker.name)) {
                 text += " Keep its uncommitted edits out of your next commits.";
             }

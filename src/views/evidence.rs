@@ -101,7 +101,7 @@ impl Evidence {
         }
         let described = |event: &&Event| {
             let rule = event.rule.as_ref().map(|rule| format!(" {rule}")).unwrap_or_default();
-            entry(event, own, format!("{}{rule}: {}", event.kind.to_string().replace('_', " "), event.detail))
+            entry(event, own, format!("{}{rule}: {}", event.kind.in_words(), event.detail))
         };
         let is_review =
             |event: &&Event| own.iter().any(|task| event.tasks.contains(task)) && timeline::is_send_back(event, all);

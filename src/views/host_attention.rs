@@ -142,8 +142,7 @@ fn apply(project: &Project, queue: &Queue, agent: AgentReport, view: &mut Worker
     let host = queue.worker.host()?;
     let is_in_worktree = matches!(kind, ItemKind::FailedMerge | ItemKind::Broken);
     let there = if is_in_worktree { "swarmctl doctor".to_owned() } else { Remedy::Attach(name.clone()).to_string() };
-    let id = format!("{}-{name}", kind.to_string().replace('_', "-"));
-    let item = Item::new(kind, id, format!("{matter}. To look, run `{there}` on {host}"));
+    let item = Item::new(kind, kind.id_for(name), format!("{matter}. To look, run `{there}` on {host}"));
     let item = item.of(name).on(queue.claim.tasks().last()).since(since).with_pane_end(view.pane_end());
     Some([Remedy::Restart(name.clone())].into_iter().chain(queue.reassignment(project)).fold(item, Item::remedy))
 }

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 
 use super::project::Project;
 use crate::error::Result;
-use crate::model::ids::{TaskName, TaskRef};
+use crate::model::ids::{TaskName, TaskRef, WorkerName};
 use crate::model::remedy::Remedy;
 use crate::model::task::Task;
 use crate::text;
@@ -77,6 +77,13 @@ pub(crate) enum ItemKind {
     LateResult,
     /// Mail waits for a role that has no worker on any machine.
     NoWorker,
+}
+
+impl ItemKind {
+    /// The id of this kind of item about a worker's agent, as in `missed-wake-coder`. It is the same at the hub as on a host.
+    pub(crate) fn id_for(self, worker: &WorkerName) -> String {
+        format!("{}-{worker}", self.to_string().replace('_', "-"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -116,7 +116,7 @@ impl Agent<'_> {
     }
 
     fn item(&self, kind: ItemKind, matter: String, view: &WorkerView) -> Item {
-        let id = format!("{}-{}", kind.to_string().replace('_', "-"), view.worker);
+        let id = kind.id_for(&view.worker);
         Item::new(kind, id, matter).of(&view.worker).on(self.queue.claim.tasks().last()).with_pane_end(view.pane_end())
     }
 

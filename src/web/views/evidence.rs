@@ -13,7 +13,7 @@ const MOST: usize = 100;
 fn last<T>(all: &[T], entry: impl Fn(&T) -> Markup) -> Markup {
     let earlier = all.len().saturating_sub(MOST);
     html! {
-        @if earlier > 0 { p.cut { (earlier) " earlier ones are left out. " code { "swarmctl task show" } " prints them all." } }
+        @if earlier > 0 { (parts::left_out(earlier, "earlier ones", "swarmctl task show")) }
         ol.rows { @for one in &all[earlier..] { (entry(one)) } }
     }
 }

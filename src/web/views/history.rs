@@ -111,7 +111,7 @@ fn deed<'e>(event: &'e Event, all: &[Event]) -> (&'e str, String) {
         Check => (role, "ran a check".into()),
         Blocked | Warned if event.rule.is_some() => (role, format!("was {kind} by the rule")),
         Held | Blocked | Warned | Allowed => (role, format!("was {kind}")),
-        _ => (role, kind.to_string().replace('_', " ")),
+        _ => (role, kind.in_words()),
     }
 }
 
@@ -153,7 +153,7 @@ pub(super) fn panels(view: &View, events: &[Event]) -> Result<Markup> {
     let told: Vec<_> = events.iter().filter(|event| !event.kind.is_of_copy() && !is_echo(event)).collect();
     let earlier = told.len().saturating_sub(MAX_EVENTS);
     let history = html! {
-        @if earlier > 0 { p.cut { (earlier) " earlier events are left out. " code { "swarmctl log --task" } " prints them all." } }
+        @if earlier > 0 { (parts::left_out(earlier, "earlier events", "swarmctl log --task")) }
         ol.events { @for happened in &told[earlier..] { (event(view, happened, events)?) } }
     };
     Ok(html! {

@@ -181,6 +181,11 @@ pub(super) fn outside_link(url: &str, label: &str) -> Markup {
     html! { a href=(url) target="_blank" rel="noreferrer" { (label) } }
 }
 
+/// Says what a list leaves out, and which command has it all.
+pub(super) fn left_out(count: usize, what: &str, command: &str) -> Markup {
+    html! { p.cut { (count) " " (what) " are left out. " code { (command) } " prints them all." } }
+}
+
 pub(super) fn pull_request(pull: &PullView) -> Markup {
     html! { (outside_link(&pull.url, &format!("Pull request #{}", pull.number))) " " (pull.condition()) }
 }

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::cards::Cards;
+use super::parts;
 use super::view::View;
 use crate::model::ids::TaskId;
 use crate::text;
@@ -103,7 +104,7 @@ pub(super) fn picture(view: &View, cards: &Cards, graph: &PlanGraph, own: &TaskI
             }
         }
         @if nodes.len() < graph.nodes.len() {
-            p.cut { (graph.nodes.len() - nodes.len()) " more are left out. " code { "swarmctl task list --tree" } " prints them all." }
+            (parts::left_out(graph.nodes.len() - nodes.len(), "more", "swarmctl task list --tree"))
         }
     }
 }

@@ -52,7 +52,7 @@ fn queue(view: &View, worker: &Worker) -> Result<Markup> {
                 thead { tr { th { "Message" } th { "State" } th { "Route" } th.figure { "Priority" } th.figure { "Age" } } }
                 tbody { @for mail in live.iter().take(MAX_QUEUED) { (row(mail)?) } }
             } }
-            @if live.len() > MAX_QUEUED { p.cut { (live.len() - MAX_QUEUED) " more are left out. " code { "swarmctl queue" } " prints them all." } }
+            @if live.len() > MAX_QUEUED { (parts::left_out(live.len() - MAX_QUEUED, "more", "swarmctl queue")) }
         }
     })
 }
