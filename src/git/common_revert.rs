@@ -43,7 +43,7 @@ impl Repo {
         if committer == Committer::Program {
             return git.commit_of(&before, std::slice::from_ref(last), message);
         }
-        let signs = self.git(["config", "--bool", "commit.gpgSign"]).answer()?.as_deref() == Some("true");
+        let signs = self.git(["config", "--bool", "commit.gpgSign"]).answers_true()?;
         let printed =
             git.args(signs.then_some("--gpg-sign")).args(["-p", last.as_str(), "-m", message, &before]).text()?;
         CommitId::parse(&printed).ok_or_else(|| Error::failed(format!("git made no revert of {last}")))

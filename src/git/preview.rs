@@ -30,7 +30,7 @@ impl<'r> Preview<'r> {
     /// The head's files in a commit that is sure to have `base` in its history. See `Repo::continuing`.
     fn head_after(&self, base: Option<&CommitId>) -> Result<CommitId> {
         let Some(base) = base else { return Ok(self.head.clone()) };
-        self.trial.merge_commit(&self.tree, [&self.head, base])
+        self.trial.commit(&self.tree, &[&self.head, base])
     }
 
     /// What `commit` adds to `base`, or to what it has in common with the head, would do. The head stays.
@@ -52,7 +52,7 @@ impl<'r> Preview<'r> {
     pub(crate) fn squash(&mut self, commit: &CommitId, base: &CommitId) -> Result<Effect> {
         let (effect, tree) = self.effect(commit, Some(base))?;
         if matches!(effect, Effect::Changes(_)) {
-            self.head = self.trial.commit(&tree, &self.head)?;
+            self.head = self.trial.commit(&tree, &[&self.head])?;
             self.tree = tree;
         }
         Ok(effect)
@@ -62,7 +62,7 @@ impl<'r> Preview<'r> {
     pub(crate) fn merge(&mut self, commit: &CommitId) -> Result<Effect> {
         let (effect, tree) = self.effect(commit, None)?;
         if !matches!(effect, Effect::Conflicts(_)) {
-            self.head = self.trial.merge_commit(&tree, [&self.head, commit])?;
+            self.head = self.trial.commit(&tree, &[&self.head, commit])?;
             self.tree = tree;
         }
         Ok(effect)
@@ -77,7 +77,7 @@ impl<'r> Preview<'r> {
     /// A merge of two commits that only this preview knows, and where it has conflict markers.
     pub(crate) fn merged(&self, ours: &CommitId, theirs: &CommitId) -> Result<(CommitId, Option<String>)> {
         let merged = self.trial.merge(ours, theirs)?;
-        let commit = self.trial.merge_commit(&merged.tree, [ours, theirs])?;
+        let commit = self.trial.commit(&merged.tree, &[ours, theirs])?;
         Ok((commit, merged.conflict()))
     }
 

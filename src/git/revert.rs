@@ -38,7 +38,7 @@ impl Repo {
             };
             // A revert is a merge whose base is the commit. Git 2.39 cannot be told a base, so both sides are made
             // children of the commit.
-            let merged = trial.merge(&trial.commit(&tree, commit)?, &trial.commit(&before, commit)?)?;
+            let merged = trial.merge(&trial.commit(&tree, &[commit])?, &trial.commit(&before, &[commit])?)?;
             let conflicted = merged.conflicted();
             if !conflicted.is_empty() {
                 return Ok(Remains::Entangled(conflicted));

@@ -167,6 +167,11 @@ impl Git {
         Ok(None)
     }
 
+    /// Whether a question such as `git config --bool` is answered with `true`. No answer is a no.
+    pub(super) fn answers_true(self) -> Result<bool> {
+        Ok(self.answer()?.as_deref() == Some("true"))
+    }
+
     /// The output, or `None` for exit status 1, by which many commands say "no".
     pub(super) fn answer(mut self) -> Result<Option<String>> {
         let output = self.output()?;

@@ -92,18 +92,14 @@ impl<'r> Trial<'r> {
         self.repo.git(args).env("GIT_OBJECT_DIRECTORY", self.objects.path())
     }
 
-    /// A merge commit that only this trial knows.
-    pub(super) fn merge_commit(&self, tree: &str, parents: [&CommitId; 2]) -> Result<CommitId> {
-        self.git(&["commit-tree"]).commit_of(tree, &parents.map(CommitId::clone), "Trial")
-    }
-
     pub(super) fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergedTree> {
         MergedTree::by(self.git(&["merge-tree"]), ours, theirs)
     }
 
-    /// A commit of this tree on top of `parent`.
-    pub(super) fn commit(&self, tree: &str, parent: &CommitId) -> Result<CommitId> {
-        self.git(&["commit-tree"]).commit_of(tree, std::slice::from_ref(parent), "Trial")
+    /// A commit of this tree on top of `parents`, which only this trial knows.
+    pub(super) fn commit(&self, tree: &str, parents: &[&CommitId]) -> Result<CommitId> {
+        let parents: Vec<_> = parents.iter().copied().cloned().collect();
+        self.git(&["commit-tree"]).commit_of(tree, &parents, "Trial")
     }
 
     /// The files that differ between a commit and a tree, sorted.

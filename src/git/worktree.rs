@@ -11,7 +11,7 @@ use super::repo::Repo;
 use super::run::{Git, show_remarks};
 use super::submodules::CLONES;
 use crate::atomic;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::model::ids::CommitId;
 use crate::text;
 
@@ -162,7 +162,7 @@ impl Repo {
 
     /// Whether a sparse checkout's cone leaves out the queue. Git deletes ignored files outside the cone.
     pub(crate) fn queue_is_outside_cone(&self) -> Result<bool> {
-        let enabled = |key| Ok::<_, Error>(self.git(["config", "--bool", key]).answer()?.as_deref() == Some("true"));
+        let enabled = |key| self.git(["config", "--bool", key]).answers_true();
         if !self.checkout()?.git_dir.join("info/sparse-checkout").exists()
             || !enabled("core.sparseCheckout")?
             || !enabled("core.sparseCheckoutCone")?

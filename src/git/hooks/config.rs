@@ -41,7 +41,7 @@ impl<'c> ConfigFile<'c> {
     }
 
     pub(super) fn is_true(&self, key: &str) -> Result<bool> {
-        Ok(self.git(&["--type=bool", "--get", key]).answer()?.as_deref() == Some("true"))
+        self.git(&["--type=bool", "--get", key]).answers_true()
     }
 
     pub(super) fn set(&self, key: &str, value: &str) -> Result<()> {
