@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::model::claim::{Claim, Misfit};
-use crate::model::flow::Standing;
+use crate::model::flow::ClaimedTask;
 use crate::model::ids::{CommitId, RoleName, TaskRef};
 use crate::model::letter::{Deed, Receipt};
 use crate::model::message::{Handoff, Message, Purpose, Status};
@@ -82,10 +82,11 @@ fn complete(
     }
     let mut case = Case::open(project, &workspace.repo, Actor::Worker(worker), &state, &claim, Gate::Done)?;
     case.judge.force = force;
-    let standings = standings(&case, &worker.role)?;
-    let ends = |standing: &&Standing| project.chain().of(&standing.task).finishes_by_done(&worker.role.name);
-    let ending: Vec<_> = standings.iter().filter(ends).map(|standing| standing.task.key().clone()).collect();
-    let events = case.enforce(&case.judge.decide(findings(&case, &worker.role, &standings, head.as_ref())?), sink)?;
+    let claimed_tasks = claimed_tasks(&case, &worker.role)?;
+    let ends = |claimed: &&ClaimedTask| project.chain().of(&claimed.task).finishes_by_done(&worker.role.name);
+    let ending: Vec<_> = claimed_tasks.iter().filter(ends).map(|claimed| claimed.task.key().clone()).collect();
+    let events =
+        case.enforce(&case.judge.decide(findings(&case, &worker.role, &claimed_tasks, head.as_ref())?), sink)?;
     if project.is_host() {
         return tell_hub(project, worker, workspace, &claim, force).map(Completion::Closed);
     }
@@ -158,26 +159,26 @@ fn close(tx: &mut Tx, worker: &Worker, claim: &Claim) -> Result<Closed> {
     claims::close(tx, worker, &claim.items, ClosedBy::Done)
 }
 
-fn standings<'c>(case: &Case<'c>, role: &Role) -> Result<Vec<Standing<'c>>> {
-    let mut standings = Vec::new();
+fn claimed_tasks<'c>(case: &Case<'c>, role: &Role) -> Result<Vec<ClaimedTask<'c>>> {
+    let mut claimed_tasks = Vec::new();
     for task in case.project.store.tasks(&case.claim.tasks())? {
         let is_delegated = !mailbox::open_below(&case.project.mailroom(), &role.name, task.key())?.is_empty();
-        standings.push(Standing { owed: case.state.owed(&role.name, task.key()), is_delegated, task });
+        claimed_tasks.push(ClaimedTask { owed: case.state.owed(&role.name, task.key()), is_delegated, task });
     }
-    Ok(standings)
+    Ok(claimed_tasks)
 }
 
-fn findings(case: &Case, role: &Role, standings: &[Standing], head: Option<&CommitId>) -> Result<Vec<Finding>> {
+fn findings(case: &Case, role: &Role, claimed_tasks: &[ClaimedTask], head: Option<&CommitId>) -> Result<Vec<Finding>> {
     let Case { project, state, claim, .. } = case;
-    let chain = standings.first().map_or(project.chain(), |standing| project.chain().of(&standing.task));
-    let awaited = chain.awaiting_handoff(role, claim, standings);
+    let chain = claimed_tasks.first().map_or(project.chain(), |claimed| project.chain().of(&claimed.task));
+    let awaited = chain.awaiting_handoff(role, claim, claimed_tasks);
     let mut findings = Vec::from_iter(awaited.map(|awaited| case.judge.forward_required(&awaited)));
     if !claim.messages().all(|message| message.is_merge_only) {
         findings.extend(case.requirements(Before::Done, state)?);
     }
     // A result that did not pass goes to the operator, and finishes nothing.
     let is_complete =
-        standings.iter().any(|standing| !standing.is_delegated) && !claim.messages().any(Message::returns_failure);
+        claimed_tasks.iter().any(|claimed| !claimed.is_delegated) && !claim.messages().any(Message::returns_failure);
     if is_complete && chain.finishes_by_done(&role.name) {
         findings.extend(case.requirements(Before::Finish, state)?);
     }

@@ -447,20 +447,20 @@ impl<'t> Chain<'t> {
     }
 
     /// The role that still waits for a handoff, if this one finished its claim without sending any.
-    pub(crate) fn awaiting_handoff(self, role: &'t Role, claim: &Claim, tasks: &[Standing]) -> Option<Awaited> {
+    pub(crate) fn awaiting_handoff(self, role: &'t Role, claim: &Claim, tasks: &[ClaimedTask]) -> Option<DueHandoff> {
         if self.finishes_by_done(&role.name) {
             return None;
         }
         match self.flow {
             Flow::Pipeline => {
                 let has_commit = claim.messages().any(|message| message.handoff().is_some() && !message.is_merge_only);
-                let has_card = tasks.iter().any(|standing| standing.task.lane() == Some(&role.name));
+                let has_card = tasks.iter().any(|claimed| claimed.task.lane() == Some(&role.name));
                 let is_awaited = has_card || (has_commit && self.after(&role.name).is_some());
-                let task = tasks.first().map(|standing| standing.task.key().clone());
-                is_awaited.then(|| Awaited { task, by: self.successor(role).name.clone() })
+                let task = tasks.first().map(|claimed| claimed.task.key().clone());
+                is_awaited.then(|| DueHandoff { task, by: self.successor(role).name.clone() })
             }
-            Flow::Hierarchy => tasks.iter().filter(|standing| !standing.is_delegated).find_map(|standing| {
-                Some(Awaited { task: Some(standing.task.key().clone()), by: standing.owed?.from.clone() })
+            Flow::Hierarchy => tasks.iter().filter(|claimed| !claimed.is_delegated).find_map(|claimed| {
+                Some(DueHandoff { task: Some(claimed.task.key().clone()), by: claimed.owed?.from.clone() })
             }),
         }
     }
@@ -518,7 +518,7 @@ impl<'t> Chain<'t> {
 }
 
 /// A claimed task, with its holder's delegations of it.
-pub(crate) struct Standing<'a> {
+pub(crate) struct ClaimedTask<'a> {
     pub(crate) task: Task,
     /// The delegation that the holder has yet to return.
     pub(crate) owed: Option<&'a Delegation>,
@@ -528,7 +528,7 @@ pub(crate) struct Standing<'a> {
 
 /// A handoff that has not been sent.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Awaited {
+pub(crate) struct DueHandoff {
     pub(crate) task: Option<TaskRef>,
     pub(crate) by: RoleName,
 }

@@ -42,7 +42,7 @@ pub(crate) struct OpenWorkspace<'p> {
 }
 
 /// What a worker has made of its claim.
-pub(crate) struct Yield {
+pub(crate) struct ClaimResult {
     pub(crate) head: CommitId,
     /// Where the work began. `None` if HEAD is a root commit and nothing is claimed.
     pub(crate) base: Option<CommitId>,
@@ -270,7 +270,7 @@ impl<'p> OpenWorkspace<'p> {
     }
 
     /// The claim's result, which is what a handoff carries.
-    pub(crate) fn result(&self, claim: &Claim) -> Result<Yield> {
+    pub(crate) fn result(&self, claim: &Claim) -> Result<ClaimResult> {
         let repo = &self.repo;
         repo.checkout()?;
         let head = repo.require_head()?;
@@ -279,7 +279,7 @@ impl<'p> OpenWorkspace<'p> {
             Some(rewritten) => repo.merge_base(&rewritten, &head)?,
             None => repo.first_parent(&head)?,
         };
-        Ok(Yield { changes: repo.diff(base.as_ref(), &head)?, head, base })
+        Ok(ClaimResult { changes: repo.diff(base.as_ref(), &head)?, head, base })
     }
 
     /// Refuses a commit that would bring another task's work into the claimed one.

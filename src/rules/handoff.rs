@@ -3,7 +3,7 @@
 use super::judge::{Finding, Judge};
 use super::report::COMMIT_THE_REST;
 use crate::model::delegation::Delegation;
-use crate::model::flow::{Awaited, Course, WayBack};
+use crate::model::flow::{Course, DueHandoff, WayBack};
 use crate::model::ids::{CommitId, RoleName};
 use crate::model::message::{Message, Purpose};
 use crate::model::rule::Rule;
@@ -211,7 +211,7 @@ impl Judge<'_> {
     }
 
     /// Finishing without a send, when a role waits for the work.
-    pub(crate) fn forward_required(&self, awaited: &Awaited) -> Finding {
+    pub(crate) fn forward_required(&self, awaited: &DueHandoff) -> Finding {
         let next = &awaited.by;
         if self.chain.team.has_task_branches() {
             let cause = "this work has not been handed on, so the task would go no further.";

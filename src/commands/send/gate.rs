@@ -22,7 +22,7 @@ use crate::ops::checks::{self, EarlierPass, Run};
 use crate::ops::gate::Case;
 use crate::ops::metering;
 use crate::ops::subtasks;
-use crate::ops::workspace::Yield;
+use crate::ops::workspace::ClaimResult;
 use crate::rules::judge::{Finding, Verdict};
 use crate::text;
 use crate::views::authored::AuthoredChanges;
@@ -34,7 +34,7 @@ pub(super) struct Candidate<'a> {
     pub(super) sending: &'a Sending<'a>,
     case: Case<'a>,
     pub(super) authored: AuthoredChanges<'a>,
-    pub(super) result: Yield,
+    pub(super) result: ClaimResult,
     /// The files that have changes in no commit. With task branches or checks, the untracked ones are among them.
     /// A failed task goes back even if git cannot tell.
     modified: Result<Vec<Dirty>>,
@@ -59,7 +59,7 @@ pub(super) struct Passed {
 }
 
 impl<'a> Candidate<'a> {
-    pub(super) fn new(sending: &'a Sending, result: Yield, tasks: &'a [Task]) -> Result<Self> {
+    pub(super) fn new(sending: &'a Sending, result: ClaimResult, tasks: &'a [Task]) -> Result<Self> {
         let course = sending.course(tasks);
         let chain = sending.chain(tasks);
         let purpose = chain.purpose(course);

@@ -244,7 +244,7 @@ fn who_waits_when_a_role_finishes_without_sending() {
         (Hierarchy, "b", handoff("a", Purpose::Delegation), "c", true, None),
     ] {
         let owed = owed_by(flow, holder);
-        let standing = [Standing { task: task_with(lane), owed: owed.as_ref(), is_delegated }];
+        let standing = [ClaimedTask { task: task_with(lane), owed: owed.as_ref(), is_delegated }];
         let awaited = Chain::new(flow, &team).awaiting_handoff(role(&team, holder), &claim_of(message), &standing);
         assert_eq!(awaited.map(|awaited| awaited.by), expected.map(name), "{flow}: {holder}");
     }

@@ -85,16 +85,16 @@ pub(super) fn each(
     for (index, task) in tasks.iter().enumerate() {
         let one = std::slice::from_ref(task);
         // Before as well as after, so that a daemon that is killed again and again asks no more often.
-        note(project, one, Outcome::Pending)?;
+        note(project, one, TryState::Pending)?;
         let Err(error) = step(&project.store.task(task.key())?) else {
-            note(project, one, Outcome::Through)?;
+            note(project, one, TryState::Through)?;
             continue;
         };
         let held_up = if error.is_unreachable() { &tasks[index..] } else { one };
-        note(project, held_up, Outcome::SetBack(&error))?;
+        note(project, held_up, TryState::SetBack(&error))?;
         say(&format!("{}: {}", text::join(held_up.iter().map(Task::name), ", "), error));
         if error.is_unreachable() {
-            note(project, one, Outcome::Pending)?;
+            note(project, one, TryState::Pending)?;
             break;
         }
     }
@@ -102,13 +102,13 @@ pub(super) fn each(
 }
 
 #[derive(Clone, Copy)]
-enum Outcome<'e> {
+enum TryState<'e> {
     Pending,
     Through,
     SetBack(&'e Error),
 }
 
-fn note(project: &Project, tasks: &[Task], outcome: Outcome) -> Result<()> {
+fn note(project: &Project, tasks: &[Task], state: TryState) -> Result<()> {
     transact::change(project, |tx| {
         let now = tx.now;
         tx.state.landing.asked.retain(|_, asked| !has_passed(DAY, *asked, now));
@@ -118,10 +118,10 @@ fn note(project: &Project, tasks: &[Task], outcome: Outcome) -> Result<()> {
                 continue;
             }
             tx.state.landing.asked.insert(key.id.clone(), now);
-            let setback = match outcome {
-                Outcome::Pending => continue,
-                Outcome::Through => None,
-                Outcome::SetBack(error) => {
+            let setback = match state {
+                TryState::Pending => continue,
+                TryState::Through => None,
+                TryState::SetBack(error) => {
                     Some(Setback { summary: error.summary(), is_outage: error.is_unreachable(), since: now })
                 }
             };
