@@ -142,7 +142,8 @@ impl Channel {
         let channel = Self::open(server, hub)?;
         let server = &channel.server;
         let mut changes = server.run("watch for orders", STEP, channel.entries.watch(Key::Orders(host).name()))?;
-        let (signal, has_new_orders) = (server.signal.clone(), channel.has_new_orders.clone());
+        let signal = server.signal.clone();
+        let has_new_orders = channel.has_new_orders.clone();
         server.runtime.spawn(async move {
             while let Some(Ok(_)) = changes.next().await {
                 has_new_orders.store(true, Ordering::SeqCst);

@@ -142,7 +142,8 @@ fn amend(
     let mut seen = HashSet::new();
     for carried in [key].into_iter().chain(&followers) {
         for mail in snapshot.mail_of(carried).iter().filter(|mail| seen.insert(mail.path.clone())) {
-            update_mail(project, tx, &task, mail, priority, new_text.filter(|_| carried == key))?;
+            let text = if carried == key { new_text } else { None };
+            update_mail(project, tx, &task, mail, priority, text)?;
         }
     }
     Ok(())

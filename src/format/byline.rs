@@ -17,7 +17,9 @@ fn is_trailer_block(paragraph: &str) -> bool {
     let is_gits = |line: &&str| line.starts_with("Signed-off-by: ") || line.starts_with("(cherry picked from commit ");
     let is_trailer =
         |line: &&str| is_gits(line) || line.split_once(':').is_some_and(|(name, _)| is_token(name.trim_ascii_end()));
-    let (mut trailers, mut others, mut is_in_trailer) = (0, 0, false);
+    let mut trailers = 0;
+    let mut others = 0;
+    let mut is_in_trailer = false;
     for line in paragraph.lines() {
         if !(is_in_trailer && line.starts_with([' ', '\t'])) {
             is_in_trailer = is_trailer(&line);

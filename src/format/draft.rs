@@ -110,7 +110,9 @@ impl Draft {
                 .push(Fault::at(long.line, format!("'{}' has {length} characters; the limit is 80", long.name)));
         }
         let value = |name| header(name).map(|header| header.value.clone());
-        (draft.task, draft.task_id, draft.note) = (value("task"), value("task_id"), value("message"));
+        draft.task = value("task");
+        draft.task_id = value("task_id");
+        draft.note = value("message");
         if allowed == NOTE_HEADERS && draft.note.is_none() {
             draft.missing("message");
         }
@@ -157,7 +159,8 @@ impl Draft {
                 self.notices.push(format!("the body, from line {line} on, is dropped; the helper writes the payload."));
                 break;
             };
-            (started, after_gap) = (true, false);
+            started = true;
+            after_gap = false;
             let shown = text::excerpt(&name, 40);
             let fault = if RESERVED.contains(&name.as_str()) {
                 format!("the header '{name}' is reserved; the helper writes it")

@@ -102,7 +102,9 @@ impl Repo {
         let head = inner.head()?;
         if is_new || head.as_ref() != Some(&submodule.commit) {
             // It may be a commit that only this clone has.
-            if let Some(head) = head.filter(|_| !is_new) {
+            if let Some(head) = head
+                && !is_new
+            {
                 inner.keep(&format!("left/{head}"), &head)?;
             }
             inner.fetch_commit(&submodule.commit, &clones)?;
@@ -140,7 +142,8 @@ impl Repo {
     }
 
     fn set_aside(&self, path: &str, sink: &dyn Fn(&str)) -> Result<()> {
-        let (folder, drafts) = (self.file(path), self.file("tmp"));
+        let folder = self.file(path);
+        let drafts = self.file("tmp");
         let move_files = || {
             fs::create_dir_all(&drafts)?;
             let aside = tempfile::Builder::new().prefix("submodule-").tempdir_in(&drafts)?.keep();

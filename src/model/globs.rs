@@ -44,7 +44,11 @@ pub(crate) fn only(path: &str) -> String {
     for c in path.trim_matches('/').chars() {
         match c {
             '*' | '?' | '[' | ']' | '{' | '}' | '\\' => pattern.extend(['\\', c]),
-            _ if text::is_unprintable(c) => pattern.extend(Some('*').filter(|_| !pattern.ends_with('*'))),
+            _ if text::is_unprintable(c) => {
+                if !pattern.ends_with('*') {
+                    pattern.push('*');
+                }
+            }
             _ => pattern.push(c),
         }
     }

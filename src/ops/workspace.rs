@@ -293,7 +293,8 @@ impl<'p> OpenWorkspace<'p> {
         let cause = format!("the commit {} is another task's, and each task travels alone", foreign.short());
         let head = self.repo.require_head()?;
         let way_out = if self.repo.is_ancestor(&foreign, &head)? {
-            let (tip, head) = (start.tip.short(), head.short());
+            let tip = start.tip.short();
+            let head = head.short();
             format!(
                 "Nothing was sent. Go back with `git reset --keep {tip}`, \
                  and `git cherry-pick` your own commits, which `git log {head}` lists."

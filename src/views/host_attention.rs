@@ -41,7 +41,8 @@ pub(crate) fn reports<'v>(
             Some(AgentTrouble { kind, matter: item.matter.clone(), since: item.since })
         };
         let item = items.iter().filter(|item| item.role.as_deref() == Some(view.worker.as_str())).find_map(passed_on);
-        let conflict = view.reason.clone().filter(|_| view.state == Activity::Conflict);
+        let conflict = if view.state == Activity::Conflict { view.reason.clone() } else { None };
+        let is_untroubled = matches!(view.state, Activity::Idle | Activity::Working);
         let report = AgentReport {
             claim: snapshot.state.of(worker).remote.claim,
             progress: view.progress.clone().map(Progress::shortened),
@@ -56,7 +57,7 @@ pub(crate) fn reports<'v>(
                 matter,
                 since: None,
             })),
-            remark: view.reason.clone().filter(|_| matches!(view.state, Activity::Idle | Activity::Working)),
+            remark: if is_untroubled { view.reason.clone() } else { None },
             unmeasured: Unmeasured::of(project, &snapshot.state, worker).map(|unmeasured| unmeasured.why),
         };
         Some((view.worker.clone(), report))

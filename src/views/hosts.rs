@@ -57,7 +57,8 @@ pub(crate) fn patience(project: &Project) -> Duration {
 
 /// How the running daemon stands with the server.
 pub(crate) fn contact(project: &Project) -> Option<Contact> {
-    project.store.contact().filter(|_| project.store.daemon_is_running())
+    let contact = project.store.contact()?;
+    project.store.daemon_is_running().then_some(contact)
 }
 
 /// The host's last report, if it is so recent that the host is surely there.

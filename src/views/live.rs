@@ -141,11 +141,10 @@ impl Agent<'_> {
             pane.outdated.clear();
         }
         let item = self.item(kind, format!("{}: {reason}", view.worker), view).since(since).remedy(remedy);
-        self.queue
-            .reassignment(self.project)
-            .into_iter()
-            .filter(|_| state != Activity::Waiting)
-            .fold(item, Item::remedy)
+        match self.queue.reassignment(self.project) {
+            Some(reassign) if state != Activity::Waiting => item.remedy(reassign),
+            _ => item,
+        }
     }
 
     fn note_fruitless_reminders(&self, view: &mut WorkerView) {

@@ -84,7 +84,7 @@ impl Outline {
                 && project.store.has_waiting_lane()
                 && !project.is_host()
             {
-                let level = settings.lineage.get(lineage.len() + 1).filter(|_| is_required).cloned();
+                let level = if is_required { settings.lineage.get(lineage.len() + 1).cloned() } else { None };
                 outline.split = Some(Split { is_required, taker: taker.name.clone(), level });
             }
         }

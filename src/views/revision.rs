@@ -100,7 +100,8 @@ impl Revision {
     /// A sentence on how the task differs from this revision now, if it does.
     pub(crate) fn change_in(&self, project: &Project, task: &Task) -> Result<Option<String>> {
         let repo = project.repo();
-        let (tip, added) = (task.tip(), HandEdit::of(&repo, task)?.added());
+        let tip = task.tip();
+        let added = HandEdit::of(&repo, task)?.added();
         let onto = project.landing_branch()?.unwrap_or_default();
         let has_same_commits =
             (tip, &added) == (self.tip.as_ref(), &self.added) || (added.is_none() && self.is_joined_in(&repo, tip)?);

@@ -69,7 +69,9 @@ fn print(report: &TaskReport, now: Timestamp) {
         out::say(&format!("pull request: {}", pull.url));
         out::wrapped(out::PLAIN, 2, 2, &format!("#{} {}", pull.number, pull.condition()));
     }
-    if let Some(url) = view.landing.revert.as_ref().filter(|_| view.landed) {
+    if let Some(url) = &view.landing.revert
+        && view.landed
+    {
         out::say(&format!("revert, once merged: {url}"));
     }
     if let Some(setback) = &view.setback {

@@ -170,8 +170,8 @@ fn print_hosts(overview: &Overview) {
         table.print();
     }
     let is_in_attention = overview.attention.iter().any(|item| item.kind == ItemKind::LostServer);
-    if let Some(why) =
-        overview.server.as_ref().and_then(|contact| contact.trouble.as_ref()).filter(|_| !is_in_attention)
+    if let Some(why) = overview.server.as_ref().and_then(|contact| contact.trouble.as_ref())
+        && !is_in_attention
     {
         out::say("");
         out::wrapped(out::WARN, 0, 2, &format!("The daemon has no server: {why}"));

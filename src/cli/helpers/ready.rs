@@ -224,7 +224,7 @@ fn next_step(item: &Briefing) -> Vec<String> {
     } else if has_own_branch && next.is_none() {
         lines.push("FINISH: nobody is next. When you are content with the task, run: done_with_current.sh".into());
     }
-    if let (Some(role), true) = (again.first(), has_own_branch) {
+    if has_own_branch && let Some(role) = again.first() {
         lines.push(format!("DELEGATE_AGAIN: if more must be done, write what to a file and run: swarm_handoff.sh --to {role} --brief FILE"));
     }
     lines

@@ -54,11 +54,11 @@ fn cancel_with_subtasks(project: &Project, key: &TaskRef, why: Cancelled, sink: 
     for subtask in project.store.subtasks(&task)?.iter().rev().filter(|subtask| !subtask.is_cancelled()) {
         lines.extend(cancel_with_subtasks(project, subtask.key(), Cancelled::WithParent, sink)?);
     }
-    let _no_merge = task
-        .parent()
-        .filter(|_| project.team.has_task_branches())
-        .map(|_| project.store.lock_subtasks())
-        .transpose()?;
+    let _no_merge = if task.parent().is_some() && project.team.has_task_branches() {
+        Some(project.store.lock_subtasks()?)
+    } else {
+        None
+    };
     if why == Cancelled::ByName && task.parent().is_some() {
         ending::refuse_if_landed(project, &project.store.task(key)?, "cancelled")?;
     }

@@ -52,7 +52,9 @@ fn find(project: &Project, names: &[String]) -> Result<Vec<Task>> {
             return Err(Error::refused(format!("{} is not finished: it is {}", task.name(), task.whereabouts()))
                 .hint("`swarmctl status` shows what it waits for."));
         }
-        if let (Some(parent), true) = (task.parent(), task.is_in()) {
+        if let Some(parent) = task.parent()
+            && task.is_in()
+        {
             return Err(Error::refused(format!(
                 "{} is a subtask, and lands as a part of {}",
                 task.name(),

@@ -69,7 +69,9 @@ pub(super) fn push(
     for task in due.into_iter().filter(|task| !terms.leaves_closed(task)) {
         if has_news(project, &task)? {
             to_push.push(task);
-        } else if let Some(pull) = PullView::of(&task).filter(|_| is_in_review(&task)) {
+        } else if is_in_review(&task)
+            && let Some(pull) = PullView::of(&task)
+        {
             say(&format!("{}: pull request #{} {}. {}", task.name(), pull.number, pull.condition(), pull.url));
         }
     }

@@ -29,8 +29,13 @@ pub(super) fn send(sending: &Sending) -> Result<Sent> {
     message.body.extend(sending.brief.as_deref().map(payload::brief));
     let detail = format!("note to {}: {line}", text::join(&draft.to, ", "));
     if project.is_host() {
-        let (to, line, brief) = (draft.to.clone(), line.clone(), sending.brief.clone());
-        let note = RemoteNote { to, priority: draft.priority, line, brief, force: sending.options.force.clone() };
+        let note = RemoteNote {
+            to: draft.to.clone(),
+            priority: draft.priority,
+            line: line.clone(),
+            brief: sending.brief.clone(),
+            force: sending.options.force.clone(),
+        };
         return transact::change(project, |tx| {
             let file = tx.write_letter(worker, Deed::Note(note))?;
             tx.log(Event::new(EventKind::Sent, &worker.name).detail(&detail));

@@ -160,7 +160,8 @@ impl Sending<'_> {
         let action = format!("sent {} to {} at {}", ids::task_names(&tasks), text::join(to, ", "), head.short());
         self.remember(tx, id.clone(), action);
         tasks.extend(self.draft.task.as_deref().map(TaskRef::named));
-        let (to, commit) = (to.iter().cloned().collect(), head.clone());
+        let to = to.iter().cloned().collect();
+        let commit = head.clone();
         tx.state.of_mut(self.worker).last_send =
             Some(LastSend { id, to, commit, tasks, unknown: UnknownFields::new() });
     }

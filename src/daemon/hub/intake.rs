@@ -30,7 +30,10 @@ pub(super) fn take(project: &Project, name: &HostName, parcel: &Parcel, bundle: 
     if is_new {
         refuse_stranger(project, name, known.as_ref(), parcel)?;
     }
-    let host = known.filter(|_| !is_new).unwrap_or_else(|| Host::of_clone(&parcel.clone));
+    let host = match known {
+        Some(host) if !is_new => host,
+        _ => Host::of_clone(&parcel.clone),
+    };
     let changes_workers = parcel.term > host.term && parcel.letter.is_none();
     if changes_workers {
         hosts::check_workers(project, name, &parcel.workers)?;

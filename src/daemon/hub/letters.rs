@@ -32,7 +32,7 @@ struct Intake<'a> {
 
 /// `fault` says why its commits have not come.
 pub(super) fn take(project: &Project, receipt: &Receipt, letter: &Letter, fault: Option<&str>) -> Result<()> {
-    let commit = letter.work().filter(|_| fault.is_none()).map(|work| &work.head);
+    let commit = if fault.is_none() { letter.work().map(|work| &work.head) } else { None };
     let intake = Intake { project, receipt, letter, commit, fault };
     let worker = project.team.workers_on(receipt.host).find(|worker| worker.name == letter.worker);
     let Some(worker) = worker else { return intake.set_aside() };
@@ -97,7 +97,10 @@ impl Intake<'_> {
 
     /// For a letter whose claim has ended. A result is saved and reported, and words are dropped.
     fn set_aside(&self) -> Result<()> {
-        let Some(task) = self.letter.task().filter(|_| self.letter.is_result()) else { return self.change(|_| Ok(())) };
+        let task = match self.letter.task() {
+            Some(task) if self.letter.is_result() => task,
+            _ => return self.change(|_| Ok(())),
+        };
         let saved = self.fault.map_or_else(
             || self.save("late"),
             |why| Ok(format!(" Its commits have not come: {}", text::excerpt(why, 600))),

@@ -113,8 +113,14 @@ impl HubSide {
         // What a host has handed on goes to the next in this round, and before the sender gets its receipt.
         names.sort_by_key(|name| senders.iter().any(|sender| sender == name.as_str()));
         if !senders.is_empty() && !project.mailroom().outbox()?.is_empty() {
-            let delivered = deliver::pass(&project, Courier::Daemon);
-            go_on(delivered.map(|report| report.iter().for_each(|line| project.log_daemon(line))))?;
+            match deliver::pass(&project, Courier::Daemon) {
+                Ok(report) => {
+                    for line in &report {
+                        project.log_daemon(line);
+                    }
+                }
+                Err(error) => go_on(Err(error))?,
+            }
         }
         if time::is_due(&mut self.last_reading, project.settings.beat().min(READ_REPORTS_EVERY)) || !senders.is_empty()
         {

@@ -65,7 +65,8 @@ fn is_read_only(checkout: &Checkout) -> bool {
 fn without_markers(repo: &Repo, path: &str, git: &str) -> Option<String> {
     let theirs = repo.version(&repo.merge_heads().ok()?.pop()?, path).ok()?;
     let ours = repo.version(&repo.require_head().ok()?, path).ok()?;
-    let (shown, spec) = (text::one_line(path), text::pathspec(path));
+    let shown = text::one_line(path);
+    let spec = text::pathspec(path);
     match (ours, theirs) {
         (Some(_), Some(theirs)) if theirs.is_submodule() => Some(format!(
             "{shown} is a submodule that both sides have moved. Merge inside it first: `{git} -C {} merge --no-edit {}`",

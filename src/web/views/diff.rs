@@ -154,7 +154,7 @@ pub(super) struct Changes<'a> {
 
 impl Changes<'_> {
     pub(super) fn render(&self, view: &View) -> Markup {
-        let since_review = self.since_review.as_ref().filter(|_| !view.query.whole);
+        let since_review = if view.query.whole { None } else { self.since_review.as_ref() };
         let shown = since_review.unwrap_or(&self.whole);
         let count = |diff: &TaskDiff| text::count(diff.patch.files.len(), "file");
         let lines = shown

@@ -63,7 +63,8 @@ fn path(cells: &[Cell]) -> String {
     let mut path = String::new();
     for pair in cells.windows(2) {
         let [(from_x, from_y), (to_x, to_y)] = [pair[0], pair[1]].map(corner);
-        let (start, middle) = (from_x + WIDTH, from_x + WIDTH + COLUMN_GAP / 2);
+        let start = from_x + WIDTH;
+        let middle = start + COLUMN_GAP / 2;
         let [from_y, to_y] = [from_y, to_y].map(|top| top + HEIGHT / 2);
         let lead = if path.is_empty() { 'M' } else { 'L' };
         path += &format!("{lead}{start} {from_y}C{middle} {from_y} {middle} {to_y} {to_x} {to_y}");

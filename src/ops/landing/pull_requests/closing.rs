@@ -18,9 +18,10 @@ use crate::views::project::Project;
 /// Records a merge that has not been seen yet, so that what has landed is not cancelled or reopened. If GitHub cannot be
 /// asked, the decision goes ahead on what is known.
 pub(crate) fn notice_merge(project: &Project, task: &Task, say: Sink) {
-    let Some(known) = task.open_pull_request().filter(|_| project.lands_by_pull_request()) else {
+    if !project.lands_by_pull_request() {
         return;
-    };
+    }
+    let Some(known) = task.open_pull_request() else { return };
     let look = || match standing::ask_about(project, known)? {
         Some(pull) if matches!(pull.state, PullState::Merged(_)) => {
             standing::record_end(project, task, &pull, None, say)

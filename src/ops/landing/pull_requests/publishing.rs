@@ -89,7 +89,10 @@ impl Publisher<'_> {
     /// Records a push to the open pull request, and brings its description up to date unless somebody has edited that.
     pub(super) fn update(&self, task: &Task, tip: &CommitId) -> Result<()> {
         let project = self.project;
-        let Some(known) = task.pull_request().filter(|_| !task.is_proposed()) else { return Ok(()) };
+        if task.is_proposed() {
+            return Ok(());
+        }
+        let Some(known) = task.pull_request() else { return Ok(()) };
         // It may have been merged or closed during the checks, and then the push has not reached it.
         let Some(pull) = standing::ask_about(project, known)? else {
             return standing::record_loss(project, task, Some(tip), self.say);

@@ -103,7 +103,8 @@ fn record_merge(project: &Project, task: &Task, pull: &Pull, commit: &CommitId, 
         stand(project, task, Standing::Merged(merge))?;
     }
     if holds == Share::Part {
-        let (number, name) = (pull.number, task.name());
+        let number = pull.number;
+        let name = task.name();
         say(&format!("Pull request #{number} was merged while {name} went on. What it has gained since gets another."));
     }
     waiting::catch_up(project, &trunk, say)
