@@ -21,7 +21,7 @@ fn a_silent_hosts_task_moves_only_when_it_is_reassigned_and_its_late_result_is_s
     let two = hub.host("two", "a=1");
     hub.let_hours_pass(1);
     let silent = hub.attention().into_iter().find(|item| item["task"] == "t").unwrap();
-    assert_eq!([&silent["kind"], &silent["role"], &hub.remote("a@one")["state"]], ["silent_host", "a@one", "silent"]);
+    assert_eq!([&silent["kind"], &silent["role"], &hub.worker("a@one")["state"]], ["silent_host", "a@one", "silent"]);
     two.is_idle("a");
 
     hub.sh(OP, command(&silent)).ok().prints("starts from its last handoff").prints("stays on one");
@@ -32,7 +32,7 @@ fn a_silent_hosts_task_moves_only_when_it_is_reassigned_and_its_late_result_is_s
     let saved = late["summary"].as_str().unwrap().rsplit(' ').next().unwrap();
     assert_eq!(hub.git(OP, &format!("show {saved}:late.txt")), "late");
     host.hears("a", "CANCELLED: t");
-    assert_eq!(hub.remote("a@two")["task"], "t");
+    assert_eq!(hub.worker("a@two")["task"], "t");
 
     two.commit("a", "t.txt", "t").ok();
     two.hand_on("a").ok();

@@ -76,8 +76,8 @@ fn the_hub_shows_a_remote_worker_with_its_progress_and_its_tokens() {
     host.commit("a", "t.txt", "t").ok();
     host.write("a", "src/lib.rs", "edited");
     let is_whole = |progress: &Value| progress["edits"] == json!(["src/lib.rs"]) && progress["commits"][0].is_string();
-    eventually("its progress shows", || is_whole(&hub.remote("a@one")["progress"]));
-    let worker = hub.remote("a@one");
+    eventually("its progress shows", || is_whole(&hub.worker("a@one")["progress"]));
+    let worker = hub.worker("a@one");
     assert_eq!([&worker["state"], &worker["task"], &worker["host"]], ["working", "t", "one"]);
     assert!(worker["reported_at"].is_string() && worker["progress"]["commits"][0].to_string().contains("Change t.txt"));
     assert_eq!(hub.status()["hosts"][0]["workers"], json!(["a@one"]));
@@ -108,7 +108,7 @@ fn notes_chat_anchors_and_new_texts_cross_once() {
     hub.note("b", "a", "will do").ok();
     host.hears("a", "will do");
     host.done("a").ok();
-    eventually("the note is completed", || hub.remote("a@one")["state"] == "idle");
+    eventually("the note is completed", || hub.worker("a@one")["state"] == "idle");
 
     let id = hub.ctl("say --to a How goes it").ok().out;
     let id = id.split_whitespace().find(|word| word.contains("req-")).unwrap().trim_matches(['(', ')', '.', ':']);
@@ -152,7 +152,7 @@ fn a_host_follows_the_hubs_settings_prompts_and_pauses() {
     hub.ctl("pause a").ok();
     hub.makes("t");
     let two = hub.host("two", "a=1");
-    assert_eq!([&hub.remote("a@one")["state"], &hub.remote("a@two")["state"]], ["paused", "paused"]);
+    assert_eq!([&hub.worker("a@one")["state"], &hub.worker("a@two")["state"]], ["paused", "paused"]);
     hub.ctl("resume a@two").ok();
     two.receives("a", "t");
     two.commit("a", "src/lib.rs", "x").blocked("writes");
@@ -200,7 +200,7 @@ fn a_task_that_conflicts_with_the_trunk_is_mended_on_a_host() {
     hub.commit(OP, "src/lib.rs", "the operator's\n").ok();
     hub.ctl("land").exits(1);
     host.hears("a", "REASON:").exits(1).warns("MERGE_CONFLICT");
-    eventually("the hub shows the conflict", || hub.remote("a@one")["state"] == "conflict");
+    eventually("the hub shows the conflict", || hub.worker("a@one")["state"] == "conflict");
     host.commit("a", "src/lib.rs", "both\n").ok();
     host.hand_on("a").ok();
     hub.hears("b", "TASK_NAME: t");

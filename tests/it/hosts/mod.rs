@@ -111,10 +111,6 @@ impl Machine {
         self.daemon.as_mut().is_some_and(|daemon| daemon.try_wait().unwrap().is_some())
     }
 
-    pub fn log(&self) -> String {
-        std::fs::read_to_string(self.root.join(".swarmforge/daemon/handoffd.log")).unwrap_or_default()
-    }
-
     #[track_caller]
     pub fn connects(&self) {
         eventually("it has a server", || self.status()["server"].get("trouble").is_some_and(Value::is_null));
@@ -177,13 +173,6 @@ impl Machine {
     #[track_caller]
     pub fn settles(&self) {
         eventually("its letters have their receipts", || self.waiting_letters() == 0);
-    }
-
-    /// A worker's entry in `status --json`.
-    #[track_caller]
-    pub fn remote(&self, name: &str) -> Value {
-        let role = self.role(name.split(['_', '@']).next().unwrap());
-        role["workers"].as_array().unwrap().iter().find(|entry| entry["worker"] == name).expect(name).clone()
     }
 
     /// How often the journal has this event for the task.

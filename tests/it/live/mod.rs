@@ -51,6 +51,13 @@ impl Drop for Live {
     }
 }
 
+impl Swarm {
+    /// What the daemon has logged.
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.root.join(".swarmforge/daemon/handoffd.log")).unwrap_or_default()
+    }
+}
+
 impl Live {
     /// Rows are `role agent`. Each notification is appended to `notified` in the home.
     fn new(swarm: Swarm, rows: &[&str], settings: &str) -> Self {
@@ -114,10 +121,6 @@ impl Live {
     fn titled(&self, role: &str, text: &str) {
         let title = || self.tmux(&format!("display-message -p -t {} '#{{pane_title}}'", self.pane(role)));
         eventually(&format!("the pane of {role} has the title {text:?}"), || title().contains(text));
-    }
-
-    fn log(&self) -> String {
-        fs::read_to_string(self.root.join(".swarmforge/daemon/handoffd.log")).unwrap_or_default()
     }
 
     #[track_caller]

@@ -5,12 +5,6 @@ use serde_json::Value;
 use super::{assert_gets_no_task, assert_no_attention, hand_on};
 use crate::fixture::Swarm;
 
-/// Asks the operator a question, and returns its id.
-fn ask(swarm: &Swarm, role: &str) -> String {
-    let asked = swarm.sh(role, "mkdir -p tmp && echo 'Which colour?' > tmp/q && pack_dashboard_request clarify tmp/q");
-    asked.ok().out.trim().to_owned()
-}
-
 #[test]
 fn the_sender_of_a_held_handoff_is_told_once() {
     let swarm = Swarm::abc("approve = ['a']");
@@ -24,7 +18,7 @@ fn the_sender_of_a_held_handoff_is_told_once() {
 fn an_open_question_goes_with_its_task() {
     let swarm = Swarm::abc("");
     swarm.start("a", "login");
-    ask(&swarm, "a");
+    swarm.asks("a");
     swarm.ctl("task cancel login").ok();
     assert_no_attention(&swarm);
     swarm.start("a", "search").lacks("Which colour?");
@@ -35,7 +29,7 @@ fn an_open_question_goes_with_its_task() {
 fn an_unread_answer_goes_with_its_task() {
     let swarm = Swarm::abc("");
     swarm.start("a", "login");
-    swarm.ctl(&format!("answer {} Blue", ask(&swarm, "a"))).ok();
+    swarm.ctl(&format!("answer {} Blue", swarm.asks("a"))).ok();
     swarm.ctl("task cancel login").ok();
     swarm.start("a", "search").lacks("ANSWER:");
 }
@@ -45,7 +39,7 @@ fn a_question_about_another_task_stays() {
     let swarm = Swarm::abc("");
     hand_on(&swarm, "login");
     swarm.start("a", "search");
-    let question = ask(&swarm, "a");
+    let question = swarm.asks("a");
     swarm.ctl("task cancel login").ok();
     assert_eq!(swarm.item("question").id, question);
 }

@@ -38,6 +38,14 @@ impl Swarm {
         claim
     }
 
+    /// Asks a question, and returns its id.
+    #[track_caller]
+    pub fn asks(&self, who: &str) -> String {
+        let asked =
+            self.sh(who, "mkdir -p tmp && echo 'Which colour?' > tmp/q && pack_dashboard_request clarify tmp/q");
+        asked.ok().out.trim().to_owned()
+    }
+
     /// Claims the task, and hands it on as it is.
     #[track_caller]
     pub fn passes(&self, who: &str, task: &str) -> Ran {
@@ -62,7 +70,7 @@ impl Swarm {
     /// A worker's entry in `status --json`.
     #[track_caller]
     pub fn worker(&self, name: &str) -> Value {
-        let role = self.role(name.split('_').next().unwrap());
+        let role = self.role(name.split(['_', '@']).next().unwrap());
         role["workers"].as_array().unwrap().iter().find(|entry| entry["worker"] == name).expect(name).clone()
     }
 

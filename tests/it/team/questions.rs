@@ -4,10 +4,6 @@ use crate::fixture::{OP, Swarm};
 
 const ASKING: &str = "flow = 'hierarchy'\n[role.'*']\nquestions = 'delegator'\n";
 
-fn ask(swarm: &Swarm, who: &str) -> String {
-    swarm.sh(who, "echo 'Which colour?' > tmp/q && pack_dashboard_request clarify tmp/q").ok().out.trim().to_owned()
-}
-
 fn delegated() -> Swarm {
     let swarm = Swarm::team(&["a", "b 2"], ASKING);
     swarm.start("a", "one");
@@ -19,7 +15,7 @@ fn delegated() -> Swarm {
 #[test]
 fn a_question_goes_to_the_delegator_and_stays_until_it_is_answered() {
     let swarm = delegated();
-    let id = ask(&swarm, "b_2");
+    let id = swarm.asks("b_2");
     assert!(swarm.attention().is_empty());
     assert_eq!(swarm.worker("b_2")["reason"], "it has asked a a question");
     swarm.next("a").ok().prints(&format!("QUESTION: {id} from b_2, about one\n  Which colour?")).prints("NO_TASK");
@@ -37,13 +33,13 @@ fn a_question_goes_to_the_delegator_and_stays_until_it_is_answered() {
 #[test]
 fn one_that_stays_unanswered_reaches_the_operator_and_a_cancel_withdraws_it() {
     let swarm = delegated();
-    ask(&swarm, "b_2");
+    swarm.asks("b_2");
     swarm.let_hours_pass(1);
     assert!(swarm.item("question").summary.starts_with("a has not answered this: Which colour?"));
     swarm.ctl("answer one Green").ok();
     swarm.next("a").ok().lacks("QUESTION");
     swarm.claims("b_2", "one").prints("ANSWER: Green");
-    ask(&swarm, "b_2");
+    swarm.asks("b_2");
     swarm.ctl("task cancel one").ok();
     swarm.next("a").ok().lacks("QUESTION");
 }
@@ -52,7 +48,7 @@ fn one_that_stays_unanswered_reaches_the_operator_and_a_cancel_withdraws_it() {
 fn with_nobody_above_it_goes_to_the_operator_and_about_a_subtask_to_who_gave_the_whole() {
     let swarm = Swarm::team(&["a", "b", "c"], ASKING);
     swarm.start("a", "whole");
-    ask(&swarm, "a");
+    swarm.asks("a");
     swarm.ctl(&format!("answer {} Any", swarm.waiting("question"))).ok();
     swarm.passes("a", "whole");
     swarm.claims("b", "whole");
@@ -60,7 +56,7 @@ fn with_nobody_above_it_goes_to_the_operator_and_about_a_subtask_to_who_gave_the
     swarm.hand_on("b").ok();
     swarm.passes("c", "part");
     swarm.claims("b", "part");
-    ask(&swarm, "b");
+    swarm.asks("b");
     swarm.next("a").ok().prints("from b, about part");
 }
 
@@ -101,7 +97,7 @@ fn of_a_pool_the_worker_that_delegated_is_asked() {
     swarm.splits("a_2", "whole", &["part"]);
     swarm.hand_on("a_2").ok();
     swarm.claims("b", "part");
-    let id = ask(&swarm, "b");
+    let id = swarm.asks("b");
     swarm.is_idle("a");
     swarm.next("a_2").ok().prints(&format!("QUESTION: {id}"));
 }
