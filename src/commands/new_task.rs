@@ -26,7 +26,6 @@ use crate::text::{self};
 use crate::views::project::Project;
 use crate::views::tasks;
 
-#[derive(Default)]
 pub(crate) struct NewTask<'a> {
     pub(crate) name: &'a str,
     /// The name stands in if this is blank.

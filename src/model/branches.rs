@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::{CommitId, UnknownFields};
 
 /// What a worker's commits are kept apart by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum Branches {

@@ -39,7 +39,7 @@ pub(crate) enum Stage {
 }
 
 /// What the board shows of a task, beside its name and lane.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Card {
     pub(crate) created: Option<Timestamp>,
     /// When its stage or lane last changed.

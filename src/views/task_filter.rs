@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::text;
 
 /// A card must meet all that is given. Letter case does not matter.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TaskFilter {
     /// A part of its name.
     pub(crate) name: String,

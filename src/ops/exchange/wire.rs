@@ -171,7 +171,7 @@ impl Parcel {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct News {
     /// The keys of the notices that each worker has read.
     pub(crate) read: BTreeMap<WorkerName, Vec<String>>,
