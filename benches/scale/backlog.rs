@@ -19,7 +19,7 @@ fn agent() -> String {
     while task=$(ready_for_next.sh | sed -n 's/^TASK_NAME: //p'); [ -n "$task" ]; do
         sleep {}
         echo "$task" > "src/$task.txt" && git add -A && git commit -qm "Do $task"
-        swarm_handoff.sh --next | grep -q MAIL_WAITING || break
+        done_with_current.sh | grep -q MAIL_WAITING || break
     done
     printf '> '
     read -r wake || exit

@@ -15,7 +15,7 @@ mod measure;
 mod past;
 mod task_branches;
 
-const PARTS: [(&str, fn()); 14] = [
+const PARTS: [(&str, fn()); 15] = [
     ("switch", task_branches::switch),
     ("landing", task_branches::landing),
     ("cards", cards::ten_times),
@@ -27,7 +27,8 @@ const PARTS: [(&str, fn()); 14] = [
     ("output", growth::check_output),
     ("journal", past::journal),
     ("completed", past::completed),
-    ("backlog-16", || backlog::run(16)),
+    ("landed", past::landed),
+("backlog-16", || backlog::run(16)),
     ("backlog-4", || backlog::run(4)),
     ("backlog-one", || backlog::run(1)),
 ];

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufWriter, Write};
 
 use crate::fixture::{OP, Swarm};
-use crate::measure::{Dashboard, in_both, medians, row};
+use crate::measure::{Dashboard, in_both, medians, row, run};
 
 /// The name of the task that is copied. It is in the task's id too.
 const MODEL: &str = "model";
@@ -28,9 +28,10 @@ fn add_cards(swarm: &Swarm, count: usize) {
     let copies: String = (0..count).map(|number| board.replace(MODEL, &format!("past-{number}"))).collect();
     swarm.write(OP, ".swarmforge/board/tasks.tsv", board + &copies);
     let records = swarm.root.join(".swarmforge/state/tasks");
-    let record = fs::read_dir(&records).unwrap().next().unwrap().unwrap().path();
+    let record = fs::read_to_string(fs::read_dir(&records).unwrap().next().unwrap().unwrap().path()).unwrap();
     for number in 0..count {
-        fs::hard_link(&record, records.join(format!("past-{number}.json"))).unwrap();
+        let name = format!("past-{number}");
+fs::write(records.join(format!("{name}.json")), record.replace(MODEL, &name)).unwrap();
     }
 }
 
@@ -50,7 +51,7 @@ pub fn journal() {
         swarm
     });
     let dashboards = swarms.each_ref().map(Dashboard::start);
-    let first = swarms.each_ref().map(|swarm| crate::measure::run(swarm, OP, "swarmctl log --task latest", "landed"));
+    let first = swarms.each_ref().map(|swarm| run(swarm, OP, "swarmctl log --task latest", "landed"));
     row(
         "1,000,000 journal events: the first `log --task`, which indexes them",
         "100,000",
@@ -83,4 +84,33 @@ pub fn completed() {
     });
     let times = in_both(&swarms, OP, "swarmctl doctor", "every message is in its place");
     row("10,000 completed messages and tasks: `doctor`", "1,000", times);
+}
+
+/// With task branches, every task leaves a ref to commits that the trunk has only in squashed form.
+pub fn landed() {
+    let swarms = [10_000, 1000].map(|count| {
+        let swarm = with_one_landed_task();
+        add_cards(&swarm, count);
+        let trunk = swarm.head(OP);
+        let tip = |number| {
+            format!("commit refs/swarmforge/tasks/past-{number}\ncommitter B <b@example.invalid> {number} +0000\ndata 0\nfrom {trunk}\n")
+        };
+        fs::write(swarm.home().join("import"), (0..count).map(tip).collect::<String>()).unwrap();
+        swarm.sh(OP, "git fast-import --quiet < ~/import").ok();
+        swarm
+    });
+    let times = medians(|round| swarms.each_ref().map(|swarm| whole_task(swarm, &format!("task-{round}"))));
+    row("10,000 landed tasks: all commands of one more, from `task new` to `land`", "1,000", times);
+}
+
+fn whole_task(swarm: &Swarm, task: &str) -> f64 {
+    let mut time = run(swarm, OP, &format!("swarmctl task new {task}"), "").processor;
+    for role in ["a", "b"] {
+        time += run(swarm, role, "ready_for_next", task).processor;
+        swarm.write(role, &format!("{task}.txt"), role);
+        for line in ["git add -A", "git commit -qm Work", "swarm_handoff --next"] {
+            time += run(swarm, role, line, "").processor;
+        }
+    }
+    time + run(swarm, OP, "swarmctl land", "Landed").processor
 }

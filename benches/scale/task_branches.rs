@@ -26,7 +26,7 @@ fn project(files: usize) -> Swarm {
 /// Changes one file of the claimed task, and finishes the task.
 fn finish(swarm: &Swarm, task: &str) {
     swarm.commit(CODER, &format!("files/0/0/{task}.txt"), task).ok();
-    swarm.sh(CODER, "swarm_handoff --next").ok();
+    swarm.done(CODER).ok();
     swarm.deliver();
 }
 

@@ -72,7 +72,7 @@ pub(crate) fn allow(
 /// A card, or else a task that is only a name in mail.
 fn task_meant(tx: &Tx, typed: &str) -> Result<TaskRef> {
     let board = tx.store().board()?;
-    let row = board.rows().into_iter().find(|row| row.task.answers_to(typed));
+    let row = board.rows().iter().find(|row| row.task.answers_to(typed));
     Ok(row.map_or_else(|| TaskRef::named(typed), |row| row.task.clone()))
 }
 

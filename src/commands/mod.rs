@@ -21,6 +21,7 @@ pub(crate) mod leave;
 pub(crate) mod merge;
 pub(crate) mod new_task;
 pub(crate) mod pause;
+pub(crate) mod prune;
 pub(crate) mod ready;
 pub(crate) mod reassign;
 pub(crate) mod recall;

@@ -225,7 +225,7 @@ impl<'p> Claiming<'p> {
     /// What to claim. A worker of a pool passes over the mail that another is about to claim.
     fn next(&mut self, tx: &Tx, mut inbox: Vec<Mail>) -> Result<Next> {
         loop {
-            let next = mailbox::next(self.project, &tx.mailroom(), self.worker, inbox.clone())?;
+            let next = mailbox::next(self.project, &tx.mailroom(), self.worker, &inbox)?;
             let (Next::Claim(chosen), true) = (&next, self.worker.role.is_pool()) else { return Ok(next) };
             let path = &chosen[0].path;
             if self.reserved.as_ref().is_some_and(|own| own.path == *path) {

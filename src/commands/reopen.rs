@@ -37,7 +37,7 @@ pub(crate) fn reopen(project: &Project, name: &str, comment: &str, to: Option<&s
         )));
     }
     ending::refuse_if_landed(project, &task, "reopened")?;
-    ending::refuse_if_merged_and_reverted(project, &task)?;
+    ending::refuse_if_only_git_can_restore(project, &task)?;
     let has_own_branch = task.record().branch.is_some();
     if has_own_branch != project.team.has_task_branches() {
         return Err(Error::refused(format!("{name} was made with the other kind of branches"))

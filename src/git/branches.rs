@@ -1,9 +1,10 @@
 //! Branches by name: reading them, finding where they are checked out, and moving them only from a known commit.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::locate::Checkout;
-use super::paths::path_bytes;
+use super::paths::{path_bytes, path_text};
 use super::repo::Repo;
 use crate::error::Result;
 use crate::model::ids::CommitId;
@@ -21,9 +22,9 @@ pub(crate) struct RefMove {
 }
 
 /// Git has no command that says which branch a rebase is of.
-fn is_rebasing(worktree: &Path, name: &str) -> Result<bool> {
-    let Some(checkout) = Checkout::at(worktree) else { return Ok(false) };
-    Ok(checkout.rebase_file("head-name")?.is_some_and(|found| found.trim_ascii_end() == name.as_bytes()))
+fn rebased_in(worktree: &Path) -> Result<Option<String>> {
+    let Some(checkout) = Checkout::at(worktree) else { return Ok(None) };
+    Ok(checkout.rebase_file("head-name")?.map(|name| path_text(name.trim_ascii_end())))
 }
 
 impl Repo {
@@ -43,9 +44,18 @@ impl Repo {
         self.reference(&branch_ref(branch))
     }
 
-    /// Where the branch is checked out or being rebased. A worktree whose folder is gone does not count.
+    /// Where the branch is checked out or being rebased.
     pub(crate) fn worktree_of(&self, branch: &str) -> Result<Option<PathBuf>> {
-        let name = branch_ref(branch);
+        if self.branch()?.as_deref() == Some(branch) && !self.is_bare_holder()? {
+            return Ok(Some(self.dir().to_owned()));
+        }
+        Ok(self.branches_in_use()?.remove(&branch_ref(branch)))
+    }
+
+    /// Each branch that is checked out or being rebased, by its full name, and where. A worktree whose folder is gone
+    /// does not count.
+    pub(crate) fn branches_in_use(&self) -> Result<HashMap<String, PathBuf>> {
+        let mut in_use = HashMap::new();
         let mut worktree = PathBuf::new();
         for field in self.git(["worktree", "list", "--porcelain", "-z"]).fields()? {
             if let Some(path) = field.strip_prefix("worktree ") {
@@ -53,14 +63,16 @@ impl Repo {
                 let is_own = Path::new(path) == self.checkout()?.git_dir;
                 worktree = if is_own { self.dir().to_owned() } else { path_bytes(path).into() };
             }
-            let has_it_checked_out = field.strip_prefix("branch ") == Some(&name)
-                && Checkout::at(&worktree).is_some()
-                && !Repo::at(&worktree).is_bare_holder()?;
-            if has_it_checked_out || (field == "detached" && is_rebasing(&worktree, &name)?) {
-                return Ok(Some(worktree));
+            let branch = match field.strip_prefix("branch ") {
+                Some(name) if Checkout::at(&worktree).is_some() && !Repo::at(&worktree).is_bare_holder()? => Some(name.to_owned()),
+                None if field == "detached" => rebased_in(&worktree)?,
+                _ => None,
+            };
+            if let Some(branch) = branch {
+                in_use.entry(branch).or_insert_with(|| worktree.clone());
             }
         }
-        Ok(None)
+        Ok(in_use)
     }
 
     /// With per-worktree configuration, git before 2.49 lists a bare repository as a checkout of its HEAD.

@@ -5,13 +5,14 @@ use std::fs;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::pins::KeptRef;
 use super::repo::Repo;
 use super::scratch::Scratch;
 use crate::error::{IoContext, Result, tolerate};
 use crate::model::ids::CommitId;
 use crate::{text, time};
 
-const CHECKPOINTS: &str = "refs/swarmforge/checkpoints/";
+pub(crate) const CHECKPOINTS: &str = "refs/swarmforge/checkpoints/";
 
 /// A saved worktree.
 #[derive(Clone, Debug, Serialize)]
@@ -111,19 +112,11 @@ impl Repo {
 
     /// Every checkpoint of the repository, oldest first.
     pub(crate) fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
-        let format = "--format=%(refname) %(objectname) %(committerdate:unix) %(subject)";
-        let checkpoint = |line: &str| {
-            let [name, commit, at, reason] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else { return None };
-            Some(Checkpoint {
-                name: name.into(),
-                role: name.strip_prefix(CHECKPOINTS)?.split('/').next()?.into(),
-                commit: CommitId::parse(commit)?,
-                at: Timestamp::from_second(at.parse().ok()?).ok()?,
-                reason: reason.into(),
-            })
+        let checkpoint = |KeptRef { name, commit, at, subject }| {
+            let role = name.strip_prefix(CHECKPOINTS)?.split('/').next()?.into();
+            Some(Checkpoint { name, role, commit, at, reason: subject })
         };
-        let mut all: Vec<_> =
-            self.git(["for-each-ref", format, CHECKPOINTS]).text()?.lines().filter_map(checkpoint).collect();
+        let mut all: Vec<_> = self.kept_refs(&[CHECKPOINTS])?.into_iter().filter_map(checkpoint).collect();
         all.sort_by(|a, b| a.name.rsplit('/').next().cmp(&b.name.rsplit('/').next()));
         Ok(all)
     }

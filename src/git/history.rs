@@ -124,21 +124,10 @@ impl Repo {
         Ok(git.input(range(heads, hidden)).commits()?.into_iter().collect())
     }
 
-    /// A commit that `head` has beyond `hidden`, and that a ref under `prefix` has too.
-    pub(crate) fn first_also_under(
-        &self,
-        prefix: &str,
-        head: &CommitId,
-        hidden: &[CommitId],
-    ) -> Result<Option<CommitId>> {
-        let heads = std::slice::from_ref(head);
-        let all = self.commits_between(heads, hidden)?;
-        if all.is_empty() {
-            return Ok(None);
-        }
+    /// What `head` reaches, and neither `hidden` nor a ref under `prefix` does.
+    pub(crate) fn not_under(&self, prefix: &str, head: &CommitId, hidden: &[CommitId]) -> Result<HashSet<CommitId>> {
         let git = self.git(["rev-list", "--ignore-missing", "--stdin", "--not", &format!("--glob={prefix}/*")]);
-        let alone: HashSet<_> = git.input(range(heads, hidden)).commits()?.into_iter().collect();
-        Ok(all.into_iter().find(|commit| !alone.contains(commit)))
+        Ok(git.input(range(std::slice::from_ref(head), hidden)).commits()?.into_iter().collect())
     }
 
     /// Commits that this worktree's reflog shows being made, as against fetched or checked out.

@@ -39,14 +39,14 @@ mod worktree;
 
 pub(crate) use branches::{RefMove, branch_ref};
 pub(crate) use change::{Change, Version};
-pub(crate) use checkpoint::Checkpoint;
+pub(crate) use checkpoint::{CHECKPOINTS, Checkpoint};
 pub(crate) use common_revert::Committer;
 pub(crate) use locate::Checkout;
 pub(crate) use merge::{AutoMerge, MERGE_VARIABLE};
 pub(crate) use objects::Commit;
 pub(crate) use operation::Operation;
 pub(crate) use patch::{ChangedFile, DiffForm, Patch};
-pub(crate) use pins::PINS;
+pub(crate) use pins::{KeptRef, PINS};
 pub(crate) use preview::{Effect, Preview};
 pub(crate) use remote::tracking_ref;
 pub(crate) use repo::Repo;

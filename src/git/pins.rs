@@ -2,11 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use super::repo::{Repo, oid};
 use crate::error::{Result, tolerate};
 use crate::model::ids::{self, CommitId, RoleName};
 
 pub(crate) const PINS: &str = "refs/swarmforge/pins";
+
+/// A ref, with the date and the subject of its commit.
+pub(crate) struct KeptRef {
+    pub(crate) name: String,
+    pub(crate) commit: CommitId,
+    pub(crate) at: Timestamp,
+    pub(crate) subject: String,
+}
 
 fn pin_name(commit: &CommitId, role: &RoleName) -> String {
     format!("{PINS}/{role}/{commit}")
@@ -44,7 +54,22 @@ impl Repo {
         Ok(listed.lines().filter(|line| seen.insert(*line)).map(String::from).collect())
     }
 
-    /// Keeps a commit for good, under `refs/swarmforge/NAME`, and returns that ref.
+    /// The refs under these prefixes, by name.
+    pub(crate) fn kept_refs(&self, prefixes: &[&str]) -> Result<Vec<KeptRef>> {
+        let format = "--format=%(refname) %(objectname) %(committerdate:unix) %(subject)";
+        let parse = |line: &str| {
+            let mut fields = line.splitn(4, ' ');
+            Some(KeptRef {
+                name: fields.next()?.into(),
+                commit: CommitId::parse(fields.next()?)?,
+                at: Timestamp::from_second(fields.next()?.parse().ok()?).ok()?,
+                subject: fields.next().unwrap_or_default().into(),
+            })
+        };
+        Ok(self.git(["for-each-ref", format]).args(prefixes).text()?.lines().filter_map(parse).collect())
+    }
+
+    /// Keeps a commit until it is pruned, under `refs/swarmforge/NAME`, and returns that ref.
     pub(crate) fn keep(&self, name: &str, commit: &CommitId) -> Result<String> {
         let name = format!("refs/swarmforge/{name}");
         self.set_refs([(name.clone(), Some(commit))])?;

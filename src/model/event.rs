@@ -106,7 +106,8 @@ pub(crate) enum EventKind {
     Confirmed,
     Checkpoint,
     Mended,
-    // Several machines.
+Pruned,
+// Several machines.
     HostJoined,
     HostLeft,
     ResultRefused,

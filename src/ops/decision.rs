@@ -1,6 +1,7 @@
 //! What `approve`, `retry` and `skip` share: finding the thing that the operator names.
 
 use super::transact;
+use crate::format::board::BoardRow;
 use crate::error::{Error, Result};
 use crate::format::board::BoardRow;
 use crate::model::event::{Event, EventKind};
@@ -130,6 +131,12 @@ impl Decision<'_> {
         if let Ok(mail) = messages::find(self.project, snapshot, id)
             && !self.states.contains(&mail.state)
         {
+            if let Some(BoardRow { task, lane: Some(lane), .. }) = tasks::find_exactly(&snapshot.board, id)
+                && matches!(mail.state, MailState::Queued | MailState::Delivered | MailState::Claimed)
+            {
+                let error = Error::failed(format!("Unknown {noun} '{}': that task is still with {lane}", task.name));
+                return Some(error.hint("Wait until `swarmctl status` shows it under Attention."));
+            }
             let hint = if mail.state == MailState::Held {
                 "Use `swarmctl approve`, `swarmctl retry` or `swarmctl task cancel`."
             } else {

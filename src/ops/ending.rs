@@ -59,14 +59,19 @@ pub(crate) fn refuse_if_landed(project: &Project, task: &Task, treated: &str) ->
 }
 
 /// Refuses a task whose own commits are on the trunk, and undone there. A squash would take that work for landed.
-pub(crate) fn refuse_if_merged_and_reverted(project: &Project, task: &Task) -> Result<()> {
-    if let (Presence::Reverted(revert), Some(tip)) = (&project.presence(std::slice::from_ref(task))?[0], task.tip())
-        && project.repo().is_ancestor(tip, revert)?
-    {
-        return Err(Error::refused(format!("{} was merged by hand and then reverted", task.name()))
-            .hint(format!("To have its work back, undo the revert yourself: git revert {}", revert.short())));
-    }
-    Ok(())
+pub(crate) fn refuse_if_only_git_can_restore(project: &Project, task: &Task) -> Result<()> {
+    let presence = project.presence(std::slice::from_ref(task))?.remove(0);
+    let (Presence::Reverted(revert), Some(tip)) = (presence, task.tip()) else { return Ok(()) };
+    let repo = project.repo();
+    let fault = if !repo.has_object(tip)? {
+        "was reverted, and its own commits have been pruned"
+    } else if repo.is_ancestor(tip, &revert)? {
+        "was merged by hand and then reverted"
+    } else {
+        return Ok(());
+    };
+    Err(Error::refused(format!("{} {fault}", task.name()))
+        .hint(format!("To have its work back, undo the revert yourself: git revert {}", revert.short())))
 }
 
 /// The command that gives more work to a task, or to the task of which it has become a part.

@@ -102,27 +102,39 @@ pub(crate) fn try_to_show_tip(project: &Project, task: &TaskRef, sink: Sink) {
 
 /// Deletes the branch of a task that has landed or is cancelled, and loses no commit. Returns the ref that keeps the tip.
 pub(crate) fn retire(project: &Project, task: &TaskRef, sink: Sink) -> Result<Option<String>> {
-    let record = project.store.record_of(task)?;
-    let Some(TaskBranch { name, tip, .. }) = &record.branch else { return Ok(None) };
-    let repo = project.repo();
-    let mut moves = keeping(&repo, task, tip)?;
-    if let (Some(shown), None) = (repo.branch_tip(name)?, record.landed_at) {
-        if let Some(worktree) = repo.worktree_of(name)? {
-            let place = worktree.display();
-            sink(&format!(
-                "NOTICE: the branch {name} stays, since it is checked out in {place}. What is committed on it from now on belongs to no task."
-            ));
-        } else {
-            if !repo.is_ancestor(&shown, tip)? {
-                let saved = repo.keep_withdrawn(task.name.as_str(), &shown)?;
-                sink(&format!("NOTICE: {name} had commits that had not joined the task. They are saved as {saved}"));
-            }
-            moves.push(RefMove { name: branch_ref(name), from: Some(shown), to: None });
-        }
+    if project.store.record_of(task)?.branch.is_none() {
+        return Ok(None);
     }
-    moves.push(RefMove { name: last_shown(task), from: repo.reference(&last_shown(task))?, to: None });
-    repo.move_refs(&moves)?;
+    retire_all(project, [task], sink)?;
     Ok(Some(keeper(task)))
+}
+
+/// The same for several tasks, in one change of refs.
+pub(crate) fn retire_all<'t>(project: &Project, tasks: impl IntoIterator<Item = &'t TaskRef>, sink: Sink) -> Result<()> {
+    let repo = project.repo();
+    let in_use = repo.branches_in_use()?;
+    let mut moves = Vec::new();
+    for task in tasks {
+        let record = project.store.record_of(task)?;
+        let Some(TaskBranch { name, tip, .. }) = &record.branch else { continue };
+        moves.extend(keeping(&repo, task, tip)?);
+        if let (Some(shown), None) = (repo.branch_tip(name)?, record.landed_at) {
+            if let Some(worktree) = in_use.get(&branch_ref(name)) {
+                let place = worktree.display();
+                sink(&format!(
+                    "NOTICE: the branch {name} stays, since it is checked out in {place}. What is committed on it from now on belongs to no task."
+                ));
+            } else {
+                if !repo.is_ancestor(&shown, tip)? {
+                    let saved = repo.keep_withdrawn(task.name.as_str(), &shown)?;
+                    sink(&format!("NOTICE: {name} had commits that had not joined the task. They are saved as {saved}"));
+                }
+                moves.push(RefMove { name: branch_ref(name), from: Some(shown), to: None });
+            }
+        }
+        moves.push(RefMove { name: last_shown(task), from: repo.reference(&last_shown(task))?, to: None });
+    }
+    repo.move_refs(&moves)
 }
 
 /// Deletes the branch of a task that has landed, if a process that had not heard of that has just made it again.

@@ -2,6 +2,8 @@
 //! begins with a merge, and with task branches a switch comes first. Its result is HEAD either way. `views::progress`
 //! reports on one that is under way.
 
+use std::collections::HashSet;
+
 use std::path::{Path, PathBuf};
 
 use super::merge::merger::Merger;
@@ -289,7 +291,11 @@ impl<'p> OpenWorkspace<'p> {
         for task in claim.tasks() {
             known.extend(self.project.store.record_of(&task)?.synced);
         }
-        let Some(foreign) = self.repo.first_also_under(KEEPERS, commit, &known)? else { return Ok(()) };
+        let added = self.repo.commits_between(std::slice::from_ref(commit), &known)?;
+        // The look at every task's ref takes longer with each task that there has been, and is seldom needed.
+        if self.has_made_all(&added, claim)? { return Ok(()); }
+        let alone = self.repo.not_under(KEEPERS, commit, &known)?;
+        let Some(foreign) = added.into_iter().find(|commit| !alone.contains(commit)) else { return Ok(()) };
         let cause = format!("the commit {} is another task's, and each task travels alone", foreign.short());
         let head = self.repo.require_head()?;
         let way_out = if self.repo.is_ancestor(&foreign, &head)? {
@@ -305,6 +311,13 @@ impl<'p> OpenWorkspace<'p> {
                 .to_owned()
         };
         Err(Error::refused(cause).hint(way_out))
+    }
+
+    /// Whether the hooks saw each of the commits being made in this worktree, during the claim.
+    fn has_made_all(&self, commits: &[CommitId], claim: &Claim) -> Result<bool> {
+        let unsent: HashSet<_> = if self.worker.is_here() { self.repo.unsent()? } else { Vec::new() }.into_iter().collect();
+        let is_new = |commit| self.project.store.made_at(commit).zip(claim.since()).is_some_and(|(made, claimed)| made >= claimed);
+        Ok(commits.iter().all(|commit| unsent.contains(commit) && is_new(commit)))
     }
 
     /// The commits that a claim has come with, and the trunk.

@@ -5,10 +5,13 @@ use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 
+use jiff::Timestamp;
+use serde::Serialize;
+
 use super::disk::Store;
-use super::files;
+use super::files::{self, EntryKind};
 use crate::error::{IoContext, Result};
-use crate::{atomic, text};
+use crate::{atomic, on_disk, text};
 
 /// So much of its start, and as much of its end, is kept of a longer log.
 const KEPT: u64 = 4 * text::MIB;
@@ -89,7 +92,25 @@ impl Output {
     }
 }
 
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct LogFile {
+    pub(crate) path: PathBuf,
+    pub(crate) bytes: u64,
+    pub(crate) modified: Timestamp,
+}
+
 impl Store {
+    /// Every log, by whose it is and then by age.
+    pub(crate) fn check_log_files(&self) -> Result<Vec<LogFile>> {
+        let mut logs = Vec::new();
+        for (folder, _) in self.list(&self.check_logs())?.into_iter().filter(|(_, kind)| *kind == EntryKind::Folder) {
+            for path in self.list_files(&folder, "log")? {
+                let bytes = path.metadata().on("read", &path)?.len();
+                logs.extend(on_disk::modified(&path).map(|modified| LogFile { path, bytes, modified }));
+            }
+        }
+        Ok(logs)
+    }
     /// Where the output of checks is kept.
     pub(crate) fn check_logs(&self) -> PathBuf {
         self.path("checks")

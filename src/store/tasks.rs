@@ -179,6 +179,10 @@ impl Store {
         Ok(self.task_file(&key.id)?.record)
     }
 
+    pub(crate) fn cancelled_at(&self, key: &TaskRef) -> Result<Option<Timestamp>> {
+        Ok(self.task_file(&key.id)?.cancelled_at)
+    }
+
     /// The tasks on the board: all that are unfinished or wait for the landing queue, and the last to finish.
     pub(crate) fn cards(&self) -> Result<Vec<Task>> {
         self.board()?.rows().iter().map(|row| self.task_of(row)).collect()

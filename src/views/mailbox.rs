@@ -27,19 +27,19 @@ pub(crate) enum Next {
     Claim(Vec<Mail>),
 }
 
-pub(crate) fn next(project: &Project, mailroom: &Mailroom, worker: &Worker, inbox: Vec<Mail>) -> Result<Next> {
-    Ok(match next_in_line(project, mailroom, worker, inbox)? {
+pub(crate) fn next(project: &Project, mailroom: &Mailroom, worker: &Worker, inbox: &[Mail]) -> Result<Next> { Ok(match next_in_line(project, mailroom, worker, inbox)? {
         Next::Claim(_) if budget::day_is_spent(project, mailroom.state()?)? => Next::Nothing,
         next => next,
     })
 }
 
-fn next_in_line(project: &Project, mailroom: &Mailroom, worker: &Worker, mut inbox: Vec<Mail>) -> Result<Next> {
+fn next_in_line(project: &Project, mailroom: &Mailroom, worker: &Worker, inbox: &[Mail]) -> Result<Next> {
     let state = mailroom.state()?;
     if state.of(worker).paused || worker.is_surplus || fresh::awaits_restart(project, state, worker) {
         return Ok(Next::Nothing);
     }
-    if mailroom.team().has_task_branches() {
+    let mut inbox: Vec<_> = inbox.iter().filter(|mail| mail.defect().is_none()).collect();
+if mailroom.team().has_task_branches() {
         inbox.retain(|mail| !pool::is_for_another(project, state, worker, mail));
         return most_urgent(mailroom, inbox);
     }
@@ -48,20 +48,19 @@ fn next_in_line(project: &Project, mailroom: &Mailroom, worker: &Worker, mut inb
     if !held.is_empty() {
         return Ok(Next::Held(held));
     }
-    inbox.retain(|mail| mail.defect().is_none());
+    
     // What is handed on together must be alike: a merge-only item is not forwarded, and rework has its own reason.
     let sort = |Mail { message, .. }: &Mail| {
         let is_rework = message.purpose() == Some(Purpose::Rework);
         Ok::<_, Error>((message.priority, message.is_merge_only, is_rework, mailroom.chain_of(message)?.route))
     };
-    let Some(first) = inbox.first().map(sort).transpose()? else { return Ok(Next::Nothing) };
+    let Some(first) = inbox.first().copied().map(sort).transpose()? else { return Ok(Next::Nothing) };
     if worker.role.receive != Receive::Batch {
         inbox.truncate(1);
     }
     let mut alike = Vec::new();
     for mail in inbox {
-        if sort(&mail)? == first {
-            alike.push(mail);
+        if sort(mail)? == first { alike.push(mail.clone());
         }
     }
     Ok(Next::Claim(alike))
@@ -83,10 +82,10 @@ pub(crate) fn why_nothing_new(project: &Project, worker: &Worker) -> Result<Opti
 
 /// By the card's priority, and then the oldest task, so that work under way finishes before new work starts. A subtask
 /// is as old as the task that it is a part of.
-fn most_urgent(mailroom: &Mailroom, inbox: Vec<Mail>) -> Result<Next> {
+fn most_urgent(mailroom: &Mailroom, inbox: Vec<&Mail>) -> Result<Next> {
     let store = mailroom.store();
     let mut ranked = Vec::new();
-    for mail in inbox.into_iter().filter(|mail| mail.defect().is_none()) {
+    for mail in inbox {
         let task = mail.message.tasks.first();
         let record = task.map(|task| store.record_of(task)).transpose()?.unwrap_or_default();
         // An id starts with the time at which its task was made.
@@ -94,7 +93,7 @@ fn most_urgent(mailroom: &Mailroom, inbox: Vec<Mail>) -> Result<Next> {
         ranked.push(((record.priority.unwrap_or(mail.message.priority), ids), mail));
     }
     let first = ranked.into_iter().min_by(|(a, _), (b, _)| a.cmp(b));
-    Ok(first.map_or(Next::Nothing, |(_, mail)| Next::Claim(vec![mail])))
+    Ok(first.map_or(Next::Nothing, |(_, mail)| Next::Claim(vec![mail.clone()])))
 }
 
 /// The one test behind `MAIL_WAITING`, wakes and client hooks: would `ready_for_next` claim something now?
@@ -108,7 +107,7 @@ pub(crate) fn mail_waits(project: &Project, mailroom: &Mailroom, worker: &Worker
     }
     let state = mailroom.state()?;
     let waiting = mailroom.some_waiting(worker, 1, |mail| !pool::is_for_another(project, state, worker, mail))?;
-    Ok(matches!(next(project, mailroom, worker, waiting)?, Next::Claim(_)))
+    Ok(matches!(next(project, mailroom, worker, &waiting)?, Next::Claim(_)))
 }
 
 /// The commit that mail names, if it names one and the repository has it.

@@ -34,6 +34,7 @@ pub(crate) mod pool;
 pub(crate) mod progress;
 pub(crate) mod project;
 pub(crate) mod prompts;
+pub(crate) mod prunable;
 pub(crate) mod pull_attention;
 pub(crate) mod pull_request;
 pub(crate) mod queue_attention;

@@ -184,7 +184,7 @@ impl Project {
         let line = new.branches_offset().map(|offset| settings::line_at(source, offset));
         let path = self.root().join(SETTINGS);
         Err(Error::failed(format!("{} is invalid: {}", path.display(), Fault { line, text }))
-            .hint("Let that work finish and run `swarmctl land`, or use `swarmctl task cancel`. The change then takes effect by itself."))
+            .hint("Let the agents work off their mail, as after `swarmctl up`, and run `swarmctl land`; or use `swarmctl task cancel`. The change then takes effect by itself."))
     }
 
     pub(crate) fn current_dir() -> Result<PathBuf> {

@@ -49,8 +49,11 @@ fn target(project: &Project, task: &Task) -> Result<(String, CommitId)> {
 pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> Result<TaskDiff> {
     match task.tip() {
         Some(tip) if project.repo().has_object(tip)? => at(project, task, tip, span, form),
-        tip => {
-            let name = task.name();
+        // Its own commits have been pruned, and the trunk has their sum.
+        Some(_) if let [Presence::Squashed(commit)] = &project.presence(std::slice::from_ref(task))?[..] => {
+            at(project, task, commit, Span::Whole, form)
+        }
+        tip => { let name = task.name();
             let remark = match tip {
                 Some(tip) => format!("The commit of {name}, {}, is no longer in this repository.", tip.short()),
                 None => format!("No commit has been handed on for {name} yet."),

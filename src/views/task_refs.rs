@@ -6,7 +6,7 @@ use crate::model::ids::{self, CommitId, TaskRef};
 use crate::model::task::Task;
 use crate::model::task_record::TaskRecord;
 
-/// Where the refs are that keep each task's tip alive for good.
+/// Where the refs are that keep each task's tip alive until it is pruned.
 pub(crate) const KEEPERS: &str = "refs/swarmforge/tasks";
 
 pub(crate) fn keeper(task: &TaskRef) -> String {

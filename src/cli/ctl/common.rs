@@ -1,12 +1,14 @@
 //! What the commands of `swarmctl` share: finding the project and who acts, and common arguments.
 
+use std::time::Duration;
+
 use crate::cli::exit::Exit;
 use crate::cli::out;
 use crate::error::{Error, Result, tolerate};
 use crate::model::globs::Globs;
 use crate::model::team::Actor;
 use crate::store::disk::Store;
-use crate::text;
+use crate::{text, time};
 use crate::views::hosts;
 use crate::views::identity;
 use crate::views::project::{self, Project};
@@ -69,6 +71,10 @@ pub(super) fn globs(patterns: Vec<String>) -> Result<Globs> {
     Globs::try_from(patterns).map_err(|fault| {
         Error::refused(fault).hint("Write it as in .gitignore, such as src/ or '*.md', and run the command again.")
     })
+}
+
+pub(super) fn duration(typed: &str) -> Result<Duration, &'static str> {
+    time::parse_duration(typed).ok_or("give a length of time, such as 30m, 12h or 7d")
 }
 
 /// For arguments that must say something.

@@ -11,11 +11,13 @@ mod decide;
 mod delegation;
 mod doctor;
 mod evidence;
+mod help;
 mod hosts;
 mod init;
 mod land;
 mod log;
 mod manual;
+mod prune;
 mod queue;
 mod review;
 mod session;
@@ -25,7 +27,7 @@ mod task;
 mod task_list;
 mod usage;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use super::exit::Exit;
 use super::{demo, out};
@@ -38,10 +40,11 @@ use super::{demo, out};
     max_term_width = 100,
     after_help = "\
 Examples:
-  swarmctl demo --pack team                  see a whole swarm at work
-  swarmctl init --pack team                  set one up in this repository
-  swarmctl task new login --text \"Add login\"  give it work
-  swarmctl status                            who is stuck, why, and what to type"
+  swarmctl demo --pack team                    see a whole swarm at work
+  swarmctl init --pack team                    set one up in this repository
+  swarmctl task new login --text \"Add login\"   give it work
+  swarmctl status                              who is stuck, why, and what to type
+  swarmctl help land                           more on one command"
 )]
 pub(super) struct Args {
     #[command(subcommand)]
@@ -87,7 +90,8 @@ enum Command {
     Anchor(anchor::Command),
     #[command(subcommand)]
     Checkpoint(checkpoint::Command),
-    Doctor(doctor::Doctor),
+    Prune(prune::Prune),
+Doctor(doctor::Doctor),
     Uninstall(init::Uninstall),
     Demo(demo::Demo),
     Completions(manual::Completions),
@@ -117,7 +121,7 @@ impl Command {
                 | Prompt(_)
                 | Anchor(anchor::Command::List(_))
                 | Checkpoint(_)
-                | Doctor(_)
+                | Prune(_) | Doctor(_)
                 | Uninstall(_)
                 | Demo(_)
                 | Completions(_)
@@ -128,7 +132,8 @@ impl Command {
 
 /// `programs` gives the help of every program, for the man pages.
 pub(super) fn main(programs: fn() -> Vec<clap::Command>) -> Exit {
-    let command = match Args::try_parse() {
+    let parsed = help::grouped(Args::command()).try_get_matches().and_then(|matches| Args::from_arg_matches(&matches));
+let command = match parsed {
         Ok(args) => args.command,
         Err(error) => return Ok(out::usage(&error, 2)),
     };
@@ -170,7 +175,8 @@ pub(super) fn main(programs: fn() -> Vec<clap::Command>) -> Exit {
         Command::Prompt(args) => args.run(),
         Command::Anchor(args) => args.run(),
         Command::Checkpoint(args) => args.run(),
-        Command::Doctor(args) => args.run(),
+        Command::Prune(args) => args.run(),
+Command::Doctor(args) => args.run(),
         Command::Uninstall(args) => args.run(),
         Command::Demo(args) => args.run(),
         Command::Completions(args) => args.run(Args::command()),

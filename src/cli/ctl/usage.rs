@@ -25,14 +25,10 @@ pub(super) struct Usage {
     #[arg(long, value_name = "NAME")]
     task: Option<String>,
     /// Only the last so long, such as 12h or 7d
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = common::duration)]
     since: Option<Duration>,
     #[command(flatten)]
     format: Format,
-}
-
-fn duration(typed: &str) -> Result<Duration, &'static str> {
-    time::parse_duration(typed).ok_or("give a length of time, such as 30m, 12h or 7d")
 }
 
 impl Usage {

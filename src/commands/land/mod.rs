@@ -41,13 +41,9 @@ pub(crate) fn admit(project: &Project, order: &Order) -> Result<Vec<Task>> {
 /// Each task once.
 fn find(project: &Project, names: &[String]) -> Result<Vec<Task>> {
     let mut found: Vec<Task> = Vec::new();
-    if names.is_empty() {
-        return Ok(found);
-    }
-    let board = project.store.whole_board()?;
+    
     for name in names {
-        let row = tasks::find(&board, name)?;
-        let task = project.store.task_of(row)?;
+        let task = project.store.task_of(&tasks::look_up(&project.store, name)?)?;
         if !task.is_finished() {
             return Err(Error::refused(format!("{} is not finished: it is {}", task.name(), task.whereabouts()))
                 .hint("`swarmctl status` shows what it waits for."));

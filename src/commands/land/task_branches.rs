@@ -95,7 +95,7 @@ fn wanted(project: &Project, named: &[Task], say: Sink) -> Result<Vec<Task>> {
                 .hint(format!("Merge it yourself: git merge -m 'Merge the task into the trunk' {commit}")));
             }
             _ => {
-                ending::refuse_if_merged_and_reverted(project, task)?;
+                ending::refuse_if_only_git_can_restore(project, task)?;
                 wanted.push(task.clone());
             }
         }

@@ -194,9 +194,8 @@ impl Queue<'_> {
             Advance::TrunkHasMoved => return Ok(Attempt::Outdated),
             Advance::Obstructed(error) => return Ok(Attempt::Obstructed(error)),
         }
-        for (task, commit) in &candidate.tasks {
-            waiting::record_landing(project, task, trunk, Some(commit), self.say)?;
-        }
+        let landings: Vec<_> = candidate.tasks.iter().map(|(task, commit)| (task, Some(commit))).collect();
+waiting::record_landings(project, &landings, trunk, self.say)?;
         self.trunk_result = TrunkResult::passed(Trunk { commit: candidate.head.clone(), ..trunk.clone() });
         self.take_up_again();
         Ok(Attempt::Landed)

@@ -66,17 +66,26 @@ pub(crate) fn record_landing(
     commit: Option<&CommitId>,
     say: Sink,
 ) -> Result<()> {
+    record_landings(project, &[(task, commit)], trunk, say)
+}
+
+/// The same for a whole batch, in one transaction.
+pub(crate) fn record_landings(project: &Project, landings: &[(&Task, Option<&CommitId>)], trunk: &Trunk, say: Sink) -> Result<()> {
     // First, since a task that is recorded as landed is not looked at again.
-    task_branch::retire(project, task.key(), say)?;
-    let landed = Transition::LandOnTrunk { commit: commit.cloned(), trunk: &trunk.to_string() };
+    task_branch::retire_all(project, landings.iter().map(|(task, _)| task.key()), say)?;
     transact::change(project, |tx| {
-        tx.state.landing.end_test_of(task.key());
-        tx.apply(task.key(), landed)
+        for (task, commit) in landings {
+            tx.state.landing.end_test_of(task.key());
+            tx.apply(task.key(), Transition::LandOnTrunk { commit: commit.cloned(), trunk: &trunk.to_string() })?;
+        }
+        Ok(())
     })?;
-    say(&match commit {
-        Some(commit) => format!("Landed {} ({}) on {trunk}.", task.name(), commit.short()),
-        None => format!("Landed {} without a commit: it changes nothing on {trunk}.", task.name()),
-    });
+    for (task, commit) in landings {
+        say(&match commit {
+            Some(commit) => format!("Landed {} ({}) on {trunk}.", task.name(), commit.short()),
+            None => format!("Landed {} without a commit: it changes nothing on {trunk}.", task.name()),
+        });
+    }
     Ok(())
 }
 
