@@ -33,6 +33,7 @@ mod continuity;
 mod manual;
 mod one_state;
 mod operator;
+mod recipes;
 mod stops;
 mod terminal;
 

@@ -13,6 +13,7 @@ mod real;
 mod remedies;
 mod roster;
 mod stalls;
+pub mod stand_ins;
 mod survivors;
 mod teams;
 mod wakes;
@@ -31,7 +32,7 @@ const MAIL: &str = "You have new handoff mail. If idle, run ready_for_next.sh.";
 const BRISK: &str = "[timing]\nrewake_after = \"300ms\"\n";
 
 /// A project whose swarm is stopped when the test ends, however it ends.
-struct Live {
+pub struct Live {
     swarm: Swarm,
     agents: BTreeMap<String, Agent>,
     sockets: tempfile::TempDir,
