@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::fixture::{OP, Swarm};
+use crate::fixture::{OP, Swarm, available, eventually};
+use crate::live::Live;
+use crate::live::stand_ins::WORK;
 
 const PROGRAMS: [&str; 8] = [
     "swarmctl",
@@ -85,17 +87,39 @@ fn every_example_in_the_default_settings_is_valid() {
     );
 }
 
-/// The README's quick start and its picture of `status`, as far as they need no agent client.
+/// The quick start's blocks of commands, and a project in which they have run as far as `swarmctl up`.
+fn quick_start(readme: &str) -> (Swarm, Vec<&str>) {
+    let section = readme.split("\n## ").find(|section| section.starts_with("Quick start\n")).unwrap();
+    let blocks: Vec<_> = section.split("```").filter_map(|block| block.strip_prefix("sh\n")).collect();
+    let swarm = Swarm::repo();
+    swarm.sh(OP, &format!("set -e\n{}", blocks[0].split("swarmctl up").next().unwrap())).ok();
+    (swarm, blocks)
+}
+
+#[test]
+fn the_quick_start_lands_a_task() {
+    if !available("tmux") {
+        return;
+    }
+    let readme = doc("README.md");
+    let (swarm, blocks) = quick_start(&readme);
+    let [set_up, approve, land] = blocks[..] else { panic!("not every block is run: {blocks:#?}") };
+    let live = Live::with_stand_ins(swarm, &["specifier", "coder", "coder_2", "reviewer"], WORK);
+    let before = live.head(OP);
+    live.operate(&set_up[set_up.find("swarmctl up").unwrap()..]);
+    eventually("the specification waits", || live.state("login") == "held");
+    live.operate(approve).prints("b/login-specifier");
+    eventually("the task is finished", || live.state("login") == "finished");
+    live.operate(land).prints("Landed login").prints("make test");
+    assert_eq!(live.subjects(&format!("{before}..")), ["Add login"]);
+    assert_eq!(live.git(OP, "show --name-only --format="), "login-coder\nlogin-reviewer\nlogin-specifier");
+}
+
+/// The README's picture of `status`.
 #[test]
 fn the_readme_shows_real_output() {
-    let (swarm, readme) = (Swarm::repo(), doc("README.md"));
-    let quick_start = readme
-        .lines()
-        .skip_while(|line| !line.starts_with("swarmctl init"))
-        .take_while(|line| !line.starts_with("swarmctl up"));
-    for line in quick_start {
-        swarm.sh(OP, line).ok();
-    }
+    let readme = doc("README.md");
+    let (swarm, _) = quick_start(&readme);
     swarm.next("specifier").ok().prints("TASK_NAME: login");
     swarm.send("specifier", "coder", "login").ok();
     swarm.ctl(&format!("approve {}", swarm.waiting("approval"))).ok();
