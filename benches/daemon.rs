@@ -1,25 +1,26 @@
 //! What the daemon costs: the time from a send to the inbox, a burst, and memory and processor time at rest.
 //!
-//! `cargo bench --bench daemon`. It needs Linux, for `/proc`, and tmux. It exits 1 if a figure misses its target.
+//! `cargo bench --bench daemon`. It needs Linux, for `/proc`, and tmux.
 
+#[path = "common/mod.rs"]
+mod common;
 #[allow(dead_code)]
 #[path = "../tests/it/fixture.rs"]
 mod fixture;
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::process::ExitCode;
+
 use std::thread;
 use std::time::{Duration, Instant};
 
+use common::{IDLE_AGENT, median, millis, processor_time};
 use fixture::{OP, Swarm, eventually};
 
 const SENDS: usize = 41;
 const BURST: usize = 50;
 const BURSTS: usize = 5;
 const REST: Duration = Duration::from_secs(60);
-/// An agent that sits at an empty input box. It takes a wake and does nothing.
-const AGENT: &str = "[agent.claude]\ncommand = ['sh', '-c', 'while printf \"> \"; read line; do :; done']\nprompt = '>'\nhooks = 'none'";
 
 struct Running(Swarm);
 
@@ -30,14 +31,18 @@ impl Drop for Running {
 }
 
 impl Running {
-    fn six_roles() -> Self {
-        let running = Self(Swarm::with(&["a", "b", "c", "d", "e", "f"], AGENT));
+    fn start(roles: &[&str]) -> Self {
+        let running = Self(Swarm::with(roles, IDLE_AGENT));
         running.0.ctl("up --detach").ok();
         running
     }
 
-    fn pid(&self) -> String {
-        self.0.read(OP, ".swarmforge/daemon/handoffd.pid").trim().to_owned()
+    fn six_roles() -> Self {
+        Self::start(&["a", "b", "c", "d", "e", "f"])
+    }
+
+    fn pid(&self) -> u32 {
+        self.0.read(OP, ".swarmforge/daemon/handoffd.pid").trim().parse().unwrap()
     }
 
     /// Commits, and writes the draft of a git handoff from a to b.
@@ -74,46 +79,23 @@ impl Running {
     }
 }
 
-fn median_ms(mut samples: Vec<Duration>) -> f64 {
-    samples.sort();
-    samples[samples.len() / 2].as_secs_f64() * 1000.0
+fn median_ms(samples: Vec<Duration>) -> f64 {
+    median(samples.into_iter().map(millis))
 }
 
-/// The seconds that a process and the children that it has waited for have run.
-fn processor_time(pid: &str) -> f64 {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-    let ticks: f64 =
-        stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(4).map(|field| field.parse::<f64>().unwrap()).sum();
-    // The unit of these fields is fixed for user space.
-    ticks / 100.0
-}
-
-fn resident_mb(pid: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap().trim().trim_end_matches(" kB");
-    kib.parse::<f64>().unwrap() * 1024.0 / 1e6
-}
-
-fn report(what: &str, figure: f64, unit: &str, target: f64, remark: &str) -> bool {
-    let verdict = if figure <= target { "ok" } else { "MISSED" };
-    println!("{what:<32} {figure:>8.2} {unit:<2}  target {target:>6} {unit:<2}  {verdict:<6} {remark}");
-    figure <= target
-}
-
-fn at_rest() -> [bool; 2] {
-    let swarm = Running::six_roles();
+fn at_rest() {
+    let roles: Vec<_> = (0..30).map(|number| format!("role-{number}")).collect();
+    let swarm = Running::start(&Vec::from_iter(roles.iter().map(String::as_str)));
     thread::sleep(Duration::from_secs(10));
     let (pid, began) = (swarm.pid(), Instant::now());
-    let before = processor_time(&pid);
+    let before = processor_time(pid);
     thread::sleep(REST);
-    let share = (processor_time(&pid) - before) / began.elapsed().as_secs_f64() * 100.0;
-    [
-        report("at rest, resident memory", resident_mb(&pid), "MB", 15.0, "six roles"),
-        report("at rest, share of a core", share, "%", 0.5, "with the tmux and git that it runs"),
-    ]
+    let share = (processor_time(pid) - before).div_duration_f64(began.elapsed()) * 100.0;
+    println!("| at rest with 30 workers: resident memory | {:.1} MB | |", common::megabytes(pid, "VmRSS").unwrap());
+    println!("| at rest with 30 workers: share of a core, with the tmux and git that it runs | {share:.2}% | |");
 }
 
-fn one_at_a_time() -> bool {
+fn one_at_a_time() {
     let swarm = Running::six_roles();
     let (mut whole, mut after_exit, mut floors) = (Vec::new(), Vec::new(), Vec::new());
     for round in 1..=SENDS {
@@ -130,12 +112,12 @@ fn one_at_a_time() -> bool {
         });
     }
     let (whole, after_exit, floor) = (median_ms(whole), median_ms(after_exit), median_ms(floors));
-    let remark =
-        format!("{:.1} x one synced write ({floor:.2} ms); {whole:.1} ms from the helper's start", after_exit / floor);
-    report("send to inbox, median", after_exit, "ms", 20.0, &remark)
+    let beside = format!("{:.1} times one synced write", after_exit / floor);
+    println!("| from the sender's exit to the inbox | {after_exit:.1} ms | {beside} |");
+    println!("| from the sender's start to the inbox | {whole:.1} ms | |");
 }
 
-fn bursts() -> bool {
+fn bursts() {
     let swarm = Running::six_roles();
     let (mut times, mut floors) = (Vec::new(), Vec::new());
     for burst in 1..=BURSTS {
@@ -157,20 +139,14 @@ fn bursts() -> bool {
         times.push(swarm.arrival(burst * BURST) - began);
     }
     let (time, floor) = (median_ms(times), median_ms(floors));
-    report(
-        "a burst of 50, median",
-        time,
-        "ms",
-        1000.0,
-        &format!("{:.1} x fifty synced writes ({floor:.1} ms)", time / floor),
-    )
+    println!("| a burst of {BURST} | {time:.0} ms | {:.1} times as many synced writes |", time / floor);
 }
 
-fn main() -> ExitCode {
-    // `cargo test --all-targets` runs this too, without the flag.
-    if !std::env::args().any(|arg| arg == "--bench") {
-        return ExitCode::SUCCESS;
+fn main() {
+    if common::is_benchmarking() {
+        println!("| Work | Measured | Beside a floor in the same run |\n|---|--:|---|");
+        one_at_a_time();
+        bursts();
+        at_rest();
     }
-    let met = [&[one_at_a_time(), bursts()][..], &at_rest()].concat();
-    if met.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

@@ -1,7 +1,9 @@
 //! What it costs to work on other machines: the time from a send to a remote inbox, and the bytes that a task sends.
 //!
-//! `cargo bench --bench hosts`. It needs nats-server. It exits 1 if a figure misses its target.
+//! `cargo bench --bench hosts`. It needs nats-server.
 
+#[path = "common/mod.rs"]
+mod common;
 #[allow(dead_code)]
 #[path = "../tests/it/fixture.rs"]
 mod fixture;
@@ -9,10 +11,11 @@ mod fixture;
 #[path = "../tests/it/hosts/server.rs"]
 mod server;
 
-use std::process::{Child, ExitCode};
+use std::process::Child;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use common::median;
 use fixture::{OP, Swarm, eventually};
 use server::Server;
 
@@ -87,7 +90,7 @@ impl Team {
             let published = tap.drain().into_iter().filter(|(subject, _)| !subject.starts_with("_INBOX."));
             published.map(|(_, bytes)| bytes.len() as f64).sum()
         };
-        median((0..TASKS).map(&mut sent).collect())
+        median((0..TASKS).map(&mut sent))
     }
 }
 
@@ -100,43 +103,39 @@ fn arrival(machine: &Swarm, who: &str) -> Duration {
     began.elapsed()
 }
 
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
-}
-
-fn report(what: &str, figure: f64, unit: &str, target: f64, remark: &str) -> bool {
-    let verdict = if figure <= target { "ok" } else { "MISSED" };
-    println!("{what:<44} {figure:>8.2} {unit:<2}  target {target:>5} {unit:<2}  {verdict:<6} {remark}");
-    figure <= target
-}
-
-fn handoffs(team: &Team) -> [bool; 2] {
+fn handoffs(team: &Team) {
     // Sends are seconds apart in a swarm, so each finds the daemons at rest.
     let rounds: Vec<_> =
         (0..SENDS).map(|round| team.pass(&format!("t{round}"), 1000, Duration::from_millis(500))).collect();
-    let millis = |step: usize| median(rounds.iter().map(|times| times[step].as_secs_f64() * 1000.0).collect());
-    [("hub to a host's inbox, median", 1), ("host to another host's inbox, median", 2)].map(|(what, step)| {
-        let remark = format!("{:.1} x a handoff within the hub ({:.1} ms)", millis(step) / millis(0), millis(0));
-        report(what, millis(step), "ms", 250.0, &remark)
-    })
+    let millis = |step: usize| median(rounds.iter().map(|times| common::millis(times[step])));
+    for (what, step) in [("from the hub to a host's inbox", 1), ("from a host to another host's inbox", 2)] {
+        println!(
+            "| {what} | {:.0} ms | {:.1} times a handoff within the hub |",
+            millis(step),
+            millis(step) / millis(0)
+        );
+    }
 }
 
-fn main() -> ExitCode {
-    // `cargo test --all-targets` runs this too, without the flag.
-    if !std::env::args().any(|arg| arg == "--bench") {
-        return ExitCode::SUCCESS;
+fn main() {
+    if !common::is_benchmarking() {
+        return;
     }
+    println!("| Work | Measured | Beside a floor in the same run |\n|---|--:|---|");
     let team = Team::start(200);
     let (small, large) = (team.bytes(1000), team.bytes(1_000_000));
-    let mut met = handoffs(&team).to_vec();
+    handoffs(&team);
     drop(team);
-    let in_large_repository = Team::start(20_000).bytes(1000);
-    let remark =
-        format!("{:.1} kB at 20,000 files (80 MB), and {:.1} kB at 200", in_large_repository / 1e3, small / 1e3);
-    met.push(report("bytes of a task, at 100 times the repository", in_large_repository / small, "x", 1.5, &remark));
+    let bytes = Team::start(20_000).bytes(1000);
+    println!(
+        "| what a task sends, at 20,000 files (80 MB) | {:.1} kB | {:.2} times that at 200 files |",
+        bytes / 1e3,
+        bytes / small
+    );
     // The first host gets two files and sends one, and the second gets three and sends one. Each gets the landing's four.
-    let remark = format!("{:.2} MB for commits with 15 MB that must cross", large / 1e6);
-    met.push(report("bytes of a task, to the size of its changes", large / 15e6, "x", 1.5, &remark));
-    if met.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    println!(
+        "| what a task sends whose commits have 15 MB that must cross | {:.1} MB | {:.2} times that size |",
+        large / 1e6,
+        large / 15e6
+    );
 }

@@ -1,13 +1,12 @@
 //! Rounds of real work with some steps timed. Each lap leaves its project idle, as it found it.
 
-use std::fs;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::project::{CODER, Kind, LEAD, NO_HOOKS, Project, time};
-use crate::transcript;
+use crate::{common, transcript};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lap {
@@ -171,18 +170,14 @@ fn handoff(project: &Project, timed: Timed) {
     time(project.command(LEAD, &format!("swarmctl land {task}")).env_remove("SWARMFORGE_ROLE"), &task);
 }
 
-/// The most that `ready_for_next` or `swarm_handoff` has resident during a handoff, in kB. `None` without Linux's /proc.
-pub fn peak_memory(project: &Project) -> Option<u64> {
-    let mut peak = None;
+/// The most that `ready_for_next` or `swarm_handoff` has resident during a handoff, in MB. It needs Linux's `/proc`.
+pub fn peak_memory(project: &Project) -> f64 {
+    let mut peak = 0.0;
     handoff(project, &mut |step, command, _| {
-        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
-        // The kernel keeps the high-water mark, so the last reading before the exit covers all before it.
-        while matches!(step, Step::Merge | Step::Send) && child.try_wait().unwrap().is_none() {
-            let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-            let mark = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-            peak = peak.max(mark.and_then(|mark| mark.trim().parse().ok()));
+        let megabytes = common::peak_megabytes(command);
+        if matches!(step, Step::Merge | Step::Send) {
+            peak = megabytes.max(peak);
         }
-        assert!(child.wait().unwrap().success(), "{command:?} failed");
     });
     peak
 }

@@ -2,6 +2,8 @@
 //!
 //! `cargo bench --bench ratios -- WORD...` runs the rows that contain one of the words.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod history;
 mod laps;
 mod project;
@@ -10,6 +12,7 @@ mod transcript;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use common::is_wanted;
 use laps::Lap;
 use project::{Kind, Project};
 use rows::{Measure, Row};
@@ -21,12 +24,13 @@ const FRESH_FOR: usize = 8;
 type Samples = BTreeMap<Measure, Vec<f64>>;
 
 fn main() {
-    let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
-    let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
+    if !common::is_benchmarking() {
+        return;
+    }
     let mut rows = rows::all();
     rows.retain(|row| is_wanted(&row.work));
     if rows.is_empty() && !is_wanted(rows::MEMORY) {
-        eprintln!("No row contains any of {words:?}. Run it without words to see them all.");
+        eprintln!("No row contains any of those words. Run it without words to see them all.");
         std::process::exit(1);
     }
 
@@ -35,7 +39,7 @@ fn main() {
         plan.extend([Kind::Fresh, Kind::Aged, Kind::Large].map(|kind| (kind, Lap::Handoff)));
     }
     plan.retain(|(kind, _)| kind.missing_program().is_none());
-    let (mut samples, mut peak) = (Samples::new(), None);
+    let (mut samples, mut peak) = (Samples::new(), 0.0);
     // The large project comes last and alone, since it pushes everything else out of the processor's caches.
     let (large, small): (Vec<_>, Vec<_>) = plan.into_iter().partition(|(kind, _)| *kind == Kind::Large);
     for (plan, rounds) in [(small, 64), (large, 15)] {
@@ -47,16 +51,16 @@ fn main() {
         }
         if is_wanted(rows::MEMORY) {
             let swarms = others.into_iter().filter(|project| project.kind.has_swarm());
-            peak = swarms.map(laps::peak_memory).fold(peak, Option::max);
+            peak = swarms.map(laps::peak_memory).fold(peak, f64::max);
         }
     }
 
-    println!("| Work | Time | Floor | Its time | Ratio | Target |\n|---|--:|---|--:|--:|---|");
+    println!("| Work | Time | Floor | Its time | Ratio |\n|---|--:|---|--:|--:|");
     for row in rows.iter() {
         println!("{}", row.render(&samples));
     }
     if is_wanted(rows::MEMORY) {
-        println!("{}", rows::render_memory(peak));
+        println!("| {} | {peak:.1} MB | | | |", rows::MEMORY);
     }
 }
 

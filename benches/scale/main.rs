@@ -28,7 +28,7 @@ const PARTS: [(&str, fn()); 15] = [
     ("journal", past::journal),
     ("completed", past::completed),
     ("landed", past::landed),
-("backlog-16", || backlog::run(16)),
+    ("backlog-16", || backlog::run(16)),
     ("backlog-4", || backlog::run(4)),
     ("backlog-one", || backlog::run(1)),
 ];

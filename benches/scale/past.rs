@@ -31,7 +31,7 @@ fn add_cards(swarm: &Swarm, count: usize) {
     let record = fs::read_to_string(fs::read_dir(&records).unwrap().next().unwrap().unwrap().path()).unwrap();
     for number in 0..count {
         let name = format!("past-{number}");
-fs::write(records.join(format!("{name}.json")), record.replace(MODEL, &name)).unwrap();
+        fs::write(records.join(format!("{name}.json")), record.replace(MODEL, &name)).unwrap();
     }
 }
 

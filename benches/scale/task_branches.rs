@@ -15,6 +15,7 @@ fn project(files: usize) -> Swarm {
     measure::import(&swarm, OP, [measure::files(files)]);
     let swarm = swarm.init(&[CODER], "branches = 'task'\n");
     swarm.git(OP, "worktree add -q --detach .worktrees/bare");
+    swarm.git("bare", "config --worktree core.hooksPath /dev/null");
     // Git reads again every file that is as new as its index, to the second.
     thread::sleep(Duration::from_secs(1));
     for who in [OP, CODER, "bare"] {

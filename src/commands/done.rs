@@ -123,7 +123,9 @@ fn complete(
         }
         Ok(closed)
     })?;
-    if claim.start().is_some() { workspace.forget_unsent(); task_branch::try_to_show_tip(project, &tasks[0], sink);
+    if claim.start().is_some() {
+        workspace.forget_unsent();
+        task_branch::try_to_show_tip(project, &tasks[0], sink);
     }
     // A parent, or a task that comes after this one, may go on now.
     if !ending.is_empty() {

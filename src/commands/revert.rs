@@ -102,41 +102,40 @@ fn by_a_new_task(cause: String, name: &str) -> Error {
 fn undoing(project: &Project, task: &Task, say: Sink) -> Result<Option<Undoing>> {
     let repo = project.repo();
     let name = task.name();
-    let (landed_as, before, title) =
-        match (project.presence(std::slice::from_ref(task))?.remove(0), &task.record().branch) {
-            (Presence::Squashed(commit), _) => {
-                // After a pull request, the subject may be that of a merge or of only the last commit.
-                let title = match task.whole_merge() {
-                    Some(_) => task_report::title(project, task, &task_report::commits(project, task)?),
-                    None => repo.commit(&commit)?.subject().to_owned(),
-                };
-                (commit.clone(), landed::trunk_before(&repo, task, &commit)?, title)
+    let (landed_as, before, title) = match (project.presence_of(task)?, &task.record().branch) {
+        (Presence::Squashed(commit), _) => {
+            // After a pull request, the subject may be that of a merge or of only the last commit.
+            let title = match task.whole_merge() {
+                Some(_) => task_report::title(project, task, &task_report::commits(project, task)?),
+                None => repo.commit(&commit)?.subject().to_owned(),
+            };
+            (commit.clone(), landed::trunk_before(&repo, task, &commit)?, title)
+        }
+        (Presence::Merged, Some(branch)) => {
+            // What else it has merged may have been on the trunk before it, and must stay.
+            let commits = task_report::commits(project, task)?;
+            if commits.iter().any(|made| made.role == OPERATOR) {
+                return Err(Error::refused(format!(
+                    "{name} was merged by hand, and holds commits that no role made for it"
+                ))
+                .hint("Nothing was changed. Revert your merge yourself: git revert -m 1 MERGE"));
             }
-            (Presence::Merged, Some(branch)) => {
-                // What else it has merged may have been on the trunk before it, and must stay.
-                let commits = task_report::commits(project, task)?;
-                if commits.iter().any(|made| made.role == OPERATOR) {
-                    return Err(Error::refused(format!(
-                        "{name} was merged by hand, and holds commits that no role made for it"
-                    ))
-                    .hint("Nothing was changed. Revert your merge yourself: git revert -m 1 MERGE"));
-                }
-                let title = task_report::title(project, task, &commits);
-                (branch.tip.clone(), Some(branch.base.clone()), title)
-            }
-            (Presence::Reverted(commit), _) => {
-                say(&format!("{name} is reverted already, by {}.", commit.short()));
-                return Ok(None);
-            }
-            (Presence::Empty, _) => {
-                say(&format!("{name} landed without a commit of its own, so there is nothing to revert."));
-                return Ok(None);
-            }
-            (Presence::Absent | Presence::Merged, _) => {
-                return Err(Error::refused(format!("{name} has not landed, so there is nothing to revert"))
-                    .hint(format!("To drop it: swarmctl task cancel {}", text::quote(name.as_str()))));
-            }
-        };
+            let title = task_report::title(project, task, &commits);
+            (branch.tip.clone(), Some(branch.base.clone()), title)
+        }
+        (Presence::Reverted(commit), _) => {
+            say(&format!("{name} is reverted already, by {}.", commit.short()));
+            return Ok(None);
+        }
+        (Presence::Empty, _) => {
+            say(&format!("{name} landed without a commit of its own, so there is nothing to revert."));
+            return Ok(None);
+        }
+        (Presence::Absent | Presence::Merged, _) => {
+            return Err(Error::refused(format!("{name} has not landed, so there is nothing to revert"))
+                .hint(format!("To drop it: swarmctl task cancel {}", text::quote(name.as_str()))));
+        }
+    };
     let message = landing::revert_message(task.key(), &title, &landed_as);
     Ok(Some(Undoing { commit: repo.undoing(&landed_as, before.as_ref())?, message, landed_as }))
 }

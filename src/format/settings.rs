@@ -24,6 +24,9 @@ fn explain(message: &str) -> String {
     let what = match message {
         _ if message.starts_with("unknown field") => "key",
         _ if message.starts_with("unknown variant") => "name",
+        "duplicate key" => {
+            return "duplicate key: this key or table stands earlier in the file too, so change it there".into();
+        }
         _ => return text::excerpt(message, 200),
     };
     let typed = quoted.next().unwrap_or_default();

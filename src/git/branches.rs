@@ -64,7 +64,9 @@ impl Repo {
                 worktree = if is_own { self.dir().to_owned() } else { path_bytes(path).into() };
             }
             let branch = match field.strip_prefix("branch ") {
-                Some(name) if Checkout::at(&worktree).is_some() && !Repo::at(&worktree).is_bare_holder()? => Some(name.to_owned()),
+                Some(name) if Checkout::at(&worktree).is_some() && !Repo::at(&worktree).is_bare_holder()? => {
+                    Some(name.to_owned())
+                }
                 None if field == "detached" => rebased_in(&worktree)?,
                 _ => None,
             };

@@ -84,8 +84,14 @@ impl Repo {
         starts: &[&str],
         since: &[&CommitId],
     ) -> Result<Vec<Commit>> {
-        if since == [head] { return Ok(Vec::new()); }
-let common = if let [only] = since && self.is_ancestor(only, head)? { Some(only.to_string()) } else if since.len() <= MAX_ARGUMENTS {
+        if since == [head] {
+            return Ok(Vec::new());
+        }
+        let common = if let [only] = since
+            && self.is_ancestor(only, head)?
+        {
+            Some(only.to_string())
+        } else if since.len() <= MAX_ARGUMENTS {
             self.git(["merge-base", "--octopus", head.as_str()]).args(since.iter().map(|id| id.as_str())).answer()?
         } else {
             None

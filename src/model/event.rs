@@ -106,8 +106,8 @@ pub(crate) enum EventKind {
     Confirmed,
     Checkpoint,
     Mended,
-Pruned,
-// Several machines.
+    Pruned,
+    // Several machines.
     HostJoined,
     HostLeft,
     ResultRefused,

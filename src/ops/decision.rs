@@ -1,7 +1,6 @@
 //! What `approve`, `retry` and `skip` share: finding the thing that the operator names.
 
 use super::transact;
-use crate::format::board::BoardRow;
 use crate::error::{Error, Result};
 use crate::format::board::BoardRow;
 use crate::model::event::{Event, EventKind};
@@ -131,16 +130,14 @@ impl Decision<'_> {
         if let Ok(mail) = messages::find(self.project, snapshot, id)
             && !self.states.contains(&mail.state)
         {
-            if let Some(BoardRow { task, lane: Some(lane), .. }) = tasks::find_exactly(&snapshot.board, id)
-                && matches!(mail.state, MailState::Queued | MailState::Delivered | MailState::Claimed)
-            {
-                let error = Error::failed(format!("Unknown {noun} '{}': that task is still with {lane}", task.name));
-                return Some(error.hint("Wait until `swarmctl status` shows it under Attention."));
-            }
-            let hint = if mail.state == MailState::Held {
-                "Use `swarmctl approve`, `swarmctl retry` or `swarmctl task cancel`."
-            } else {
-                "`swarmctl attention` lists what waits for you."
+            let hint = match tasks::find_exactly(&snapshot.board, id) {
+                _ if mail.state == MailState::Held => {
+                    "Use `swarmctl approve`, `swarmctl retry` or `swarmctl task cancel`.".to_owned()
+                }
+                Some(BoardRow { task, lane: Some(lane), .. }) if mail.state != MailState::Failed => {
+                    format!("{} is still with {lane}. `swarmctl attention` lists it once it waits for you.", task.name)
+                }
+                _ => "`swarmctl attention` lists what waits for you.".to_owned(),
             };
             return Some(
                 Error::failed(format!("Unknown {noun} '{}': that message is {} now", mail.stem(), mail.state))

@@ -43,7 +43,7 @@ pub(crate) fn release_holds(tx: &mut Tx, audits: &Audits, task: &TaskRef) {
 
 /// Refuses to have a task `treated` so, if git says that it has landed. The caller holds the lock on finished tasks.
 pub(crate) fn refuse_if_landed(project: &Project, task: &Task, treated: &str) -> Result<()> {
-    if !project.presence(std::slice::from_ref(task))?[0].has_landed() {
+    if !project.presence_of(task)?.has_landed() {
         return Ok(());
     }
     let name = task.name();
@@ -60,7 +60,7 @@ pub(crate) fn refuse_if_landed(project: &Project, task: &Task, treated: &str) ->
 
 /// Refuses a task whose own commits are on the trunk, and undone there. A squash would take that work for landed.
 pub(crate) fn refuse_if_only_git_can_restore(project: &Project, task: &Task) -> Result<()> {
-    let presence = project.presence(std::slice::from_ref(task))?.remove(0);
+    let presence = project.presence_of(task)?;
     let (Presence::Reverted(revert), Some(tip)) = (presence, task.tip()) else { return Ok(()) };
     let repo = project.repo();
     let fault = if !repo.has_object(tip)? {

@@ -110,7 +110,11 @@ pub(crate) fn retire(project: &Project, task: &TaskRef, sink: Sink) -> Result<Op
 }
 
 /// The same for several tasks, in one change of refs.
-pub(crate) fn retire_all<'t>(project: &Project, tasks: impl IntoIterator<Item = &'t TaskRef>, sink: Sink) -> Result<()> {
+pub(crate) fn retire_all<'t>(
+    project: &Project,
+    tasks: impl IntoIterator<Item = &'t TaskRef>,
+    sink: Sink,
+) -> Result<()> {
     let repo = project.repo();
     let in_use = repo.branches_in_use()?;
     let mut moves = Vec::new();
@@ -127,7 +131,9 @@ pub(crate) fn retire_all<'t>(project: &Project, tasks: impl IntoIterator<Item = 
             } else {
                 if !repo.is_ancestor(&shown, tip)? {
                     let saved = repo.keep_withdrawn(task.name.as_str(), &shown)?;
-                    sink(&format!("NOTICE: {name} had commits that had not joined the task. They are saved as {saved}"));
+                    sink(&format!(
+                        "NOTICE: {name} had commits that had not joined the task. They are saved as {saved}"
+                    ));
                 }
                 moves.push(RefMove { name: branch_ref(name), from: Some(shown), to: None });
             }

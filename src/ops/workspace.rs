@@ -293,7 +293,9 @@ impl<'p> OpenWorkspace<'p> {
         }
         let added = self.repo.commits_between(std::slice::from_ref(commit), &known)?;
         // The look at every task's ref takes longer with each task that there has been, and is seldom needed.
-        if self.has_made_all(&added, claim)? { return Ok(()); }
+        if self.has_made_all(&added, claim)? {
+            return Ok(());
+        }
         let alone = self.repo.not_under(KEEPERS, commit, &known)?;
         let Some(foreign) = added.into_iter().find(|commit| !alone.contains(commit)) else { return Ok(()) };
         let cause = format!("the commit {} is another task's, and each task travels alone", foreign.short());
@@ -315,8 +317,11 @@ impl<'p> OpenWorkspace<'p> {
 
     /// Whether the hooks saw each of the commits being made in this worktree, during the claim.
     fn has_made_all(&self, commits: &[CommitId], claim: &Claim) -> Result<bool> {
-        let unsent: HashSet<_> = if self.worker.is_here() { self.repo.unsent()? } else { Vec::new() }.into_iter().collect();
-        let is_new = |commit| self.project.store.made_at(commit).zip(claim.since()).is_some_and(|(made, claimed)| made >= claimed);
+        let unsent: HashSet<_> =
+            if self.worker.is_here() { self.repo.unsent()? } else { Vec::new() }.into_iter().collect();
+        let is_new = |commit| {
+            self.project.store.made_at(commit).zip(claim.since()).is_some_and(|(made, claimed)| made >= claimed)
+        };
         Ok(commits.iter().all(|commit| unsent.contains(commit) && is_new(commit)))
     }
 

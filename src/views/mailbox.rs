@@ -27,7 +27,8 @@ pub(crate) enum Next {
     Claim(Vec<Mail>),
 }
 
-pub(crate) fn next(project: &Project, mailroom: &Mailroom, worker: &Worker, inbox: &[Mail]) -> Result<Next> { Ok(match next_in_line(project, mailroom, worker, inbox)? {
+pub(crate) fn next(project: &Project, mailroom: &Mailroom, worker: &Worker, inbox: &[Mail]) -> Result<Next> {
+    Ok(match next_in_line(project, mailroom, worker, inbox)? {
         Next::Claim(_) if budget::day_is_spent(project, mailroom.state()?)? => Next::Nothing,
         next => next,
     })
@@ -39,7 +40,7 @@ fn next_in_line(project: &Project, mailroom: &Mailroom, worker: &Worker, inbox: 
         return Ok(Next::Nothing);
     }
     let mut inbox: Vec<_> = inbox.iter().filter(|mail| mail.defect().is_none()).collect();
-if mailroom.team().has_task_branches() {
+    if mailroom.team().has_task_branches() {
         inbox.retain(|mail| !pool::is_for_another(project, state, worker, mail));
         return most_urgent(mailroom, inbox);
     }
@@ -48,7 +49,7 @@ if mailroom.team().has_task_branches() {
     if !held.is_empty() {
         return Ok(Next::Held(held));
     }
-    
+
     // What is handed on together must be alike: a merge-only item is not forwarded, and rework has its own reason.
     let sort = |Mail { message, .. }: &Mail| {
         let is_rework = message.purpose() == Some(Purpose::Rework);
@@ -60,7 +61,8 @@ if mailroom.team().has_task_branches() {
     }
     let mut alike = Vec::new();
     for mail in inbox {
-        if sort(mail)? == first { alike.push(mail.clone());
+        if sort(mail)? == first {
+            alike.push(mail.clone());
         }
     }
     Ok(Next::Claim(alike))

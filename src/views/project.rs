@@ -380,6 +380,10 @@ impl Project {
         landed::presence(&self.repo(), self.trunk_commit()?.as_ref(), tasks)
     }
 
+    pub(crate) fn presence_of(&self, task: &Task) -> Result<Presence> {
+        Ok(self.presence(std::slice::from_ref(task))?.remove(0))
+    }
+
     /// Who gets a finished task that must be mended.
     pub(crate) fn fixer(&self, task: &Task) -> &Role {
         let named = self.settings.land.fixer.as_ref().map(|name| RoleName::as_written(name.get_ref()));

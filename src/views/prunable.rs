@@ -75,7 +75,8 @@ impl Prunable {
     pub(crate) fn before(project: &Project, instant: Timestamp) -> Result<Self> {
         let tasks = project.store.all_tasks()?;
         let fates = fates(project, &tasks)?;
-        let with_fate = |wanted| tasks.iter().zip(&fates).filter(move |(_, fate)| **fate == wanted).map(|(task, _)| task);
+        let with_fate =
+            |wanted| tasks.iter().zip(&fates).filter(move |(_, fate)| **fate == wanted).map(|(task, _)| task);
         // A task with no card is never seen to land.
         let open: Vec<_> = with_fate(Fate::Open).filter(|task| task.card().is_some()).collect();
 

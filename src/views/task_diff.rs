@@ -50,10 +50,11 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
     match task.tip() {
         Some(tip) if project.repo().has_object(tip)? => at(project, task, tip, span, form),
         // Its own commits have been pruned, and the trunk has their sum.
-        Some(_) if let [Presence::Squashed(commit)] = &project.presence(std::slice::from_ref(task))?[..] => {
+        Some(_) if let Presence::Squashed(commit) = &project.presence_of(task)? => {
             at(project, task, commit, Span::Whole, form)
         }
-        tip => { let name = task.name();
+        tip => {
+            let name = task.name();
             let remark = match tip {
                 Some(tip) => format!("The commit of {name}, {}, is no longer in this repository.", tip.short()),
                 None => format!("No commit has been handed on for {name} yet."),
@@ -104,7 +105,7 @@ pub(super) fn at(project: &Project, task: &Task, tip: &CommitId, span: Span, for
     if span == Span::SinceReview && reviewed.is_none() {
         remarks.push(format!("{name} has not been sent back, so this is all of it."));
     }
-    let presence = project.presence(std::slice::from_ref(task))?.remove(0);
+    let presence = project.presence_of(task)?;
     let receiver = if presence.has_landed() || task.is_cancelled() { String::new() } else { target.clone() };
     let (old, new) = match (reviewed, presence, base) {
         (Some(reviewed), presence, _) => {

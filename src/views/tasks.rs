@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::format::board::{Board, BoardRow};
 use crate::model::ids::RouteName;
 use crate::model::ids::WorkerName;
-use crate::model::ids::{CommitId, DONE, RoleName, TaskId, TaskName};
+use crate::model::ids::{CommitId, DONE, TaskId, TaskName};
 use crate::model::landing::{LandingRecord, Setback};
 use crate::model::mail::MailState;
 use crate::model::message::Purpose;
@@ -249,7 +249,7 @@ pub(crate) fn describe(project: &Project, snapshot: &Snapshot, tasks: &[Task]) -
         Ok(TaskView {
             name: task.name().clone(),
             id: id.clone(),
-            lane: task.lane().map_or(DONE, RoleName::as_str).to_owned(),
+            lane: task.lane_name().to_owned(),
             state,
             landed: state == TaskState::Landed,
             commit: task.finished_commit().cloned(),

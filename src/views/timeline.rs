@@ -1,7 +1,6 @@
 //! A task's history from the journal, and where its time went.
 
 use jiff::Timestamp;
-use serde::Serialize;
 
 use super::project::Project;
 
@@ -12,8 +11,7 @@ use crate::model::ids::TaskRef;
 use crate::model::task::Task;
 use crate::time;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Phase {
     Queued,
     Working,
@@ -22,7 +20,7 @@ pub(crate) enum Phase {
 }
 
 /// A stretch of time that a task spent with one role.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Span {
     pub(crate) role: String,
     pub(crate) phase: Phase,

@@ -26,12 +26,14 @@ pub(super) fn work(mailroom: &Mailroom, trunk: Option<&CommitId>) -> Result<Vec<
 
     let mut live = [mailroom.outbox()?, mailroom.held()?, mailroom.failed()?].concat();
     for worker in mailroom.team().workers() {
-        let mailbox = mailroom.mailbox(worker)?;
+        let mailbox = mailroom.own_mailbox(worker)?;
         live.extend(mailbox.inbox.into_iter().chain(mailbox.claim.items));
     }
+    let unfinished: BTreeSet<_> =
+        cards.iter().filter(|task| task.lane().is_some()).map(|task| &task.key().id).collect();
     let mut handoffs = BTreeSet::new();
     for mail in live.iter().filter(|mail| mail.message.handoff().is_some()) {
-        if !cards.iter().any(|task| task.lane().is_some() && mail.message.carries(task.key())) {
+        if !mail.message.tasks.iter().any(|task| unfinished.contains(&task.id)) {
             let about = mail.message.tasks.first().map_or("a commit", |task| task.name.as_str());
             handoffs.insert(format!("{about} (mail for {})", text::join(&mail.message.to, ", ")));
         }

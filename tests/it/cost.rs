@@ -1,6 +1,6 @@
-//! What the speed targets rest on, counted and not timed: cost follows live work.
+//! What the speed rests on, counted and not timed: cost follows live work.
 
-use crate::fixture::{OP, Swarm};
+use crate::fixture::{OP, Ran, Swarm};
 
 const COMMIT: &str = "git commit -qm Work";
 const MERGE: &str = "ready_for_next.sh";
@@ -112,4 +112,70 @@ fn old_finished_cards_leave_the_board_and_are_still_known() {
     swarm.send("a", "b", "first").exits(2).warns("is in lane done");
     swarm.ctl("land first").ok().prints("Landed First");
     swarm.ctl("task cancel First").exits(2).warns("has landed");
+}
+
+/// The commands that agents type for one task, if each works only when mail waits for it and does what is printed.
+/// `send` gives the commands that hand a claim on.
+fn agent_commands(pack: &str, send: fn(&Ran) -> Vec<String>) -> usize {
+    let swarm = Swarm::pack(pack);
+    swarm.ctl("task new t --approved").ok();
+    let mut typed = 0;
+    loop {
+        swarm.deliver();
+        let status = swarm.status();
+        let Some(role) = status["roles"].as_array().unwrap().iter().find(|role| role["queued"] != 0) else { break };
+        let who = role["role"].as_str().unwrap();
+        let claim = swarm.next(who).ok();
+        let lines = if claim.value("NEXT_ROLE").is_some() {
+            swarm.write(who, &format!("{who}.txt"), who);
+            [vec!["git add -A && git commit -qm Work".to_owned()], send(&claim)].concat()
+        } else {
+            vec!["done_with_current".to_owned()]
+        };
+        for line in &lines {
+            swarm.sh(who, line).ok();
+        }
+        typed += 1 + lines.len();
+    }
+    swarm.ctl("land").ok().prints("Landed t");
+    typed
+}
+
+#[test]
+fn a_task_takes_nine_agent_commands_with_the_team_pack() {
+    let by_draft = |claim: &Ran| {
+        let draft = format!("type: git_handoff\nto: {}\npriority: 50\ntask: t\n", claim.value("NEXT_ROLE").unwrap());
+        vec![format!("mkdir -p tmp && printf '{draft}' > tmp/draft"), SEND.to_owned()]
+    };
+    let at_once = |_: &Ran| vec!["swarm_handoff --next".to_owned()];
+    let counts = [agent_commands("team", at_once), agent_commands("four", by_draft), agent_commands("four", at_once)];
+    assert_eq!(counts, [9, 26, 22]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_pools_backlog_is_read_no_more_often_for_more_workers() {
+    if !crate::fixture::available("strace") {
+        return;
+    }
+    let reads = |workers: &str| {
+        let swarm = Swarm::team(&[&format!("b {workers}"), "c 1"], "");
+        swarm.sh(OP, "for n in 1 2 3 4 5; do swarmctl task new t$n; done").ok();
+        swarm.deliver();
+        ["swarmctl status", "swarmctl doctor"].map(|line| {
+            system_calls(&swarm, "/^open", line).iter().filter(|call| call.contains(".handoff\"") || call.contains(".handoff>")).count()
+        })
+    };
+    let few = reads("2");
+    assert!(few[0] >= 5 && reads("6") == few, "{few:?}");
+}
+
+#[test]
+fn a_send_that_carries_only_its_own_commits_asks_nothing_about_other_tasks_refs() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("earlier", "earlier.txt", "x");
+    swarm.start("a", "t");
+    swarm.commit("a", "t.txt", "x").ok();
+    let traced = swarm.sh("a", "SWARMFORGE_LOG=debug swarm_handoff --next").ok().warns("rev-list");
+    traced.lacks("--glob").lacks("for-each-ref");
 }

@@ -30,9 +30,11 @@ mod rules;
 
 // The operator.
 mod continuity;
+mod long_history;
 mod manual;
 mod one_state;
 mod operator;
+mod pruning;
 mod recipes;
 mod stops;
 mod terminal;

@@ -8,10 +8,10 @@ use crate::error::{Error, Result, tolerate};
 use crate::model::globs::Globs;
 use crate::model::team::Actor;
 use crate::store::disk::Store;
-use crate::{text, time};
 use crate::views::hosts;
 use crate::views::identity;
 use crate::views::project::{self, Project};
+use crate::{text, time};
 
 /// The flag of every command that reads.
 #[derive(clap::Args)]

@@ -28,4 +28,3 @@ pub(super) fn grouped(swarmctl: clap::Command) -> clap::Command {
     }
     swarmctl.help_template(format!("{template}\n{heading}Options:{heading:#}\n{{options}}{{after-help}}"))
 }
-

@@ -106,7 +106,7 @@ impl Printer {
         let gap = self.timeline.as_ref().and_then(|events| events.last()).map(|last| time::since(last.at, event.at));
         let parts = [
             event.who().map(|who| format!("{who}:")),
-            Some(event.kind.to_string().replace('_', " ")),
+            Some(event.kind.in_words()),
             event.rule.as_ref().map(|rule| format!("[{rule}]")),
             self.timeline.is_none().then(|| text::join(event.tasks.iter().map(|task| &task.name), ", ")),
             event.commit.as_ref().map(|commit| commit.short().to_owned()),

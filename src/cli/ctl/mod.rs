@@ -91,7 +91,7 @@ enum Command {
     #[command(subcommand)]
     Checkpoint(checkpoint::Command),
     Prune(prune::Prune),
-Doctor(doctor::Doctor),
+    Doctor(doctor::Doctor),
     Uninstall(init::Uninstall),
     Demo(demo::Demo),
     Completions(manual::Completions),
@@ -121,7 +121,8 @@ impl Command {
                 | Prompt(_)
                 | Anchor(anchor::Command::List(_))
                 | Checkpoint(_)
-                | Prune(_) | Doctor(_)
+                | Prune(_)
+                | Doctor(_)
                 | Uninstall(_)
                 | Demo(_)
                 | Completions(_)
@@ -133,7 +134,7 @@ impl Command {
 /// `programs` gives the help of every program, for the man pages.
 pub(super) fn main(programs: fn() -> Vec<clap::Command>) -> Exit {
     let parsed = help::grouped(Args::command()).try_get_matches().and_then(|matches| Args::from_arg_matches(&matches));
-let command = match parsed {
+    let command = match parsed {
         Ok(args) => args.command,
         Err(error) => return Ok(out::usage(&error, 2)),
     };
@@ -176,7 +177,7 @@ let command = match parsed {
         Command::Anchor(args) => args.run(),
         Command::Checkpoint(args) => args.run(),
         Command::Prune(args) => args.run(),
-Command::Doctor(args) => args.run(),
+        Command::Doctor(args) => args.run(),
         Command::Uninstall(args) => args.run(),
         Command::Demo(args) => args.run(),
         Command::Completions(args) => args.run(Args::command()),

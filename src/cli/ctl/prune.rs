@@ -62,7 +62,9 @@ impl Prune {
             print_refs(&pruning.kept);
         }
         if pruning.removed && !pruning.refs.is_empty() {
-            out::say("\nThe commits stay until `git gc` drops them. Until then, `git branch NAME COMMIT` gets one back.");
+            out::say(
+                "\nThe commits stay until `git gc` drops them. Until then, `git branch NAME COMMIT` gets one back.",
+            );
         } else if !pruning.removed && !pruning.is_empty() {
             let unlanded = if self.unlanded { " --unlanded" } else { "" };
             out::say(&format!("\nNothing is removed yet. Next: swarmctl prune --older-than {age}{unlanded} --yes"));

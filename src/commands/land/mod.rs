@@ -41,7 +41,7 @@ pub(crate) fn admit(project: &Project, order: &Order) -> Result<Vec<Task>> {
 /// Each task once.
 fn find(project: &Project, names: &[String]) -> Result<Vec<Task>> {
     let mut found: Vec<Task> = Vec::new();
-    
+
     for name in names {
         let task = project.store.task_of(&tasks::look_up(&project.store, name)?)?;
         if !task.is_finished() {

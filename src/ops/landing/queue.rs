@@ -195,7 +195,7 @@ impl Queue<'_> {
             Advance::Obstructed(error) => return Ok(Attempt::Obstructed(error)),
         }
         let landings: Vec<_> = candidate.tasks.iter().map(|(task, commit)| (task, Some(commit))).collect();
-waiting::record_landings(project, &landings, trunk, self.say)?;
+        waiting::record_landings(project, &landings, trunk, self.say)?;
         self.trunk_result = TrunkResult::passed(Trunk { commit: candidate.head.clone(), ..trunk.clone() });
         self.take_up_again();
         Ok(Attempt::Landed)

@@ -70,7 +70,12 @@ pub(crate) fn record_landing(
 }
 
 /// The same for a whole batch, in one transaction.
-pub(crate) fn record_landings(project: &Project, landings: &[(&Task, Option<&CommitId>)], trunk: &Trunk, say: Sink) -> Result<()> {
+pub(crate) fn record_landings(
+    project: &Project,
+    landings: &[(&Task, Option<&CommitId>)],
+    trunk: &Trunk,
+    say: Sink,
+) -> Result<()> {
     // First, since a task that is recorded as landed is not looked at again.
     task_branch::retire_all(project, landings.iter().map(|(task, _)| task.key()), say)?;
     transact::change(project, |tx| {

@@ -60,6 +60,7 @@ fn ctrl_c_ends_a_landing_with_its_check_and_loses_nothing() {
 
 /// More than the board keeps, so some of them are in its archive.
 #[test]
+#[ignore = "a long sweep: cargo sweeps"]
 fn with_role_branches_every_count_is_of_all_that_would_land() {
     let swarm = Swarm::with(&["a", "b"], "");
     let send = |to: &str| {

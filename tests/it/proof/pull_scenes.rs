@@ -27,6 +27,7 @@ fn by_the_daemon(swarm: Swarm) -> Scene {
 }
 
 #[test]
+#[ignore = "a long sweep: cargo sweeps"]
 fn opening() {
     let Some((swarm, forge)) = swarm("") else { return };
     swarm.finish("one", "one", "x");
@@ -36,6 +37,7 @@ fn opening() {
 }
 
 #[test]
+#[ignore = "a long sweep: cargo sweeps"]
 fn sending_back() {
     let Some((swarm, forge)) = proposed() else { return };
     forge.push(&swarm, &forge.branch(1), "theirs", "x");
@@ -45,6 +47,7 @@ fn sending_back() {
 }
 
 #[test]
+#[ignore = "a long sweep: cargo sweeps"]
 fn updating() {
     let Some((swarm, forge)) = proposed() else { return };
     swarm.ctl("task reopen one --comment More").ok();
@@ -56,6 +59,7 @@ fn updating() {
 }
 
 #[test]
+#[ignore = "a long sweep: cargo sweeps"]
 fn landing() {
     let Some((swarm, forge)) = proposed() else { return };
     swarm.ctl("task new two --after one").ok();
@@ -64,6 +68,7 @@ fn landing() {
 }
 
 #[test]
+#[ignore = "a long sweep: cargo sweeps"]
 fn cancelling() {
     let Some((swarm, _forge)) = proposed() else { return };
     kills(ctl(swarm, "task cancel one").or("Unknown task"));

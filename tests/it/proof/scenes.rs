@@ -15,12 +15,13 @@ macro_rules! sweeps {
             use super::{jail, sweep};
 
             #[test]
-            #[cfg_attr(not(debug_assertions), ignore = "only a debug build has crash points")]
+            #[ignore = "a long sweep: cargo sweeps"]
             fn killed() {
                 sweep::kills(super::$scene());
             }
 
             $(#[test]
+            #[ignore = "a long sweep: cargo sweeps"]
             fn $obstacle() {
                 jail::run(|| sweep::$obstacle(super::$scene()));
             })*

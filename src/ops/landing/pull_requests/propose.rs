@@ -196,7 +196,7 @@ impl Proposer<'_> {
             let whole = Standing::Merged(Merge { holds: Share::All, ..merge.clone() });
             task = standing::record(project, &task, PullStep::Stand(whole))?;
         }
-        let presence = project.presence(slice::from_ref(&task))?.remove(0);
+        let presence = project.presence_of(&task)?;
         let commit = if let Presence::Squashed(commit) = &presence { Some(commit) } else { None };
         waiting::record_landing(project, &task, trunk, commit, self.say)
     }

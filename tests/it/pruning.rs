@@ -1,0 +1,165 @@
+//! Nothing grows without bound: the cap on a check's log, and `prune`.
+
+use std::fs;
+
+use crate::fixture::{OP, Swarm};
+
+const A_MONTH: u32 = 30 * 24;
+
+impl Swarm {
+    /// The refs under this folder of `refs/swarmforge/`, in one text.
+    fn kept(&self, folder: &str) -> String {
+        self.git(OP, &format!("for-each-ref '--format=%(refname)' refs/swarmforge/{folder}"))
+    }
+
+    fn check_logs(&self) -> usize {
+        self.sh(OP, "find .swarmforge/checks -type f").ok().out.lines().count()
+    }
+
+    fn collect_garbage(&self) {
+        self.sh(OP, "git reflog expire --all --expire=now && git gc -q --prune=now").ok();
+    }
+}
+
+#[test]
+fn a_long_log_keeps_its_start_and_its_end() {
+    // It tells how much of the disk its own log takes, once that has had time to be cut.
+    let check = "echo first; yes | head -c 60000000; sleep 2; du -k ../../.swarmforge/checks/a/* > ~/size; echo last; exit 1";
+    let swarm = Swarm::abc(&format!("[[check]]\nname = 'loud'\nrun = '{check}'\n"));
+    assert!(swarm.sh("a", "swarmctl verify").all().contains("| last"));
+
+    let log = swarm.sh(OP, "cat .swarmforge/checks/a/*").ok().out;
+    assert!(log.starts_with("first\ny\n") && log.ends_with("y\nlast\n") && !log.contains('\0'));
+    assert_eq!(log.replace("\n[51,611,403 bytes of output are left out here]\n", "").len(), 8 << 20);
+    if cfg!(target_os = "linux") {
+        let size = fs::read_to_string(swarm.home().join("size")).unwrap();
+        assert!(size.split('\t').next().unwrap().parse::<u32>().unwrap() < 12_000, "{size}");
+    }
+}
+
+#[test]
+fn it_shows_first_and_then_removes_what_is_old_and_has_landed() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("old", "old.txt", "old");
+    swarm.ctl("land").ok();
+    swarm.ctl("checkpoint create a").ok();
+    swarm.ctl("prune --yes").ok().prints("Nothing to remove that is older than 14d.");
+    swarm.let_hours_pass(A_MONTH);
+
+    let before = swarm.kept("");
+    let shown = swarm.ctl("prune").ok().prints("Would remove 1 log and 2 refs").prints("(old has landed)");
+    assert_eq!((swarm.kept(""), swarm.check_logs()), (before, 1));
+    swarm.ctl("prune --older-than 60d").ok().prints("Nothing to remove");
+    assert_eq!(swarm.ctl("prune --json").ok().json()["removed"], false);
+
+    swarm.sh(OP, &shown.command_after("Next: ")).ok().prints("Removed 1 log and 2 refs");
+    assert_eq!((swarm.kept("tasks"), swarm.kept("checkpoints"), swarm.check_logs()), (String::new(), String::new(), 0));
+    assert_eq!(swarm.events("pruned")[0]["detail"], "1 log and 2 refs");
+    swarm.ctl("prune --yes").ok().prints("Nothing to remove");
+    swarm.ctl("doctor").ok();
+}
+
+#[test]
+fn work_that_has_not_landed_goes_only_when_asked_for_and_an_open_tasks_never() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("cancelled", "cancelled.txt", "x");
+    swarm.ctl("task cancel cancelled").ok();
+    swarm.finish("bad", "bad", "x");
+    swarm.ctl("land").exits(1);
+    swarm.claims("a", "bad");
+swarm.sh("a", "git mv bad good && git commit -qm Mend").ok();
+swarm.pass_through("bad");
+swarm.write("a", "README.md", "The next claim saves this in a checkpoint.");
+    swarm.finish("waiting", "waiting.txt", "x");
+    swarm.let_hours_pass(A_MONTH);
+    let (before, logs) = (swarm.kept(""), swarm.check_logs());
+    assert!(logs > 0 && before.contains("/checkpoints/a/"), "{before}");
+
+    swarm.ctl("prune --yes").ok().prints("Kept, since this work has not landed").prints("(cancelled was cancelled)");
+    assert_eq!((swarm.kept(""), swarm.check_logs()), (before, logs));
+
+    swarm.ctl("prune --unlanded --yes").ok().prints("(cancelled was cancelled)").lacks("Kept");
+    assert_eq!(swarm.kept("checkpoints"), "");
+    let tasks = swarm.kept("tasks");
+    assert!(tasks.contains("-bad-") && tasks.contains("-waiting-") && !tasks.contains("-cancelled-"), "{tasks}");
+    swarm.collect_garbage();
+    swarm.ctl("land").ok().prints("Landed waiting").prints("Landed bad");
+}
+
+#[test]
+fn a_checkpoint_counts_as_landed_only_if_what_was_staged_has_landed_too() {
+    let swarm = Swarm::with_queue("");
+    swarm.start("a", "t");
+    swarm.write("a", "t.txt", "final");
+    let same = swarm.ctl("checkpoint create a").ok().saved_ref();
+    swarm.write("a", "t.txt", "staged");
+    swarm.git("a", "add t.txt");
+    swarm.write("a", "t.txt", "final");
+    let staged = swarm.ctl("checkpoint create a").ok().saved_ref();
+    swarm.commit("a", "t.txt", "final").ok();
+    swarm.pass_through("t");
+    swarm.ctl("land").ok();
+    swarm.let_hours_pass(A_MONTH);
+    swarm.ctl("prune --yes").ok().prints(&same);
+    assert_eq!(swarm.kept("checkpoints"), staged);
+}
+
+#[test]
+fn git_decides_what_has_landed_and_a_subtask_lands_with_its_parent() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("dropped", "dropped.txt", "x");
+    swarm.ctl("land").ok();
+    swarm.git(OP, "reset -q --hard HEAD~");
+    swarm.start("a", "whole");
+    swarm.splits("a", "whole", &["part"]);
+    swarm.hand_on("a").ok();
+    swarm.works("b", "part", "part.txt");
+    swarm.deliver();
+    assert_eq!(swarm.state("part"), "landed");
+    swarm.let_hours_pass(A_MONTH);
+    let before = swarm.kept("tasks");
+    swarm.ctl("prune --unlanded --yes").ok();
+    assert!(before.contains("-dropped-") && before.contains("-part-") && swarm.kept("tasks") == before, "{before}");
+}
+
+#[test]
+fn a_pruned_task_is_still_shown_and_can_be_reverted() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("old", "old.txt", "old\n");
+    let tip = swarm.card("old")["commit"].as_str().unwrap().to_owned();
+    swarm.ctl("land").ok();
+    swarm.finish("later", "later.txt", "x");
+    swarm.ctl("prune --older-than 0s --yes").ok().prints("(old has landed)");
+    swarm.collect_garbage();
+    swarm.sh(OP, &format!("git cat-file -e {tip}")).exits(1);
+
+    assert_eq!(swarm.state("old"), "landed");
+    swarm.ctl("task show old").ok();
+    swarm.ctl("task diff old").ok().prints("+old");
+    swarm.ctl("land").ok().prints("Landed later");
+    swarm.ctl("task revert old").ok();
+    let refusal = swarm.ctl("task reopen old --comment Again").exits(2).warns("have been pruned");
+    swarm.sh(OP, &format!("git revert --no-edit {}", refusal.err.split_whitespace().last().unwrap())).ok();
+    assert_eq!((swarm.state("old"), swarm.read(OP, "old.txt")), ("landed".into(), "old\n".into()));
+    swarm.ctl("doctor").ok();
+}
+
+#[test]
+fn with_role_branches_a_finished_tasks_ref_stays_until_it_has_landed() {
+    let swarm = Swarm::with(&["a", "b"], "");
+    swarm.start("a", "t");
+    swarm.pass("a", "b", "t");
+    swarm.pass("b", "a", "t");
+    swarm.let_hours_pass(A_MONTH);
+    swarm.ctl("prune --unlanded --yes").ok().prints("Nothing to remove");
+    swarm.ctl("land").ok();
+    swarm.ctl("prune --yes").ok().prints("refs/swarmforge/finished/t/");
+    assert_eq!(swarm.kept("finished"), "");
+}
+
+#[test]
+fn it_is_the_operators_and_names_a_bad_age() {
+    let swarm = Swarm::abc("");
+    swarm.sh("a", "SWARMFORGE_ROLE=a swarmctl prune --yes").exits(2).warns("operator");
+    swarm.ctl("prune --older-than soon").exits(2).warns("such as 30m, 12h or 7d");
+}
