@@ -69,7 +69,7 @@ fn measure(plan: &[(Kind, Lap)], rounds: usize, samples: &mut Samples) -> BTreeM
     let mut projects = BTreeMap::new();
     for round in 0..rounds {
         if round % FRESH_FOR == 0 {
-            projects.remove(&Kind::Fresh);
+            projects.retain(|kind, _| ![Kind::Fresh, Kind::OtherBuild].contains(kind));
         }
         for (kind, _) in plan {
             projects.entry(*kind).or_insert_with(|| warmed_up(*kind, plan));

@@ -22,6 +22,8 @@ const LEFTHOOK: &str = "pre-commit:\n  commands:\n    no-op:\n      run: 'true'\
 pub enum Kind {
     /// 100 files and four roles.
     Fresh,
+    /// The same with the programs of another build, in the folder that `SWARMFORGE_BENCH_BESIDE` names.
+    OtherBuild,
     /// The same after 100,000 messages.
     Aged,
     /// 50,000 files and two roles.
@@ -60,7 +62,14 @@ impl Kind {
     }
 
     pub fn missing_program(self) -> Option<&'static str> {
-        self.manager().map(|(program, ..)| program).filter(|program| find(program).is_none())
+        self.manager().map(|(program, ..)| program).filter(|program| find(self, program).is_none())
+    }
+
+    fn programs(self) -> PathBuf {
+        match other_build() {
+            Some(folder) if self == Self::OtherBuild => folder,
+            _ => Path::new(env!("CARGO_BIN_EXE_swarmctl")).with_file_name(""),
+        }
     }
 
     pub fn roles(self) -> &'static [&'static str] {
@@ -68,9 +77,13 @@ impl Kind {
     }
 }
 
+pub fn other_build() -> Option<PathBuf> {
+    std::env::var_os("SWARMFORGE_BENCH_BESIDE").map(PathBuf::from)
+}
+
 /// Ours, or else one on PATH.
-fn find(program: &str) -> Option<PathBuf> {
-    let ours = Path::new(env!("CARGO_BIN_EXE_swarmctl")).with_file_name(program);
+fn find(kind: Kind, program: &str) -> Option<PathBuf> {
+    let ours = kind.programs().join(program);
     let path = std::env::var_os("PATH")?;
     [ours].into_iter().chain(std::env::split_paths(&path).map(|dir| dir.join(program))).find(|file| file.is_file())
 }
@@ -163,7 +176,7 @@ impl Project {
     pub fn command(&self, role: &str, line: &str) -> Command {
         let mut words = line.split(' ');
         let program = words.next().unwrap();
-        let mut command = Command::new(find(program).unwrap_or_else(|| panic!("{program} is not on PATH")));
+        let mut command = Command::new(find(self.kind, program).unwrap_or_else(|| panic!("{program} is not on PATH")));
         command.args(words).current_dir(self.dir(role)).stdin(Stdio::null()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.home.path());
         command.env("SWARMFORGE_ROLE", role).env("GIT_CONFIG_NOSYSTEM", "1");

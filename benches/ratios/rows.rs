@@ -3,8 +3,9 @@
 use crate::Samples;
 use crate::common::median;
 use crate::laps::{Lap, Step};
+use crate::project;
 use crate::project::Kind::{
-    self, Aged, Fresh, Large, Lefthook, LongTranscript, Prek, ShortTranscript, UnreadTranscript,
+    self, Aged, Fresh, Large, Lefthook, LongTranscript, OtherBuild, Prek, ShortTranscript, UnreadTranscript,
 };
 
 pub const MEMORY: &str = "a helper's peak memory";
@@ -52,6 +53,11 @@ pub fn all() -> Vec<Row> {
         rows.push(row(name.into(), (Fresh, step), floor_name(floor), (Fresh, floor)));
     }
     rows.push(idle_hooks("", Fresh));
+    if project::other_build().is_some() {
+        for (name, step, _) in STEPS {
+            rows.push(row(format!("another build: {name}"), (Fresh, step), "that build", (OtherBuild, step)));
+        }
+    }
     for (kind, name) in [(Prek, "prek"), (Lefthook, "lefthook")] {
         let work = format!("a commit, beside {name}");
         rows.push(row(work, (Fresh, Step::Commit), "its one no-op hook", (kind, Step::Commit)));

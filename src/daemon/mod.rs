@@ -52,6 +52,9 @@ use crate::views::project::Project;
 use crate::views::snapshot::Snapshot;
 use crate::{exec, time};
 
+/// A thread's rest after a round. A change that finds it idle is seen at once, and those of a busy team are taken together.
+const BETWEEN_ROUNDS: Duration = Duration::from_millis(250);
+
 /// The latest value of something, for all threads.
 struct Shared<T>(Mutex<Arc<T>>);
 
@@ -264,6 +267,7 @@ fn start_link(current: Arc<Shared<Project>>, link: Arc<Mutex<Link>>) -> Bell {
 fn start_rounds(current: Arc<Shared<Project>>, mut round: impl FnMut(&Project) -> Result<()> + Send + 'static) -> Bell {
     Bell::spawn(&current.get(), move || {
         round(&current.get())?;
+        thread::sleep(BETWEEN_ROUNDS);
         Ok(Duration::MAX)
     })
 }
@@ -283,7 +287,7 @@ fn start_watchers(current: Arc<Shared<Project>>, notifier: Bell) -> Bell {
             let start = || start_watcher(worker, current.clone(), listing.clone(), notifier.clone());
             watchers.entry(worker.name.clone()).and_modify(|bell: &mut Bell| bell.ring()).or_insert_with(start);
         }
-        thread::sleep(Duration::from_millis(50));
+        thread::sleep(BETWEEN_ROUNDS);
         Ok(Duration::MAX)
     })
 }

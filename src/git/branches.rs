@@ -49,12 +49,11 @@ impl Repo {
         if self.branch()?.as_deref() == Some(branch) && !self.is_bare_holder()? {
             return Ok(Some(self.dir().to_owned()));
         }
-        Ok(self.branches_in_use()?.remove(&branch_ref(branch)))
+        Ok(self.worktrees_of(&[branch])?.remove(branch))
     }
 
-    /// Each branch that is checked out or being rebased, by its full name, and where. A worktree whose folder is gone
-    /// does not count.
-    pub(crate) fn branches_in_use(&self) -> Result<HashMap<String, PathBuf>> {
+    /// The same for several branches, by their names. A worktree whose folder is gone does not count.
+    pub(crate) fn worktrees_of(&self, branches: &[&str]) -> Result<HashMap<String, PathBuf>> {
         let mut in_use = HashMap::new();
         let mut worktree = PathBuf::new();
         for field in self.git(["worktree", "list", "--porcelain", "-z"]).fields()? {
@@ -63,15 +62,17 @@ impl Repo {
                 let is_own = Path::new(path) == self.checkout()?.git_dir;
                 worktree = if is_own { self.dir().to_owned() } else { path_bytes(path).into() };
             }
-            let branch = match field.strip_prefix("branch ") {
-                Some(name) if Checkout::at(&worktree).is_some() && !Repo::at(&worktree).is_bare_holder()? => {
-                    Some(name.to_owned())
-                }
-                None if field == "detached" => rebased_in(&worktree)?,
-                _ => None,
+            let name = if field == "detached" {
+                rebased_in(&worktree)?
+            } else {
+                field.strip_prefix("branch ").map(String::from)
             };
-            if let Some(branch) = branch {
-                in_use.entry(branch).or_insert_with(|| worktree.clone());
+            if let Some(branch) = name.as_deref().and_then(|name| name.strip_prefix("refs/heads/"))
+                && branches.contains(&branch)
+                && Checkout::at(&worktree).is_some()
+                && !Repo::at(&worktree).is_bare_holder()?
+            {
+                in_use.entry(branch.to_owned()).or_insert_with(|| worktree.clone());
             }
         }
         Ok(in_use)

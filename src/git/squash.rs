@@ -77,7 +77,7 @@ impl Repo {
     }
 
     /// The commits of `head`, newest first, that have a line starting with one of `starts`. It looks no further back
-    /// than to what all of `since` have in common.
+    /// than to what all of `since` have in common, unless one of those is gone, as after a prune and a rebase.
     pub(crate) fn commits_with_line(
         &self,
         head: &CommitId,
@@ -87,14 +87,17 @@ impl Repo {
         if since == [head] {
             return Ok(Vec::new());
         }
-        let common = if let [only] = since
-            && self.is_ancestor(only, head)?
-        {
-            Some(only.to_string())
-        } else if since.len() <= MAX_ARGUMENTS {
-            self.git(["merge-base", "--octopus", head.as_str()]).args(since.iter().map(|id| id.as_str())).answer()?
-        } else {
-            None
+        let mut are_present = true;
+        for commit in since {
+            are_present = are_present && self.has_object(commit)?;
+        }
+        let common = match since {
+            _ if !are_present || since.len() > MAX_ARGUMENTS => None,
+            [only] if self.is_ancestor(only, head)? => Some(only.to_string()),
+            _ => self
+                .git(["merge-base", "--octopus", head.as_str()])
+                .args(since.iter().map(|id| id.as_str()))
+                .answer()?,
         };
         let git = self.git(["rev-list", "--topo-order", "--basic-regexp"]);
         let git = git.args(starts.iter().map(|start| format!("--grep=^{start}"))).args([head.as_str()]);

@@ -116,14 +116,16 @@ pub(crate) fn retire_all<'t>(
     sink: Sink,
 ) -> Result<()> {
     let repo = project.repo();
-    let in_use = repo.branches_in_use()?;
+    let records: Vec<_> =
+        tasks.into_iter().map(|task| Ok((task, project.store.record_of(task)?))).collect::<Result<_>>()?;
+    let names = records.iter().filter_map(|(_, record)| Some(record.branch.as_ref()?.name.as_str()));
+    let in_use = repo.worktrees_of(&Vec::from_iter(names))?;
     let mut moves = Vec::new();
-    for task in tasks {
-        let record = project.store.record_of(task)?;
+    for (task, record) in &records {
         let Some(TaskBranch { name, tip, .. }) = &record.branch else { continue };
         moves.extend(keeping(&repo, task, tip)?);
         if let (Some(shown), None) = (repo.branch_tip(name)?, record.landed_at) {
-            if let Some(worktree) = in_use.get(&branch_ref(name)) {
+            if let Some(worktree) = in_use.get(name) {
                 let place = worktree.display();
                 sink(&format!(
                     "NOTICE: the branch {name} stays, since it is checked out in {place}. What is committed on it from now on belongs to no task."

@@ -73,16 +73,12 @@ fn merged<'t>(repo: &Repo, head: &CommitId, tasks: &[&'t Task]) -> Result<HashSe
 
 /// For each task that a commit of the trunk names, the latest such commit.
 fn latest_marks(repo: &Repo, trunk: &CommitId, tasks: &[&Task]) -> Result<HashMap<TaskId, (Mark, CommitId)>> {
-    let mut bases = Vec::new();
-    for branch in tasks.iter().filter_map(|task| task.record().branch.as_ref()) {
-        if !bases.contains(&&branch.base) && repo.has_object(&branch.base)? {
-            bases.push(&branch.base);
-        }
-    }
+    let bases: HashSet<_> = tasks.iter().filter_map(|task| Some(&task.record().branch.as_ref()?.base)).collect();
     if bases.is_empty() {
         return Ok(HashMap::new());
     }
-    let newest_first = repo.commits_with_line(trunk, &[&TRAILERS[..], &[byline::REVERTS]].concat(), &bases)?;
+    let newest_first =
+        repo.commits_with_line(trunk, &[&TRAILERS[..], &[byline::REVERTS]].concat(), &Vec::from_iter(bases))?;
     let merges = pull_request_merges(repo, trunk, tasks)?;
     let mut marked: Vec<_> = merges.iter().map(|(task, commit)| (commit.clone(), task.clone(), Mark::Lands)).collect();
     for commit in newest_first.iter().rev() {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::landed::Presence;
 use super::project::Project;
 use super::task_refs::{KEEPERS, keeper};
 use super::timeline::{self, Subject};
@@ -51,12 +52,17 @@ enum Fate {
     Cancelled,
 }
 
-fn fates(project: &Project, tasks: &[Task]) -> Result<Vec<Fate>> {
+fn fates(project: &Project, trunk: &CommitId, tasks: &[Task]) -> Result<Vec<Fate>> {
+    let on_trunk = project.repo().reached_by(trunk, tasks.iter().filter_map(Task::finished_commit))?;
     let mut own = HashMap::new();
     for (task, presence) in tasks.iter().zip(project.presence(tasks)?) {
+        // Rebased copies of a task's commits are known only by comparing them with the originals, so those must stay.
+        let is_only_copied =
+            presence == Presence::Merged && task.finished_commit().is_some_and(|tip| !on_trunk.contains(tip));
+        let is_recorded = task.record().landed_at.is_some() || task.record().branch.is_none();
         let fate = if task.is_cancelled() {
             Fate::Cancelled
-        } else if presence.has_landed() && (task.record().landed_at.is_some() || task.record().branch.is_none()) {
+        } else if presence.has_landed() && is_recorded && !is_only_copied {
             Fate::Landed
         } else {
             Fate::Open
@@ -74,14 +80,15 @@ impl Prunable {
     /// What was last used before this instant.
     pub(crate) fn before(project: &Project, instant: Timestamp) -> Result<Self> {
         let tasks = project.store.all_tasks()?;
-        let fates = fates(project, &tasks)?;
+        let repo = project.repo();
+        let trunk = project.trunk_commit()?.map_or_else(|| repo.require_head(), Ok)?;
+        let fates = fates(project, &trunk, &tasks)?;
         let with_fate =
             |wanted| tasks.iter().zip(&fates).filter(move |(_, fate)| **fate == wanted).map(|(task, _)| task);
         // A task with no card is never seen to land.
         let open: Vec<_> = with_fate(Fate::Open).filter(|task| task.card().is_some()).collect();
 
         let mut found = Self { logs: old_logs(project, &open, instant)?, ..Self::default() };
-        let repo = project.repo();
         let mut keepers: HashMap<_, _> =
             repo.kept_refs(&[KEEPERS])?.into_iter().map(|kept| (kept.name.clone(), kept)).collect();
         for (task, fate) in tasks.iter().zip(&fates) {
@@ -99,17 +106,21 @@ impl Prunable {
         let folders = SAVED.map(|folder| format!("refs/swarmforge/{folder}"));
         let mut saved = repo.kept_refs(&Vec::from_iter(folders.iter().map(String::as_str).chain([CHECKPOINTS])))?;
         saved.retain(|kept| kept.at < instant && !in_use.contains(&kept.commit));
-        found.add_saved(project, saved, with_fate(Fate::Landed).filter_map(Task::tip).cloned().collect())?;
+        found.add_saved(&repo, trunk, saved, with_fate(Fate::Landed).filter_map(Task::tip).cloned().collect())?;
         Ok(found)
     }
 
     /// Sorts saved work by whether it has landed: in a task with one of these tips, or in any other way.
-    fn add_saved(&mut self, project: &Project, saved: Vec<KeptRef>, mut landed_tips: Vec<CommitId>) -> Result<()> {
-        let repo = project.repo();
-        let trunk = project.trunk_commit()?.map_or_else(|| repo.require_head(), Ok)?;
-        let preview = Preview::of(&repo, &trunk)?;
+    fn add_saved(
+        &mut self,
+        repo: &Repo,
+        trunk: CommitId,
+        saved: Vec<KeptRef>,
+        mut landed_tips: Vec<CommitId>,
+    ) -> Result<()> {
+        let preview = Preview::of(repo, &trunk)?;
         landed_tips.push(trunk);
-        let parts: Vec<_> = saved.iter().map(|kept| parts_of(&repo, kept)).collect::<Result<_>>()?;
+        let parts: Vec<_> = saved.iter().map(|kept| parts_of(repo, kept)).collect::<Result<_>>()?;
         let beyond: HashSet<_> = repo.commits_between(&parts.concat(), &landed_tips)?.into_iter().collect();
         let has_landed = |commit: &CommitId| {
             let effect = || tolerate(preview.effect(commit, None), "compare saved work with the trunk");

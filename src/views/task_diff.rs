@@ -51,7 +51,12 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
         Some(tip) if project.repo().has_object(tip)? => at(project, task, tip, span, form),
         // Its own commits have been pruned, and the trunk has their sum.
         Some(_) if let Presence::Squashed(commit) = &project.presence_of(task)? => {
-            at(project, task, commit, Span::Whole, form)
+            let repo = project.repo();
+            let base = landed::trunk_before(&repo, task, commit)?;
+            let patch = Preview::of(&repo, commit)?.diff(&repo.tree_name(base.as_ref())?, commit.as_str(), form)?;
+            let remarks = vec![format!("{} has landed as {}.", task.name(), commit.short())];
+            let command = format!("swarmctl task diff {}", text::quote(task.name().as_str()));
+            Ok(TaskDiff { patch, receiver: String::new(), base, remarks, command })
         }
         tip => {
             let name = task.name();

@@ -47,6 +47,8 @@ pub(crate) fn commits(project: &Project, task: &Task) -> Result<Vec<TaskCommit>>
     let repo = project.repo();
     let record = task.record();
     let ids = match &record.branch {
+        // They have been pruned.
+        Some(branch) if !repo.has_object(&branch.tip)? => Vec::new(),
         Some(branch) => {
             let mut hidden = vec![branch.base.clone(), branch.origin().clone()];
             // A trunk that has the task's own commits would hide them.

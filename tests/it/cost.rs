@@ -163,7 +163,10 @@ fn a_pools_backlog_is_read_no_more_often_for_more_workers() {
         swarm.sh(OP, "for n in 1 2 3 4 5; do swarmctl task new t$n; done").ok();
         swarm.deliver();
         ["swarmctl status", "swarmctl doctor"].map(|line| {
-            system_calls(&swarm, "/^open", line).iter().filter(|call| call.contains(".handoff\"") || call.contains(".handoff>")).count()
+            system_calls(&swarm, "/^open", line)
+                .iter()
+                .filter(|call| call.contains(".handoff\"") || call.contains(".handoff>"))
+                .count()
         })
     };
     let few = reads("2");

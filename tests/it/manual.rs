@@ -33,7 +33,10 @@ fn describe(place: &Swarm, command: &str, page: &mut String) {
         if command.contains(' ') { "###" } else { "##" },
         lines.join("\n")
     );
-    let is_list = |part: &&str| part.starts_with("Commands:") || (command == "swarmctl" && !part.starts_with("Options:") && !part.starts_with("Examples:"));
+    let is_list = |part: &&str| {
+        part.starts_with("Commands:")
+            || (command == "swarmctl" && !part.starts_with("Options:") && !part.starts_with("Examples:"))
+    };
     let lists = help.split("\n\n").filter(is_list);
     let rows = lists.flat_map(str::lines).filter(|line| line.starts_with("  ") && !line.starts_with("   "));
     for name in rows.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help") {
@@ -61,7 +64,8 @@ fn the_command_reference_is_the_programs_own_help() {
 fn the_help_has_every_command_in_one_group() {
     let place = Swarm::folder("anywhere");
     let completions = place.ctl("completions fish").ok().out;
-    let offered = completions.lines().filter_map(|line| line.split_once("needs_command\" -f -a \"")?.1.split('"').next());
+    let offered =
+        completions.lines().filter_map(|line| line.split_once("needs_command\" -f -a \"")?.1.split('"').next());
     let commands: Vec<_> = offered.filter(|name| *name != "help").collect();
     assert!(commands.contains(&"prune"), "{completions}");
     let help = place.ctl("--help").ok().prints("Give it work, and land the results:\n  task ").out;

@@ -24,7 +24,8 @@ impl Swarm {
 #[test]
 fn a_long_log_keeps_its_start_and_its_end() {
     // It tells how much of the disk its own log takes, once that has had time to be cut.
-    let check = "echo first; yes | head -c 60000000; sleep 2; du -k ../../.swarmforge/checks/a/* > ~/size; echo last; exit 1";
+    let check =
+        "echo first; yes | head -c 60000000; sleep 2; du -k ../../.swarmforge/checks/a/* > ~/size; echo last; exit 1";
     let swarm = Swarm::abc(&format!("[[check]]\nname = 'loud'\nrun = '{check}'\n"));
     assert!(swarm.sh("a", "swarmctl verify").all().contains("| last"));
 
@@ -67,16 +68,17 @@ fn work_that_has_not_landed_goes_only_when_asked_for_and_an_open_tasks_never() {
     swarm.finish("bad", "bad", "x");
     swarm.ctl("land").exits(1);
     swarm.claims("a", "bad");
-swarm.sh("a", "git mv bad good && git commit -qm Mend").ok();
-swarm.pass_through("bad");
-swarm.write("a", "README.md", "The next claim saves this in a checkpoint.");
+    swarm.sh("a", "git mv bad good && git commit -qm Mend").ok();
+    swarm.pass_through("bad");
+    swarm.write("a", "README.md", "The next claim saves this in a checkpoint.");
     swarm.finish("waiting", "waiting.txt", "x");
     swarm.let_hours_pass(A_MONTH);
     let (before, logs) = (swarm.kept(""), swarm.check_logs());
-    assert!(logs > 0 && before.contains("/checkpoints/a/"), "{before}");
+    assert!(logs > 1 && before.contains("/checkpoints/a/"), "{before}");
 
     swarm.ctl("prune --yes").ok().prints("Kept, since this work has not landed").prints("(cancelled was cancelled)");
-    assert_eq!((swarm.kept(""), swarm.check_logs()), (before, logs));
+    // Only the log of the check on the trunk alone is no open task's.
+    assert_eq!((swarm.kept(""), swarm.check_logs()), (before, logs - 1));
 
     swarm.ctl("prune --unlanded --yes").ok().prints("(cancelled was cancelled)").lacks("Kept");
     assert_eq!(swarm.kept("checkpoints"), "");
@@ -142,6 +144,39 @@ fn a_pruned_task_is_still_shown_and_can_be_reverted() {
     swarm.sh(OP, &format!("git revert --no-edit {}", refusal.err.split_whitespace().last().unwrap())).ok();
     assert_eq!((swarm.state("old"), swarm.read(OP, "old.txt")), ("landed".into(), "old\n".into()));
     swarm.ctl("doctor").ok();
+}
+
+#[test]
+fn what_has_landed_is_still_known_after_a_rebase_of_the_trunk() {
+    let swarm = Swarm::with_queue("");
+    swarm.git(OP, "branch upstream");
+    for task in ["first", "second"] {
+        swarm.finish(task, task, "x");
+        swarm.ctl("land").ok();
+    }
+    swarm.finish("merged", "merged", "x");
+    swarm.sh(OP, "git merge -q swarm/merged && swarmctl land").ok();
+    swarm.sh(OP, "git switch -q upstream && git commit -q --allow-empty -m Theirs && git rebase -q upstream main").ok();
+    // So that no worker's branch keeps the old trunk.
+    swarm.finish("last", "last", "x");
+    let base = swarm.git(OP, "rev-parse 'main@{1}~2'");
+    swarm.ctl("prune --older-than 0s --unlanded --yes").ok().prints("(second has landed)").lacks("merged");
+    assert_eq!(swarm.state("merged"), "landed");
+    swarm
+        .sh(
+            OP,
+            "git for-each-ref '--format=delete %(refname)' 'refs/swarmforge/tasks/*-merged-*' | git update-ref --stdin",
+        )
+        .ok();
+    swarm
+        .sh(OP, "rm -f .git/ORIG_HEAD .git/worktrees/*/ORIG_HEAD && git worktree remove --force .worktrees/.landing")
+        .ok();
+    swarm.collect_garbage();
+    swarm.sh(OP, &format!("git cat-file -e {base}")).exits(1);
+
+    assert_eq!([swarm.state("first"), swarm.state("second")], ["landed"; 2]);
+    swarm.ctl("task diff second").ok().prints("+x");
+    swarm.ctl("task revert second").ok();
 }
 
 #[test]

@@ -27,7 +27,8 @@ pub fn run(test: impl FnOnce()) {
         return eprintln!("skipped: `unshare -rm` cannot mount a tmpfs here");
     }
     let name = std::thread::current().name().unwrap().to_owned();
-    let output = jailed().arg(std::env::current_exe().unwrap()).args(["--include-ignored", "--exact", &name]).output().unwrap();
+    let output =
+        jailed().arg(std::env::current_exe().unwrap()).args(["--include-ignored", "--exact", &name]).output().unwrap();
     Ran::of(&name, output).ok().prints("1 passed");
 }
 
