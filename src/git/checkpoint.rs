@@ -12,7 +12,7 @@ use crate::error::{IoContext, Result, tolerate};
 use crate::model::ids::CommitId;
 use crate::{text, time};
 
-pub(crate) const CHECKPOINTS: &str = "refs/swarmforge/checkpoints/";
+const CHECKPOINTS: &str = "refs/swarmforge/checkpoints/";
 
 /// A saved worktree.
 #[derive(Clone, Debug, Serialize)]

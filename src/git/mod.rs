@@ -39,7 +39,7 @@ mod worktree;
 
 pub(crate) use branches::{RefMove, branch_ref};
 pub(crate) use change::{Change, Version};
-pub(crate) use checkpoint::{CHECKPOINTS, Checkpoint};
+pub(crate) use checkpoint::Checkpoint;
 pub(crate) use common_revert::Committer;
 pub(crate) use locate::Checkout;
 pub(crate) use merge::{AutoMerge, MERGE_VARIABLE};

@@ -3,6 +3,7 @@
 use super::delegation::{self, Audits};
 use crate::error::{Error, Result, tolerate};
 use crate::model::ids::{self, CommitId, RoleName, TaskRef};
+use crate::model::remedy::Remedy;
 use crate::model::task::Task;
 use crate::model::transition::{IllegalStep, Transition};
 use crate::store::tx::Tx;
@@ -58,19 +59,27 @@ pub(crate) fn refuse_if_landed(project: &Project, task: &Task, treated: &str) ->
     Err(Error::refused(format!("{name} is finished and has landed, so it cannot be {treated}")).hint(way_out))
 }
 
-/// Refuses a task whose own commits are on the trunk, and undone there. A squash would take that work for landed.
+/// Refuses a task that has landed before, and that the queue cannot land again. Its own commits may have been pruned.
+/// Or they are on the trunk and undone there, and a squash would take that work for landed.
 pub(crate) fn refuse_if_only_git_can_restore(project: &Project, task: &Task) -> Result<()> {
-    let presence = project.presence_of(task)?;
-    let (Presence::Reverted(revert), Some(tip)) = (presence, task.tip()) else { return Ok(()) };
-    let repo = project.repo();
-    let fault = if !repo.has_object(tip)? {
+    let (Some(tip), Some(_)) = (task.tip(), task.record().landed_at) else { return Ok(()) };
+    let (name, repo) = (task.name(), project.repo());
+    let is_pruned = !repo.has_object(tip)?;
+    let Presence::Reverted(revert) = project.presence_of(task)? else {
+        if !is_pruned {
+            return Ok(());
+        }
+        return Err(Error::refused(format!("{name} has left the trunk, and its own commits have been pruned"))
+            .hint(format!("Make a new task for that work, and drop this one: {}", Remedy::Cancel(name.clone()))));
+    };
+    let fault = if is_pruned {
         "was reverted, and its own commits have been pruned"
     } else if repo.is_ancestor(tip, &revert)? {
         "was merged by hand and then reverted"
     } else {
         return Ok(());
     };
-    Err(Error::refused(format!("{} {fault}", task.name()))
+    Err(Error::refused(format!("{name} {fault}"))
         .hint(format!("To have its work back, undo the revert yourself: git revert {}", revert.short())))
 }
 

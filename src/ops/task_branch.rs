@@ -106,7 +106,7 @@ pub(crate) fn retire(project: &Project, task: &TaskRef, sink: Sink) -> Result<Op
         return Ok(None);
     }
     retire_all(project, [task], sink)?;
-    Ok(Some(keeper(task)))
+    Ok(project.repo().reference(&keeper(task))?.map(|_| keeper(task)))
 }
 
 /// The same for several tasks, in one change of refs.

@@ -1,7 +1,7 @@
 //! Which of a role's workers its waiting mail is for.
 
 use crate::error::Result;
-use crate::model::mail::Mail;
+use crate::model::mail::{Mail, MailState};
 use crate::model::state::State;
 use crate::model::team::Worker;
 use crate::store::disk::Store;
@@ -56,7 +56,8 @@ pub(crate) fn is_needed(project: &Project, mailroom: &Mailroom, worker: &Worker)
         return Ok(true);
     }
     let earlier = project.team.workers_of(&worker.role.name).iter().take_while(|other| *other != worker);
-    outnumbers(project, mailroom, worker, &Vec::from_iter(earlier))
+    let earlier = Vec::from_iter(earlier);
+    Ok(outnumbers(project, state, &mailroom.some_waiting(worker, earlier.len() + 1, |_| true)?, &earlier))
 }
 
 /// Whether the hub should claim mail for this remote worker. Its own agents come first, since no commit need travel.
@@ -67,15 +68,15 @@ pub(crate) fn is_wanted_on_host(project: &Project, mailroom: &Mailroom, worker: 
     }
     let is_woken = |other: &&Worker| other.is_here() && project.store.is_up();
     let own_agents = project.team.workers_of(&worker.role.name).iter().filter(is_woken);
-    outnumbers(project, mailroom, worker, &Vec::from_iter(own_agents))
+    let own_agents = Vec::from_iter(own_agents);
+    let delivered = mailroom.some_waiting(worker, own_agents.len() + 1, |mail| mail.state == MailState::Delivered)?;
+    Ok(outnumbers(project, state, &delivered, &own_agents))
 }
 
-/// Whether some of the mail that waits for the worker is left once each of the others has taken its share.
-fn outnumbers(project: &Project, mailroom: &Mailroom, worker: &Worker, others: &[&Worker]) -> Result<bool> {
-    let state = mailroom.state()?;
-    let waiting = mailroom.some_waiting(worker, others.len() + 1, |_| true)?;
+/// Whether some of the mail is left once each of the others has taken its share. One message more than they are shows that.
+fn outnumbers(project: &Project, state: &State, waiting: &[Mail], others: &[&Worker]) -> bool {
     let takes_one = |other: &&&Worker| {
         is_available(project, state, other) && !waiting.iter().all(|mail| was_taken_from(mail, other))
     };
-    Ok(others.len() < waiting.len() || others.iter().filter(takes_one).count() < waiting.len())
+    others.len() < waiting.len() || others.iter().filter(takes_one).count() < waiting.len()
 }

@@ -1,7 +1,7 @@
 //! What `prune` may remove: old logs of checks, and old refs that keep commits.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -10,15 +10,18 @@ use super::landed::Presence;
 use super::project::Project;
 use super::task_refs::{KEEPERS, keeper};
 use super::timeline::{self, Subject};
-use crate::error::{Result, tolerate};
-use crate::git::{CHECKPOINTS, Effect, KeptRef, Preview, Repo};
-use crate::model::ids::CommitId;
+use crate::error::Result;
+use crate::git::{KeptRef, Repo};
+use crate::model::ids::{self, CommitId};
 use crate::model::task::Task;
 use crate::store::check_logs::LogFile;
+use crate::store::files;
 use crate::text;
 
-/// The folders of `refs/swarmforge/` whose refs only save work. The others are in use while they exist.
-const SAVED: [&str; 6] = ["finished", "synced", "withdrawn", "unsent", "late", "refused"];
+/// The folders of `refs/swarmforge/` whose refs only save work: those with a folder for each task's name, and the others.
+/// Refs in any further folder are in use while they exist.
+const BY_TASK: [&str; 4] = ["finished", "withdrawn", "late", "refused"];
+const OTHERS: [&str; 3] = ["checkpoints", "unsent", "synced"];
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct OldRef {
@@ -49,6 +52,8 @@ pub(crate) struct Prunable {
 enum Fate {
     Open,
     Landed,
+    /// Its own commits are on the trunk. After a rebase only they show that it has landed, so its ref stays.
+    MergedByHand,
     Cancelled,
 }
 
@@ -56,16 +61,15 @@ fn fates(project: &Project, trunk: &CommitId, tasks: &[Task]) -> Result<Vec<Fate
     let on_trunk = project.repo().reached_by(trunk, tasks.iter().filter_map(Task::finished_commit))?;
     let mut own = HashMap::new();
     for (task, presence) in tasks.iter().zip(project.presence(tasks)?) {
-        // Rebased copies of a task's commits are known only by comparing them with the originals, so those must stay.
-        let is_only_copied =
-            presence == Presence::Merged && task.finished_commit().is_some_and(|tip| !on_trunk.contains(tip));
-        let is_recorded = task.record().landed_at.is_some() || task.record().branch.is_none();
-        let fate = if task.is_cancelled() {
-            Fate::Cancelled
-        } else if presence.has_landed() && is_recorded && !is_only_copied {
-            Fate::Landed
-        } else {
-            Fate::Open
+        let has_branch = task.record().branch.is_some();
+        let is_on_trunk = task.finished_commit().is_none_or(|tip| on_trunk.contains(tip));
+        let fate = match presence {
+            _ if task.is_cancelled() => Fate::Cancelled,
+            // The queue has yet to take note of it.
+            _ if has_branch && task.record().landed_at.is_none() => Fate::Open,
+            Presence::Absent | Presence::Reverted(_) => Fate::Open,
+            Presence::Merged if has_branch || !is_on_trunk => Fate::MergedByHand,
+            Presence::Merged | Presence::Squashed(_) | Presence::Empty => Fate::Landed,
         };
         own.insert(&task.key().id, fate);
     }
@@ -88,7 +92,11 @@ impl Prunable {
         // A task with no card is never seen to land.
         let open: Vec<_> = with_fate(Fate::Open).filter(|task| task.card().is_some()).collect();
 
-        let mut found = Self { logs: old_logs(project, &open, instant)?, ..Self::default() };
+        let named = named_by(project, &open)?;
+        let mut logs = project.store.check_log_files()?;
+        logs.retain(|log| log.modified < instant && !named.contains(&files::name_of(&log.path)));
+        let mut found = Self { logs, ..Self::default() };
+
         let mut keepers: HashMap<_, _> =
             repo.kept_refs(&[KEEPERS])?.into_iter().map(|kept| (kept.name.clone(), kept)).collect();
         for (task, fate) in tasks.iter().zip(&fates) {
@@ -98,63 +106,72 @@ impl Prunable {
                 _ if ended_at.unwrap_or(kept.at) >= instant => {}
                 Fate::Landed => found.landed.push(OldRef::of(kept, format!("{} has landed", task.name()))),
                 Fate::Cancelled => found.unlanded.push(OldRef::of(kept, format!("{} was cancelled", task.name()))),
-                Fate::Open => {}
+                Fate::Open | Fate::MergedByHand => {}
             }
         }
 
-        let in_use: HashSet<_> = open.iter().flat_map(|task| task.record().synced.iter().chain(task.tip())).collect();
-        let folders = SAVED.map(|folder| format!("refs/swarmforge/{folder}"));
-        let mut saved = repo.kept_refs(&Vec::from_iter(folders.iter().map(String::as_str).chain([CHECKPOINTS])))?;
-        saved.retain(|kept| kept.at < instant && !in_use.contains(&kept.commit));
-        found.add_saved(&repo, trunk, saved, with_fate(Fate::Landed).filter_map(Task::tip).cloned().collect())?;
-        Ok(found)
-    }
-
-    /// Sorts saved work by whether it has landed: in a task with one of these tips, or in any other way.
-    fn add_saved(
-        &mut self,
-        repo: &Repo,
-        trunk: CommitId,
-        saved: Vec<KeptRef>,
-        mut landed_tips: Vec<CommitId>,
-    ) -> Result<()> {
-        let preview = Preview::of(repo, &trunk)?;
-        landed_tips.push(trunk);
-        let parts: Vec<_> = saved.iter().map(|kept| parts_of(repo, kept)).collect::<Result<_>>()?;
-        let beyond: HashSet<_> = repo.commits_between(&parts.concat(), &landed_tips)?.into_iter().collect();
-        let has_landed = |commit: &CommitId| {
-            let effect = || tolerate(preview.effect(commit, None), "compare saved work with the trunk");
-            !beyond.contains(commit) || matches!(effect(), Some((Effect::Nothing, _)))
+        let needed = open.iter().flat_map(|task| &task.record().synced);
+        let needed: HashSet<_> =
+            needed.chain(open.iter().copied().chain(with_fate(Fate::MergedByHand)).filter_map(Task::tip)).collect();
+        let open_folders: HashSet<_> = open.iter().map(|task| ids::slug(task.name().as_str())).collect();
+        let is_an_open_tasks = |kept: &KeptRef| {
+            let is_filed_under_one = match kept.name.split('/').collect::<Vec<_>>()[..] {
+                [_, _, kind, folder, _] => BY_TASK.contains(&kind) && open_folders.contains(folder),
+                _ => false,
+            };
+            is_filed_under_one || needed.contains(&kept.commit) || named.contains(&kept.name)
         };
-        for (kept, parts) in saved.into_iter().zip(parts) {
-            let list = if parts.iter().all(has_landed) { &mut self.landed } else { &mut self.unlanded };
+        let folders: Vec<_> = BY_TASK.iter().chain(&OTHERS).map(|kind| format!("refs/swarmforge/{kind}")).collect();
+        let mut saved = repo.kept_refs(&Vec::from_iter(folders.iter().map(String::as_str)))?;
+        saved.retain(|kept| kept.at < instant && !is_an_open_tasks(kept));
+
+        let landed_tips = with_fate(Fate::Landed).filter_map(Task::tip).cloned().collect();
+        let unlanded = with_unlanded_work(&repo, &saved, trunk, landed_tips)?;
+        for kept in saved {
+            let list = if unlanded.contains(&kept.commit) { &mut found.unlanded } else { &mut found.landed };
             let about = text::excerpt(&kept.subject, 72);
             list.push(OldRef::of(kept, about));
         }
-        Ok(())
+        Ok(found)
     }
 }
 
-/// The commits that hold all of a ref's work. A checkpoint's parents are the worktree's HEAD and what was staged, and the
-/// checkpoint itself counts only if some file differed from that HEAD.
-fn parts_of(repo: &Repo, kept: &KeptRef) -> Result<Vec<CommitId>> {
-    if !kept.name.starts_with(CHECKPOINTS) {
-        return Ok(vec![kept.commit.clone()]);
+/// The commits behind these refs that hold work which has not landed. That is a commit of no landed task which has given
+/// some file a version that the trunk lacks, and any commit after it. What a checkpoint had staged is one of its parents.
+fn with_unlanded_work(
+    repo: &Repo,
+    saved: &[KeptRef],
+    trunk: CommitId,
+    mut landed_tips: Vec<CommitId>,
+) -> Result<HashSet<CommitId>> {
+    landed_tips.push(trunk.clone());
+    let heads: Vec<_> = saved.iter().map(|kept| kept.commit.clone()).collect();
+    let mut unlanded = HashSet::new();
+    for id in repo.commits_between(&heads, &landed_tips)? {
+        let mut has_work = repo.commit(&id)?.parents.iter().any(|parent| unlanded.contains(parent));
+        for change in repo.diff(repo.first_parent(&id)?.as_ref(), &id)? {
+            has_work = has_work || repo.version(&trunk, &change.path)? != change.new;
+        }
+        if has_work {
+            unlanded.insert(id);
+        }
     }
-    let checkpoint = repo.commit(&kept.commit)?;
-    let head = checkpoint.parents.first().map(|head| repo.commit(head)).transpose()?;
-    let mut parts = checkpoint.parents;
-    if head.is_none_or(|head| head.tree != checkpoint.tree) {
-        parts.push(checkpoint.id);
-    }
-    Ok(parts)
+    Ok(unlanded)
 }
 
-/// The review of an open task shows its logs, however old they are.
-fn old_logs(project: &Project, open: &[&Task], instant: Timestamp) -> Result<Vec<LogFile>> {
+/// The refs, and the file names of the logs, that a reader of these tasks or of Attention may be sent to.
+fn named_by(project: &Project, open: &[&Task]) -> Result<HashSet<String>> {
     let events = timeline::events(project, &Vec::from_iter(open.iter().map(|task| Subject::of_task(task))))?;
-    let in_use: HashSet<PathBuf> = events.into_iter().filter_map(|event| event.run?.log).collect();
-    let mut logs = project.store.check_log_files()?;
-    logs.retain(|log| log.modified < instant && !in_use.contains(project.store.check_log_name(&log.path)));
-    Ok(logs)
+    let records: Vec<_> = open.iter().map(|task| task.record()).collect();
+    let state = project.store.read_state()?;
+    // Many of them stand in sentences, such as the reason for rework.
+    let told = serde_json::json!([events, records, state.landing, state.alerts]).to_string();
+    let words =
+        told.split(|c: char| c.is_whitespace() || "\"\\(),;".contains(c)).map(|word| word.trim_end_matches('.'));
+    let name = |word: &str| match word {
+        _ if word.starts_with("refs/") => Some(word.to_owned()),
+        _ if word.ends_with(".log") => Some(files::name_of(Path::new(word))),
+        _ => None,
+    };
+    Ok(words.filter_map(name).collect())
 }

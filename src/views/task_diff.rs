@@ -54,7 +54,11 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
             let repo = project.repo();
             let base = landed::trunk_before(&repo, task, commit)?;
             let patch = Preview::of(&repo, commit)?.diff(&repo.tree_name(base.as_ref())?, commit.as_str(), form)?;
-            let remarks = vec![format!("{} has landed as {}.", task.name(), commit.short())];
+            let remarks = vec![format!(
+                "{} has landed as {}, and its own commits are pruned. This is all of it.",
+                task.name(),
+                commit.short()
+            )];
             let command = format!("swarmctl task diff {}", text::quote(task.name().as_str()));
             Ok(TaskDiff { patch, receiver: String::new(), base, remarks, command })
         }

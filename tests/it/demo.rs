@@ -33,6 +33,7 @@ fn the_team_demo_shows_two_tasks_that_pass_alone_and_fail_together() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_phases_demo_goes_down_to_two_builders_and_lands_one_commit() {
     let ran = demo("--pack phases")
         .prints("BLOCKED require")

@@ -28,6 +28,7 @@ fn side(path: &str) -> String {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn every_route_is_stopped_at_commit_and_its_remedy_leads_out() {
     let edit = "echo evil > src/lib.rs";
     for (route, conclude) in [
@@ -67,6 +68,7 @@ fn every_route_is_stopped_at_commit_and_its_remedy_leads_out() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn what_gets_past_the_hooks_is_stopped_at_send_and_its_remedy_leads_out() {
     let staged = "echo evil > src/lib.rs && git add -A";
     for route in [
@@ -124,6 +126,7 @@ fn upstream(swarm: &Swarm) {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn other_peoples_work_is_not_blocked() {
     passes(|swarm| swarm.sh("b", "git merge --no-edit old-branch"));
     for bring in ["merge --no-edit main", "rebase main", "cherry-pick main"] {

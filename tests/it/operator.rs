@@ -75,6 +75,7 @@ fn reading_changes_nothing() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn status_polled_throughout_200_commits_makes_none_of_them_fail() {
     let swarm = Swarm::abc("");
     swarm.start("a", "t");

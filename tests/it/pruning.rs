@@ -107,6 +107,44 @@ fn a_checkpoint_counts_as_landed_only_if_what_was_staged_has_landed_too() {
 }
 
 #[test]
+fn saved_work_that_undoes_a_part_of_a_landed_task_has_not_landed() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("t", "debug.txt", "x");
+    swarm.ctl("land").ok();
+    swarm.sh("a", "git rm -q debug.txt && git commit -qm Tidy").ok();
+    let saved = swarm.start("a", "next").saved_ref();
+    swarm.ctl("prune --older-than 0s --yes").ok().prints("(t has landed)");
+    assert_eq!(swarm.kept("checkpoints"), saved);
+}
+
+#[test]
+fn an_open_tasks_checkpoints_and_the_logs_that_attention_names_stay() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("waiting", "waiting.txt", "x");
+    swarm.commit(OP, "bad", "The trunk is red.").ok();
+    swarm.ctl("land").exits(1);
+    swarm.start("a", "open");
+    swarm.write("a", "open.txt", "x");
+    swarm.ctl("checkpoint create a").ok();
+    assert_eq!((swarm.item("red_trunk").summary.contains(".log"), swarm.check_logs()), (true, 2));
+    swarm.ctl("prune --older-than 0s --unlanded --yes").ok().prints("Nothing to remove");
+}
+
+#[test]
+fn a_pruned_task_that_leaves_the_trunk_is_given_to_no_worker() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("gone", "gone.txt", "x");
+    swarm.ctl("land").ok();
+    swarm.finish("later", "later.txt", "x");
+    swarm.ctl("prune --older-than 0s --yes").ok();
+    swarm.collect_garbage();
+    swarm.git(OP, "reset -q --hard HEAD~");
+    swarm.ctl("land gone").exits(2).warns("have been pruned");
+    let refusal = swarm.ctl("task reopen gone --comment Again").exits(2);
+    swarm.sh(OP, &refusal.command_after("Next: ")).ok().lacks("refs/swarmforge/tasks/");
+}
+
+#[test]
 fn git_decides_what_has_landed_and_a_subtask_lands_with_its_parent() {
     let swarm = Swarm::with_queue("");
     swarm.finish("dropped", "dropped.txt", "x");
@@ -156,6 +194,7 @@ fn what_has_landed_is_still_known_after_a_rebase_of_the_trunk() {
     }
     swarm.finish("merged", "merged", "x");
     swarm.sh(OP, "git merge -q swarm/merged && swarmctl land").ok();
+    swarm.ctl("prune --older-than 0s --unlanded").ok().lacks("merged");
     swarm.sh(OP, "git switch -q upstream && git commit -q --allow-empty -m Theirs && git rebase -q upstream main").ok();
     // So that no worker's branch keeps the old trunk.
     swarm.finish("last", "last", "x");

@@ -12,7 +12,7 @@ use crate::views::prunable::OldRef;
 
 /// Show old logs, checkpoints and refs of tasks, and with --yes remove them
 ///
-/// A ref goes only if its work has landed. Nothing of a task that is unfinished or waits to land is ever removed. The journal, the cards and the mail stay.
+/// Without --unlanded, a ref goes only if its work has landed. Nothing of a task that is unfinished or waits to land is ever removed. The journal, the cards and the mail stay.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl prune\n  swarmctl prune --older-than 30d --yes")]
 pub(super) struct Prune {

@@ -59,6 +59,7 @@ fn waiting_cards_say_what_for_and_a_plan_is_a_picture() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_thousand_cards_are_filtered_and_paged_and_no_page_is_large() {
     let swarm = Swarm::with(&["a", "b", "c"], "");
     swarm.ctl("task new needle --park --under v2/auth && swarmctl task new thread --under v2/shop").ok();

@@ -238,13 +238,13 @@ fn reviews_list_what_is_delivered(branches: &str) {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn with_role_branches() {
     reviews_list_what_is_delivered("role");
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn with_task_branches() {
     reviews_list_what_is_delivered("task");
 }

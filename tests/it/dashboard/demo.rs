@@ -34,11 +34,13 @@ fn play_demo(pack: &str) {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_pipeline_demo_runs_behind_the_dashboard() {
     play_demo("four");
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_hierarchy_demo_runs_behind_the_dashboard() {
     play_demo("hierarchy");
 }
@@ -49,6 +51,7 @@ fn the_team_demo_runs_behind_the_dashboard() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_phases_demo_runs_behind_the_dashboard() {
     play_demo("phases");
 }

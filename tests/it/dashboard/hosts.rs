@@ -5,6 +5,7 @@ use crate::fixture::OP;
 use crate::hosts::Pair;
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_remote_worker_is_shown_with_its_host_and_is_reassigned_in_a_browser() {
     let Some(mut pair) = Pair::start("") else { return };
     let Pair { hub, host, .. } = &mut pair;

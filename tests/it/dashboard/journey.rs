@@ -82,6 +82,7 @@ fn a_double_click_does_not_reach_the_approval_that_moves_up() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_keyboard_is_enough_and_updates_never_disturb_typing() {
     let Some(browser) = Browser::start() else { return };
     let swarm = with_approval();

@@ -4,6 +4,7 @@ use super::{Dashboard, hold_the_check, let_the_check_go, visit};
 use crate::fixture::{OP, Swarm, eventually};
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_queue_shows_what_is_tested_what_waits_and_what_went_back() {
     let swarm = Swarm::with_queue("[land]\nbatch = 1\n");
     swarm.finish("good", "good.txt", "good\n");
@@ -60,7 +61,7 @@ fn ctrl_c_ends_a_landing_with_its_check_and_loses_nothing() {
 
 /// More than the board keeps, so some of them are in its archive.
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn with_role_branches_every_count_is_of_all_that_would_land() {
     let swarm = Swarm::with(&["a", "b"], "");
     let send = |to: &str| {

@@ -8,6 +8,7 @@ use crate::pull_requests::{proposed, swarm};
 const LINK: &str = "https://forge.test/acme/app/pull/1";
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_task_goes_through_its_pull_request_in_a_browser() {
     let Some((swarm, forge)) = swarm("") else { return };
     swarm.finish("one", "one", "x");
@@ -35,6 +36,7 @@ fn a_task_goes_through_its_pull_request_in_a_browser() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn each_page_links_to_it_and_shows_githubs_words_as_text() {
     let Some((swarm, forge)) = proposed() else { return };
     forge.check(1, "<img src=x>", None);

@@ -13,6 +13,7 @@ fn numbered(lines: std::ops::RangeInclusive<usize>) -> String {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_task_is_reviewed_at_its_lines_sent_back_landed_and_reverted() {
     let swarm = Swarm::team(&["a", "b"], LOUD_CHECK);
     swarm.start("a", "login");
@@ -77,6 +78,7 @@ fn a_task_is_reviewed_at_its_lines_sent_back_landed_and_reverted() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn with_role_branches_it_names_the_work_that_comes_along() {
     let swarm = Swarm::with(&["a", "b"], "");
     swarm.start("a", "early");

@@ -9,6 +9,7 @@ use crate::fixture::Swarm;
 const ROUTES: &str = "approve = ['a']\n[routes]\nquick = ['b', 'c']\n";
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_sheet_is_modal_names_its_subject_and_outlasts_an_update() {
     let swarm = with_approval();
     swarm.ctl("task new other").ok();
@@ -37,6 +38,7 @@ fn a_sheet_is_modal_names_its_subject_and_outlasts_an_update() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_card_is_made_with_all_its_ties_edited_reprioritised_and_started() {
     let swarm = Swarm::team(&["a", "b", "c"], ROUTES);
     swarm.ctl("task new 'one, first' --park && swarmctl task new two --park").ok();
@@ -118,6 +120,7 @@ fn an_edit_changes_only_what_was_changed_and_says_what_it_cannot_do() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_cancel_names_what_waits_and_escape_asks_before_it_drops_an_edit() {
     let swarm = Swarm::with_queue("");
     swarm.ctl("task new first --park && swarmctl task new second --after first").ok();

@@ -4,6 +4,7 @@ use super::{Dashboard, add_by_hand, hold_the_check, let_the_check_go, visit};
 use crate::fixture::{OP, Swarm, eventually};
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_newer_commit_than_the_reviewed_one_does_not_land() {
     let swarm = Swarm::with_queue("");
     swarm.finish("login", "one.txt", "1\n");
@@ -29,6 +30,7 @@ fn a_newer_commit_than_the_reviewed_one_does_not_land() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_commit_that_comes_while_the_checks_run_does_not_land_and_a_reviewed_one_does() {
     let swarm = Swarm::with_queue("");
     swarm.finish("login", "one.txt", "1\n");
@@ -139,6 +141,7 @@ fn an_item_starts_no_card_that_waits_for_more_than_it_said() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_page_that_was_open_before_its_task_gets_the_diff_with_the_decision() {
     let swarm = Swarm::with_queue("");
     let Some((_dashboard, browser)) = visit(&swarm, "/task", "login") else { return };
@@ -148,6 +151,7 @@ fn a_page_that_was_open_before_its_task_gets_the_diff_with_the_decision() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_subtask_that_changes_while_it_waits_for_its_turn_stays_out_of_its_parent() {
     let swarm = Swarm::with_queue("");
     swarm.finish("slow", "slow.txt", "x");

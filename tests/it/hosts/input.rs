@@ -143,6 +143,7 @@ fn the_hub_refuses_an_outside_object_that_a_host_has_let_through() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_result_that_the_hub_can_never_take_in_holds_up_no_later_one() {
     let Some(mut pair) = Pair::start("") else { return };
     let Pair { hub, host, .. } = &mut pair;

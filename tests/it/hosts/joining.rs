@@ -188,7 +188,7 @@ fn a_damaged_membership_is_mended_as_printed_and_no_result_is_lost() {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn join_and_leave_are_killed_at_each_write_and_run_again() {
     let Some(server) = Server::open() else { return };
     let hub = Machine::hub(&server, &["a 0", "b 1"], "");

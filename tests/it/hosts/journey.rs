@@ -217,6 +217,7 @@ fn noise(machine: &Machine, who: &str, path: &str, kilobytes: usize) {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn only_what_the_other_side_lacks_is_sent() {
     let Some(server) = Server::open() else { return };
     let hub = Machine::hub(&server, &["a 0", "b 0"], "");
@@ -248,6 +249,7 @@ fn only_what_the_other_side_lacks_is_sent() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn bundles_do_not_pile_up_as_packs_at_a_hub_where_nobody_commits() {
     let Some(server) = Server::open() else { return };
     let hub = Machine::hub(&server, &["a 0"], "");

@@ -77,7 +77,7 @@ fn at_each_step(blow: fn(&mut Pair)) {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_server_is_killed_at_each_step() {
     at_each_step(|pair| {
         pair.server.kill();
@@ -86,7 +86,7 @@ fn the_server_is_killed_at_each_step() {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_servers_store_is_wiped_at_each_step() {
     at_each_step(|pair| pair.server.wipe());
 }
@@ -114,13 +114,13 @@ fn at_each_write(victim: fn(&mut Pair) -> &mut Machine) {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_hubs_daemon_is_killed_at_each_write() {
     at_each_write(|pair| &mut pair.hub);
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_hosts_daemon_is_killed_at_each_write() {
     at_each_write(|pair| &mut pair.host);
 }

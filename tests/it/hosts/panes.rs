@@ -21,6 +21,7 @@ const SETTINGS: &str = "notify = 'env >> ~/seen'\n[land]\nauto = true\n[worktree
                         [agent.scripted]\ncommand = ['sh', '-c', 'exec sh ~/agent.sh']\nprompt = '>'\nbusy = '^Working'\n";
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn agents_on_a_host_are_woken_and_restarted_and_never_see_the_login() {
     let Some((server, url)) = guarded_server().filter(|_| available("tmux")) else { return };
     let sockets = tempfile::tempdir_in("/tmp").unwrap();

@@ -31,6 +31,7 @@ fn give_login(machine: &Machine, server: &Server, login: &str) {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_manuals_server_carries_tasks_and_holds_each_login_to_its_name() {
     let Some((server, url)) = guarded_server() else { return };
     let mut hub = Machine::new(Swarm::team(&["a 0", "b 1"], &format!("{BRISK}[cluster]\nurl = '{url}'\n")));

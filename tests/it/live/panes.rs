@@ -239,6 +239,7 @@ fn an_unknown_client_is_woken_only_once_its_screen_stands_still() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn every_demo_plays_in_panes() {
     if !available("tmux") {
         return;

@@ -106,6 +106,7 @@ impl Live {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_team_pack_lands_twenty_tasks_with_dependencies_and_subtasks_and_a_killed_worker() {
     let Some(live) = Live::of_pack("team", &["specifier", "coder", "coder_2", "reviewer"]) else { return };
     let before = live.head(OP);
@@ -163,6 +164,7 @@ fn the_team_pack_lands_twenty_tasks_with_dependencies_and_subtasks_and_a_killed_
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_phases_pack_takes_a_milestone_down_to_parallel_builders_and_back() {
     let Some(live) = Live::of_pack("phases", &["coordinator", "governance", "validator", "builder", "builder_2"])
     else {

@@ -77,6 +77,7 @@ fn sweep(blow: &str) {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_merge_is_carried_on_after_the_helper_and_git_are_killed_in_it() {
     sweep("kill -9 0");
 }
@@ -87,6 +88,7 @@ fn a_merge_is_carried_on_after_only_the_helper_is_killed_in_it() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_merge_is_carried_on_after_only_git_is_killed_in_it() {
     sweep(
         "git=$PPID; until [ $(ps -o ppid= -p $git) = $HELPER ]; do git=$(($(ps -o ppid= -p $git))); done; kill -9 $git",

@@ -27,7 +27,7 @@ fn by_the_daemon(swarm: Swarm) -> Scene {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn opening() {
     let Some((swarm, forge)) = swarm("") else { return };
     swarm.finish("one", "one", "x");
@@ -37,7 +37,7 @@ fn opening() {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn sending_back() {
     let Some((swarm, forge)) = proposed() else { return };
     forge.push(&swarm, &forge.branch(1), "theirs", "x");
@@ -47,7 +47,7 @@ fn sending_back() {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn updating() {
     let Some((swarm, forge)) = proposed() else { return };
     swarm.ctl("task reopen one --comment More").ok();
@@ -59,7 +59,7 @@ fn updating() {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn landing() {
     let Some((swarm, forge)) = proposed() else { return };
     swarm.ctl("task new two --after one").ok();
@@ -68,7 +68,7 @@ fn landing() {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn cancelling() {
     let Some((swarm, _forge)) = proposed() else { return };
     kills(ctl(swarm, "task cancel one").or("Unknown task"));

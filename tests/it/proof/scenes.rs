@@ -15,13 +15,13 @@ macro_rules! sweeps {
             use super::{jail, sweep};
 
             #[test]
-            #[ignore = "a long sweep: cargo sweeps"]
+            #[ignore = "long: `cargo sweeps` runs it"]
             fn killed() {
                 sweep::kills(super::$scene());
             }
 
             $(#[test]
-            #[ignore = "a long sweep: cargo sweeps"]
+            #[ignore = "long: `cargo sweeps` runs it"]
             fn $obstacle() {
                 jail::run(|| sweep::$obstacle(super::$scene()));
             })*

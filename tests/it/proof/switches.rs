@@ -52,7 +52,7 @@ fn slow_task(swarm: &Swarm, task: &str) {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_killed_claim_loses_no_file_and_mixes_no_tasks() {
     let swarm = Swarm::with_queue("");
     slow_task(&swarm, "one");
@@ -74,7 +74,7 @@ fn a_killed_claim_loses_no_file_and_mixes_no_tasks() {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_killed_landing_lands_each_task_once_and_leaves_the_operators_files() {
     let swarm = Swarm::with_queue("");
     let start = swarm.head(OP);

@@ -392,25 +392,25 @@ fn walks(parity: u64, branches: &str) {
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn pipelines_follow_the_model() {
     walks(0, "role");
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn hierarchies_follow_the_model() {
     walks(1, "role");
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn pipelines_with_task_branches_follow_the_model() {
     walks(0, "task");
 }
 
 #[test]
-#[ignore = "a long sweep: cargo sweeps"]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn hierarchies_with_task_branches_follow_the_model() {
     walks(1, "task");
 }

@@ -36,6 +36,7 @@ fn a_running_daemon_opens_with_auto_and_then_leaves_github_alone() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn it_asks_once_a_minute_and_less_often_when_many_are_open() {
     let Some((swarm, forge)) = proposed() else { return };
     let looks = |minutes| {

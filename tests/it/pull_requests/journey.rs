@@ -169,6 +169,7 @@ fn status_and_task_show_link_to_it_and_say_what_it_waits_for() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_rework_that_takes_something_back_after_an_early_merge_is_not_lost() {
     for method in [MergeMethod::Squash, MergeMethod::Merge, MergeMethod::Rebase] {
         let Some((swarm, forge)) = proposed() else { return };

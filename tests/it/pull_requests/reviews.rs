@@ -42,6 +42,7 @@ fn a_request_that_is_dismissed_or_taken_back_is_no_rework() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn each_request_is_passed_on_once_however_many_there_are() {
     let Some((swarm, forge)) = proposed() else { return };
     for round in 1..=4 {

@@ -73,6 +73,7 @@ fn calls_in_a_day(settings: &str) -> [usize; 2] {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn no_command_pushes_fetches_or_calls_gh() {
     if !available("gh") {
         return;

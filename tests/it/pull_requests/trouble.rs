@@ -44,6 +44,7 @@ fn assert_nothing_is_lost(swarm: &Swarm, forge: &Forge) {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn an_outage_is_one_item_and_the_daemon_carries_on_after_it() {
     for (words, begin, end) in OUTAGES {
         let Some((swarm, forge)) = both_kinds() else { return };
@@ -72,6 +73,7 @@ fn a_missing_gh_is_named() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn an_error_of_githubs_is_reported_in_its_words_and_tried_again() {
     for (start, reply, words) in [
         ("GET", Reply::error(502, "Server Error"), "GitHub has trouble of its own: Server Error (HTTP 502)"),

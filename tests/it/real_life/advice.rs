@@ -170,6 +170,7 @@ fn take(step: &Step, swarm: &Swarm, refusal: &Ran) {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_first_advice_of_each_refusal_leads_out() {
     for (case, kind) in CASES.iter().flat_map(|case| KINDS.map(|kind| (case, kind))) {
         let (swarm, bystanders, refusal) = case.provoke(kind);
@@ -185,6 +186,7 @@ fn the_first_advice_of_each_refusal_leads_out() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_allowance_that_a_refusal_prints_leads_out_for_that_rule_role_and_task() {
     let mut tried = 0;
     for (case, kind) in CASES.iter().zip(KINDS.into_iter().cycle()) {

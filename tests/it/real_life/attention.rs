@@ -224,6 +224,7 @@ fn follow(case: &Case, branches: &str, index: usize) -> usize {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn each_command_of_each_item_leads_out() {
     for (case, branches) in CASES.iter().flat_map(|case| case.branches.iter().map(move |branches| (case, branches))) {
         for index in 1..follow(case, branches, 0) {

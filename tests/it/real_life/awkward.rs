@@ -74,6 +74,7 @@ fn project(kind: &str) -> Swarm {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_task_lands_under_every_awkward_setting_with_commitlint_lfs_and_a_submodule() {
     if !["commitlint", "git-lfs", "git-crypt"].into_iter().all(available) {
         return;

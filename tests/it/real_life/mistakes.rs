@@ -181,11 +181,13 @@ fn play_seeds(kind: &str) {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn no_committed_change_is_lost_with_role_branches() {
     play_seeds("");
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn no_committed_change_is_lost_with_task_branches() {
     play_seeds(TASK_BRANCHES);
 }

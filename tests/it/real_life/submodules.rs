@@ -86,6 +86,7 @@ fn the_advice_puts_a_submodule_back_that_is_in_the_way_or_not_the_roles() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_submodule_that_an_agent_adds_removes_moves_or_replaces_follows_to_the_trunk() {
     let add = "git submodule -q add ../library more && echo own > more/version && git -C more commit -qam Own";
     for (change, expected) in [

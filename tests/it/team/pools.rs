@@ -45,6 +45,7 @@ fn each_worker_takes_one_task_and_mail_and_bylines_name_the_role() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn eight_workers_that_claim_at_once_get_each_task_exactly_once_also_when_killed() {
     let swarm = Swarm::team(&["a 8", "b"], "");
     let workers: Vec<_> =
