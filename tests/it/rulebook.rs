@@ -114,6 +114,7 @@ fn the_four_pack_lands_every_card() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_six_pack_lands_every_card() {
     play("six", &["specifier", "coder", "cleaner", "architect", "hardener", "QA"]);
 }
@@ -182,6 +183,7 @@ fn the_team_pack_lands_every_card() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_hierarchy_with_task_branches_lands_every_card() {
     let swarm = Swarm::pack("hierarchy");
     swarm

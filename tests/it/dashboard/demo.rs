@@ -46,6 +46,7 @@ fn the_hierarchy_demo_runs_behind_the_dashboard() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn the_team_demo_runs_behind_the_dashboard() {
     play_demo("team");
 }

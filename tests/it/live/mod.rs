@@ -48,6 +48,9 @@ impl Deref for Live {
 
 impl Drop for Live {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}\n{}", self.log(), self.ctl("status").all());
+        }
         self.ctl("down");
     }
 }
@@ -168,7 +171,10 @@ impl Live {
     fn let_time_pass(&self) {
         let before = self.mail("a", "inbox/completed").len();
         self.agent("a").mind().reaction = "ready_for_next.sh && done_with_current.sh".into();
-        self.write(OP, &format!(".swarmforge/handoffs/outbox/tick{before}.handoff"), "to: a\ntype: note\n\ntick\n");
+        // A delivery pass must not meet it half written.
+        self.write(OP, ".swarmforge/handoffs/outbox/tick", "to: a\ntype: note\n\ntick\n");
+        let tick = self.root.join(".swarmforge/handoffs/outbox/tick");
+        fs::rename(&tick, tick.with_file_name(format!("tick{before}.handoff"))).unwrap();
         eventually("a has handled a note", || self.mail("a", "inbox/completed").len() > before);
     }
 }

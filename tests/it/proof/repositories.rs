@@ -99,6 +99,7 @@ fn cloned(options: &str) -> Swarm {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn reftable() {
     let swarm = Swarm::folder("project");
     if swarm.has_git(45) {
@@ -107,6 +108,7 @@ fn reftable() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn sha_256() {
     assert_eq!(
         in_repository(Swarm::folder("project").seeded("git init -q --object-format=sha256")).head("a").len(),
@@ -115,12 +117,14 @@ fn sha_256() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn split_index() {
     let swarm = after("git config core.splitIndex true && git config index.version 4");
     swarm.sh(OP, "ls .git/worktrees/a/sharedindex.*").ok();
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn sparse_index() {
     let swarm = Swarm::repo();
     swarm.write(OP, "roles.tsv", "role\na\nb\n");
@@ -133,6 +137,7 @@ fn sparse_index() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_queue_outlives_a_sparse_checkout_once_doctor_has_seen_it() {
     let swarm = Swarm::abc("");
     swarm.git("b", "sparse-checkout set --cone src");
@@ -145,21 +150,25 @@ fn a_queue_outlives_a_sparse_checkout_once_doctor_has_seen_it() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn shallow() {
     assert_eq!(cloned("--depth 1").git("a", "rev-parse --is-shallow-repository"), "true");
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn blobless() {
     assert!(cloned("--filter=blob:none").git("a", "rev-list --objects --missing=print HEAD").contains('?'));
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn treeless() {
     assert_eq!(cloned("--filter=tree:0").git("a", "config remote.origin.partialCloneFilter"), "tree:0");
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn filtered() {
     let swarm = after(
         "for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done; git config filter.rot.required true
@@ -174,6 +183,7 @@ fn filtered() {
 const LIBRARY: &str = "git config --global protocol.file.allow always && git clone -q . ../library";
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn with_a_submodule() {
     let swarm = after(&format!("{LIBRARY} && git submodule -q add ../library vendor"));
     swarm.start("a", "two");
@@ -183,6 +193,7 @@ fn with_a_submodule() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn inside_a_submodule() {
     let mut swarm = Swarm::repo();
     swarm.sh(OP, &format!("{LIBRARY} && git submodule -q add ../library inner")).ok();
@@ -191,16 +202,19 @@ fn inside_a_submodule() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_long_path() {
     in_repository(Swarm::folder(&vec!["long-".repeat(40); 3].join("/")).seeded("git init -q"));
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_path_with_spaces_accents_and_quotes() {
     in_repository(Swarm::folder("mes projets/l'été \"à\" $HOME #1; 日本").seeded("git init -q"));
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_symlinked_project_and_symlinked_worktrees() {
     let mut swarm = Swarm::repo();
     swarm.sh(OP, "ln -s project ../link && mkdir ../elsewhere && ln -s ../elsewhere .worktrees").ok();
@@ -209,6 +223,7 @@ fn a_symlinked_project_and_symlinked_worktrees() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_moved_project_carries_on_after_doctor() {
     let mut swarm = Swarm::abc("");
     swarm.start("a", "one");
@@ -222,6 +237,7 @@ fn a_moved_project_carries_on_after_doctor() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn a_moved_project_lands_on_its_trunk() {
     let mut swarm = Swarm::with_queue("");
     swarm.finish("one", "one", "x");

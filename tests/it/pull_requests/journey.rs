@@ -73,11 +73,13 @@ fn with_a_squash() {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn with_a_merge() {
     from_an_issue_to_the_trunk(MergeMethod::Merge);
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn with_a_rebase() {
     from_an_issue_to_the_trunk(MergeMethod::Rebase);
 }

@@ -76,6 +76,7 @@ fn own_files(task: &str) -> BTreeSet<String> {
 }
 
 #[test]
+#[ignore = "long: `cargo sweeps` runs it"]
 fn twelve_tasks_at_once_each_land_as_their_own_tested_commit() {
     let swarm = project();
     let start = swarm.head(OP);
