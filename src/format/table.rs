@@ -1,6 +1,9 @@
 //! A table with a heading row, however a spreadsheet saved it or a person typed it.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::{Cursor, SeekFrom};
 
 use super::fault::Fault;
 use crate::error::Result;
@@ -146,10 +149,27 @@ fn clean(cell: &str) -> String {
 pub(super) fn delimited(line: &str) -> Option<Vec<String>> {
     let code = line.split(" #").next().unwrap_or(line);
     let delimiter = if code.contains('\t') { '\t' } else { code.chars().find(|c| DELIMITERS.contains(c))? };
-    let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter as u8).from_reader(code.as_bytes());
-    let record = reader.records().next()?.ok()?;
+    let record = split(code, delimiter)?;
     Some(record.iter().map(clean).take_while(|cell| !cell.starts_with('#')).collect())
+}
+
+/// Making a reader takes far longer than reading a line, and every hook reads the roster. So each is used again.
+fn split(line: &str, delimiter: char) -> Option<csv::StringRecord> {
+    thread_local! {
+        static READERS: RefCell<BTreeMap<char, csv::Reader<Cursor<String>>>> = RefCell::default();
+    }
+    READERS.with_borrow_mut(|readers| {
+        let reader = readers.entry(delimiter).or_insert_with(|| {
+            csv::ReaderBuilder::new()
+                .has_headers(false)
+                .flexible(true)
+                .delimiter(delimiter as u8)
+                .from_reader(Cursor::default())
+        });
+        *reader.get_mut() = Cursor::new(line.to_owned());
+        reader.seek_raw(SeekFrom::Start(0), csv::Position::new()).ok()?;
+        reader.records().next()?.ok()
+    })
 }
 
 /// The words of a line, each with the column at which it starts.

@@ -95,8 +95,11 @@ impl Repo {
     /// Lets another worktree use this one's keys, if it has any.
     pub(crate) fn share_keys(&self, path: &Path) -> Result<()> {
         let keys = self.checkout()?.git_dir.join(KEYS);
+        if !keys.exists() {
+            return Ok(());
+        }
         let link = Repo::at(path).checkout()?.git_dir.join(KEYS);
-        if !keys.exists() || link.symlink_metadata().is_ok() {
+        if link.symlink_metadata().is_ok() {
             return Ok(());
         }
         // A relative link survives a move of the project.

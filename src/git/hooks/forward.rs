@@ -78,7 +78,7 @@ impl Theirs {
 
 /// Enough of a hook to recognise it. It may be a large program.
 pub(super) fn read_start(file: &Path) -> io::Result<Vec<u8>> {
-    let mut start = Vec::new();
+    let mut start = Vec::with_capacity(4096);
     File::open(file)?.take(1 << 16).read_to_end(&mut start)?;
     Ok(start)
 }
