@@ -4,10 +4,12 @@
 //! digest of each task's name and id in it. Readers extend it, so writers, and older releases, need not know of it. It
 //! holds nothing that the journal lacks, and one that does not fit the journal is made anew.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+
+use bstr::ByteSlice;
 
 use super::disk::Store;
 use super::files;
@@ -22,52 +24,61 @@ const STRETCH: u64 = 64 * 1024;
 struct Stretch<'i> {
     bytes: Range<u64>,
     seal: &'i str,
-    keys: &'i str,
 }
 
 impl<'i> Stretch<'i> {
     fn parse(line: &'i str) -> Option<Self> {
         let mut fields = line.strip_suffix('\n')?.splitn(4, ' ');
         let bytes = fields.next()?.parse().ok()?..fields.next()?.parse().ok()?;
-        Some(Self { bytes, seal: fields.next()?, keys: fields.next()? })
+        Some(Self { bytes, seal: fields.next()? })
     }
 
-    /// `None` unless they follow each other from the journal's start. A power cut can leave zeros in a file.
-    fn parse_all(index: &'i str) -> Option<Vec<Self>> {
-        let all: Vec<_> = index.split_inclusive('\n').map(Self::parse).collect::<Option<_>>()?;
-        let ends = [0].into_iter().chain(all.iter().map(|stretch| stretch.bytes.end));
-        let has_no_gap = all.iter().zip(ends).all(|(stretch, end)| stretch.bytes.start == end);
-        (has_no_gap && !index.contains('\0')).then_some(all)
+    /// The last one, if they follow each other from the journal's start. A power cut can leave zeros in a file.
+    fn last_of(index: &'i str) -> Option<Self> {
+        let mut last: Option<Self> = None;
+        let mut rest = index;
+        while let Some(end) = rest.as_bytes().find_byteset(b"\n\0") {
+            let next = Self::parse(&rest[..=end])?;
+            if next.bytes.start != last.map_or(0, |last| last.bytes.end) {
+                return None;
+            }
+            (last, rest) = (Some(next), &rest[end + 1..]);
+        }
+        if rest.is_empty() { last } else { None }
     }
 }
 
+/// It starts with a sign, so that no digits of an offset or a seal pass for it.
 fn key(name_or_id: &str) -> String {
-    text::digest(text::folded(name_or_id).collect::<String>())[..6].to_owned()
+    format!("+{}", &text::digest(text::folded(name_or_id).collect::<String>())[..6])
 }
 
 impl Store {
     /// Visits, oldest first, every event of a task that has one of these names or ids, and some other events too.
     /// Returns the offset to carry on from.
     pub(crate) fn read_journal_of(&self, names: &[&str], mut visit: impl FnMut(Event) -> Result<()>) -> Result<u64> {
-        let index = self.journal_index()?;
-        let keys: Vec<_> = names.iter().map(|name| key(name)).collect();
-        let mut indexed = 0;
-        for stretch in Stretch::parse_all(&index).unwrap_or_default() {
-            indexed = stretch.bytes.end;
-            if keys.iter().any(|key| stretch.keys.contains(key)) {
-                self.read_journal_within(stretch.bytes, &mut visit)?;
+        let (index, indexed) = self.journal_index()?;
+        let mut stretches = BTreeMap::new();
+        for key in names.iter().map(|name| key(name)) {
+            for found in index.as_bytes().find_iter(&key) {
+                let line = index[index[..found].rfind('\n').map_or(0, |end| end + 1)..].split_inclusive('\n').next();
+                stretches.extend(line.and_then(Stretch::parse).map(|stretch| (stretch.bytes.start, stretch.bytes)));
             }
+        }
+        for bytes in stretches.into_values() {
+            self.read_journal_within(bytes, &mut visit)?;
         }
         self.read_journal(indexed, visit)
     }
 
-    /// The index, brought up to date. The journal's end is left out, since a transaction may yet finish or take back that.
-    fn journal_index(&self) -> Result<String> {
+    /// The index, brought up to date, and the offset at which it ends. The journal's end is left out, since a transaction
+    /// may yet finish that or take it back.
+    fn journal_index(&self) -> Result<(String, u64)> {
         let path = self.path("journal.index");
         let stored = tolerate(files::read(&path, 256 * MIB), "read the journal's index").flatten();
         let mut index = stored.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
         let length = self.journal_len();
-        let mut start = match Stretch::parse_all(&index).and_then(|mut all| all.pop()) {
+        let mut start = match Stretch::last_of(&index) {
             Some(last) if last.bytes.end <= length && self.seal(last.bytes.end)? == last.seal => last.bytes.end,
             _ => {
                 index.clear();
@@ -85,13 +96,13 @@ impl Store {
                 break;
             }
             index +=
-                &format!("{start} {end} {} {}\n", self.seal(end)?, text::join(names.iter().map(|name| key(name)), " "));
+                &format!("{start} {end} {} {}\n", self.seal(end)?, text::join(names.iter().map(|name| key(name)), ""));
             start = end;
         }
         if index.len() > known {
             tolerate(atomic::write(&path, &index), "keep the journal's index");
         }
-        Ok(index)
+        Ok((index, start))
     }
 
     /// A digest of the journal's last bytes before this offset.

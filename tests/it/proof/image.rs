@@ -31,8 +31,9 @@ for top in . .worktrees/*; do git -C $top --no-optional-locks status --porcelain
 
 /// Without times and the digests that depend on them.
 fn timeless(text: &str) -> String {
-    static VARYING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"[0-9-]{8,10}T[0-9:.]+Z|[0-9a-f]{8,}|"millis":[0-9]+"#).unwrap());
+    static VARYING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"[0-9-]{8,10}T[0-9:.]+Z|[0-9a-f]{8,}|"millis":[0-9]+|\([0-9]+\.[0-9]s"#).unwrap()
+    });
     VARYING.replace_all(text, "*").into_owned()
 }
 
