@@ -3,7 +3,6 @@
 //! reports on one that is under way.
 
 use std::collections::HashSet;
-
 use std::path::{Path, PathBuf};
 
 use super::merge::merger::Merger;
@@ -317,11 +316,9 @@ impl<'p> OpenWorkspace<'p> {
 
     /// Whether the hooks saw each of the commits being made in this worktree, during the claim.
     fn has_made_all(&self, commits: &[CommitId], claim: &Claim) -> Result<bool> {
-        let unsent: HashSet<_> =
-            if self.worker.is_here() { self.repo.unsent()? } else { Vec::new() }.into_iter().collect();
-        let is_new = |commit| {
-            self.project.store.made_at(commit).zip(claim.since()).is_some_and(|(made, claimed)| made >= claimed)
-        };
+        let (true, Some(claimed)) = (self.worker.is_here(), claim.since()) else { return Ok(commits.is_empty()) };
+        let unsent: HashSet<_> = self.repo.unsent()?.into_iter().collect();
+        let is_new = |commit| self.project.store.made_at(commit).is_some_and(|made| made >= claimed);
         Ok(commits.iter().all(|commit| unsent.contains(commit) && is_new(commit)))
     }
 

@@ -111,6 +111,7 @@ impl Store {
         }
         Ok(logs)
     }
+
     /// Where the output of checks is kept.
     pub(crate) fn check_logs(&self) -> PathBuf {
         self.path("checks")

@@ -367,8 +367,8 @@ impl<'a> AuthoredChanges<'a> {
             steps.filter(|step| step.parents.len() < 2).filter_map(|step| step.commit.as_ref()).collect();
         commits.dedup_by_key(|commit| &commit.id);
         let mut alike = self.repo.lookalikes(&commits, &self.hidden)?;
-        let own: HashSet<_> = self.commits().map(|commit| &commit.id).collect();
-        alike.retain(|other| !own.contains(&other.id) && commits.iter().any(|commit| is_twin(commit, other)));
+        let in_steps: HashSet<_> = self.commits().map(|commit| &commit.id).collect();
+        alike.retain(|other| !in_steps.contains(&other.id) && commits.iter().any(|commit| is_twin(commit, other)));
         let ids: Vec<_> = alike.iter().map(|commit| commit.id.clone()).collect();
         let mut unsettled = self.repo.commits_between(&ids, &self.hidden)?;
         unsettled.retain(|id| ids.contains(id));

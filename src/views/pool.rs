@@ -55,8 +55,8 @@ pub(crate) fn is_needed(project: &Project, mailroom: &Mailroom, worker: &Worker)
     if worker.is_first() || project.is_host() || !is_available(project, state, worker) {
         return Ok(true);
     }
-    let earlier = project.team.workers_of(&worker.role.name).iter().take_while(|other| *other != worker);
-    let earlier = Vec::from_iter(earlier);
+    let earlier: Vec<_> =
+        project.team.workers_of(&worker.role.name).iter().take_while(|other| *other != worker).collect();
     Ok(outnumbers(project, state, &mailroom.some_waiting(worker, earlier.len() + 1, |_| true)?, &earlier))
 }
 
@@ -67,16 +67,15 @@ pub(crate) fn is_wanted_on_host(project: &Project, mailroom: &Mailroom, worker: 
         return Ok(false);
     }
     let is_woken = |other: &&Worker| other.is_here() && project.store.is_up();
-    let own_agents = project.team.workers_of(&worker.role.name).iter().filter(is_woken);
-    let own_agents = Vec::from_iter(own_agents);
+    let own_agents: Vec<_> = project.team.workers_of(&worker.role.name).iter().filter(is_woken).collect();
     let delivered = mailroom.some_waiting(worker, own_agents.len() + 1, |mail| mail.state == MailState::Delivered)?;
     Ok(outnumbers(project, state, &delivered, &own_agents))
 }
 
 /// Whether some of the mail is left once each of the others has taken its share. One message more than they are shows that.
 fn outnumbers(project: &Project, state: &State, waiting: &[Mail], others: &[&Worker]) -> bool {
-    let takes_one = |other: &&&Worker| {
+    let takes_one = |other: &&Worker| {
         is_available(project, state, other) && !waiting.iter().all(|mail| was_taken_from(mail, other))
     };
-    others.len() < waiting.len() || others.iter().filter(takes_one).count() < waiting.len()
+    others.len() < waiting.len() || others.iter().copied().filter(takes_one).count() < waiting.len()
 }

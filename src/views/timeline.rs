@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use super::project::Project;
-
 use crate::error::Result;
 use crate::format::board::BoardRow;
 use crate::model::event::{Event, EventKind};
