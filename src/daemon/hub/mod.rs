@@ -14,6 +14,7 @@ use crate::error::{Cause, Error, Result};
 use crate::model::hosts::{Host, OrdersVersion};
 use crate::model::ids::HostName;
 use crate::model::report::{Attempt, Heard, Refusal, Report};
+use crate::model::team::Worker;
 use crate::ops::deliver::{self, Courier};
 use crate::ops::exchange::wire::{self, HubCard, Opened, Parcel, Unconfirmed};
 use crate::ops::transact;
@@ -58,6 +59,19 @@ fn begin_epoch(project: &Project, seen: u64) -> Result<OrdersVersion> {
             OrdersVersion { epoch: roll.epoch, number: 0 }
         })
     })
+}
+
+/// The place of the first of these remote workers for which mail waits. All are looked at in one instant, since mail that
+/// arrived meanwhile would pass by the earlier ones.
+fn first_wanted(project: &Project, workers: &[&Worker]) -> Result<Option<usize>> {
+    let _paused = project.store.pause_writers()?;
+    let mailroom = project.mailroom();
+    for (place, worker) in workers.iter().enumerate() {
+        if pool::is_wanted_on_host(project, &mailroom, worker)? {
+            return Ok(Some(place));
+        }
+    }
+    Ok(None)
 }
 
 impl HubSide {
@@ -226,14 +240,9 @@ impl HubSide {
             }
         }
         free.sort_by_key(|(place, _)| *place);
-        for (_, worker) in free {
-            let is_wanted = {
-                let _paused = project.store.pause_writers()?;
-                pool::is_wanted_on_host(project, &project.mailroom(), worker)?
-            };
-            if is_wanted {
-                ready::claim_for_host(project, worker, &|line| project.log_daemon(line))?;
-            }
+        let mut free: Vec<_> = free.into_iter().map(|(_, worker)| worker).collect();
+        while let Some(place) = first_wanted(project, &free)? {
+            ready::claim_for_host(project, free.remove(place), &|line| project.log_daemon(line))?;
         }
         Ok(())
     }

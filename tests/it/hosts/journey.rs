@@ -68,6 +68,25 @@ fn a_hub_and_two_hosts_land_tasks_with_a_question_a_rework_and_a_cancel() {
     }
 }
 
+/// The more workers the hub has to go through, the likelier a task arrives while it does.
+#[test]
+fn a_task_goes_to_the_first_free_worker_whenever_it_arrives() {
+    let Some(server) = Server::open() else { return };
+    let hub = Machine::hub(&server, &["a 0"], "");
+    let _host = hub.host("one", "a=12");
+    for number in 1..=10 {
+        let task = format!("t{number}");
+        hub.makes(&task);
+        let mut holder = None;
+        eventually("a worker has it", || {
+            holder = hub.events("claimed").into_iter().find(|event| event["tasks"][0]["name"] == task);
+            holder.is_some()
+        });
+        let first_free = if number == 1 { "a@one".to_owned() } else { format!("a_{number}@one") };
+        assert_eq!(holder.unwrap()["worker"], first_free);
+    }
+}
+
 #[test]
 fn the_hub_shows_a_remote_worker_with_its_progress_and_its_tokens() {
     let Some(Pair { hub, host, server: _server }) = &Pair::start("[budget]\ntask_tokens = 100\n") else { return };
