@@ -122,10 +122,10 @@ impl Store {
         log.strip_prefix(self.check_logs()).unwrap_or(log)
     }
 
-    /// The end of the log that the journal names so. A name that leads out of their folder is no log.
-    pub(crate) fn check_output(&self, name: &Path, bytes: u64) -> Result<Option<Output>> {
+    /// The log that the journal names so, unless it is gone. A name that leads out of their folder is no log.
+    pub(crate) fn check_log(&self, name: &Path) -> Option<PathBuf> {
         let path = self.check_logs().join(name);
         let is_inside = name.components().all(|part| matches!(part, Component::Normal(_)));
-        if is_inside && path.is_file() && !path.is_symlink() { Output::of(&path, bytes) } else { Ok(None) }
+        (is_inside && path.is_file() && !path.is_symlink()).then_some(path)
     }
 }

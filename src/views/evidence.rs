@@ -88,15 +88,16 @@ impl Evidence {
     /// Of the tasks `own`. The checks and overrides are those among the `recent` events, and the comments among `all`.
     pub(super) fn of(project: &Project, own: &[TaskRef], all: &[Event], recent: &[&Event]) -> Result<Self> {
         let runs = recent.iter().filter(|event| event.kind == EventKind::Check);
-        let check = |event: &&Event| Check {
-            entry: entry(event, own, event.detail.clone()),
-            run: event.run.clone(),
-            output: None,
+        let check = |event: &&Event| {
+            let named_log = event.run.as_ref().filter(|run| !run.passed).and_then(|run| run.log.as_ref());
+            let is_gone = named_log.is_some_and(|log| project.store.check_log(log).is_none());
+            let text = format!("{}{}", event.detail, if is_gone { ". That log has been removed." } else { "" });
+            Check { entry: entry(event, own, text), run: event.run.clone(), output: None }
         };
         let mut checks: Vec<_> = runs.map(check).collect();
         for check in checks.iter_mut().rev().take(MAX_OUTPUTS) {
-            if let Some(log) = check.run.as_ref().and_then(|run| run.log.as_ref()) {
-                check.output = project.store.check_output(log, MAX_OUTPUT)?;
+            if let Some(log) = check.run.as_ref().and_then(|run| project.store.check_log(run.log.as_ref()?)) {
+                check.output = Output::of(&log, MAX_OUTPUT)?;
             }
         }
         let described = |event: &&Event| {

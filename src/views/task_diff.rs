@@ -32,6 +32,12 @@ pub(crate) struct TaskDiff {
     pub(crate) command: String,
 }
 
+impl TaskDiff {
+    fn none(why: String) -> Self {
+        Self { remarks: vec![why], ..Self::default() }
+    }
+}
+
 /// The branch on which the task lands, by its name and its commit.
 fn target(project: &Project, task: &Task) -> Result<(String, CommitId)> {
     if let (Some(parent), Some(own)) = (task.parent(), &task.record().branch) {
@@ -49,28 +55,30 @@ fn target(project: &Project, task: &Task) -> Result<(String, CommitId)> {
 pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> Result<TaskDiff> {
     match task.tip() {
         Some(tip) if project.repo().has_object(tip)? => at(project, task, tip, span, form),
-        // Its own commits have been pruned, and the trunk has their sum.
-        Some(_) if let Presence::Squashed(commit) = &project.presence_of(task)? => {
-            let repo = project.repo();
-            let base = landed::trunk_before(&repo, task, commit)?;
-            let patch = Preview::of(&repo, commit)?.diff(&repo.tree_name(base.as_ref())?, commit.as_str(), form)?;
-            let remarks = vec![format!(
-                "{} has landed as {}, and its own commits are pruned. This is all of it.",
-                task.name(),
-                commit.short()
-            )];
-            let command = format!("swarmctl task diff {}", text::quote(task.name().as_str()));
-            Ok(TaskDiff { patch, receiver: String::new(), base, remarks, command })
-        }
-        tip => {
-            let name = task.name();
-            let remark = match tip {
-                Some(tip) => format!("The commit of {name}, {}, is no longer in this repository.", tip.short()),
-                None => format!("No commit has been handed on for {name} yet."),
-            };
-            Ok(TaskDiff { remarks: vec![remark], ..TaskDiff::default() })
-        }
+        Some(tip) => of_pruned(project, task, tip, form),
+        None => Ok(TaskDiff::none(format!("No commit has been handed on for {} yet.", task.name()))),
     }
+}
+
+/// Of a task whose own commits are gone. The commit that has landed it, or undone it, has their sum.
+fn of_pruned(project: &Project, task: &Task, tip: &CommitId, form: DiffForm) -> Result<TaskDiff> {
+    let repo = project.repo();
+    let name = task.name();
+    let (base, with_it, remark) = match project.presence_of(task)? {
+        Presence::Squashed(commit) => {
+            let remark =
+                format!("{name} has landed as {}, and its own commits are pruned. This is all of it.", commit.short());
+            (landed::trunk_before(&repo, task, &commit)?, commit, remark)
+        }
+        Presence::Reverted(revert) if let Some(before) = repo.first_parent(&revert)? => {
+            let remark = format!("The commits of {name} are pruned. This is what {} has undone.", revert.short());
+            (Some(revert), before, remark)
+        }
+        _ => return Ok(TaskDiff::none(format!("The commit of {name}, {}, is no longer in this repository.", tip.short()))),
+    };
+    let patch = Preview::of(&repo, &with_it)?.diff(&repo.tree_name(base.as_ref())?, with_it.as_str(), form)?;
+    let command = format!("swarmctl task diff {}", text::quote(name.as_str()));
+    Ok(TaskDiff { patch, receiver: String::new(), base, remarks: vec![remark], command })
 }
 
 /// The commit together with what the operator has added to the task's branch.

@@ -163,6 +163,17 @@ fn git_decides_what_has_landed_and_a_subtask_lands_with_its_parent() {
 }
 
 #[test]
+fn a_tasks_report_says_that_a_log_is_gone() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("old", "bad", "x");
+    swarm.ctl("land").exits(1);
+    swarm.ctl("task cancel old").ok();
+    swarm.ctl("task show old").ok().prints("full log: ").lacks("has been removed");
+    swarm.ctl("prune --older-than 0s --yes").ok();
+    swarm.ctl("task show old").ok().prints("That log has been removed.");
+}
+
+#[test]
 fn a_pruned_task_is_still_shown_and_can_be_reverted() {
     let swarm = Swarm::with_queue("");
     swarm.finish("old", "old.txt", "old\n");
@@ -178,6 +189,7 @@ fn a_pruned_task_is_still_shown_and_can_be_reverted() {
     swarm.ctl("task diff old").ok().prints("+old");
     swarm.ctl("land").ok().prints("Landed later");
     swarm.ctl("task revert old").ok();
+    swarm.ctl("task diff old").ok().prints("+old").lacks("later.txt");
     let refusal = swarm.ctl("task reopen old --comment Again").exits(2).warns("have been pruned");
     swarm.sh(OP, &format!("git revert --no-edit {}", refusal.err.split_whitespace().last().unwrap())).ok();
     assert_eq!((swarm.state("old"), swarm.read(OP, "old.txt")), ("landed".into(), "old\n".into()));
