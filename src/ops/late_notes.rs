@@ -1,13 +1,8 @@
 //! What a client does not pass to its model when it is due, and we pass on with a later hook.
 
-use std::fs;
-use std::path::PathBuf;
-
 use crate::agents::hook::Payload;
-use crate::atomic;
-use crate::error::{Cause, Error, IoContext, Result, tolerate};
+use crate::error::{Cause, Error, Result, tolerate};
 use crate::model::team::Worker;
-use crate::on_disk;
 use crate::store::panes::Stamp;
 use crate::views::context::Context;
 use crate::views::project::Project;
@@ -27,10 +22,6 @@ pub(crate) fn take_context(project: &Project, worker: &Worker, payload: &Payload
     Ok(Some(context))
 }
 
-fn denial_file(project: &Project, worker: &Worker) -> PathBuf {
-    project.store.session_dir(worker).join("denial.txt")
-}
-
 /// Shortens a denial that the client would cut, and keeps the whole for [`take_denial`].
 pub(crate) fn fit_denial(project: &Project, worker: &Worker, payload: &Payload, denial: Error) -> Error {
     let (Some(limit), Cause::Blocked { .. }) = (payload.denial_limit(), &denial.cause) else { return denial };
@@ -42,7 +33,7 @@ pub(crate) fn fit_denial(project: &Project, worker: &Worker, payload: &Payload, 
         // Calls that are made together are denied one after the other.
         let earlier = take_denial(project, worker, payload)?.map(|text| text + "\n\n").unwrap_or_default();
         let note = format!("An earlier tool call was denied. This is the whole reason:\n{whole}");
-        atomic::write(&denial_file(project, worker), earlier.replace(&format!("{note}\n\n"), "") + &note)
+        project.store.keep_denials(worker, &(earlier.replace(&format!("{note}\n\n"), "") + &note))
     };
     if tolerate(keep(), "keep a denial for the next hook").is_none() {
         return denial;
@@ -56,11 +47,5 @@ pub(crate) fn take_denial(project: &Project, worker: &Worker, payload: &Payload)
     if payload.denial_limit().is_none() {
         return Ok(None);
     }
-    let file = denial_file(project, worker);
-    let Some(text) = atomic::read(&file)? else { return Ok(None) };
-    match fs::remove_file(&file) {
-        // A hook that runs beside this one has taken it.
-        Err(error) if on_disk::is_absent(&error) => Ok(None),
-        removed => removed.on("remove", &file).map(|()| Some(String::from_utf8_lossy(&text).into_owned())),
-    }
+    project.store.take_denials(worker)
 }

@@ -49,7 +49,7 @@ pub(crate) fn start_agent(project: &Project, tmux: &Tmux, worker: &Worker, path:
     })?;
     let launch = Launch {
         role: &worker.role.name,
-        git_hooks: hooks::keep_on(&checkout, &store.session_dir(worker).join("hooks.gitconfig"))?,
+        git_hooks: hooks::keep_on(&checkout, &store.hooks_config(worker))?,
         gemini_settings_tracked,
         prompt: prompts::first(project, worker, &profile)?,
         profile,

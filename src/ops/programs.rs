@@ -8,6 +8,7 @@ use crate::git::Checkout;
 use crate::git::hooks::{self, Installer, Mode, Place};
 use crate::model::ids::HELPERS;
 use crate::model::team::Worker;
+use crate::store::disk::Store;
 use crate::views::project::Project;
 use crate::{atomic, text};
 
@@ -18,7 +19,7 @@ pub(crate) fn path(name: &str) -> PathBuf {
     let beside = std::env::current_exe().map(|own| own.with_file_name(name)).unwrap_or_default();
     let on_path = || {
         std::env::split_paths(&std::env::var_os("PATH")?)
-            .filter(|dir| !dir.ends_with(".swarmforge/bin"))
+            .filter(|dir| !Store::is_bin_dir(dir))
             .map(|dir| dir.join(name))
             .find(|file| file.is_file())
     };

@@ -2,6 +2,7 @@
 //!
 //! None of it is mail, so it changes outside transactions. Each file has one writer, and losing one costs a wake.
 
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::Store;
 use super::files;
 use crate::atomic;
-use crate::error::{Result, tolerate};
+use crate::error::{IoContext, Result, tolerate};
 use crate::model::team::Worker;
 use crate::on_disk;
 use crate::process::Process;
@@ -182,6 +183,27 @@ impl Store {
     pub(crate) fn keep_pane(&self, worker: &Worker, text: &str, now: Timestamp) -> Result<()> {
         atomic::write(&self.session_dir(worker).join("pane.txt"), text)?;
         self.set_stamp(worker, Stamp::PaneSaved, now)
+    }
+
+    /// The git configuration that keeps our hooks on for the worker's agent.
+    pub(crate) fn hooks_config(&self, worker: &Worker) -> PathBuf {
+        self.session_dir(worker).join("hooks.gitconfig")
+    }
+
+    /// Keeps the reasons for denied tool calls, which the worker's model has yet to read whole.
+    pub(crate) fn keep_denials(&self, worker: &Worker, text: &str) -> Result<()> {
+        atomic::write(&self.session_dir(worker).join("denial.txt"), text)
+    }
+
+    /// Returns them once.
+    pub(crate) fn take_denials(&self, worker: &Worker) -> Result<Option<String>> {
+        let file = self.session_dir(worker).join("denial.txt");
+        let Some(text) = atomic::read(&file)? else { return Ok(None) };
+        match fs::remove_file(&file) {
+            // A hook that runs beside this one has taken it.
+            Err(error) if on_disk::is_absent(&error) => Ok(None),
+            removed => removed.on("remove", &file).map(|()| Some(String::from_utf8_lossy(&text).into_owned())),
+        }
     }
 }
 

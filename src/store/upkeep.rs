@@ -43,6 +43,11 @@ impl Store {
         self.path("bin")
     }
 
+    /// Whether this is that folder, of any project.
+    pub(crate) fn is_bin_dir(folder: &Path) -> bool {
+        folder.ends_with(Path::new(STATE_DIR).join("bin"))
+    }
+
     /// Holds the set-up command that has run to its end in a worktree.
     pub(crate) fn setup_mark(worktree: &Path) -> PathBuf {
         worktree.join(STATE_DIR).join("setup-done")
