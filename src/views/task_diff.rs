@@ -74,7 +74,12 @@ fn of_pruned(project: &Project, task: &Task, tip: &CommitId, form: DiffForm) -> 
             let remark = format!("The commits of {name} are pruned. This is what {} has undone.", revert.short());
             (Some(revert), before, remark)
         }
-        _ => return Ok(TaskDiff::none(format!("The commit of {name}, {}, is no longer in this repository.", tip.short()))),
+        _ => {
+            return Ok(TaskDiff::none(format!(
+                "The commit of {name}, {}, is no longer in this repository.",
+                tip.short()
+            )));
+        }
     };
     let patch = Preview::of(&repo, &with_it)?.diff(&repo.tree_name(base.as_ref())?, with_it.as_str(), form)?;
     let command = format!("swarmctl task diff {}", text::quote(name.as_str()));
