@@ -228,7 +228,7 @@ impl HubSide {
         project.store.keep_heard(name, &Heard { at: project.now(), release, report })
     }
 
-    /// Claims mail for each free remote worker, the first of each host before the second of any.
+    /// Claims mail for each free remote worker, a role's first on each host before its second on any.
     fn give_out_work(&self, project: &Project) -> Result<()> {
         let hosts = project.store.roll()?.hosts;
         let mut free = Vec::new();
@@ -236,7 +236,9 @@ impl HubSide {
             // Its report may be older than this connection, and then it may be gone by now.
             let is_sound = |heard: Heard| heard.report.seen.epoch == self.version.epoch && heard.report.fault.is_none();
             if project.store.heard(name).is_some_and(is_sound) && project.store.refusal(name).is_none() {
-                free.extend(project.team.workers_on(name).enumerate());
+                let workers: Vec<_> = project.team.workers_on(name).collect();
+                let pools = workers.chunk_by(|one, other| one.role.name == other.role.name);
+                free.extend(pools.flat_map(|pool| pool.iter().copied().enumerate()));
             }
         }
         free.sort_by_key(|(place, _)| *place);

@@ -88,6 +88,18 @@ fn a_task_goes_to_the_first_free_worker_whenever_it_arrives() {
 }
 
 #[test]
+fn a_roles_tasks_are_spread_over_the_hosts_whatever_else_those_run() {
+    let Some(server) = Server::open() else { return };
+    let hub = Machine::hub(&server, &["a 0", "b 0"], "");
+    let (one, two) = (hub.host("one", "a=2,b=1"), hub.host("two", "b=2"));
+    for (task, reviewers_host) in [("t1", &one), ("t2", &two)] {
+        hub.makes(task);
+        one.does("a", task, task);
+        reviewers_host.receives("b", task);
+    }
+}
+
+#[test]
 fn the_hub_shows_a_remote_worker_with_its_progress_and_its_tokens() {
     let Some(Pair { hub, host, server: _server }) = &Pair::start("[budget]\ntask_tokens = 100\n") else { return };
     hub.makes("t");
