@@ -71,8 +71,18 @@ fn merged<'t>(repo: &Repo, head: &CommitId, tasks: &[&'t Task]) -> Result<HashSe
     Ok(tasks.iter().filter(is_there).map(|task| &task.key().id).collect())
 }
 
-/// For each task that a commit of the trunk names, the latest such commit.
-fn latest_marks(repo: &Repo, trunk: &CommitId, tasks: &[&Task]) -> Result<HashMap<TaskId, (Mark, CommitId)>> {
+/// The commit with which a task last landed on the trunk, whatever has become of the task since.
+pub(crate) fn last_landing(repo: &Repo, trunk: &CommitId, task: &Task) -> Result<Option<CommitId>> {
+    Ok(latest_marks(repo, trunk, &[task], &[Mark::Lands])?.remove(&task.key().id).map(|(_, commit)| commit))
+}
+
+/// For each task that a commit of the trunk gives one of these marks, the latest such commit.
+fn latest_marks(
+    repo: &Repo,
+    trunk: &CommitId,
+    tasks: &[&Task],
+    wanted: &[Mark],
+) -> Result<HashMap<TaskId, (Mark, CommitId)>> {
     let bases: HashSet<_> = tasks.iter().filter_map(|task| Some(&task.record().branch.as_ref()?.base)).collect();
     if bases.is_empty() {
         return Ok(HashMap::new());
@@ -90,6 +100,7 @@ fn latest_marks(repo: &Repo, trunk: &CommitId, tasks: &[&Task]) -> Result<HashMa
         }
         marked.extend(marks.into_iter().map(|(task, mark)| (commit.id.clone(), task, mark)));
     }
+    marked.retain(|(.., mark)| wanted.contains(mark));
     let mut latest: HashMap<_, _> = marked.into_iter().map(|(commit, task, mark)| (task, (mark, commit))).collect();
     // What lies behind a merge was about an earlier attempt.
     for (task, merge) in merges {
@@ -118,7 +129,7 @@ pub(crate) fn trunk_before(repo: &Repo, task: &Task, commit: &CommitId) -> Resul
 }
 
 fn on_trunk<'t>(repo: &Repo, trunk: &CommitId, tasks: &[&'t Task]) -> Result<HashMap<&'t TaskId, Presence>> {
-    let marks = latest_marks(repo, trunk, tasks)?;
+    let marks = latest_marks(repo, trunk, tasks, &[Mark::Lands, Mark::Reverts])?;
     let is_squashed = |task: &Task| matches!(marks.get(&task.key().id), Some((Mark::Lands, _)));
     let unmarked: Vec<_> = tasks.iter().copied().filter(|task| !is_squashed(task)).collect();
     let merged = merged(repo, trunk, &unmarked)?;

@@ -384,6 +384,10 @@ impl Project {
         Ok(self.presence(std::slice::from_ref(task))?.remove(0))
     }
 
+    pub(crate) fn last_landing(&self, task: &Task) -> Result<Option<CommitId>> {
+        self.trunk_commit()?.map_or(Ok(None), |trunk| landed::last_landing(&self.repo(), &trunk, task))
+    }
+
     /// Who gets a finished task that must be mended.
     pub(crate) fn fixer(&self, task: &Task) -> &Role {
         let named = self.settings.land.fixer.as_ref().map(|name| RoleName::as_written(name.get_ref()));

@@ -105,7 +105,11 @@ impl Prunable {
             match fate {
                 _ if ended_at.unwrap_or(kept.at) >= instant => {}
                 Fate::Landed => found.landed.push(OldRef::of(kept, format!("{} has landed", task.name()))),
-                Fate::Cancelled => found.unlanded.push(OldRef::of(kept, format!("{} was cancelled", task.name()))),
+                Fate::Cancelled => {
+                    let list =
+                        if repo.is_ancestor(&kept.commit, &trunk)? { &mut found.landed } else { &mut found.unlanded };
+                    list.push(OldRef::of(kept, format!("{} was cancelled", task.name())));
+                }
                 Fate::Open | Fate::MergedByHand => {}
             }
         }

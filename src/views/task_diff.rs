@@ -7,7 +7,7 @@ use super::task_refs::HandEdit;
 use crate::error::Result;
 use crate::git::{DiffForm, Effect, Patch, Preview, Repo};
 use crate::model::branches::TaskBranch;
-use crate::model::ids::CommitId;
+use crate::model::ids::{CommitId, TaskName};
 use crate::model::task::Task;
 use crate::text;
 
@@ -54,36 +54,29 @@ fn target(project: &Project, task: &Task) -> Result<(String, CommitId)> {
 
 pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> Result<TaskDiff> {
     match task.tip() {
-        Some(tip) if project.repo().has_object(tip)? => at(project, task, tip, span, form),
-        Some(tip) => of_pruned(project, task, tip, form),
+        Some(tip) => at(project, task, tip, span, form),
         None => Ok(TaskDiff::none(format!("No commit has been handed on for {} yet.", task.name()))),
     }
 }
 
-/// Of a task whose own commits are gone. The commit that has landed it, or undone it, has their sum.
+/// Of a task whose own commits are gone, or whose parent's are. The commit that has landed it has their sum.
 fn of_pruned(project: &Project, task: &Task, tip: &CommitId, form: DiffForm) -> Result<TaskDiff> {
     let repo = project.repo();
     let name = task.name();
-    let (base, with_it, remark) = match project.presence_of(task)? {
-        Presence::Squashed(commit) => {
-            let remark =
-                format!("{name} has landed as {}, and its own commits are pruned. This is all of it.", commit.short());
-            (landed::trunk_before(&repo, task, &commit)?, commit, remark)
-        }
-        Presence::Reverted(revert) if let Some(before) = repo.first_parent(&revert)? => {
-            let remark = format!("The commits of {name} are pruned. This is what {} has undone.", revert.short());
-            (Some(revert), before, remark)
-        }
-        _ => {
-            return Ok(TaskDiff::none(format!(
-                "The commit of {name}, {}, is no longer in this repository.",
-                tip.short()
-            )));
-        }
+    let diff_command = |name: &TaskName| format!("swarmctl task diff {}", text::quote(name.as_str()));
+    let Some(commit) = project.last_landing(task)? else {
+        return Ok(TaskDiff::none(match project.store.ancestors(task.record())?.pop() {
+            Some(whole) if task.is_in() => {
+                format!("The commits of {name} are pruned. Its change is a part of: {}", diff_command(&whole.name))
+            }
+            Some(_) => format!("The commits of {name}, or those of its parent, are pruned."),
+            None => format!("The commit of {name}, {}, is no longer in this repository.", tip.short()),
+        }));
     };
-    let patch = Preview::of(&repo, &with_it)?.diff(&repo.tree_name(base.as_ref())?, with_it.as_str(), form)?;
-    let command = format!("swarmctl task diff {}", text::quote(name.as_str()));
-    Ok(TaskDiff { patch, receiver: String::new(), base, remarks: vec![remark], command })
+    let base = landed::trunk_before(&repo, task, &commit)?;
+    let patch = Preview::of(&repo, &commit)?.diff(&repo.tree_name(base.as_ref())?, commit.as_str(), form)?;
+    let remarks = vec![format!("The commits of {name} are pruned. This is what it landed, as {}.", commit.short())];
+    Ok(TaskDiff { patch, receiver: String::new(), base, remarks, command: diff_command(name) })
 }
 
 /// The commit together with what the operator has added to the task's branch.
@@ -117,6 +110,9 @@ pub(super) fn at(project: &Project, task: &Task, tip: &CommitId, span: Span, for
     let repo = project.repo();
     let name = task.name();
     let (target, head) = target(project, task)?;
+    if !repo.has_object(tip)? || !repo.has_object(&head)? {
+        return of_pruned(project, task, tip, form);
+    }
     let preview = Preview::of(&repo, &head)?;
     let base = task.record().branch.as_ref().map(TaskBranch::origin);
     let mut remarks = Vec::new();

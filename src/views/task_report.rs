@@ -20,7 +20,7 @@ pub(crate) struct TaskReport {
     pub(crate) view: TaskView,
     pub(crate) title: String,
     pub(crate) text: Option<String>,
-    /// The roles that it passes, in order.
+    /// The roles that it passes, in order. A cancelled task has none, since its route has gone with its card.
     pub(crate) roles: Vec<RoleName>,
     /// Its subtasks.
     pub(crate) parts: Vec<TaskView>,
@@ -92,12 +92,19 @@ impl TaskReport {
         let evidence = Evidence::of(project, std::slice::from_ref(task.key()), &events, &Vec::from_iter(&events))?;
         events.retain(|event| Subject::of_task(task).is_in(event));
         let commits = commits(project, task)?;
+        // If its own commits are pruned, only this one still has their title.
+        let landing = if commits.is_empty() { project.last_landing(task)? } else { None };
+        let title = match landing {
+            Some(commit) => project.repo().commit(&commit)?.subject().to_owned(),
+            None => title(project, task, &commits),
+        };
+        let roles = project.chain().of(task).roles().map(|role| role.name.clone()).collect();
         Ok(Self {
             view: tasks::describe(project, snapshot, std::slice::from_ref(task))?.remove(0),
-            title: title(project, task, &commits),
+            title,
             // A later task may have a cancelled one's name, and with it the file.
             text: if task.is_cancelled() { None } else { project.store.task_text(task.name())? },
-            roles: project.chain().of(task).roles().map(|role| role.name.clone()).collect(),
+            roles: if task.is_cancelled() { Vec::new() } else { roles },
             parts: tasks::describe(project, snapshot, &project.store.subtasks(task)?)?,
             commits,
             evidence,

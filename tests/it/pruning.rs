@@ -163,6 +163,60 @@ fn git_decides_what_has_landed_and_a_subtask_lands_with_its_parent() {
 }
 
 #[test]
+fn a_pruned_tasks_diff_is_what_it_landed_whatever_has_undone_it() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("old", "old.txt", "old\n");
+    swarm.ctl("land").ok();
+    swarm.finish("later", "later.txt", "x");
+    swarm.ctl("prune --older-than 0s --yes").ok().prints("(old has landed)");
+    swarm.collect_garbage();
+    swarm.sh(OP, "git revert --no-edit HEAD && touch other.txt && git add -A && git commit --amend --no-edit").ok();
+    assert_eq!(swarm.state("old"), "reverted");
+    swarm.ctl("task diff old").ok().warns("are pruned").prints("+old").lacks("other.txt");
+    swarm.ctl("task cancel old").ok();
+    swarm.ctl("task diff old").ok().prints("+old");
+}
+
+/// An idle worker's branch keeps the commits of the subtask that it has had last.
+#[test]
+fn a_pruned_subtask_points_to_the_diff_of_its_whole() {
+    let swarm = Swarm::with_queue("");
+    swarm.start("a", "whole");
+    swarm.splits("a", "whole", &["kept", "gone"]);
+    swarm.hand_on("a").ok();
+    swarm.works("b", "kept", "kept.txt");
+    swarm.git(OP, &format!("branch keeps-it {}", swarm.head("b")));
+    swarm.works("b", "gone", "gone.txt");
+    swarm.deliver();
+    swarm.claims("b", "whole");
+    swarm.hand_on("b").ok();
+    swarm.ctl("land").ok().prints("Landed whole");
+    swarm.finish("later", "later.txt", "x");
+    swarm.ctl("prune --older-than 0s --yes").ok().prints("(whole has landed)");
+    swarm.collect_garbage();
+    for part in ["kept", "gone"] {
+        swarm.ctl(&format!("task show {part}")).ok();
+        let told = swarm.ctl(&format!("task diff {part}")).ok().all();
+        let advice = told.split_once("is a part of: ").unwrap().1.trim();
+        swarm.sh(OP, advice).ok().prints(&format!("+{part} by b"));
+    }
+}
+
+#[test]
+fn a_task_that_is_cancelled_before_its_first_handoff_has_no_work_to_keep() {
+    let swarm = Swarm::with_queue("");
+    swarm.finish("sent", "sent.txt", "x");
+    swarm.ctl("task cancel sent").ok().prints("What was handed on for it is kept");
+    swarm.start("a", "unsent");
+    swarm.ctl("task show unsent").ok().prints("route: a > b");
+    swarm.ctl("task cancel unsent").ok().lacks("handed on");
+    swarm.ctl("task show unsent").ok().lacks("route:");
+    swarm.ctl("prune --older-than 0s --yes").ok();
+    let kept = swarm.kept("tasks");
+    assert!(kept.contains("-sent-") && !kept.contains("-unsent-"), "{kept}");
+}
+
+#[test]
 fn a_tasks_report_says_that_a_log_is_gone() {
     let swarm = Swarm::with_queue("");
     swarm.finish("old", "bad", "x");
@@ -185,7 +239,7 @@ fn a_pruned_task_is_still_shown_and_can_be_reverted() {
     swarm.sh(OP, &format!("git cat-file -e {tip}")).exits(1);
 
     assert_eq!(swarm.state("old"), "landed");
-    swarm.ctl("task show old").ok();
+    swarm.ctl("task show old").ok().prints("title: Change old.txt");
     swarm.ctl("task diff old").ok().prints("+old");
     swarm.ctl("land").ok().prints("Landed later");
     swarm.ctl("task revert old").ok();

@@ -49,7 +49,7 @@ fn print(report: &TaskReport, now: Timestamp) {
         ("id", Some(view.id.to_string())),
         ("title", Some(report.title.clone())),
         ("priority", Some(view.priority.clone())),
-        ("route", Some(text::join(&report.roles, " > ") + &route)),
+        ("route", (!report.roles.is_empty()).then(|| text::join(&report.roles, " > ") + &route)),
         ("parent", view.parent.as_ref().map(ToString::to_string)),
         ("after", (!view.after.is_empty()).then(|| text::join(&view.after, ", "))),
         ("level", view.level.clone()),

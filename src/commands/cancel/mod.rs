@@ -90,6 +90,8 @@ fn on_task_branch(project: &Project, snapshot: &Snapshot, task: &TaskRef, sink: 
     task_branch::retire(project, task, sink)?;
     steps::withdraw(project, snapshot, task, sink, |_| Ok(()))?;
     let kept = task_branch::retire(project, task, &|_| {})?;
-    lines.extend(kept.map(|kept| format!("What was handed on for it is kept as {kept}")));
+    if project.store.record_of(task)?.branch.is_some_and(|branch| branch.tip != *branch.origin()) {
+        lines.extend(kept.map(|kept| format!("What was handed on for it is kept as {kept}")));
+    }
     Ok(lines)
 }
