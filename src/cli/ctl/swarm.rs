@@ -140,7 +140,7 @@ impl Attach {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  swarmctl restart coder")]
 pub(super) struct Restart {
-    /// Whose agent
+    /// Whose agent. In a pool, the role's name is that of its first worker
     role: String,
 }
 
