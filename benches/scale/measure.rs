@@ -44,11 +44,15 @@ pub fn run(swarm: &Swarm, who: &str, line: &str, expected: &str) -> Cost {
 }
 
 /// The median of each figure. `round` gives one sample of each, so a change in the machine's load falls on all alike.
-pub fn medians<const N: usize>(mut round: impl FnMut(usize) -> [f64; N]) -> [f64; N] {
+pub fn medians<const N: usize>(round: impl FnMut(usize) -> [f64; N]) -> [f64; N] {
+    medians_of(ROUNDS, round)
+}
+
+pub fn medians_of<const N: usize>(rounds: usize, mut round: impl FnMut(usize) -> [f64; N]) -> [f64; N] {
     // The first makes folders and fills caches.
     round(0);
     rustix::fs::sync();
-    let samples: Vec<_> = (1..=ROUNDS).map(round).collect();
+    let samples: Vec<_> = (1..=rounds).map(round).collect();
     std::array::from_fn(|figure| median(samples.iter().map(|sample| sample[figure])))
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufWriter, Write};
 
 use crate::fixture::{OP, Swarm};
-use crate::measure::{Dashboard, in_both, medians, row, run};
+use crate::measure::{Dashboard, in_both, medians, medians_of, row, run};
 
 /// The name of the task that is copied. It is in the task's id too.
 const MODEL: &str = "model";
@@ -58,7 +58,9 @@ pub fn journal() {
         first.map(|cost| cost.processor),
     );
     for (task, age) in [("latest", "the last task"), (MODEL, "the first task")] {
-        let times = in_both(&swarms, OP, &format!("swarmctl log --task {task}"), "landed");
+        let line = format!("swarmctl log --task {task}");
+        // It is so quick that a few rounds would show mostly noise.
+        let times = medians_of(300, |_| swarms.each_ref().map(|swarm| run(swarm, OP, &line, "landed").processor));
         row(&format!("1,000,000 journal events: `log --task` of {age}"), "100,000", times);
         let times = medians(|_| dashboards.each_ref().map(|one| one.cost(&format!("/task?id={task}&"), "landed")));
         row(&format!("1,000,000 journal events: the page of {age}"), "100,000", times);
