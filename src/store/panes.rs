@@ -190,14 +190,18 @@ impl Store {
         self.session_dir(worker).join("hooks.gitconfig")
     }
 
+    fn denials_path(&self, worker: &Worker) -> PathBuf {
+        self.session_dir(worker).join("denial.txt")
+    }
+
     /// Keeps the reasons for denied tool calls, which the worker's model has yet to read whole.
     pub(crate) fn keep_denials(&self, worker: &Worker, text: &str) -> Result<()> {
-        atomic::write(&self.session_dir(worker).join("denial.txt"), text)
+        atomic::write(&self.denials_path(worker), text)
     }
 
     /// Returns them once.
     pub(crate) fn take_denials(&self, worker: &Worker) -> Result<Option<String>> {
-        let file = self.session_dir(worker).join("denial.txt");
+        let file = self.denials_path(worker);
         let Some(text) = atomic::read(&file)? else { return Ok(None) };
         match fs::remove_file(&file) {
             // A hook that runs beside this one has taken it.

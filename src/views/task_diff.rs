@@ -38,6 +38,10 @@ impl TaskDiff {
     }
 }
 
+fn diff_command(name: &TaskName) -> String {
+    format!("swarmctl task diff {}", text::quote(name.as_str()))
+}
+
 /// The branch on which the task lands, by its name and its commit.
 fn target(project: &Project, task: &Task) -> Result<(String, CommitId)> {
     if let (Some(parent), Some(own)) = (task.parent(), &task.record().branch) {
@@ -63,7 +67,6 @@ pub(crate) fn of(project: &Project, task: &Task, span: Span, form: DiffForm) -> 
 fn of_pruned(project: &Project, task: &Task, tip: &CommitId, form: DiffForm) -> Result<TaskDiff> {
     let repo = project.repo();
     let name = task.name();
-    let diff_command = |name: &TaskName| format!("swarmctl task diff {}", text::quote(name.as_str()));
     let Some(commit) = project.last_landing(task)? else {
         return Ok(TaskDiff::none(match project.store.ancestors(task.record())?.pop() {
             Some(whole) if task.is_in() => {
@@ -162,6 +165,6 @@ pub(super) fn at(project: &Project, task: &Task, tip: &CommitId, span: Span, for
         remarks.extend(Cargo::of(&repo, &tip, &head, std::slice::from_ref(task.key()), &all)?.sentences(name.as_str()));
     }
     let flag = if reviewed.is_some() { " --since-review" } else { "" };
-    let command = format!("swarmctl task diff {}{flag}", text::quote(name.as_str()));
+    let command = diff_command(name) + flag;
     Ok(TaskDiff { patch: preview.diff(&old, &new, form)?, receiver, base: Some(fork_point), remarks, command })
 }

@@ -86,22 +86,28 @@ pub(crate) fn title(project: &Project, task: &Task, commits: &[TaskCommit]) -> S
     title.cloned().unwrap_or_else(|| task.name().to_string())
 }
 
+/// Once a task's own commits are pruned, only the commit that has landed it still has their title.
+fn title_if_pruned(project: &Project, task: &Task) -> Result<Option<String>> {
+    let repo = project.repo();
+    if let Some(tip) = task.tip()
+        && !repo.has_object(tip)?
+        && let Some(landing) = project.last_landing(task)?
+    {
+        return Ok(Some(repo.commit(&landing)?.subject().to_owned()));
+    }
+    Ok(None)
+}
+
 impl TaskReport {
     pub(crate) fn of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
         let mut events = timeline::events_with_subtasks(project, std::slice::from_ref(task))?;
         let evidence = Evidence::of(project, std::slice::from_ref(task.key()), &events, &Vec::from_iter(&events))?;
         events.retain(|event| Subject::of_task(task).is_in(event));
         let commits = commits(project, task)?;
-        // If its own commits are pruned, only this one still has their title.
-        let landing = if commits.is_empty() { project.last_landing(task)? } else { None };
-        let title = match landing {
-            Some(commit) => project.repo().commit(&commit)?.subject().to_owned(),
-            None => title(project, task, &commits),
-        };
         let roles = project.chain().of(task).roles().map(|role| role.name.clone()).collect();
         Ok(Self {
             view: tasks::describe(project, snapshot, std::slice::from_ref(task))?.remove(0),
-            title,
+            title: title_if_pruned(project, task)?.unwrap_or_else(|| title(project, task, &commits)),
             // A later task may have a cancelled one's name, and with it the file.
             text: if task.is_cancelled() { None } else { project.store.task_text(task.name())? },
             roles: if task.is_cancelled() { Vec::new() } else { roles },
