@@ -118,7 +118,11 @@ impl Tmux {
     pub(crate) fn start(&self, root: &Path, role: &str, agent: &str, script: &Path) -> Result<String> {
         let id = match self.pane(role)? {
             Some(pane) => pane.id,
-            None => self.open(root, role)?,
+            None => {
+                let id = self.open(root, role)?;
+                self.keep_last_words(&id)?;
+                id
+            }
         };
         let set = |name, value| ["set-option", "-p", "-t", &id, name, value];
         self.run(&[
@@ -146,6 +150,12 @@ impl Tmux {
         let mut tmux = self.command(&commands.iter().map(Vec::as_slice).collect::<Vec<_>>());
         tmux.current_dir(root);
         Ok(self.run_without_server(tmux)?.trim().to_owned())
+    }
+
+    /// When a pane's program exits, tmux drops the output that it has not read yet, unless the pane has a pipe. On a busy
+    /// machine that is often the very complaint. The pipe lasts as long as the pane, through every restart.
+    fn keep_last_words(&self, pane: &str) -> Result<()> {
+        self.run(&[&["pipe-pane", "-t", pane, "exec cat > /dev/null"]]).map(drop)
     }
 
     /// The server, and the process that runs in the pane.

@@ -133,7 +133,9 @@ fn a_client_that_cannot_be_started_again_leaves_the_old_agent_and_says_why() {
 #[test]
 fn a_fresh_agent_that_exits_at_once_is_reported_with_its_complaint() {
     let Some(live) = after_a_task(BRISK) else { return };
-    live.write(OP, "../home/stub.sh", "echo 'unknown model'; exit 1");
+    // It waits only until tmux has read its words, which a very busy machine can still lose otherwise.
+    let complaint = "echo 'unknown model'; until tmux capture-pane -p | grep -q unknown; do :; done; exit 1";
+    live.write(OP, "../home/stub.sh", complaint);
     live.agent("a").mind().spinning = false;
     assert!(live.alerts("dead").contains("unknown model"));
     // Another worker's restart does not hide that.

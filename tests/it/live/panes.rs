@@ -148,6 +148,24 @@ fn every_exit_status_is_reported_and_a_kill_is_told_from_an_exit() {
     assert_eq!(said.matches("exited with status 3").count(), 4, "{said}");
 }
 
+#[test]
+fn the_end_of_a_long_complaint_is_kept_though_tmux_is_behind() {
+    let Some(live) = Live::start("") else { return };
+    live.sh(OP, "mkfifo ~/go").ok();
+    live.write(OP, "../home/stub.sh", "printf '> '; read try < ~/go; seq 1500; echo \"gave up in try $try\"; exit 1");
+    let server = live.tmux("display-message -p '#{pid}'");
+    let server = server.trim();
+    let is_kept = |attempt: &u32| {
+        live.ctl("restart a").ok();
+        live.sh(OP, &format!("kill -STOP {server}; echo {attempt} > ~/go; sleep 0.2; kill -CONT {server}")).ok();
+        live.becomes("a", "dead");
+        live.ctl("attention --json").out.contains(&format!("gave up in try {attempt}"))
+    };
+    // Left to itself, tmux loses most of these. What is still on its way through the kernel is lost about once in 100.
+    let kept = (1..=8).filter(is_kept).count();
+    assert!(kept >= 6, "{kept} of 8");
+}
+
 /// Scripted agents that answer to these names, so that the built-in profiles apply.
 pub fn posing_as(names: &[&str], settings: &str) -> Option<Live> {
     available("tmux").then_some(())?;
