@@ -134,6 +134,13 @@ impl PaneWatcher {
         Ok(())
     }
 
+    /// In this order, so that the helpers and the next daemon know whatever the log says.
+    fn save_and_log(&mut self, project: &Project, line: &str) -> Result<()> {
+        self.save(project)?;
+        project.log_daemon(line);
+        Ok(())
+    }
+
     fn attend(
         &mut self,
         project: &Project,
@@ -150,7 +157,7 @@ impl PaneWatcher {
         self.looked = Some((pane.cloned(), now.as_second()));
         let marker_expired = self.marker_has_expired(&look, timing.stalled_after, now);
         let look = if marker_expired { look.without_marker() } else { look };
-        self.note(project, &look, pending.map(|pending| pending.call), now);
+        self.note(project, &look, pending.map(|pending| pending.call), now)?;
 
         // A helper in a sandbox cannot reach tmux to do this itself.
         if state.of(worker).last_active > project.store.stamp(&self.worker, Stamp::PaneSaved)
@@ -225,7 +232,7 @@ impl PaneWatcher {
         !self.marker_spent && time::since(*since, now) > limit
     }
 
-    fn note(&mut self, project: &Project, look: &Look, call: Option<Call>, now: Timestamp) {
+    fn note(&mut self, project: &Project, look: &Look, call: Option<Call>, now: Timestamp) -> Result<()> {
         let before = self.watch.hindrance.map(|(kind, _)| kind);
         let hindrance = panes::hindrance(look, call);
         if hindrance != before {
@@ -235,7 +242,7 @@ impl PaneWatcher {
             }
             self.watch.hindrance = hindrance.map(|kind| (kind, now));
             let seen = hindrance.map_or("clear".into(), |kind| format!("{kind:?}").to_lowercase());
-            project.log_daemon(&format!("pane {} {seen}", self.worker.name));
+            self.save_and_log(project, &format!("pane {} {seen}", self.worker.name))?;
         }
         self.idle_since = look.can_wake().then(|| self.idle_since.unwrap_or(now));
         let started = project.store.started(&self.worker).map(|started| started.at);
@@ -245,6 +252,7 @@ impl PaneWatcher {
         }
         let present = self.this_agents(project, &look.fingerprint);
         self.watch.no_echo.take_if(|screen| *screen != present);
+        Ok(())
     }
 
     /// A screen's fingerprint, tied to the present agent. Its successor may show the very same screen, and is not frozen.
@@ -294,14 +302,11 @@ impl PaneWatcher {
         tries.woken_at = Some(project.now());
         tries.deferred = None;
         tries.overdue = false;
+        let count = tries.wakes + tries.probes;
         self.idle_since = None;
         self.marker_spent = waker.marker_expired;
-        project.log_daemon(&format!(
-            "{verb} {} for {} (try {})",
-            self.worker.name,
-            format!("{call:?}").to_lowercase(),
-            tries.wakes + tries.probes
-        ));
+        let reason = format!("{call:?}").to_lowercase();
+        self.save_and_log(project, &format!("{verb} {} for {reason} (try {count})", self.worker.name))?;
         Ok(None)
     }
 
