@@ -61,9 +61,9 @@ pub(crate) fn contact(project: &Project) -> Option<Contact> {
     project.store.daemon_is_running().then_some(contact)
 }
 
-/// The host's last report, if it is so recent that the host is surely there.
+/// The host's last report, if it is so recent that the host is surely there. That of a silent host never is.
 pub(crate) fn if_recent(project: &Project, name: &HostName) -> Option<Heard> {
-    let limit = project.settings.beat() * 2 + Duration::from_secs(2);
+    let limit = patience(project).min(project.settings.beat() * 2 + Duration::from_secs(2));
     project.store.heard(name).filter(|heard| time::since(heard.at, project.now()) <= limit)
 }
 

@@ -65,6 +65,20 @@ fn a_result_for_an_older_claim_of_the_same_worker_takes_no_effect() {
 }
 
 #[test]
+fn a_host_that_has_just_fallen_silent_gets_no_task() {
+    let Some(mut pair) = Pair::start("") else { return };
+    let Pair { hub, host, .. } = &mut pair;
+    hub.settings(&format!("{}silent_after = '1s'\n", hub.read(OP, ".swarmforge/config.toml")));
+    host.kill();
+    hub.shows("silent_host");
+    hub.makes("t");
+    let two = hub.host("two", "a=1");
+    eventually("a worker has the task", || hub.state("t") == "working");
+    assert_eq!(hub.worker("a@two")["task"], "t");
+    two.receives("a", "t");
+}
+
+#[test]
 fn an_idle_host_that_is_gone_is_announced_and_can_be_dropped() {
     let Some(mut pair) = Pair::start("") else { return };
     let Pair { hub, host, .. } = &mut pair;
